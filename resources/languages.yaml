@@ -1,0 +1,11 @@
+bn: {name: Bengali, keyword: উত্তর, script: Bengali}
+de: {name: German, keyword: Antwort, script: Latin}
+en: {name: English, keyword: Answer, script: Latin}
+es: {name: Spanish, keyword: Respuesta, script: Latin}
+fr: {name: French, keyword: Réponse, script: Latin}
+ja: {name: Japanese, keyword: 答え, script: Hiragana}
+ru: {name: Russian, keyword: Ответ, script: Cyrillic}
+sw: {name: Swahili, keyword: Jibu, script: Latin}
+te: {name: Telugu, keyword: సమాధానం, script: Telugu}
+th: {name: Thai, keyword: คำตอบ, script: Thai}
+zh: {name: Chinese, keyword: 答案, script: Han}

@@ -1,0 +1,113 @@
+"""Stored results: rows as Parquet, arrays as safetensors, each with a format version and what made it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
+import numpy as np
+import polars as pl
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from langspan.errors import InputError
+
+FORMAT = 1
+LIBRARIES = ("langspan", "numpy", "scipy", "scikit-learn", "polars", "torch", "transformers", "langdetect")
+PathLike = str | os.PathLike[str]
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only once it is whole and on disk."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial.{target.name}")
+    try:
+        yield scratch
+        with scratch.open("rb") as file:
+            os.fsync(file.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: PathLike) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def stamp(made_by: Mapping[str, Any]) -> dict[str, str]:
+    """The metadata entry that every stored file carries."""
+    record = {"format": FORMAT, "made_by": made_by, "versions": versions()}
+    return {"langspan": json.dumps(record, ensure_ascii=False, sort_keys=True)}
+
+
+def read_stamp(path: PathLike) -> dict[str, Any]:
+    """A stored file's `format`, `made_by` and `versions`. Refuses what this release cannot read."""
+    try:
+        if Path(path).suffix == ".parquet":
+            metadata = pl.read_parquet_metadata(Path(path))
+        else:
+            with safe_open(path, "np") as file:
+                metadata = file.metadata() or {}
+    except (OSError, SafetensorError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if "langspan" not in metadata:
+        raise InputError(f"{path} was not written by langspan.")
+    record: dict[str, Any] = json.loads(metadata["langspan"])
+    if record["format"] > FORMAT:
+        raise InputError(f"{path} has format {record['format']}, newer than {FORMAT}: upgrade langspan.")
+    return record
+
+
+def write_rows(rows: pl.DataFrame, path: PathLike, made_by: Mapping[str, Any]) -> None:
+    with atomic(path) as scratch:
+        rows.write_parquet(scratch, metadata=stamp(made_by))
+
+
+def read_rows(*paths: PathLike) -> pl.DataFrame:
+    """The rows of one or more stored files, in the order given."""
+    for path in paths:
+        read_stamp(path)
+    return pl.concat([pl.read_parquet(Path(path), glob=False) for path in paths], how="vertical_relaxed")
+
+
+def write_arrays(arrays: Mapping[str, np.ndarray], path: PathLike, made_by: Mapping[str, Any]) -> None:
+    with atomic(path) as scratch:
+        scratch.touch()
+        mode = scratch.stat().st_mode  # safetensors would leave the file unreadable to the user's group
+        save_file({name: np.asarray(a, order="C") for name, a in arrays.items()}, scratch, stamp(made_by))
+        scratch.chmod(mode)
+
+
+class Arrays(Mapping[str, np.ndarray]):
+    """The arrays of one or more stored files, each read only when it is asked for."""
+
+    def __init__(self, *paths: PathLike) -> None:
+        self._homes: dict[str, PathLike] = {}
+        for path in paths:
+            read_stamp(path)
+            with safe_open(path, "np") as file:
+                self._homes |= dict.fromkeys(file.keys(), path)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        with safe_open(self._homes[name], "np") as file:
+            return file.get_tensor(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._homes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._homes)
+
+    def __len__(self) -> int:
+        return len(self._homes)
