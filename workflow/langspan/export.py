@@ -1,0 +1,48 @@
+"""Tables for other programs to open: CSV, JSON Lines or Parquet, by the file's extension."""
+
+from pathlib import Path
+
+import polars as pl
+
+from langspan.errors import InputError
+from langspan.storage import PathLike, atomic
+
+FORMATS = (".csv", ".jsonl", ".parquet")
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+_PLAIN_NUMBER = r"^[+-]?[0-9][0-9,]*(\.[0-9]+)?([eE][+-]?[0-9]+)?%?$"
+
+
+def table_format(path: PathLike) -> str:
+    """The extension of a file that `write_table` can write."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(f"{path}: the name must end in one of {', '.join(FORMATS)}.")
+    return suffix
+
+
+def csv_text(frame: pl.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+    texts = frame.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum())
+    frame = frame.with_columns(_inert(column.cast(pl.String)) for column in texts)
+    header = _inert(pl.Series(frame.columns, dtype=pl.String))
+    return frame.rename(dict(zip(frame.columns, header, strict=True))).write_csv()
+
+
+def write_table(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write the whole file or none of it."""
+    suffix = table_format(path)
+    try:
+        with atomic(path) as scratch:
+            if suffix == ".csv":
+                scratch.write_text(csv_text(frame), encoding="utf-8", newline="")
+            elif suffix == ".jsonl":
+                frame.write_ndjson(scratch)
+            else:
+                frame.write_parquet(scratch)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}") from error
+
+
+def _inert(texts: pl.Series) -> pl.Series:
+    runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_PLAIN_NUMBER)
+    return ("'" + texts).zip_with(runs.fill_null(False), texts).alias(texts.name)

@@ -1,0 +1,67 @@
+"""Counting a text's letters by script, and which languages of the table each script can mean."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import regex
+
+from langspan.errors import InputError
+from langspan.languages import Language
+from langspan.scoring.profiles import profile_codes
+
+LATIN, HAN, KANA, OTHER = "Latin", "Han", "Hiragana", "other"
+MIN_LATIN_LETTERS = 8
+
+
+class Scripts:
+    """The scripts of a language table. Hiragana stands for both kinds of kana."""
+
+    def __init__(self, languages: Mapping[str, Language]) -> None:
+        self.languages: dict[str, list[str]] = {}
+        for code, language in languages.items():
+            self.languages.setdefault(language.script, []).append(code)
+        self._names = [*self.languages, OTHER]
+        own = [_letters(script) for script in self.languages]
+        other = rf"[\p{{L}}--\p{{Script=Common}}--[{''.join(own)}]]"
+        self._letters, self._with_marks = (
+            regex.compile("|".join([*(f"([{kind}&&{s}]+)" for s in own), f"({other}+)"]), regex.V1)
+            for kind in (r"\p{L}", r"[\p{L}\p{M}]")
+        )
+
+    def count(self, text: str, *, marks: bool = False) -> Counter[str]:
+        """Letters per script. `marks` counts the vowel signs of Bengali, Telugu or Thai too."""
+        counts: Counter[str] = Counter()
+        runs = (self._with_marks if marks else self._letters).findall(text)
+        for name, column in zip(self._names, zip(*runs, strict=True), strict=False):
+            if letters := sum(map(len, column)):
+                counts[name] = letters
+        return counts
+
+    def needs_profiles(self, script: str) -> bool:
+        return script == LATIN or len(self.languages[script]) > 1
+
+
+def check_languages(languages: Mapping[str, Language]) -> None:
+    """Refuse a table with a language that no response could be identified as."""
+    for code, language in languages.items():
+        try:
+            written = regex.search(_letters(language.script), language.keyword, regex.V1)
+        except regex.error:
+            raise InputError(
+                f"Language {code}: {language.script!r} is not a Unicode script, such as Latin or Hangul."
+            ) from None
+        if not written and not (language.script == KANA and regex.search(_letters(HAN), language.keyword)):
+            raise InputError(
+                f"Language {code}: its keyword {language.keyword!r} has no letter of {language.script}."
+            )
+    scripts = Scripts(languages)
+    for script, codes in scripts.languages.items():
+        if scripts.needs_profiles(script) and (lacking := [c for c in codes if c not in profile_codes()]):
+            raise InputError(
+                f"Language {lacking[-1]}: languages that share the {script} script are told apart by "
+                f"langdetect, which has no profile of that code. It has {', '.join(profile_codes())}."
+            )
+
+
+def _letters(script: str) -> str:
+    return r"[\p{Script=Hiragana}\p{Script=Katakana}]" if script == KANA else rf"[\p{{Script={script}}}]"

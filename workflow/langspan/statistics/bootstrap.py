@@ -1,0 +1,89 @@
+"""The paper's paired bootstrap, Holm's correction and truncation flags, and simultaneous intervals."""
+
+import numpy as np
+import polars as pl
+
+from langspan.errors import InputError
+from langspan.statistics.panel import METRICS, TIE, Pool, batches, paired_panel
+
+LEVEL = 0.95
+TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+INFERENCE = ("low", "high", "p", "p_holm", "low_simultaneous", "high_simultaneous")
+
+
+def compare(
+    scores: pl.DataFrame,
+    baseline: str,
+    *,
+    replicates: int = 4000,
+    seed: int = 0,
+    truncation_gap: float = 0.05,
+) -> pl.DataFrame:
+    """Every condition against `baseline`: a row per condition and metric, the baseline's first.
+
+    Holm's correction and the simultaneous intervals take the other conditions as one family per metric.
+    Truncation is null for a condition in which any response's `truncated` is unknown.
+    """
+    if replicates < 2 or seed < 0 or not truncation_gap >= 0:
+        raise InputError("The bootstrap needs replicates >= 2, seed >= 0 and truncation_gap >= 0.")
+    if "truncated" not in scores.columns:
+        scores = scores.with_columns(truncated=pl.lit(None, pl.Boolean))
+    scores = scores.with_columns(pl.col("truncated").fill_null(False), unknown=pl.col("truncated").is_null())
+    panel = paired_panel(scores, baseline, [*METRICS.values(), "truncated", "unknown"])
+    value = Pool(panel.outcomes, panel.asked).mean()
+    delta = Pool(panel.outcomes - panel.outcomes[:, :, :1], panel.asked).mean()
+
+    inference = np.full((len(INFERENCE), len(panel.conditions), len(METRICS)), np.nan)
+    if len(panel.conditions) > 1:
+        draws = _replicates(Pool(panel.changes[..., :3], panel.asked), panel.problems, replicates, seed)
+        for metric in range(len(METRICS)):
+            inference[:, 1:, metric] = _infer(np.ascontiguousarray(draws[:, :, metric].T), delta[1:, metric])
+
+    unknown = value[:, 4] > 0
+    columns = {
+        "value": value[:, :3].ravel(),
+        "delta": delta[:, :3].ravel(),
+        **{name: column.ravel() for name, column in zip(INFERENCE, inference, strict=True)},
+        "truncation": np.where(unknown, np.nan, value[:, 3]).repeat(len(METRICS)),
+        "truncation_delta": np.where(unknown | unknown[0], np.nan, delta[:, 3]).repeat(len(METRICS)),
+    }
+    labels = {
+        "condition": [name for name in panel.conditions for _ in METRICS],
+        "metric": list(METRICS) * len(panel.conditions),
+    }
+    return pl.DataFrame(labels | columns, nan_to_null=True).with_columns(
+        flagged=pl.col("truncation_delta").abs() > truncation_gap + TIE,
+        problems=pl.lit(panel.problems, pl.Int64),
+    )
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's step-down adjustment of one family of p-values."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    return adjusted
+
+
+def _replicates(pool: Pool, problems: int, replicates: int, seed: int) -> np.ndarray:
+    """Pooled means of resampled problems. A draw is held as how often it took each problem."""
+    rng = np.random.default_rng(seed)
+    parts = []
+    for size in batches(replicates, problems):
+        drawn = rng.integers(problems, size=(size, problems))
+        drawn += problems * np.arange(size)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        parts.append(pool.means(counts.astype(float)))
+    return np.concatenate(parts)
+
+
+def _infer(draws: np.ndarray, delta: np.ndarray) -> list[np.ndarray]:
+    """The INFERENCE columns of one family, from `draws` (conditions, replicates)."""
+    low, high = np.quantile(np.sort(draws), TAILS, axis=1, overwrite_input=True)
+    tail = np.minimum(np.count_nonzero(draws <= 0, axis=1), np.count_nonzero(draws >= 0, axis=1))
+    p = np.minimum(1, 2 * tail / draws.shape[1])
+    error = draws.std(axis=1, ddof=1)
+    t = np.abs(draws - delta[:, None]) / np.where(error > TIE, error, np.inf)[:, None]
+    reach = np.quantile(t.max(axis=0), LEVEL) * error
+    # A skewed percentile interval can stick out of the symmetric one, which must never be the narrower.
+    return [low, high, p, holm(p), np.minimum(low, delta - reach), np.maximum(high, delta + reach)]

@@ -1,0 +1,100 @@
+"""What picking the best condition is worth: pick on half of the problems, score on the other half."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from langspan.errors import InputError
+from langspan.statistics.bootstrap import TAILS
+from langspan.statistics.panel import METRICS, TIE, Pool, batches, paired_panel
+
+SELECTED_ON = ("accuracy", "joint")
+OBJECTIVE = np.array([2, 1, 0])  # Zhao et al.'s 2(A − A₀) + (F − F₀), over METRICS
+SELECTION = pl.Schema(
+    {"metric": pl.String, "condition": pl.String, "delta": pl.Float64, "win_share": pl.Float64}
+    | {"selected": pl.Boolean}
+    | dict.fromkeys(("selected_gain", "honest_gain", "honest_low", "honest_high", "optimism"), pl.Float64)
+    | {"splits": pl.Int64}
+)
+SEARCH = pl.Schema(
+    dict.fromkeys(("language", "estimate", "condition"), pl.String)
+    | {f"{metric}_delta": pl.Float64 for metric in METRICS}
+)
+
+
+def selection(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int = 0) -> pl.DataFrame:
+    """A row per metric (accuracy, joint) and candidate, which is any condition but the baseline.
+
+    `honest_gain` is the mean change, on the held-out half, of the candidate that won the other half;
+    `honest_low` and `honest_high` bound 95% of the splits. `optimism` is `selected_gain` less that.
+    """
+    panel = paired_panel(scores, baseline, [METRICS[metric] for metric in SELECTED_ON])
+    candidates = panel.conditions[1:]
+    if not candidates:
+        return pl.DataFrame(schema=SELECTION)
+    pool = Pool(panel.changes, panel.asked)
+    wins, gains = np.zeros((len(candidates), len(SELECTED_ON))), []
+    for picking in _halves(panel.problems, splits, seed):
+        share = _winners(pool.means(picking))
+        wins += share.sum(axis=0)
+        gains.append((share * pool.means(1 - picking)).sum(axis=1))
+    rows = []
+    for metric, delta, won, held_out in zip(
+        SELECTED_ON, pool.mean().T, wins.T, np.concatenate(gains).T, strict=True
+    ):
+        best, honest = _first_best(delta), held_out.mean()
+        summary = (delta[best], honest, *np.quantile(held_out, TAILS), delta[best] - honest, splits)
+        rows += [
+            (metric, name, delta[i], won[i] / splits, i == best, *summary)
+            for i, name in enumerate(candidates)
+        ]
+    return pl.DataFrame(rows, schema=SELECTION, orient="row")
+
+
+def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int = 0) -> pl.DataFrame:
+    """Zhao et al.'s search: each language keeps the edited condition with the highest objective.
+
+    `selected` rows pick and score on the same problems, as they did; `held_out` rows on different halves.
+    """
+    panel = paired_panel(scores, baseline, list(METRICS.values()))
+    candidates = panel.conditions[1:]
+    if not candidates:
+        return pl.DataFrame(schema=SEARCH)
+    rows, estimates = [], []
+    for language, changes, asked in zip(panel.languages, panel.changes, panel.asked, strict=True):
+        pool = Pool(changes[None, asked], asked[None, asked])
+        delta = pool.mean()
+        best = _first_best(delta @ OBJECTIVE)
+        held_out = sum(
+            np.einsum("sc,scm->m", _winners(pool.means(picking) @ OBJECTIVE), pool.means(1 - picking))
+            for picking in _halves(int(asked.sum()), splits, seed)
+        ) / np.float64(splits)
+        estimates.append((delta[best], held_out))
+        rows.append((language, "selected", candidates[best], *delta[best]))
+        rows.append((language, "held_out", None, *estimates[-1][1]))
+    selected, held_out = np.mean(estimates, axis=0)
+    rows += [("all", "selected", None, *selected), ("all", "held_out", None, *held_out)]
+    return pl.DataFrame(rows, schema=SEARCH, orient="row")
+
+
+def _halves(problems: int, splits: int, seed: int) -> Iterator[np.ndarray]:
+    """Batches of 0/1 weights (splits, problems) that mark the half to pick on."""
+    if splits < 1 or seed < 0:
+        raise InputError("Splitting needs splits >= 1 and seed >= 0.")
+    if problems < 2:
+        raise InputError("Picking on some problems and scoring on others needs at least 2 problems.")
+    rng = np.random.default_rng(seed)
+    half = (np.arange(problems) < problems // 2).astype(float)
+    for size in batches(splits, problems):
+        yield rng.permuted(np.tile(half, (size, 1)), axis=1)
+
+
+def _winners(values: np.ndarray) -> np.ndarray:
+    """Each candidate's (axis 1) share of the win. Ties share it, so that their order favours none."""
+    best = values >= values.max(axis=1, keepdims=True) - TIE
+    return best / best.sum(axis=1, keepdims=True)
+
+
+def _first_best(values: np.ndarray) -> int:
+    return int(np.argmax(values >= values.max() - TIE))
