@@ -1,0 +1,50 @@
+"""Writes an activation dump from its batches, holding one layer of one batch at a time."""
+
+import json
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from langspan.storage import PathLike, atomic, stamp, write_arrays
+
+_ITEM_BYTES = {"F32": 4, "BF16": 2}
+
+
+def write_piece(outputs: Tensor, positions: Sequence[str], path: Path) -> None:
+    """Store (prompts, positions, layers, width) as a small dump of its own."""
+    if outputs.dtype == torch.bfloat16:
+        array = outputs.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+    else:
+        array = outputs.numpy()
+    blocks = range(array.shape[2])
+    write_arrays({f"{p}/{k}": array[:, i, k] for i, p in enumerate(positions) for k in blocks}, path, {})
+
+
+def join_pieces(pieces: Sequence[Path], path: PathLike, made_by: Mapping[str, Any]) -> None:
+    """Concatenate the pieces' rows. safetensors' own writer would need the whole dump in memory."""
+    rows = 0
+    for piece in pieces:
+        with safe_open(piece, "np") as source:
+            names = source.keys()
+            first = source.get_slice(names[0])
+            (count, width), dtype = first.get_shape(), first.get_dtype()
+        rows += count
+    size = rows * width * _ITEM_BYTES[dtype]
+    entries = {
+        name: {"dtype": dtype, "shape": [rows, width], "data_offsets": [i * size, (i + 1) * size]}
+        for i, name in enumerate(names)
+    }
+    header = json.dumps({"__metadata__": stamp(made_by), **entries}).encode()
+    header += b" " * (-len(header) % 8)
+    with atomic(path) as scratch, scratch.open("wb") as target:
+        target.write(struct.pack("<Q", len(header)) + header)
+        for name in names:
+            for piece in pieces:
+                with safe_open(piece, "np") as source:
+                    target.write(source.get_tensor(name).tobytes())

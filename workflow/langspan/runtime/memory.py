@@ -1,0 +1,46 @@
+"""How many tokens a batch may hold, and how a lack of memory shows itself."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+CPU_TOKENS = 65_536  # larger batches are no faster on a CPU
+LEAST_TOKENS = 256
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + cached
+    # A container or a SLURM job is killed at its own limit, however much the machine has free.
+    limits = [int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * 2**20]
+    for file in map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")):
+        if file.exists() and (text := file.read_text().strip()).isdecimal():
+            limits.append(int(text))
+    used = psutil.Process().memory_info().rss
+    return min([psutil.virtual_memory().available, *(limit - used for limit in limits if limit)])
+
+
+def token_budget(network: Any) -> int:
+    """The tokens whose keys and values fill half of the free memory; the rest is for prefill.
+
+    It is rounded down to two significant bits, so that small changes in free memory change no batch.
+    """
+    config = network.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    head_width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    kept_width = 2 * (getattr(config, "num_key_value_heads", None) or heads) * head_width
+    per_token = config.num_hidden_layers * kept_width * network.dtype.itemsize
+    tokens = max(free_bytes(network.device) // 2 // per_token, LEAST_TOKENS)
+    spare_bits = tokens.bit_length() - 2
+    tokens = tokens >> spare_bits << spare_bits
+    return tokens if network.device.type == "cuda" else min(tokens, CPU_TOKENS)
+
+
+def out_of_memory(error: BaseException) -> bool:
+    """PyTorch's CPU allocator and cuBLAS raise a plain RuntimeError."""
+    signs = ("can't allocate memory", "out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(s in str(error) for s in signs)
