@@ -24,6 +24,11 @@ class ServerSettings(BaseModel):
         description="Replaces the usual command of `kind`, as a list of arguments. "
         "`{model}` stands for the checkpoint's folder and `{port}` for a free loopback port.",
     )
+    environment: str = Field(
+        "envs/vllm",
+        description="The folder of a conda or virtual environment. "
+        "Its `bin` is searched for the server's program before `PATH` is.",
+    )
     model: str | None = Field(
         None,
         description="The model's name on the server. By default its `path` with `url`, else its folder.",
