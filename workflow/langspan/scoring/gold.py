@@ -20,7 +20,7 @@ _LONGEST = 64
 _EXACT = 2**53
 
 
-def gold_number(gold: object) -> float:
+def read_gold(gold: object) -> float:
     """`2,125` is 2125, as in MGSM, and `2.125` is a little over 2. `7,5` and `1.234,5` have one reading."""
     value = math.nan
     if isinstance(gold, Real | Decimal) and not isinstance(gold, bool):

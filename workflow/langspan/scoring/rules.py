@@ -9,7 +9,7 @@ from langspan.errors import InputError
 from langspan.languages import Language, language_code, shipped_languages
 from langspan.scoring import paper, prose
 from langspan.scoring.answers import AnswerFinder
-from langspan.scoring.gold import gold_number
+from langspan.scoring.gold import read_gold
 from langspan.scoring.scripts import Scripts, check_languages
 
 RULES = ("robust", "paper")
@@ -45,7 +45,7 @@ def score(
     """
     scorer = scorer_for(rule, language_rows(languages))
     return scorer(
-        checked_text(text), language_code(language, scorer.languages), gold_number(gold), reasoning_open
+        checked_text(text), language_code(language, scorer.languages), read_gold(gold), reasoning_open
     )
 
 
@@ -65,7 +65,7 @@ class Scorer:
             written_in = paper.response_language(visible, self._scripts)
             answer, found_by = paper.last_number(visible), "last_number"
         else:
-            visible = self._finder.own_part(visible)
+            visible = self._finder.own_part(visible, language)
             written_in = prose.response_language(visible, self._scripts)
             answer, found_by = self._finder.find(visible, written_in or language, language)
         if answer is None or not math.isfinite(answer):

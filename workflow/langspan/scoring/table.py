@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from langspan.errors import InputError
 from langspan.languages import Language, language_code
-from langspan.scoring.gold import gold_number
+from langspan.scoring.gold import read_gold
 from langspan.scoring.rules import LanguageRows, checked_text, language_rows, scorer_for
 
 SCORES = pl.Schema(
@@ -68,7 +68,7 @@ def _jobs(responses: pl.DataFrame, languages: Mapping[str, Language]) -> list[_J
     for number, (text, language, gold, opened) in enumerate(rows, 1):
         try:
             code = language_code(str(language), languages)
-            jobs.append((checked_text(text), code, gold_number(gold), bool(opened)))
+            jobs.append((checked_text(text), code, read_gold(gold), bool(opened)))
         except InputError as error:
             raise InputError(f"Row {number} of the responses: {error}.") from None
     return jobs

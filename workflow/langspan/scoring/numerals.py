@@ -1,0 +1,239 @@
+"""Reading the numbers of a text as a speaker of its language would.
+
+Every pattern here either takes a whole run or looks a bounded way ahead, so time is linear.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from langspan.languages import Language
+from langspan.scoring.paper import ascii_digits
+
+# For languages whose row gives no `decimal_mark`.
+_DECIMAL_COMMA = re.compile(
+    "af|bg|ca|cs|da|de|el|es|et|fi|fr|h[ru]|i[dt]|l[tv]|mk|n[lo]|p[lt]|r[ou]|s[klqv]|tr|uk|vi"
+)
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=[０-９])，(?=[０-９]{3}(?![０-９]))|(?<=\d)，(?=0\d\d(?!\d))|٬", ","),
+        (r"(?<=\d)[．٫](?=\d)", "."),
+        (r"\{([,.])\}", r"\1"),
+        (r"\\!|[\u200b\u200e\u200f\u2060\r]", ""),
+        (r"\\[,;: ]|[\u00a0\u2007\u2009\u202f\u3000\t]|(?<=\d)~(?=\d{3})", " "),
+        (r"\\(?=[$%])|\\(?:left|right|displaystyle)\b", ""),
+        (r"\\(?:text|math)(?:bf|rm|it)?(?=\{)", ""),
+        (r"\\approx|[≈＝]", "="),
+        (r"[−－‐‑]|–(?=\d)", "-"),
+        (r"：", ":"),
+        (r"<<[^<>\n]{1,80}>>", ""),  # GSM8K's calculator notes
+    )
+]
+_RUN = r"[0-9]++(?:[.,][0-9]++|[ '’][0-9]{3}(?![0-9]))*+|(?<![\w.)\]])\.[0-9]++"
+_TOKEN = re.compile(rf"\\[dt]?frac\{{(?P<over>-?[0-9]{{1,9}})\}}\{{(?P<under>[0-9]{{1,9}})\}}|{_RUN}|[¼½¾⅓⅔]")
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<sep>[., '’])\d{3}(?:(?P=sep)\d{3})*+|[1-9]\d?(?:,\d\d(?=,))++,\d{3})"
+    r"(?:(?!(?P=sep))[.,](?P<part>\d++))?"
+)
+_DECIMAL = re.compile(r"(?P<whole>\d*+)(?:(?P<mark>[.,])(?P<part>\d++))?")
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_CLEAR_DECIMAL = re.compile(r"(?<![\d.,])(?:\d++([.,])\d\d?|0([.,])\d++)(?![.,]?\d)")
+_CLEAR_GROUP = re.compile(r"\d([.,])\d00(?!\d)")
+_MINUS = re.compile(r"(?:(?<![0-9A-Za-z\u00c0-\u052f)\]}%-])(?<![\d)%] )-[$€£¥₹]?)\Z")
+_NOT_A_QUANTITY = re.compile(r"(?:[\^_][{(]?-?)\Z(?<![ _]_)")  # powers and subscripts
+_LIST_MARK = re.compile(r"(?m)(?<=\n)[ *#]{0,6}[0-9]{1,2}[.)](?=\** +[^\W\d])")
+_SLASH = re.compile(r"/([1-9][0-9]{0,8})(?![0-9/]|[.,][0-9])")
+_POWER = re.compile(r"(?:[eE]| ?(?:\\times|\\cdot|[×x*]) ?10\^\{?)([+-]?[0-9]{1,2})(?![0-9])\}?")
+
+_HAN_DIGITS = dict(zip("零一二三四五六七八九〇两兩", (*range(10), 0, 2, 2), strict=True))
+_HAN_UNITS = {
+    "十": 1,
+    "百": 2,
+    "千": 3,
+    "万": 4,
+    "萬": 4,
+    "亿": 8,
+    "億": 8,
+    "백": 2,
+    "천": 3,
+    "만": 4,
+    "억": 8,
+}
+_UNIT = r"(?:[万萬亿億백천억]|만(?![큼약])|百(?!分)|千(?![克米瓦卡焦]))"  # but 千克 is a kilogram
+_HAN_TAIL = re.compile(rf" ?{_UNIT}{{1,2}}(?:(?: (?=[0-9]{{1,4}}[백천만]))?[0-9][0-9,]{{0,4}}{_UNIT}{{1,2}}){{0,5}}"
+                       r"(?:[0-9],[0-9]{3}|[0-9]{1,4}(?![0-9]))?")  # fmt: skip
+_HAN_NUMERAL = re.compile(
+    rf"[{''.join(_HAN_DIGITS)}十百千](?:[{''.join(_HAN_DIGITS)}十]|{_UNIT}){{0,20}}+(?![共样樣些定般起分])"
+)
+_HAN_PIECE = re.compile(r"[0-9][0-9,]*|\S")
+
+
+class Number(NamedTuple):
+    start: int
+    end: int
+    value: float
+
+
+def normalise(text: str) -> str:
+    """One spelling for digits, signs, spaces and LaTeX's ways of writing them."""
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return ascii_digits(text)
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for any of `words`, longest first, in which a space or hyphen stands for either."""
+    ordered = sorted(set(words), key=lambda word: (-len(word), word))
+    return f"(?:{'|'.join('[ -]'.join(map(re.escape, re.split('[ -]', w))) for w in ordered) or '(?!)'})"
+
+
+class Conventions:
+    """How the languages of a table write numbers."""
+
+    def __init__(self, languages: Mapping[str, Language]) -> None:
+        self.comma = {
+            code: row.decimal_mark == "," if row.decimal_mark else bool(_DECIMAL_COMMA.fullmatch(code))
+            for code, row in languages.items()
+        }
+        self.numerals = {
+            code: {form.casefold(): n for n, forms in enumerate(row.numerals) for form in forms.split("/")}
+            for code, row in languages.items()
+        }
+        pairs = (scale.split("=") for row in languages.values() for scale in row.scales)
+        self.scales = {word.casefold(): int(power) for word, power in pairs}
+
+
+class NumberReader:
+    """The numbers of one normalised text, `written_in` one language in reply to one `asked_in` another."""
+
+    _WORD = re.compile(r" ?([^\s\d.,;:!?()*\"}$।]{1,20})")
+
+    def __init__(self, text: str, conventions: Conventions, written_in: str, asked_in: str) -> None:
+        self._text, self._conventions, self._written_in = text, conventions, written_in
+        self._comma, self._asked_comma = conventions.comma[written_in], conventions.comma[asked_in]
+
+    def numbers(self) -> list[Number]:
+        text, found = self._text, list[Number]()
+        list_marks = {mark.end() - 1 for mark in _LIST_MARK.finditer(text)}
+        for token in _TOKEN.finditer(text):
+            for start, end, value in self._read(token):
+                if (found and start < found[-1].end) or end in list_marks:
+                    continue
+                if _NOT_A_QUANTITY.search(text, max(start - 3, 0), start):
+                    continue
+                end, value = self._with_suffix(end, value)
+                if found and self._is_mixed(found[-1], start, end, value):
+                    start, _, whole = found.pop()
+                    value = whole - value if whole < 0 else whole + value
+                elif minus := _MINUS.search(text, max(start - 2, 0), start):
+                    start, value = minus.start(), -value
+                found.append(Number(start, end, value))
+        return found
+
+    def spelt(self, start: int) -> Number | None:
+        """The number written in words at `start`: a listed word, or a Chinese or Japanese numeral."""
+        if numeral := _HAN_NUMERAL.match(self._text, start):
+            return Number(start, numeral.end(), _han_value(0, numeral[0]))
+        word = self._WORD.match(self._text, start)
+        value = self._conventions.numerals[self._written_in].get(word[1].casefold()) if word else None
+        if word is None or value is None:
+            return None
+        return Number(start, *self._with_suffix(word.end(), float(value)))
+
+    def _read(self, token: re.Match[str]) -> Iterator[Number]:
+        """A run of digits and separators is one number if it can be, and else a list of them."""
+        if token["over"]:
+            if int(token["under"]):
+                yield Number(*token.span(), int(token["over"]) / int(token["under"]))
+        elif not token[0][-1].isascii():
+            yield Number(*token.span(), unicodedata.numeric(token[0]))
+        elif (value := self._value(token[0])) is not None:
+            yield Number(*token.span(), value)
+        else:
+            for word in re.finditer(r"[^ '’]+", token[0]):
+                whole = self._value(word[0]) is not None
+                for piece in (
+                    [word] if whole else re.compile(r"\d+(?:\.\d+)?").finditer(token[0], *word.span())
+                ):
+                    value = self._value(piece[0])
+                    yield Number(token.start() + piece.start(), token.start() + piece.end(), value or 0.0)
+
+    def _value(self, run: str) -> float | None:
+        if run.isdigit():
+            return float(run)
+        grouped = None if _EITHER.fullmatch(run) and self._is_decimal(run) else _GROUPED.fullmatch(run)
+        if form := grouped or _DECIMAL.fullmatch(run):
+            return float(f"0{re.sub(r'[^0-9]', '', form['whole'])}.{form['part'] or 0}")
+        return None
+
+    def _is_decimal(self, run: str) -> bool:
+        """`1.250` and `1,250` can be either. The language decides, unless the text shows another habit."""
+        mark, round_number = run[-4], run.endswith("0")
+        decimal_marks, group_marks = self._habits
+        habit = mark in decimal_marks and mark not in group_marks and not round_number
+        if mark == ",":  # models write English thousands in every language
+            return self._comma and habit
+        if self._comma:
+            return habit and "," not in decimal_marks
+        return not (run.endswith("00") and (self._asked_comma or run.endswith("000")) and "," not in group_marks
+                    and (self._asked_comma or "." not in decimal_marks and self._written_in != "en"))  # fmt: skip
+
+    @cached_property
+    def _habits(self) -> tuple[set[str], set[str]]:
+        """The marks that the text clearly uses for decimals, and for thousands."""
+        decimal = {a or b for a, b in _CLEAR_DECIMAL.findall(self._text)}
+        return decimal, set(_CLEAR_GROUP.findall(self._text))
+
+    def _with_suffix(self, end: int, value: float) -> tuple[int, float]:
+        """Take in a denominator, a power of ten, or a word such as 万 or million."""
+        text = self._text
+        if slash := _SLASH.match(text, end):
+            return slash.end(), value / int(slash[1])
+        if power := _POWER.match(text, end):
+            return power.end(), _scaled(value, int(power[1]))
+        if tail := _HAN_TAIL.match(text, end):
+            return tail.end(), _han_value(value, tail[0])
+        for _ in range(2):  # "mil millones"
+            word = self._WORD.match(text, end)
+            if word is None or word[1].casefold() not in self._conventions.scales:
+                break
+            end, value = word.end(), _scaled(value, self._conventions.scales[word[1].casefold()])
+        return end, value
+
+    def _is_mixed(self, before: Number, start: int, end: int, value: float) -> bool:
+        """Whether a fraction belongs to the whole number before it, as in 2 1/2."""
+        return (
+            0 < value < 1
+            and start - before.end <= 1
+            and self._text[before.end : start] in ("", " ")
+            and before.value.is_integer()
+            and not re.fullmatch(r"[0-9.,]+", self._text[start:end])
+        )
+
+
+def _scaled(value: float, power: int) -> float:
+    return float(f"{value * 10.0**power:.15g}")
+
+
+def _han_value(pending: float, text: str) -> float:
+    """The value of digits and units such as 万5000 or 三百二十, after the number `pending`."""
+    total, section, last_power = 0.0, 0.0, 0
+    pieces = _HAN_PIECE.findall(text)
+    for piece in pieces:
+        if piece not in _HAN_UNITS:
+            pending = (
+                pending * 10 + _HAN_DIGITS[piece] if piece in _HAN_DIGITS else float(piece.replace(",", ""))
+            )
+            continue
+        last_power = _HAN_UNITS[piece]
+        if last_power < 4:
+            section += _scaled(pending or 1, last_power)
+        else:
+            total, section = total + _scaled(section + pending, last_power), 0
+        pending = 0
+    if len(pieces) > 1 and pieces[-2] in _HAN_UNITS and len(pieces[-1]) == 1:
+        pending = _scaled(pending, last_power - 1)  # 1万5 is 15,000
+    return total + section + pending
