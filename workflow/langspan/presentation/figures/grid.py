@@ -1,0 +1,144 @@
+"""Figures of the grid of edits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+import seaborn as sns
+from matplotlib.axes import Axes
+
+from langspan.presentation.context import Context
+from langspan.presentation.figures.representation import Drawn
+from langspan.presentation.figures.style import GREY, MARKERS, PALETTE, blank, canvas, key, legend
+from langspan.presentation.views import Frames, best, cells, distinct
+from langspan.presentation.wording import OPERATORS, SUBSPACES, Row, cell_name, counted, points
+
+_COLOURS = {"projection": PALETTE[0], "oblique": PALETTE[1], "wiener": PALETTE[2]}
+_NO_GRID = "This study has no edited cell."
+
+
+def _limits(values: np.ndarray, headroom: float) -> tuple[float, float]:
+    """Limits that hold the values and zero, with `headroom` of their span free at the top."""
+    low, high = min(values.min(), 0), max(values.max(), 0)
+    if high - low < 1:
+        low, high = low - 0.5, high + 0.5
+    return low - 0.07 * (high - low), high + headroom * (high - low)
+
+
+def _label_best(ax: Axes, winners: Sequence[tuple[str, Row]]) -> None:
+    """Labels stand in the free band above the points, in their points' order so that no lines cross."""
+    ordered = sorted(winners, key=lambda winner: winner[1]["fidelity_delta"])
+    for side, (role, cell) in zip((0, 1) if len(ordered) > 1 else (0,), ordered, strict=True):
+        spot = (100 * cell["fidelity_delta"], 100 * cell["accuracy_delta"])
+        ax.plot(*spot, "o", markersize=13, fillstyle="none", color="k")
+        ax.annotate(
+            f"{role} (joint {points(cell['joint_delta'])})\n{cell_name(cell)}",
+            spot,
+            xytext=((0.015, 0.985)[side], 0.975),
+            textcoords="axes fraction",
+            ha=("left", "right")[side],
+            va="top",
+            fontsize=8,
+            bbox={"facecolor": "white", "edgecolor": "0.8", "boxstyle": "round,pad=0.35"},
+            arrowprops={"arrowstyle": "-", "color": "k", "linewidth": 0.7, "shrinkA": 0, "shrinkB": 7},
+        )
+
+
+def figure3(frames: Frames, context: Context) -> Drawn:
+    grid = frames["grid"]
+    accuracy, joint = best(grid, "accuracy"), best(grid, "joint")
+    if accuracy is None or joint is None:
+        return blank(_NO_GRID), []
+    edited = cells(grid).drop_nulls("subspace")
+    x, y = (100 * edited[f"{metric}_delta"].to_numpy() for metric in ("fidelity", "accuracy"))
+    figure = canvas(6.6, 4.6)
+    ax = figure.subplots()
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    sns.scatterplot(
+        x=x,
+        y=y,
+        hue=edited["operator"].to_list(),
+        style=edited["subspace"].to_list(),
+        palette=_COLOURS,
+        markers=MARKERS,
+        s=48,
+        alpha=0.85,
+        legend=False,
+        ax=ax,
+    )
+    ax.set(xlim=_limits(x, 0.07), ylim=_limits(y, 0.3))
+    ax.set(xlabel="Change in fidelity (points)", ylabel="Change in accuracy (points)")
+    if accuracy.cell["cell"] == joint.cell["cell"]:
+        _label_best(ax, [("Best accuracy and best joint", accuracy.cell)])
+    else:
+        _label_best(ax, [("Best accuracy", accuracy.cell), ("Best joint", joint.cell)])
+    keys = [
+        key(OPERATORS[operator].capitalize(), color=_COLOURS[operator], linewidth=5)
+        for operator in distinct(edited, "operator")
+    ]
+    keys += [
+        key(SUBSPACES[s], color="0.3", marker=MARKERS[s], linestyle="") for s in distinct(edited, "subspace")
+    ]
+    legend(figure, keys, len(keys))
+    spots = len(np.unique(np.round([x, y], 6), axis=1).T)
+    overlap = f" on {counted(spots, 'distinct point')}" if spots < edited.height else ""
+    size = f"{edited['model'][0]}: {counted(edited.height, 'cell')}{overlap}."
+    return figure, [size, *accuracy.remarks, *joint.remarks]
+
+
+def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: str, reach: float) -> None:
+    steps = sorted(distinct(rows, by))
+    values = np.full((len(pairs), len(steps)), np.nan)
+    texts = np.full(values.shape, "", dtype=object)
+    for row in rows.iter_rows(named=True):
+        place = pairs.index((row["subspace"], row["operator"])), steps.index(row[by])
+        values[place] = 100 * row["delta"]
+        texts[place] = points(row["delta"], 1) + "*" * (row["p_holm"] < 0.05) + "†" * row["flagged"]
+    sns.heatmap(
+        values,
+        annot=texts,
+        fmt="",
+        annot_kws={"fontsize": 8.5},
+        cmap="RdBu",
+        vmin=-reach,
+        vmax=reach,
+        cbar=False,
+        linewidths=1,
+        xticklabels=[f"{step:g}" for step in steps],
+        yticklabels=[f"{SUBSPACES[subspace]}, {OPERATORS[operator]}" for subspace, operator in pairs],
+        ax=ax,
+    )
+    ax.grid(visible=False)
+    ax.tick_params(axis="y", rotation=0)
+    for line, step in np.argwhere(np.isnan(values)):
+        ax.text(step + 0.5, line + 0.5, "no cell", ha="center", va="center", color="0.6", fontsize=7)
+
+
+def figure5(frames: Frames, context: Context) -> Drawn:
+    joint = frames["grid"].filter(metric="joint").drop_nulls("subspace")
+    if joint.is_empty():
+        return blank(_NO_GRID), []
+    rank = context.reference_rank
+    pairs = [(s, o) for s in SUBSPACES for o in OPERATORS if joint.filter(subspace=s, operator=o).height]
+    placed = joint.with_columns(pl.col("rank").fill_null(rank))
+    maps = [
+        (rows, by, label)
+        for rows, by, label in (
+            (placed.filter(dose=1), "rank", "Rank (dose 1)"),
+            (placed.filter(rank=rank), "dose", f"Dose (rank {rank})"),
+        )
+        if rows.height
+    ]
+    widths = [rows[by].n_unique() for rows, by, _ in maps]
+    reach = max(1.0, 100 * float(np.abs(joint["delta"].to_numpy()).max()))
+    figure = canvas(max(6.0, 2.6 + 0.75 * sum(widths)), max(2.6, 0.9 + 0.42 * len(pairs)))
+    axes = figure.subplots(1, len(maps), width_ratios=widths, sharey=True, squeeze=False)[0]
+    for ax, (rows, by, label) in zip(axes, maps, strict=True):
+        _heat_map(ax, rows, pairs, by, reach)
+        ax.set_xlabel(label)
+    figure.colorbar(axes[0].collections[0], ax=axes, label="Change in joint accuracy (points)", pad=0.02)
+    sentences = [f"{joint['model'][0]}. * Holm's p under 0.05. † Flagged for truncation."]
+    if joint["rank"].has_nulls():
+        sentences.append(f"Mean-SVD with Wiener has no rank setting, and stands under rank {rank}.")
+    return figure, sentences

@@ -1,0 +1,90 @@
+"""What the figures have in common: one colour for a subspace, one dash for a probe, one frame."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+PALETTE = sns.color_palette("colorblind")
+COLOURS = {"mean_svd": PALETTE[0], "diffpca": PALETTE[3], "activation_pca": PALETTE[2], "random": PALETTE[4]}
+MARKERS = {"mean_svd": "o", "diffpca": "^", "activation_pca": "s", "random": "D"}
+GREY = "0.45"
+RC = {
+    **sns.axes_style("whitegrid"),
+    **sns.plotting_context("paper"),
+    "font.family": ["DejaVu Sans"],  # ships with matplotlib, so a figure looks the same everywhere
+    "grid.color": "0.92",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "text.parse_math": False,  # a `$` in a label is a dollar sign
+    "text.usetex": False,
+}
+_PER_LINE = 4
+
+
+def canvas(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def model_panels(models: Sequence[str], rows: int) -> tuple[Figure, dict[str, list[Axes]]]:
+    """A column of `rows` panels for each model, all on one y scale. More than four models wrap."""
+    columns = min(len(models), _PER_LINE)
+    lines = -(-len(models) // columns)
+    figure = canvas(max(6.0, 2.5 * columns + 0.6), (2.3 if rows > 1 else 2.7) * rows * lines + 0.5)
+    axes = figure.subplots(rows * lines, columns, sharey=True, squeeze=False)
+    stacks = [list(axes[rows * line : rows * (line + 1), c]) for line in range(lines) for c in range(columns)]
+    for stack in stacks[len(models) :]:
+        for ax in stack:
+            ax.remove()
+    return figure, dict(zip(models, stacks, strict=False))
+
+
+def title(ax: Axes, text: str) -> None:
+    ax.set_title(textwrap.fill(text, 30), fontweight="bold")
+
+
+def curve(ax: Axes, rows: pl.DataFrame, x: str, y: str, **style: Any) -> None:
+    if rows.height:
+        sns.lineplot(x=rows[x].to_numpy(), y=rows[y].to_numpy(), estimator=None, ax=ax, **style)
+
+
+def log_ticks(ax: Axes, values: Sequence[int]) -> None:
+    """A logarithmic x axis, labelled at the values that were measured."""
+    ax.set_xscale("log")
+    ticks = np.unique(values)
+    ax.set_xticks(ticks, [str(tick) for tick in ticks])
+    ax.minorticks_off()
+
+
+def key(label: str, **style: Any) -> Line2D:
+    return Line2D([], [], label=label, **style)
+
+
+def legend(figure: Figure, keys: Sequence[Line2D], columns: int | None = None) -> None:
+    columns = columns or (len(keys) if figure.get_figwidth() > 10 else 4)
+    figure.legend(
+        handles=keys, loc="outside upper center", ncols=columns, handlelength=2.4, columnspacing=1.4
+    )
+
+
+def footnote(figure: Figure, sentences: Sequence[str]) -> None:
+    """Small print under the panels. The figure grows to hold it."""
+    if not sentences:
+        return
+    lines = textwrap.wrap(" ".join(sentences), int(14.5 * figure.get_figwidth()))
+    figure.set_figheight(figure.get_figheight() + 0.14 * len(lines))
+    figure.supxlabel("\n".join(lines), fontsize=8, color="0.3")
+
+
+def blank(message: str) -> Figure:
+    figure = canvas(6, 1)
+    ax = figure.subplots()
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, message, ha="center", va="center")
+    return figure

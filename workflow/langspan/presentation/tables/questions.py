@@ -1,0 +1,170 @@
+"""The tables that answer what the paper leaves open."""
+
+import polars as pl
+
+from langspan.presentation.context import Context
+from langspan.presentation.tables.layout import (
+    COMPARISON,
+    COMPARISON_NOTES,
+    POINTS,
+    Table,
+    bounds,
+    decimal,
+    label,
+    number,
+)
+from langspan.presentation.tables.supporting import NO_THINKING
+from langspan.presentation.views import Frames
+from langspan.presentation.wording import (
+    FITTED_ON,
+    METHODS,
+    METRICS,
+    SPLITS,
+    counted,
+    fixed,
+    interval,
+    percent,
+    points,
+)
+
+
+def selection(frames: Frames, context: Context) -> Table:
+    data = frames["selection"]
+    columns = [
+        label("Metric", "metric"),
+        label("Cell", "cell"),
+        number("Change", "delta", points),
+        number("Wins (% of splits)", "win_share", lambda share: percent(share, 1)),
+        number("Selected", "selected"),
+    ]
+    summaries = [
+        f"Best in {row['metric']}: {points(row['selected_gain'])} as selected and {points(row['honest_gain'])} "
+        f"held out ({interval(row['honest_low'], row['honest_high'])} over {counted(row['splits'], 'split')}), "
+        f"an optimism of {points(row['optimism'])}."
+        for row in data.unique("metric", keep="first", maintain_order=True).iter_rows(named=True)
+    ]
+    winners = data.filter(pl.col("selected") | (pl.col("win_share") > 0))
+    shown = winners.sort("metric", "win_share", descending=[False, True], maintain_order=True)
+    return Table(data, columns, [POINTS, *summaries, "Cells that never win are only in the CSV."], shown)
+
+
+def scorer_audit(frames: Frames, context: Context) -> Table:
+    change, part = "Change", "Accuracy change from"
+    columns = [
+        label("Group", "group"),
+        label("Condition", "condition"),
+        label("Rule", "rule"),
+        number("Accuracy (%)", "accuracy", percent),
+        number("Accuracy", "accuracy_delta", points, change),
+        bounds("95% interval", "low", "high", change),
+        number("Fidelity", "fidelity_delta", points, change),
+        number("Joint", "joint_delta", points, change),
+        number("Prose share", "prose_share_delta", points, change),
+        number("Same language", "same_language", points, part),
+        number("Drifted", "drifted", points, part),
+        number("Truncated", "truncated", points, part),
+    ]
+    notes = [
+        POINTS,
+        "The last three columns sum to the accuracy change. Prose share is the part of a response's prose "
+        "that is in the language asked.",
+    ]
+    return Table(frames["scorer_audit"], columns, notes)
+
+
+def _inlp_outcomes(containment: pl.DataFrame) -> list[str]:
+    outcomes = []
+    runs = containment.filter(method="inlp").group_by("model", "fitted_on", "problems", maintain_order=True)
+    for (model, fitted_on, problems), rounds in runs:
+        reached = rounds.filter("at_chance")
+        if reached.height:
+            outcome = f"reaches chance after {reached['dimensions'].min()!s} dimensions"
+        else:
+            last = rounds.sort("dimensions").row(-1, named=True)
+            outcome = (
+                f"is still at {fixed(last['accuracy'])} when it stops, after {last['dimensions']} dimensions"
+            )
+        fit = f"{counted(problems, 'problem')} of the {FITTED_ON[fitted_on]}"
+        outcomes.append(f"{model}: INLP on {fit} {outcome}.")
+    return outcomes
+
+
+def containment(frames: Frames, context: Context) -> Table:
+    data = frames["containment"]
+    columns = [
+        label("Model", "model"),
+        number("Layer", "layer"),
+        label("Method", "method", METHODS.__getitem__),
+        label("Fitted on", "fitted_on", FITTED_ON.__getitem__),
+        number("Problems", "problems"),
+        number("Dimensions", "dimensions"),
+        decimal("Accuracy", "accuracy"),
+        decimal("Standard error", "se"),
+        decimal("Chance", "chance"),
+        number("At chance", "at_chance"),
+    ]
+    return Table(data, columns, ["No test problem is in any fit.", *_inlp_outcomes(data)])
+
+
+def position(frames: Frames, context: Context) -> Table:
+    tokens = {"last": "last token", "before_think": "before the prefix"}
+    columns = [
+        label("Model", "model"),
+        label("Position", "position", tokens.__getitem__),
+        label("Data", "split", SPLITS.__getitem__),
+        number("Layer", "layer"),
+        decimal("Depth", "depth", 2),
+        decimal("Mean-SVD", "mean_svd", group="Capture"),
+        decimal("DiffPCA", "diffpca", group="Capture"),
+        decimal("Frozen", "frozen", group="Probe"),
+        decimal("Retrained", "retrained", group="Probe"),
+    ]
+    notes = ["Probes run at the held-out minimum only."]
+    return Table(frames["position"], columns, notes, if_empty=NO_THINKING)
+
+
+def drift(frames: Frames, context: Context) -> Table:
+    columns = [
+        label("Group", "group"),
+        label("Condition", "condition"),
+        label("Asked in", "language"),
+        label("Answered in", "response_language"),
+        number("Responses", "responses"),
+        number("Share (%)", "share", lambda share: percent(share, 1)),
+    ]
+    return Table(frames["drift"], columns)
+
+
+def controls(frames: Frames, context: Context) -> Table:
+    columns = [
+        label("Control", "cell"),
+        label("Matched to", "matched_to"),
+        decimal("Energy ratio", "energy_ratio", 2),
+        number("Out of reach", "languages_out_of_reach"),
+        number("Changed", "changed_responses"),
+        *COMPARISON[:4],
+        *COMPARISON[-2:],
+        number("Change", "versus_delta", points, "Matched cell minus control"),
+        bounds("95% interval", "versus_low", "versus_high", "Matched cell minus control"),
+    ]
+    notes = [
+        *COMPARISON_NOTES,
+        "The controls are a family of their own for Holm's correction. Out of reach: languages in which no "
+        "allowed strength matches the cell's energy. Changed: responses whose text differs from the baseline's.",
+    ]
+    return Table(frames["controls"], columns, notes)
+
+
+def search(frames: Frames, context: Context) -> Table:
+    columns = [
+        label("Model", "model"),
+        label("Language", "language"),
+        label("Estimate", "estimate", lambda estimate: estimate.replace("_", " ")),
+        label("Chosen pair", "condition"),
+        *(number(name, f"{metric}_delta", points) for metric, name in METRICS.items()),
+    ]
+    notes = [
+        POINTS,
+        "The selected estimate of all languages is the measured neighbour of Table 2's imported one.",
+    ]
+    return Table(frames["search"], columns, notes)

@@ -1,0 +1,129 @@
+"""The numbers that the paper gives in prose, and all those behind its figures."""
+
+import polars as pl
+
+from langspan.presentation.context import Context
+from langspan.presentation.tables.layout import (
+    COMPARISON,
+    COMPARISON_NOTES,
+    Column,
+    Table,
+    decimal,
+    label,
+    number,
+)
+from langspan.presentation.tables.paper import CORPUS, changes_by_pivot, unconverged
+from langspan.presentation.views import Frames, last_token, spread
+from langspan.presentation.wording import SUBSPACES, prompt_name
+
+NO_THINKING = "No model of this study has a chat template that opens a reasoning block."
+_COUNTS = {
+    "total": "All",
+    "accuracy_up": "Accuracy above the baseline",
+    "joint_up": "Joint accuracy above the baseline",
+    "accuracy_up_after_holm": "Accuracy above the baseline, after Holm's correction",
+    "joint_up_after_holm": "Joint accuracy above the baseline, after Holm's correction",
+    "truncation_flagged": "Flagged for truncation",
+}
+_CAPTURE = (
+    label("Model", "model"),
+    CORPUS,
+    number("Layer", "layer"),
+    decimal("Depth", "depth", 2),
+    number("Rank", "rank"),
+    *(decimal(name, subspace, 4) for subspace, name in SUBSPACES.items()),
+)
+
+
+def _by_subspace(capture: pl.DataFrame) -> pl.DataFrame:
+    index = ["model", "corpus", "split", "layer", "depth", "rank"]
+    wide = spread(capture, index, "capture", {subspace: {"subspace": subspace} for subspace in SUBSPACES})
+    return wide.sort(pl.int_range(pl.len()).min().over("model", "split"), "layer", "rank")
+
+
+def capture(frames: Frames, context: Context) -> Table:
+    data = last_token(frames["capture"])
+    notes = ["The CSV has every rank, with standard errors."]
+    if data["skipped"].sum():
+        notes.append("Pairs of identical translations are left out; the CSV counts them.")
+    return Table(data, _CAPTURE, notes, shown=_by_subspace(data.filter(rank=context.reference_rank)))
+
+
+def capture_by_rank(frames: Frames, context: Context) -> Table:
+    at_minimum = last_token(frames["capture"]).join(
+        last_token(frames["minima"]), on=["model", "split", "layer"], how="semi", maintain_order="left"
+    )
+    notes = ["Mean-SVD has no rank above the number of languages less one."]
+    return Table(_by_subspace(at_minimum), _CAPTURE, notes)
+
+
+def probes(frames: Frames, context: Context) -> Table:
+    data = last_token(frames["probes"])
+    columns = [
+        label("Model", "model"),
+        label("Sweep", "sweep"),
+        number("Layer", "layer"),
+        label("Subspace", "subspace", SUBSPACES.__getitem__),
+        number("Rank", "rank"),
+        number("λ", "strength"),
+        label("Probe", "probe"),
+        decimal("Accuracy", "accuracy", 4),
+        decimal("Standard error", "se", 4),
+        number("Converged", "converged"),
+    ]
+    return Table(data, columns, unconverged(data))
+
+
+def boundary(frames: Frames, context: Context) -> Table:
+    columns = [
+        label("Model", "model"),
+        label("Language", "language"),
+        decimal("Cosine", "cosine"),
+        decimal("Relative change", "relative_change"),
+        number("Problems", "problems"),
+    ]
+    return Table(frames["boundary"], columns, ["Means over problems and layers."], if_empty=NO_THINKING)
+
+
+def calibration(frames: Frames, context: Context) -> Table:
+    columns = [
+        label("Cell", "cell"),
+        label("Language", "language"),
+        decimal("Energy", "energy", 5),
+        decimal("Reference energy", "reference_energy", 5),
+        decimal("α", "alpha"),
+        decimal("λ middle", "middle", 4),
+        decimal("λ upper", "upper", 4),
+        decimal("Achieved dose", "achieved_dose"),
+        number("Held", "held"),
+    ]
+    notes = [
+        "α multiplies both bands. Where it is held at a limit, the cell misses its dose in that language."
+    ]
+    return Table(frames["calibration"], columns, notes)
+
+
+def grid(frames: Frames, context: Context) -> Table:
+    return Table(frames["grid"], [label("Cell", "cell"), *COMPARISON], COMPARISON_NOTES)
+
+
+def grid_by_language(frames: Frames, context: Context) -> Table:
+    columns = [label("Language", "language"), label("Cell", "cell"), *COMPARISON]
+    return Table(frames["grid_by_language"], columns, COMPARISON_NOTES)
+
+
+def grid_counts(frames: Frames, context: Context) -> Table:
+    data = frames["grid_counts"]
+    scopes = {"cells": "Cells", "language_cells": "Cells by language"}
+    columns = [label("Outcome", "quantity", _COUNTS.__getitem__)]
+    columns += [number(header, scope) for scope, header in scopes.items()]
+    return Table(data, columns, shown=spread(data, ["quantity"], "count", {s: {"scope": s} for s in scopes}))
+
+
+def conditions(frames: Frames, context: Context) -> Table:
+    columns = [label("Run", "run"), number("Seed", "seed"), Column("Prompt", prompt_name, numeric=False)]
+    return Table(frames["conditions"], [*columns, *COMPARISON], COMPARISON_NOTES)
+
+
+def cue(frames: Frames, context: Context) -> Table:
+    return changes_by_pivot(frames["conditions"], {"cue": ""})

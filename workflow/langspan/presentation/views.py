@@ -1,0 +1,85 @@
+"""The cuts of the frames that several outputs share, so that they cannot disagree."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from langspan.presentation.wording import METRICS, Row, cell_name, counted
+
+Frames = Mapping[str, pl.DataFrame]
+
+CELL = ["model", "cell", "subspace", "operator", "rank", "dose"]
+TIE = 1e-9  # equal counts can differ by rounding once they are averaged over languages
+
+
+def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
+    """A column's values in the order of their first appearance, which is the config's."""
+    return frame[column].drop_nulls().unique(maintain_order=True).to_list()
+
+
+def last_token(frame: pl.DataFrame) -> pl.DataFrame:
+    """The rows measured where the paper measures."""
+    return frame.filter(position="last").drop("position")
+
+
+def main_seed(conditions: pl.DataFrame) -> pl.DataFrame:
+    return conditions.filter(pl.col("seed") == pl.col("seed").first().over("run"))
+
+
+def spread(
+    frame: pl.DataFrame, index: list[str], value: str, columns: Mapping[str, Mapping[str, Any]]
+) -> pl.DataFrame:
+    """A row per `index`, and a column per entry of `columns` with the `value` of the row that it matches.
+
+    Unlike a pivot, it has its columns whatever the rows are. Two matching rows are an error.
+    """
+    return frame.group_by(index, maintain_order=True).agg(
+        pl.col(value).filter(**match).item(allow_empty=True).alias(name) for name, match in columns.items()
+    )
+
+
+def cells(grid: pl.DataFrame) -> pl.DataFrame:
+    """A row per cell, the baseline too: `accuracy`, `accuracy_delta`, and so for the other metrics."""
+    values = spread(grid, CELL, "value", {metric: {"metric": metric} for metric in METRICS})
+    deltas = spread(grid, CELL, "delta", {f"{metric}_delta": {"metric": metric} for metric in METRICS})
+    return values.hstack(deltas.drop(CELL))
+
+
+@dataclass(frozen=True)
+class Best:
+    """The edited cells that share the highest value of a metric, in the grid's order. The first one wins."""
+
+    metric: str
+    tied: list[dict[str, Any]]
+
+    @property
+    def cell(self) -> Row:
+        return self.tied[0]
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader must know before calling this cell the best."""
+        name = "joint accuracy" if self.metric == "joint" else self.metric
+        remarks = []
+        if self.cell[f"{self.metric}_delta"] <= TIE:
+            remarks.append(f"No cell exceeds the baseline in {name}.")
+        if len(self.tied) > 1:
+            remarks.append(
+                f"{counted(len(self.tied), 'cell')} tie for best {name}; the first in the grid's order is "
+                f"taken ({cell_name(self.cell)})."
+            )
+        return remarks
+
+
+def best(grid: pl.DataFrame, metric: str) -> Best | None:
+    edited = cells(grid).drop_nulls("subspace")
+    tied = edited.filter(pl.col(metric) >= pl.col(metric).max() - TIE)
+    return Best(metric, tied.to_dicts()) if tied.height else None
+
+
+def full_removal(probes: pl.DataFrame, rank: int) -> pl.DataFrame:
+    """One row per model, subspace and probe at the designated layer. Several sweeps pass through it."""
+    rows = last_token(probes).filter("designated", rank=rank, strength=1)
+    return rows.unique(["model", "subspace", "probe"], keep="first", maintain_order=True)
