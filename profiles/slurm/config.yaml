@@ -1,0 +1,16 @@
+# `snakemake --profile slurm all` runs the paper. Your site's settings go in site.yaml, not here.
+__use_yte__: true
+__definitions__:
+  - from langspan.cluster import default_resources
+  - from langspan.config import preset_path
+
+executor: slurm
+configfile: ?[str(preset_path("paper"))]  # --configfile replaces it
+default-resources: ?default_resources()
+
+jobs: 100
+local-cores: 2
+retries: 3  # each with more time and memory, from where the last one stopped
+rerun-incomplete: true
+keep-going: true
+latency-wait: 120
