@@ -44,7 +44,7 @@ class Site(BaseModel):
 
 
 def load_site() -> Site:
-    """From the file that `LANGSPAN_SITE` names, else from `SITE_FILE` here or in the checkout, if it exists."""
+    """From the file that `LANGSPAN_SITE` names, else from any `SITE_FILE` here or in the checkout."""
     named = os.environ.get(SITE_VARIABLE)
     paths = [Path(named)] if named else [path for path in (SITE_FILE, ROOT / SITE_FILE) if path.exists()]
     if not paths:

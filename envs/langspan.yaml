@@ -1,0 +1,33 @@
+# Every rule's environment under `--software-deployment-method conda`.
+# It holds langspan's dependencies. The library itself is the copy that started Snakemake, which passes
+# its own search path on to every script.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - accelerate==1.16.0
+      - huggingface-hub==2.8.0
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - langdetect==1.0.9
+      - matplotlib==3.11.2
+      - ml-dtypes==0.7.0
+      - numpy==2.4.6
+      - polars==2.2.0
+      - psutil==7.2.2
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - regex==2026.12.23
+      - requests==2.34.2
+      - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - seaborn==0.13.2
+      - threadpoolctl==3.8.0
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - transformers==5.27.1
+      - typer==0.29.5
