@@ -37,7 +37,8 @@ TABLES = {
     "table5": Spec(
         "Table 5",
         ("probes",),
-        "Accuracy of the frozen / retrained language probe after a subspace is removed at the designated layer.",
+        "Accuracy of the frozen / retrained language probe after a subspace is removed at the designated "
+        "layer.",
     ),
     "table6": Spec(
         "Table 6",
@@ -94,8 +95,8 @@ TABLES = {
     "containment": Spec(
         "Containment",
         ("containment",),
-        "Why does language survive removal? Accuracy of a retrained probe after a removal fitted on the other "
-        "corpus or on other problems of the same one.",
+        "Why does language survive removal? Accuracy of a retrained probe after a removal fitted on the "
+        "other corpus or on other problems of the same one.",
     ),
     "position": Spec(
         "Position",
@@ -107,8 +108,8 @@ TABLES = {
     "controls": Spec(
         "Matched controls",
         ("controls",),
-        "Is it the language subspace at all? Random and Activation-PCA edits matched in energy to cells of the "
-        "grid, and the baseline again in other batches as the noise floor.",
+        "Is it the language subspace at all? Random and Activation-PCA edits matched in energy to cells of "
+        "the grid, and the baseline again in other batches as the noise floor.",
     ),
     "search": Spec(
         "Per-language search",
@@ -126,8 +127,8 @@ FIGURES = {
     "figure1": Spec(
         "Figure 1",
         ("capture", "minima"),
-        "The share of translation variation that each subspace captures at the reference rank, against depth. "
-        "Bands are two standard errors; the ring marks the interior minimum of Mean-SVD.",
+        "The share of translation variation that each subspace captures at the reference rank, against "
+        "depth. Bands are two standard errors; the ring marks the interior minimum of Mean-SVD.",
     ),
     "figure2": Spec(
         "Figure 2",
@@ -150,7 +151,7 @@ FIGURES = {
     "containment": Spec(
         "Containment",
         ("containment",),
-        "Accuracy of a retrained probe after one removal, against the problems that the removal was fitted on "
-        "(top), and after repeated removal by INLP (bottom). Bars are two standard errors.",
+        "Accuracy of a retrained probe after one removal, against the problems that the removal was fitted "
+        "on (top), and after repeated removal by INLP (bottom). Bars are two standard errors.",
     ),
 }

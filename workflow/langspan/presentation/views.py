@@ -19,6 +19,15 @@ def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
     return frame[column].drop_nulls().unique(maintain_order=True).to_list()
 
 
+def gathered(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Rows with the same first column together, within those the same second one, and so on.
+
+    Groups come in the order of their first appearance, and keep their own order.
+    """
+    firsts = [pl.min("_row").over(columns[: depth + 1]) for depth in range(len(columns))]
+    return frame.with_row_index("_row").sort(*firsts, "_row").drop("_row")
+
+
 def last_token(frame: pl.DataFrame) -> pl.DataFrame:
     """The rows measured where the paper measures."""
     return frame.filter(position="last").drop("position")

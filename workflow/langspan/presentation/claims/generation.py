@@ -141,32 +141,32 @@ CLAIMS = (
     Claim(
         "best_loses_joint",
         "The cell best in accuracy loses joint accuracy.",
-        "The cell raises accuracy, and the interval of its joint change lies below zero. Not supported if the "
-        f"interval shows no loss and rules out one of {_POINT}. Tied cells must agree. {_INTERVALS}",
+        "The cell raises accuracy, and the interval of its joint change lies below zero. Not supported if "
+        f"the interval shows no loss and rules out one of {_POINT}. Tied cells must agree. {_INTERVALS}",
         _best_loses_joint,
     ),
     Claim(
         "rank_one_gains",
         "The rank-1 cell gains joint accuracy.",
-        "For rank-1 Mean-SVD projection, the interval of the joint change, which allows for a choice among all "
-        "cells, lies above zero; and if it is the best cell, picking the best also gains on held-out problems. "
-        f"Not supported if the interval shows no gain and rules out one of {_POINT}. {_INTERVALS}",
+        "For rank-1 Mean-SVD projection, the interval of the joint change, which allows for a choice among "
+        "all cells, lies above zero; and if it is the best cell, picking the best also gains on held-out "
+        f"problems. Not supported if the interval shows no gain and rules out one of {_POINT}. {_INTERVALS}",
         _rank_one_gains,
     ),
     Claim(
         "switches_trade",
         "Prompt-language switches reproduce the trade.",
-        "Every switch lowers joint accuracy, and at least one raises accuracy, with Holm's p times the number "
-        f"of runs under 0.05. Not supported if one switch shows no joint loss and rules out one of {_POINT}, or "
-        f"if all do so for an accuracy gain. {_INTERVALS}",
+        "Every switch lowers joint accuracy, and at least one raises accuracy, with Holm's p times the "
+        "number of runs under 0.05. Not supported if one switch shows no joint loss and rules out one of "
+        f"{_POINT}, or if all do so for an accuracy gain. {_INTERVALS}",
         _switches_trade,
     ),
     Claim(
         "instruction_restores",
         "An instruction restores joint accuracy.",
         "For every run, seed and pivot with both conditions, the switch lowers joint accuracy and the "
-        f"instruction regains more than {RESTORED:.0%} of the loss, anywhere within both intervals. Not supported "
-        f"if for one of them it regains less, anywhere within both. {_INTERVALS}",
+        f"instruction regains more than {RESTORED:.0%} of the loss, anywhere within both intervals. Not "
+        f"supported if for one of them it regains less, anywhere within both. {_INTERVALS}",
         _instruction_restores,
     ),
 )

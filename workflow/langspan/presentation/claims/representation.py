@@ -63,10 +63,10 @@ def _dips(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
         before, after = (side.select(pl.max("capture", "low", "high")).row(0, named=True) for side in sides)
         for peak in (before, after):
             verdicts.append(above(DIP, peak["low"] - bottom["high"], peak["high"] - bottom["low"]))
-        course = ", ".join(fixed(row["capture"]) for row in (before, bottom, after))
-        courses.append(f"{SUBSPACES[subspace]} {course}")
-    where = f"layer {layer} (depth {fixed(minimum['depth'], 2)})"
-    return Finding(every(verdicts), [f"Peak before, {where}, peak after: {'; '.join(courses)}."])
+        high, low, end = (fixed(row["capture"]) for row in (before, bottom, after))
+        courses.append(f"{SUBSPACES[subspace]} goes from {high} to {low} and back to {end}")
+    where = f"The minimum is at layer {layer} (depth {fixed(minimum['depth'], 2)})."
+    return Finding(every(verdicts), [where, f"{'; '.join(courses)}."])
 
 
 def _pca_is_close(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
@@ -101,8 +101,8 @@ def _probe_survives(frames: Frames, context: Context) -> Finding:
             for subspace, accuracy in retrained.select("subspace", "accuracy").rows()
         )
         evidence = [
-            f"At layer {clean['layer']} the retrained probe scores {scores}, on {counted(problems, 'problem')}; "
-            f"clean {fixed(clean['accuracy'])}, chance {fixed(chance)}."
+            f"At layer {clean['layer']} the retrained probe scores {scores}, on "
+            f"{counted(problems, 'problem')}; clean {fixed(clean['accuracy'])}, chance {fixed(chance)}."
         ]
         if wilson(clean["accuracy"], problems)[0] <= chance:
             verdict = Verdict.INCONCLUSIVE
@@ -116,24 +116,26 @@ CLAIMS = (
     Claim(
         "capture_dips",
         "Capture dips in the middle layers.",
-        "On the evaluation corpus, both estimators' capture at the interior minimum lies more than "
-        f"{DIP} below the highest earlier layer and the highest later one, by 95% intervals that hold for all "
+        f"On the evaluation corpus, both estimators' capture at the interior minimum lies more than {DIP} "
+        "below the highest earlier layer and the highest later one, by 95% intervals that hold for all "
         f"layers at once. Not supported if they put either gap under {DIP}. {_SCOPE}",
         _on_capture(_dips),
     ),
     Claim(
         "pca_is_close",
         "Label-free PCA captures nearly as much.",
-        f"At the evaluation corpus's minimum, Activation-PCA captures more than {NEARLY:.0%} of what Mean-SVD "
-        f"does, by 95% intervals that hold for both at once. Not supported if they put it under that. {_SCOPE}",
+        f"At the evaluation corpus's minimum, Activation-PCA captures more than {NEARLY:.0%} of what "
+        "Mean-SVD does, by 95% intervals that hold for both at once. Not supported if they put it under "
+        f"that. {_SCOPE}",
         _on_capture(_pca_is_close),
     ),
     Claim(
         "probe_survives",
         "A retrained probe survives removal of the subspace.",
         "At the designated layer, after full removal of either estimator's span, the retrained probe keeps "
-        f"more than {SURVIVING:.0%} of the clean probe's lead over chance, by a 95% Wilson interval over problems. "
-        f"Not supported if the interval lies under that. The clean probe must beat chance. {_SCOPE}",
+        f"more than {SURVIVING:.0%} of the clean probe's lead over chance, by a 95% Wilson interval over "
+        "problems. Not supported if the interval lies under that. The clean probe must beat chance. "
+        f"{_SCOPE}",
         _probe_survives,
     ),
 )

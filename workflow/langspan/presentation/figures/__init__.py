@@ -31,7 +31,7 @@ def draw(name: str, frames: Frames, context: Context) -> Figure:
         figure, sentences = _DRAWERS[name](
             {source: frames[source] for source in FIGURES[name].sources}, context
         )
-        footnote(figure, [*sentences, context.note] if context.note else sentences)
+        footnote(figure, sentences, context.note)
         FigureCanvasAgg(figure)
     return figure
 

@@ -29,7 +29,7 @@ Drawn = tuple[Figure, list[str]]  # and the sentences to print under it
 
 _CHANCE: dict[str, Any] = {"color": GREY, "linestyle": ":"}
 _RING: dict[str, Any] = {"marker": "o", "markersize": 8, "fillstyle": "none", "color": "k", "linestyle": ""}
-_PROPORTION = (0, 1.05)
+_PROPORTION = (0, 1.06)
 
 
 def figure1(frames: Frames, context: Context) -> Drawn:
@@ -69,27 +69,27 @@ def figure1(frames: Frames, context: Context) -> Drawn:
 
 
 def _probe_curves(ax: Axes, rows: pl.DataFrame, x: str, *, marked: bool) -> None:
-    """Retrained curves often coincide at 1, so their dashes interleave and every colour stays visible."""
+    """Retrained curves often coincide at 1, so their dashes interleave and their rings nest."""
     subspaces = [subspace for subspace in SUBSPACES if subspace in rows["subspace"]]
     for turn, subspace in enumerate(subspaces):
-        dashes = {"frozen": "-", "retrained": (4 * turn, (3, 4 * max(len(subspaces), 2) - 3))}
-        for probe, dash in dashes.items():
-            marker = MARKERS[subspace] if marked else None
-            fill = (
-                {"markerfacecolor": "none", "markersize": 6} if probe == "retrained" else {"markersize": 3.5}
-            )
-            curve(
-                ax,
-                rows.filter(subspace=subspace, probe=probe),
-                x,
-                "accuracy",
-                color=COLOURS[subspace],
-                linestyle=dash,
-                marker=marker,
-                markeredgecolor=COLOURS[subspace],
-                **fill,
-            )
-    ax.set(ylim=_PROPORTION, ylabel="Probe accuracy" if ax.get_subplotspec().is_first_col() else "")  # type: ignore[union-attr]
+        frozen: dict[str, Any] = {"color": COLOURS[subspace], "markeredgecolor": COLOURS[subspace]}
+        retrained = frozen | {"linestyle": (4 * turn, (3, 4 * max(len(subspaces), 2) - 3)), "zorder": 3}
+        if marked:
+            frozen |= {"marker": MARKERS[subspace], "markersize": 3.5}
+            retrained |= {
+                "marker": "o",
+                "fillstyle": "none",
+                "markersize": 5.5 + 1.9 * turn,
+                "clip_on": False,
+            }
+        curve(ax, rows.filter(subspace=subspace, probe="frozen"), x, "accuracy", **frozen)
+        curve(ax, rows.filter(subspace=subspace, probe="retrained"), x, "accuracy", **retrained)
+    _accuracy_axis(ax)
+
+
+def _accuracy_axis(ax: Axes) -> None:
+    place = ax.get_subplotspec()
+    ax.set(ylim=_PROPORTION, ylabel="Probe accuracy" if place is None or place.is_first_col() else "")
 
 
 def _probe_keys(rows: pl.DataFrame, *, marked: bool) -> list[Line2D]:
@@ -179,8 +179,7 @@ def containment(frames: Frames, context: Context) -> Drawn:
             ax.axhline(rows["chance"][0], **_CHANCE)
             for accuracy in rows.filter(method="none")["accuracy"]:
                 ax.axhline(accuracy, **unremoved, zorder=1)
-            first = ax.get_subplotspec().is_first_col()  # type: ignore[union-attr]
-            ax.set(ylim=_PROPORTION, ylabel="Retrained probe accuracy" if first else "")
+            _accuracy_axis(ax)
         log_ticks(top, distinct(once, "problems"))
         top.set_xlabel("Problems in the fit")
         bottom.set(xlabel="Dimensions removed by INLP", xlim=(0, None))

@@ -73,11 +73,12 @@ def legend(figure: Figure, keys: Sequence[Line2D], columns: int | None = None) -
     )
 
 
-def footnote(figure: Figure, sentences: Sequence[str]) -> None:
-    """Small print under the panels. The figure grows to hold it."""
-    if not sentences:
+def footnote(figure: Figure, sentences: Sequence[str], note: str | None) -> None:
+    """Small print under the panels, with the study's note on its own line. The figure grows to hold it."""
+    paragraphs = (" ".join(sentences), note or "")
+    lines = [line for text in paragraphs for line in textwrap.wrap(text, int(15.5 * figure.get_figwidth()))]
+    if not lines:
         return
-    lines = textwrap.wrap(" ".join(sentences), int(14.5 * figure.get_figwidth()))
     figure.set_figheight(figure.get_figheight() + 0.14 * len(lines))
     figure.supxlabel("\n".join(lines), fontsize=8, color="0.3")
 

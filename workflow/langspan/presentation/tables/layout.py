@@ -12,7 +12,7 @@ from langspan.presentation.wording import Row, fixed, interval, percent, plain, 
 
 @dataclass(frozen=True)
 class Column:
-    """`group` is a heading over neighbouring columns; `prose` is the share of the page that wrapped text gets."""
+    """`group` heads neighbouring columns. `prose` is the share of the page that wrapped text gets."""
 
     header: str
     text: Callable[[Row], str]
@@ -23,7 +23,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`data` is the CSV: proportions, unrounded. Readers get `columns` of it, or of `shown` if that is set."""
+    """`data` is the CSV: proportions, unrounded. Readers get `columns` of it, or else of `shown`."""
 
     data: pl.DataFrame
     columns: Sequence[Column]

@@ -11,6 +11,7 @@ from langspan.presentation.views import (
     cells,
     distinct,
     full_removal,
+    gathered,
     last_token,
     main_seed,
     spread,
@@ -154,14 +155,15 @@ def changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str]) -> Tabl
         ["pivot", "run"],
         "delta",
         {f"{c}_{m}_delta": {"condition": c, "metric": m} for c in headings for m in METRICS},
-    ).sort(pl.int_range(pl.len()).min().over("pivot"), maintain_order=True)
+    )
     columns = [label("Pivot", "pivot", language_name), label("Run", "run")] + [
         number(name, f"{condition}_{metric}_delta", points, heading)
         for condition, heading in headings.items()
         for metric, name in METRICS.items()
     ]
     notes = [POINTS, "Fidelity is always judged against the problem's original language."]
-    return Table(data, columns, notes, if_empty=f"No run of this study has {' or '.join(headings)} prompts.")
+    if_empty = f"No run of this study has {' or '.join(headings)} prompts."
+    return Table(gathered(data, "pivot"), columns, notes, if_empty=if_empty)
 
 
 def table6(frames: Frames, context: Context) -> Table:
@@ -180,13 +182,7 @@ def table7(frames: Frames, context: Context) -> Table:
     data = spread(
         joint, ["run", "condition", "pivot"], "value", {f"joint_seed{s}": {"seed": s} for s in seeds}
     )
-    first_row = pl.int_range(pl.len()).min()
-    data = data.sort(
-        first_row.over("run"),
-        pl.col("pivot").is_not_null(),
-        first_row.over("run", "pivot"),
-        pl.col("condition").cast(pl.Enum(order)),
-    )
+    data = gathered(data.sort(pl.col("condition").cast(pl.Enum(order)), maintain_order=True), "run", "pivot")
     columns = [
         label("Run", "run"),
         Column("Prompt", prompt_name, numeric=False),

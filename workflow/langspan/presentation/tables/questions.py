@@ -38,9 +38,9 @@ def selection(frames: Frames, context: Context) -> Table:
         number("Selected", "selected"),
     ]
     summaries = [
-        f"Best in {row['metric']}: {points(row['selected_gain'])} as selected and {points(row['honest_gain'])} "
-        f"held out ({interval(row['honest_low'], row['honest_high'])} over {counted(row['splits'], 'split')}), "
-        f"an optimism of {points(row['optimism'])}."
+        f"Best in {row['metric']}: {points(row['selected_gain'])} as selected and "
+        f"{points(row['honest_gain'])} held out ({interval(row['honest_low'], row['honest_high'])} over "
+        f"{counted(row['splits'], 'split')}), an optimism of {points(row['optimism'])}."
         for row in data.unique("metric", keep="first", maintain_order=True).iter_rows(named=True)
     ]
     winners = data.filter(pl.col("selected") | (pl.col("win_share") > 0))
@@ -150,7 +150,8 @@ def controls(frames: Frames, context: Context) -> Table:
     notes = [
         *COMPARISON_NOTES,
         "The controls are a family of their own for Holm's correction. Out of reach: languages in which no "
-        "allowed strength matches the cell's energy. Changed: responses whose text differs from the baseline's.",
+        "allowed strength matches the cell's energy. Changed: responses whose text differs from the "
+        "baseline's.",
     ]
     return Table(frames["controls"], columns, notes)
 

@@ -38,7 +38,8 @@ _CAPTURE = (
 def _by_subspace(capture: pl.DataFrame) -> pl.DataFrame:
     index = ["model", "corpus", "split", "layer", "depth", "rank"]
     wide = spread(capture, index, "capture", {subspace: {"subspace": subspace} for subspace in SUBSPACES})
-    return wide.sort(pl.int_range(pl.len()).min().over("model", "split"), "layer", "rank")
+    profiles = wide.partition_by("model", "split") or [wide]
+    return pl.concat(profile.sort("layer", "rank") for profile in profiles)
 
 
 def capture(frames: Frames, context: Context) -> Table:
