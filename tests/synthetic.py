@@ -225,7 +225,7 @@ class Study:
         return {"scorer_audit": frame(columns, audit), "drift": drift}
 
     def responses(self, words=(10, 40)):
-        """The scores with text. Each language has 300 texts, with a length in the range `words`."""
+        """The scores with text. No two responses are the same, and their length is in the range `words`."""
         rng, rows, each = np.random.default_rng(2), self.scores, 300
         texts = pl.Series([prose(code, rng.integers(*words), rng) for code in LANGUAGES for _ in range(each)])
         questions = pl.Series([prose(code, 45, rng) + "?" for code in LANGUAGES for _ in range(each)])
@@ -240,7 +240,7 @@ class Study:
             ),
             gold=pl.lit("8"),
             answer=pl.when("correct").then(8.0).otherwise(15.0),
-        )
+        ).with_columns(response=pl.format("{} {}", "response", pl.int_range(pl.len())))
 
 
 def small(**changes):

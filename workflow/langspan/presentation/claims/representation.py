@@ -64,9 +64,9 @@ def _dips(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
         for peak in (before, after):
             verdicts.append(above(DIP, peak["low"] - bottom["high"], peak["high"] - bottom["low"]))
         high, low, end = (fixed(row["capture"]) for row in (before, bottom, after))
-        courses.append(f"{SUBSPACES[subspace]} goes from {high} to {low} and back to {end}")
-    where = f"The minimum is at layer {layer} (depth {fixed(minimum['depth'], 2)})."
-    return Finding(every(verdicts), [where, f"{'; '.join(courses)}."])
+        courses.append(f"{SUBSPACES[subspace]} from {high} to {low} to {end}")
+    where = f"Minimum at layer {layer} (depth {fixed(minimum['depth'], 2)})."
+    return Finding(every(verdicts), [where, f"{', '.join(courses)}."])
 
 
 def _pca_is_close(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:

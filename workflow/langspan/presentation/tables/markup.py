@@ -60,31 +60,38 @@ def _tex_row(texts: list[str]) -> str:
     return " & ".join(texts) + r" \\"
 
 
-def _tex_head(table: Table) -> list[str]:
+def _tex_head(table: Table, *, narrow: bool = False) -> list[str]:
+    """`narrow` sets the words of a numeric column's header one above the other."""
+    headers = [
+        r"\shortstack[r]{" + r"\\".join(map(_tex, column.header.split())) + "}"
+        if narrow and column.numeric
+        else _tex(column.header)
+        for column in table.columns
+    ]
     headings, rules, start = [], "", 1
     for name, span in table.groups():
         headings.append(rf"\multicolumn{{{span}}}{{c}}{{{_tex(name)}}}")
         rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}" if name else ""
         start += span
     groups = [_tex_row(headings), rules] if headings else []
-    return [r"\toprule", *groups, _tex_row([_tex(column.header) for column in table.columns]), r"\midrule"]
+    return [r"\toprule", *groups, _tex_row(headers), r"\midrule"]
 
 
 def latex(table: Table, name: str, caption: str, note: str | None) -> str:
     """A fragment to `\\input`, labelled `tab:<name>`."""
     rows = [_tex_row([_tex(text) for text in row]) for row in table.rows()]
     sentences = [caption, *(table.notes if rows else [table.if_empty]), note or ""]
-    heading = rf"\caption{{{_tex(' '.join(sentences))}}}\label{{tab:{name}}}"
+    said = _tex(" ".join(sentences))
     align = "".join(
         rf"p{{{c.prose}\linewidth}}" if c.prose else "r" if c.numeric else "l" for c in table.columns
     )
     if len(rows) > FLOAT_ROWS or any(column.prose for column in table.columns):
-        size = r"\tiny" if len(table.columns) > 8 else r"\scriptsize"
-        head = _tex_head(table)
+        crowded = len(table.columns) > 8
+        size, head = r"\tiny" if crowded else r"\scriptsize", _tex_head(table, narrow=crowded)
         lines = [
-            rf"\begingroup{size}\setlength{{\tabcolsep}}{{2pt}}",
+            rf"\begingroup{size}\setlength{{\tabcolsep}}{{2pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
             rf"\begin{{longtable}}{{{align}}}",
-            heading + r" \\",
+            rf"\caption{{\normalsize {said}}}\label{{tab:{name}}} \\",
             *[*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"],
             *rows,
             r"\end{longtable}",
@@ -94,7 +101,7 @@ def latex(table: Table, name: str, caption: str, note: str | None) -> str:
         lines = [
             r"\begin{table}[htbp]",
             r"\centering",
-            heading,
+            rf"\caption{{{said}}}\label{{tab:{name}}}",
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{align}}}",

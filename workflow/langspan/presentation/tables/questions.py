@@ -14,7 +14,7 @@ from langspan.presentation.tables.layout import (
     number,
 )
 from langspan.presentation.tables.supporting import NO_THINKING
-from langspan.presentation.views import Frames
+from langspan.presentation.views import Frames, gathered
 from langspan.presentation.wording import (
     FITTED_ON,
     METHODS,
@@ -22,30 +22,36 @@ from langspan.presentation.wording import (
     SPLITS,
     counted,
     fixed,
-    interval,
     percent,
     points,
 )
 
 
 def selection(frames: Frames, context: Context) -> Table:
-    data = frames["selection"]
+    data, picking = frames["selection"], "Picking the best cell"
     columns = [
         label("Metric", "metric"),
         label("Cell", "cell"),
         number("Change", "delta", points),
         number("Wins (% of splits)", "win_share", lambda share: percent(share, 1)),
         number("Selected", "selected"),
+        number("Held-out gain", "honest_gain", points, picking),
+        bounds("95% of splits", "honest_low", "honest_high", picking),
+        number("Optimism", "optimism", points, picking),
     ]
-    summaries = [
-        f"Best in {row['metric']}: {points(row['selected_gain'])} as selected and "
-        f"{points(row['honest_gain'])} held out ({interval(row['honest_low'], row['honest_high'])} over "
-        f"{counted(row['splits'], 'split')}), an optimism of {points(row['optimism'])}."
-        for row in data.unique("metric", keep="first", maintain_order=True).iter_rows(named=True)
+    shown = (
+        data.filter(pl.col("selected") | (pl.col("win_share") > 0))
+        .sort("metric", "selected", "win_share", descending=[False, True, True], maintain_order=True)
+        .with_columns(
+            pl.when("selected").then(pl.col("honest_gain", "honest_low", "honest_high", "optimism"))
+        )
+    )
+    notes = [
+        POINTS,
+        "The selected cell wins on all problems. The held-out gain is that of whichever cell wins a split, "
+        "and optimism is the selected cell's change less that. Cells that never win are only in the CSV.",
     ]
-    winners = data.filter(pl.col("selected") | (pl.col("win_share") > 0))
-    shown = winners.sort("metric", "win_share", descending=[False, True], maintain_order=True)
-    return Table(data, columns, [POINTS, *summaries, "Cells that never win are only in the CSV."], shown)
+    return Table(data, columns, notes, shown)
 
 
 def scorer_audit(frames: Frames, context: Context) -> Table:
@@ -69,7 +75,7 @@ def scorer_audit(frames: Frames, context: Context) -> Table:
         "The last three columns sum to the accuracy change. Prose share is the part of a response's prose "
         "that is in the language asked.",
     ]
-    return Table(frames["scorer_audit"], columns, notes)
+    return Table(gathered(frames["scorer_audit"], "group", "condition"), columns, notes)
 
 
 def _inlp_outcomes(containment: pl.DataFrame) -> list[str]:
@@ -168,4 +174,5 @@ def search(frames: Frames, context: Context) -> Table:
         POINTS,
         "The selected estimate of all languages is the measured neighbour of Table 2's imported one.",
     ]
-    return Table(frames["search"], columns, notes)
+    pooled_first = frames["search"].sort(pl.col("language") != "all", maintain_order=True)
+    return Table(frames["search"], columns, notes, pooled_first)
