@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
 import polars as pl
 from safetensors import SafetensorError, safe_open
@@ -101,6 +100,8 @@ class Arrays(Mapping[str, np.ndarray]):
 
     def __getitem__(self, name: str) -> np.ndarray:
         with safe_open(self._homes[name], "np") as file:
+            if file.get_slice(name).get_dtype() == "BF16":
+                import ml_dtypes  # noqa: F401  (teaches numpy the type; slow to load)
             return file.get_tensor(name)
 
     def __contains__(self, name: object) -> bool:

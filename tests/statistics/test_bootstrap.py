@@ -1,0 +1,126 @@
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from langspan import InputError
+from langspan.statistics import compare
+from langspan.statistics.bootstrap import holm
+from langspan.statistics.verdict import verdicts
+
+
+def row(comparison, condition, metric="accuracy"):
+    return comparison.filter(condition=condition, metric=metric).row(0, named=True)
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_equals_a_loop_in_exact_fractions(as_scores, ragged):
+    rng = np.random.default_rng(1)
+    correct = np.repeat(rng.random((1, 3, 10)) < 0.5, 3, axis=0) ^ (rng.random((3, 3, 10)) < 0.15)
+    asked = [range(10), range(7), range(8, 10)] if ragged else [range(10)] * 3
+    scores = pl.concat(
+        as_scores(correct).filter(pl.col("id").is_in(a), language=f"l{n}") for n, a in enumerate(asked)
+    )
+    result = compare(scores, "c0", replicates=300, seed=5)
+
+    def pooled(condition, drawn):
+        kept = [[int(correct[condition, n, i]) for i in drawn if i in a] for n, a in enumerate(asked)]
+        means = [Fraction(sum(outcomes), len(outcomes)) for outcomes in kept if outcomes]
+        return sum(means) / len(means)
+
+    draws = np.random.default_rng(5).integers(10, size=(300, 10))
+    for condition in (1, 2):
+        changes = [pooled(condition, drawn) - pooled(0, drawn) for drawn in draws]
+        assert 0 in changes  # the ties that floating point would break either way
+        found = row(result, f"c{condition}")
+        assert found["p"] == min(1, 2 * min(sum(c <= 0 for c in changes), sum(c >= 0 for c in changes)) / 300)
+        assert [found["low"], found["high"]] == pytest.approx(np.percentile(np.float64(changes), [2.5, 97.5]))
+        assert found["value"] == pytest.approx(pooled(condition, range(10)))
+        assert found["delta"] == pytest.approx(pooled(condition, range(10)) - pooled(0, range(10)))
+
+
+def test_rows_pair_by_key_and_the_baseline_comes_first(as_scores):
+    rng = np.random.default_rng(0)
+    scores = as_scores(rng.random((3, 2, 30)) < 0.5, rng.random((3, 2, 30)) < 0.8)
+    shuffled = scores.sample(fraction=1, shuffle=True, seed=0).sort("condition", maintain_order=True)
+    result = compare(scores, "c1")
+    assert_frame_equal(result, compare(shuffled.with_columns(pl.col("id").cast(str)), "c1"))
+    assert result["condition"].unique(maintain_order=True).to_list() == ["c1", "c0", "c2"]
+    assert (row(result, "c1")["delta"], row(result, "c1")["p"], row(result, "c1")["low"]) == (0, None, None)
+    assert compare(scores.filter(condition="c1"), "c1").equals(result.head(3))
+
+
+def test_a_draw_carries_all_languages(as_scores):
+    one = np.random.default_rng(0).random((2, 1, 40)) < 0.5
+    assert_frame_equal(compare(as_scores(one), "c0"), compare(as_scores(one.repeat(11, axis=1)), "c0"))
+
+
+def test_an_unchanged_condition_has_p_of_one_and_leaves_the_others_intervals(as_scores):
+    correct = np.random.default_rng(0).random((3, 2, 40)) < 0.5
+    correct[2] = correct[0]
+    result = compare(as_scores(correct), "c0")
+    assert [row(result, "c2")[name] for name in ("p", "p_holm", "low_simultaneous", "high")] == [1, 1, 0, 0]
+    alone = row(compare(as_scores(correct[:2]), "c0"), "c1")
+    assert row(result, "c1")["low_simultaneous"] == alone["low_simultaneous"]
+    assert row(result, "c1")["p_holm"] == min(1, 2 * alone["p"])
+
+
+def test_holm():
+    assert holm(np.array([0.01, 0.04, 0.03, 0.005, 0.6])) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
+    assert holm(np.array([0.7, 0.7])).tolist() == [1, 1]
+
+
+def test_a_flag_needs_more_than_the_gap_and_known_truncation(as_scores):
+    truncated = np.arange(100) < np.array([15, 20, 21, 9, 15])[:, None, None]
+    scores = as_scores(np.ones((5, 1, 100)), truncated=truncated)
+    scores = scores.with_columns(
+        truncated=pl.when((pl.col("condition") != "c4") | (pl.col("id") > 0)).then("truncated")
+    )
+    result = compare(scores, "c0", replicates=10).filter(metric="joint")
+    assert result["flagged"].to_list() == [False, False, True, True, None]
+    assert result["truncation"].to_list() == [0.15, 0.2, 0.21, 0.09, None]
+
+
+def test_faulty_tables_are_refused(as_scores):
+    scores = as_scores(np.ones((2, 1, 3)))
+    for faulty, baseline, message in [
+        (scores.head(5), "c0", "1 rows are missing.*c1/l0/2"),
+        (pl.concat([scores, scores.head(1)]), "c0", "repeated.*c0/l0/0"),
+        (scores, "base", "'base' is not among"),
+        (scores.drop("joint"), "c0", "no column `joint`"),
+        (scores.with_columns(correct=0.5), "c0", "true or false"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            compare(faulty, baseline)
+
+
+def test_simultaneous_intervals_cover_37_useless_cells_where_pointwise_ones_do_not(as_scores, useless_grid):
+    rng, covered = np.random.default_rng(0), []
+    for seed in range(200):
+        cells = compare(as_scores(useless_grid(rng)), "c0", replicates=500, seed=seed)
+        cells = cells.filter(metric="accuracy").drop_nulls("p")
+        bounds = [(cells[f"low{kind}"], cells[f"high{kind}"]) for kind in ("_simultaneous", "")]
+        covered.append([((low <= 0) & (high >= 0)).all() for low, high in bounds])
+    simultaneous, pointwise = np.mean(covered, axis=0)
+    assert 0.91 <= simultaneous <= 0.985  # 0.95, give or take 2.5 standard errors
+    assert pointwise < 0.7
+
+
+@pytest.mark.parametrize(
+    ("right", "faithful", "words"),
+    [
+        (90, 100, "gain (+40.0 points) holds as a joint gain"),
+        (90, 50, "is not shown to hold as a joint gain"),
+        (90, 10, "does not hold as a joint gain: joint accuracy falls (-40.0 points)"),
+        (51, 100, "no accuracy gain is shown"),
+        (10, 100, "accuracy falls"),
+    ],
+)
+def test_verdict(as_scores, right, faithful, words):
+    flags = (
+        np.arange(100) < np.array(counts)[:, None, None] for counts in ([50, right], [100, faithful], [0, 9])
+    )
+    sentence = verdicts(compare(as_scores(*flags), "c0"))["c1"]
+    assert words in sentence and "truncation changes by +9.0 points" in sentence

@@ -1,0 +1,44 @@
+"""`langspan run`: the workflow, in the current folder."""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from langspan.errors import InputError
+from langspan.project import ROOT
+
+
+def run(
+    context: typer.Context,
+    preset: Annotated[str | None, typer.Option(help="demo (the default), small or paper.")] = None,
+    configfile: Annotated[Path | None, typer.Option(help="Your own study's config.")] = None,
+) -> None:
+    """Run a study, writing to results/ in the current folder. Other arguments go to Snakemake."""
+    from langspan.config import preset_path, read_config
+
+    if preset and configfile:
+        raise InputError(
+            "Give --preset or --configfile. A config can start from a preset with `preset: NAME`."
+        )
+    if configfile:
+        read_config(configfile)
+    # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
+    chosen = preset_path(preset) if preset else configfile
+    command = [sys.executable, "-m", "snakemake", *(["--configfile", str(chosen)] if chosen else [])]
+    command += ["--snakefile", str(ROOT / "Snakefile"), *_with_shipped_profile(context.args)]
+    raise typer.Exit(subprocess.run(command, check=False).returncode)
+
+
+def _with_shipped_profile(arguments: list[str]) -> list[str]:
+    """`--profile slurm` means the shipped profile, unless the current folder has one of that name."""
+    shipped = str(ROOT / "profiles" / "slurm")
+    if Path("slurm").is_dir():
+        return arguments
+    words = [w for a in arguments for w in (a.split("=") if a == "--profile=slurm" else [a])]
+    return [
+        shipped if pair == ("--profile", "slurm") else pair[1]
+        for pair in zip(["", *words], words, strict=False)
+    ]

@@ -1,0 +1,1 @@
+"""What is computed from one layer of a parallel corpus: numpy (languages, problems, width)."""

@@ -1,0 +1,104 @@
+"""The three operators, fitted into `Edit`s, and the energy that an edit removes."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from langspan.edits import Edit
+from langspan.errors import InputError
+from langspan.geometry.moments import Moments, checked_layer, chunks, residuals
+from langspan.geometry.subspaces import NO_VARIANCE, fit_subspace
+from langspan.vocabulary import ESTIMATORS, OPERATORS, default_rank
+
+SHRINKAGE = 0.1
+
+
+def fit_edit(
+    layer: np.ndarray,
+    subspace: str,
+    operator: str,
+    rank: int | None = None,
+    *,
+    shrinkage: float = SHRINKAGE,
+    seed: int = 0,
+) -> Edit:
+    """An edit of strength 1 from a layer (languages, problems, width).
+
+    `operator` is `projection`, `oblique` or `wiener`. `mean_svd` × `wiener` has no rank setting.
+    """
+    layer = checked_layer(layer)
+    if (subspace, operator) == ("mean_svd", "wiener"):
+        if rank not in (None, len(layer) - 1, default_rank(len(layer))):
+            warnings.warn(f"mean_svd × wiener has no rank setting: rank={rank} is ignored.", stacklevel=2)
+        rank = 1
+    return Operators(layer, shrinkage).edit(
+        subspace, operator, fit_subspace(layer, subspace, rank, seed=seed)
+    )
+
+
+class Operators:
+    """Builds any number of edits for one layer; its covariance is computed and factored at most once."""
+
+    def __init__(self, layer: np.ndarray, shrinkage: float = SHRINKAGE) -> None:
+        self._layer, self._shrinkage = layer, shrinkage
+        self._language_means = layer.mean(axis=1, dtype=np.float64)
+        self._mean = self._language_means.mean(axis=0)
+        self._residual_variances: dict[bytes, float] = {}
+
+    def edit(self, subspace: str, operator: str, basis: np.ndarray) -> Edit:
+        if operator not in OPERATORS:
+            raise InputError(f"Unknown operator {operator!r}; choose from {', '.join(OPERATORS)}.")
+        if operator == "projection":
+            return Edit(basis, basis, np.zeros_like(self._mean))
+        if operator == "oblique":
+            whitened = self._solve(basis)
+            return Edit(basis, np.linalg.solve(basis.T @ whitened, whitened.T).T, self._mean)
+        if subspace not in ESTIMATORS:
+            raise InputError(
+                f"The wiener operator is defined for {' and '.join(ESTIMATORS)}, not {subspace}."
+            )
+        if subspace == "mean_svd":
+            offsets = (self._language_means - self._mean).T
+            return Edit(offsets / offsets.shape[1], self._solve(offsets), self._mean)
+        return Edit(basis * self._residual_variance(basis), self._solve(basis), self._mean)
+
+    @cached_property
+    def _factor(self) -> tuple[np.ndarray, bool]:
+        moments = Moments.of(chunks(self._layer))
+        trace = np.trace(moments.scatter) / moments.rows
+        if trace <= NO_VARIANCE**2 * (self._mean @ self._mean):
+            raise InputError("The layer's activations are constant, so they have no covariance to invert.")
+        shrunk = moments.scatter * ((1 - self._shrinkage) / moments.rows)
+        shrunk[np.diag_indices_from(shrunk)] += self._shrinkage * trace / len(shrunk)
+        return cho_factor(shrunk, lower=True, overwrite_a=True, check_finite=False)
+
+    def _solve(self, columns: np.ndarray) -> np.ndarray:
+        """S⁻¹ columns."""
+        return cho_solve(self._factor, columns, check_finite=False)
+
+    def _residual_variance(self, basis: np.ndarray) -> np.ndarray:
+        """u_jᵀ Σ_ρ u_j for each column. Nested bases share columns, so each is measured once."""
+        keys = [column.tobytes() for column in basis.T]
+        if not all(key in self._residual_variances for key in keys):
+            squares = sum((residuals(c @ basis) ** 2).sum(axis=(0, 1)) for c in chunks(self._layer))
+            rows = self._layer.shape[0] * self._layer.shape[1]
+            self._residual_variances |= dict(zip(keys, np.asarray(squares) / rows, strict=True))
+        return np.array([self._residual_variances[key] for key in keys])
+
+
+def energies(layer: np.ndarray, edits: Sequence[Edit]) -> np.ndarray:
+    """mean ‖strength · δ(h)‖² / mean ‖h‖² as (edits, languages), in one pass over the layer."""
+    stacked = np.hstack([edit.b for edit in edits])
+    offsets = np.concatenate([edit.centre @ edit.b for edit in edits])
+    bounds = np.cumsum([edit.b.shape[1] for edit in edits])[:-1]
+    grams = [edit.strength**2 * edit.a.T @ edit.a for edit in edits]
+    removed, total = np.zeros((len(edits), len(layer))), np.zeros(len(layer))
+    for chunk in chunks(layer):
+        total += np.einsum("lpd,lpd->l", chunk, chunk)
+        inside = (chunk.reshape(-1, chunk.shape[2]) @ stacked - offsets).reshape(*chunk.shape[:2], -1)
+        for index, (part, gram) in enumerate(zip(np.split(inside, bounds, axis=2), grams, strict=True)):
+            removed[index] += np.einsum("lpr,lpr->l", part @ gram, part)
+    return removed / total

@@ -1,0 +1,65 @@
+"""The user turns of the study: zero-shot, and the five prompt conditions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+NATIVE = "native"
+INSTRUCTION = "Give your final answer and its explanation in {name}."
+# condition → which of the examples, the problem and the keyword are in the pivot language
+IN_PIVOT = {
+    NATIVE: (),
+    "switch": ("examples", "keyword"),
+    "translate_test": ("examples", "problem", "keyword"),
+    "cue": ("examples",),
+    "instruction": ("examples", "keyword"),
+}
+
+
+def condition_names(conditions: Sequence[str], pivots: Sequence[str]) -> list[str]:
+    """`native` first, then each other condition for each pivot: `switch-en`, `cue-en`, `switch-zh`, …"""
+    return [NATIVE, *(f"{c}-{pivot}" for pivot in pivots for c in conditions if c != NATIVE)]
+
+
+def build_prompt(problem: str, keyword: str, examples: Sequence[tuple[str, str]] = ()) -> str:
+    """Worked examples (question, solution), then the bare problem and the answer keyword."""
+    return "\n\n".join(
+        [*(f"{question}\n{solution}" for question, solution in examples), f"{problem}\n{keyword}:"]
+    )
+
+
+@dataclass(frozen=True)
+class Prompts:
+    """All by language: the problems in corpus order, the worked examples, and `name` and `keyword`."""
+
+    problems: Mapping[str, Sequence[str]]
+    examples: Mapping[str, Sequence[tuple[str, str]]]
+    words: Mapping[str, Mapping[str, str]]
+
+    @classmethod
+    def of(
+        cls, corpus: pl.DataFrame, examples: pl.DataFrame, words: Mapping[str, Mapping[str, str]]
+    ) -> "Prompts":
+        worked: dict[str, list[tuple[str, str]]] = {}
+        for language, question, solution in examples.select("language", "question", "solution").iter_rows():
+            worked.setdefault(language, []).append((question, solution))
+        return cls(questions(corpus), worked, words)
+
+    def prompt(self, condition: str, language: str, problem: int, examples: int) -> str:
+        """`condition` is one of `condition_names`; `problem` is a position in the corpus."""
+        kind, _, pivot = condition.partition("-")
+        source = {p: pivot if p in IN_PIVOT[kind] else language for p in ("examples", "problem", "keyword")}
+        text = build_prompt(
+            self.problems[source["problem"]][problem],
+            self.words[source["keyword"]]["keyword"],
+            self.examples[source["examples"]][:examples] if examples else (),
+        )
+        if kind == "instruction":
+            return f"{INSTRUCTION.format(name=self.words[language]['name'])}\n\n{text}"
+        return text
+
+
+def questions(corpus: pl.DataFrame) -> dict[str, list[str]]:
+    """Each language's problems, in corpus order."""
+    return dict(corpus.group_by("language", maintain_order=True).agg("question").iter_rows())

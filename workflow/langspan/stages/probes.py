@@ -1,0 +1,118 @@
+"""The probes' depth, rank and strength sweeps, the chance reference, and the boundary check."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+from tqdm import tqdm
+
+from langspan.activations import BEFORE_THINK, Activations
+from langspan.geometry.probes import Accuracy, Probes
+from langspan.stages.capture import stored_bases
+from langspan.vocabulary import ESTIMATORS
+
+PROBES = {
+    "position": pl.String,
+    "sweep": pl.String,
+    "layer": pl.Int64,
+    "depth": pl.Float64,
+    "subspace": pl.String,
+    "rank": pl.Int64,
+    "strength": pl.Float64,
+    "probe": pl.String,
+    "accuracy": pl.Float64,
+    "se": pl.Float64,
+    "converged": pl.Boolean,
+    "languages": pl.Int64,
+    "problems": pl.Int64,
+}
+BOUNDARY = {"language": pl.String, "cosine": pl.Float64, "relative_change": pl.Float64, "problems": pl.Int64}
+
+
+class _Layer:
+    """One layer's probes, as rows."""
+
+    def __init__(self, source: Activations, position: str, block: int, folds: int, threads: int) -> None:
+        layer = source.layer(block, position)
+        self.probes = Probes(layer, folds, threads)
+        self._place = {"position": position, "layer": block, "depth": source.depth(block)}
+        self._place |= {"languages": layer.shape[0], "problems": layer.shape[1]}
+
+    def row(self, sweep: str, probe: str, result: Accuracy, **ablation: Any) -> dict[str, Any]:
+        return self._place | {"sweep": sweep, "probe": probe} | ablation | asdict(result)
+
+    def ablated(
+        self, sweep: str, subspace: str, basis: np.ndarray, strength: float
+    ) -> Iterator[dict[str, Any]]:
+        for probe, result in zip(("frozen", "retrained"), self.probes.ablated(basis, strength), strict=True):
+            yield self.row(sweep, probe, result, subspace=subspace, rank=basis.shape[1], strength=strength)
+
+
+def depth_sweep(
+    probed: Activations,
+    bases: Mapping[str, np.ndarray],
+    share: Sequence[tuple[str, int]],
+    *,
+    rank: int,
+    folds: int,
+    threads: int,
+) -> pl.DataFrame:
+    rows = []
+    for position, block in tqdm(share, "Depth sweep", unit="layer", delay=2):
+        layer, fitted = _Layer(probed, position, block, folds, threads), stored_bases(bases, position, block)
+        rows.append(layer.row("depth", "clean", layer.probes.clean()))
+        for subspace in ESTIMATORS:
+            rows += layer.ablated("depth", subspace, fitted[subspace][:, :rank], 1.0)
+    return pl.DataFrame(rows, schema=PROBES)
+
+
+def designated_sweeps(
+    probed: Activations,
+    bases: Mapping[str, np.ndarray],
+    designated: Mapping[str, int],
+    *,
+    rank: int,
+    ranks: Sequence[int],
+    strengths: Sequence[float],
+    folds: int,
+    threads: int,
+) -> pl.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for position, block in designated.items():
+        layer = _Layer(probed, position, block, folds, threads)
+        for subspace, basis in tqdm(
+            stored_bases(bases, position, block).items(), "Rank and strength", delay=2
+        ):
+            for reached in (r for r in ranks if r <= basis.shape[1]):
+                rows += layer.ablated("rank", subspace, basis[:, :reached], 1.0)
+            for strength in strengths:
+                rows += layer.ablated("strength", subspace, basis[:, :rank], float(strength))
+    return pl.DataFrame(rows, schema=PROBES)
+
+
+def chance_reference(
+    probed: Activations, position: str, designated: int, *, shuffles: int, seed: int, folds: int, threads: int
+) -> pl.DataFrame:
+    rows = []
+    for block in tqdm(sorted({0, designated, probed.layers - 1}), "Chance", unit="layer", delay=2):
+        layer = _Layer(probed, position, block, folds, threads)
+        rows.append(layer.row("chance", "chance", layer.probes.chance(shuffles, seed)))
+    return pl.DataFrame(rows, schema=PROBES)
+
+
+def boundary_check(probed: Activations, languages: Sequence[str], problems: int) -> pl.DataFrame:
+    """Per language over problems and layers, then `all`. Empty unless the template opens `<think>`."""
+    if BEFORE_THINK not in probed.positions:
+        return pl.DataFrame(schema=BOUNDARY)
+    cosines, changes = [], []
+    for block in range(probed.layers):
+        a, b = probed.layer(block, BEFORE_THINK), probed.layer(block)
+        a, b = a[:, :problems].astype(np.float64), b[:, :problems].astype(np.float64)
+        length = np.linalg.norm(a, axis=2)
+        cosines.append(((a * b).sum(axis=2) / (length * np.linalg.norm(b, axis=2))).mean(axis=1))
+        changes.append((np.linalg.norm(b - a, axis=2) / length).mean(axis=1))
+    cosine, change = ([*np.mean(values, axis=0), np.mean(values)] for values in (cosines, changes))
+    columns = [[*languages, "all"], cosine, change, [a.shape[1]] * len(cosine)]
+    return pl.DataFrame(columns, schema=BOUNDARY, orient="col")

@@ -1,0 +1,8 @@
+from job import made_by, running
+from langspan.analysis.conditions import drift_frame, grouped, scorer_audit
+from langspan.storage import read_rows, write_rows
+
+with running() as job:
+    scores = {rule: grouped(read_rows(*job.input[rule]), job.params.runs) for rule in ("paper", "robust")}
+    write_rows(scorer_audit(scores, **job.params.bootstrap), job.output.scorer_audit, made_by(job))
+    write_rows(drift_frame(scores["paper"]), job.output.drift, made_by(job))

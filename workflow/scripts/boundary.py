@@ -1,0 +1,12 @@
+from job import made_by, per_model, running
+from langspan.activations import Activations
+from langspan.analysis.representation import over_models
+from langspan.stages.probes import boundary_check
+from langspan.storage import write_rows
+
+with running() as job:
+    checks = {
+        label: boundary_check(Activations(paths), job.params.languages, job.params.problems)
+        for label, paths in per_model(job, job.input.dumps).items()
+    }
+    write_rows(over_models(checks), job.output.rows, made_by(job))

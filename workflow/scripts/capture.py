@@ -1,0 +1,12 @@
+from job import made_by, running
+from langspan.activations import Activations
+from langspan.prompts import questions
+from langspan.stages.capture import measure_capture
+from langspan.storage import Arrays, read_rows, write_rows
+
+with running() as job:
+    fit = Activations(job.input.fit, questions(read_rows(*job.input.corpus)).values())
+    share = fit.share(int(job.wildcards.part), job.params.parts)
+    evaluated, bases = Activations(job.input.evaluated), Arrays(job.input.bases)
+    rows = measure_capture(fit, evaluated, bases, share, job.params.ranks, job.params.seed)
+    write_rows(rows, job.output.rows, made_by(job))

@@ -1,0 +1,13 @@
+import polars as pl
+
+from job import made_by, running
+from langspan.activations import LAST, Activations
+from langspan.geometry.containment import containment
+from langspan.stages.capture import designated_layers
+from langspan.storage import read_rows, write_rows
+
+with running() as job:
+    block = designated_layers(read_rows(job.input.minima))[LAST]
+    probed, other = (Activations(paths).layer(block) for paths in (job.input.probed, job.input.other))
+    rows = containment(probed, other, threads=job.threads, **job.params.settings)
+    write_rows(pl.DataFrame([{"layer": block} | row for row in rows]), job.output.rows, made_by(job))

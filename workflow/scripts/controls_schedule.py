@@ -1,0 +1,8 @@
+from job import made_by, running
+from langspan.grid import Cell, match_energy
+from langspan.storage import read_rows, write_rows
+
+with running() as job:
+    matches = {Cell(**control): Cell(**target) for control, target in job.params.matches}
+    schedule = match_energy(matches, read_rows(*job.input.energies), job.params.strength)
+    write_rows(schedule, job.output.schedule, made_by(job))

@@ -1,0 +1,15 @@
+import polars as pl
+
+from job import made_by, running
+from langspan.activations import LAST, Activations
+from langspan.stages.capture import designated_layers
+from langspan.stages.probes import chance_reference, designated_sweeps
+from langspan.storage import Arrays, read_rows, write_rows
+
+with running() as job:
+    probed, layers = Activations(job.input.dumps), designated_layers(read_rows(job.input.minima))
+    sweeps = designated_sweeps(
+        probed, Arrays(*job.input.bases), layers, threads=job.threads, **job.params.sweeps
+    )
+    chance = chance_reference(probed, LAST, layers[LAST], threads=job.threads, **job.params.chance)
+    write_rows(pl.concat([sweeps, chance]), job.output.rows, made_by(job))

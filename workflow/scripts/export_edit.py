@@ -1,0 +1,11 @@
+from job import made_by, read_json, running
+from langspan.edits import save_edits
+from langspan.grid import band_blocks
+from langspan.stages.edits import scheduled_arms
+from langspan.storage import Arrays, read_rows
+
+with running() as job:
+    blocks = band_blocks(read_json(*job.input.record)["layers"], job.params.bands)
+    schedule = read_rows(job.input.schedule).filter(cell=job.wildcards.cell)
+    arms = scheduled_arms(schedule, Arrays(*job.input.edits), job.wildcards.language, blocks)
+    save_edits(arms[job.wildcards.cell], job.output.edits, made_by(job))

@@ -1,0 +1,8 @@
+import json
+
+from job import running
+from langspan import checkpoints
+from langspan.storage import write_text
+
+with running() as job:
+    write_text(json.dumps(checkpoints.fetch(**job.params.checkpoint), indent=2), job.output.record)

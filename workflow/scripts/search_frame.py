@@ -1,0 +1,12 @@
+import polars as pl
+
+from job import made_by, running
+from langspan.analysis.representation import over_models
+from langspan.generation import BASELINE
+from langspan.statistics import search
+from langspan.storage import read_rows, write_rows
+
+with running() as job:
+    scores = pl.concat([read_rows(*job.input.grid).filter(condition=BASELINE), read_rows(*job.input.search)])
+    rows = search(scores, BASELINE, **job.params.splits)
+    write_rows(over_models({job.params.model: rows}), job.output.rows, made_by(job))
