@@ -112,5 +112,5 @@ def probes(study):
         "containment": frame(
             "model layer:i method fitted_on problems:i dimensions:i accuracy:f se:f chance:f at_chance:b",
             contained,
-        ),
+        ).with_columns(converged=True),
     }

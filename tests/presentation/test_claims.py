@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
+from scipy.stats import binomtest
 
 import synthetic
-from scipy.stats import binomtest
 from langspan.presentation import Context, tables
 from langspan.presentation.claims import CLAIMS, judge
 from langspan.presentation.claims.representation import wilson

@@ -55,6 +55,7 @@ def test_every_table_compiles_and_fits_the_page(tmp_path):
     document = [preamble, r"\begin{document}", *fragments, r"\end{document}"]
     (tmp_path / "all.tex").write_text("\n".join(document), encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-2000:]
+    for _ in range(2):  # longtable settles its widths in the second pass
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout[-2000:]
     assert re.findall(r"Overfull \\hbox.*|Float too large.*", run.stdout) == []

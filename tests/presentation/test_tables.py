@@ -182,10 +182,10 @@ def test_containment_says_where_inlp_reaches_chance_or_that_it_does_not():
         ("cross_corpus", 10, 0.9, False),
     ]
     rows = frame("fitted_on dimensions:i accuracy:f at_chance:b", rounds)
-    rows = rows.with_columns(model=pl.lit("M"), method=pl.lit("inlp"), problems=40)
+    rows = rows.with_columns(model=pl.lit("M"), method=pl.lit("inlp"), problems=40, converged=True)
     assert tables.build("containment", {"containment": rows}, CONTEXT).notes[1:] == [
-        "M: INLP on 40 problems of the same corpus reaches chance after 20 dimensions.",
-        "M: INLP on 40 problems of the other corpus is still at 0.900 when it stops, after 10 dimensions.",
+        "M: INLP on 40 problems of the same corpus reaches chance, at 0.100, after 20 dimensions.",
+        "M: INLP on 40 problems of the other corpus stops short of chance, at 0.900, after 10 dimensions.",
     ]
 
 

@@ -69,21 +69,25 @@ def figure1(frames: Frames, context: Context) -> Drawn:
 
 
 def _probe_curves(ax: Axes, rows: pl.DataFrame, x: str, *, marked: bool) -> None:
-    """Retrained curves often coincide at 1, so their dashes interleave and their rings nest."""
+    """Retrained curves often coincide at 1, so their dashes interleave and every colour stays visible."""
     subspaces = [subspace for subspace in SUBSPACES if subspace in rows["subspace"]]
     for turn, subspace in enumerate(subspaces):
-        frozen: dict[str, Any] = {"color": COLOURS[subspace], "markeredgecolor": COLOURS[subspace]}
-        retrained = frozen | {"linestyle": (4 * turn, (3, 4 * max(len(subspaces), 2) - 3)), "zorder": 3}
-        if marked:
-            frozen |= {"marker": MARKERS[subspace], "markersize": 3.5}
-            retrained |= {
-                "marker": "o",
-                "fillstyle": "none",
-                "markersize": 5.5 + 1.9 * turn,
-                "clip_on": False,
-            }
-        curve(ax, rows.filter(subspace=subspace, probe="frozen"), x, "accuracy", **frozen)
-        curve(ax, rows.filter(subspace=subspace, probe="retrained"), x, "accuracy", **retrained)
+        frozen, retrained = (rows.filter(subspace=subspace, probe=p) for p in ("frozen", "retrained"))
+        colour = {"color": COLOURS[subspace], "markeredgecolor": COLOURS[subspace]}
+        curve(
+            ax, frozen, x, "accuracy", marker=MARKERS[subspace] if marked else None, markersize=3.5, **colour
+        )
+        curve(
+            ax,
+            retrained,
+            x,
+            "accuracy",
+            linestyle=(2.2 * turn, (1.5, 2.2 * max(len(subspaces), 2) - 1.5)),
+            linewidth=2.2,
+            marker="x" if retrained.height == 1 else None,  # a single point has no line
+            zorder=3,
+            **colour,
+        )
     _accuracy_axis(ax)
 
 
@@ -102,7 +106,7 @@ def _probe_keys(rows: pl.DataFrame, *, marked: bool) -> list[Line2D]:
     return [
         *keys,
         key("Frozen probe", color="k", marker=dot, markersize=3.5),
-        key("Retrained probe", color="k", linestyle="--", marker=dot, fillstyle="none", markersize=6),
+        key("Retrained probe", color="k", linestyle=(0, (1.5, 0.7)), linewidth=2.2),
         key("Chance", **_CHANCE),
     ]
 

@@ -86,12 +86,13 @@ def latex(table: Table, name: str, caption: str, note: str | None) -> str:
         rf"p{{{c.prose}\linewidth}}" if c.prose else "r" if c.numeric else "l" for c in table.columns
     )
     if len(rows) > FLOAT_ROWS or any(column.prose for column in table.columns):
-        crowded = len(table.columns) > 8
-        size, head = r"\tiny" if crowded else r"\scriptsize", _tex_head(table, narrow=crowded)
+        size = r"\tiny" if len(table.columns) > 10 else r"\scriptsize"
+        head = _tex_head(table, narrow=len(table.columns) > 8)
         lines = [
             rf"\begingroup{size}\setlength{{\tabcolsep}}{{2pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
+            r"\expandafter\def\csname fnum@table\endcsname{\normalsize\tablename~\thetable}",  # the caption
             rf"\begin{{longtable}}{{{align}}}",
-            rf"\caption{{\normalsize {said}}}\label{{tab:{name}}} \\",
+            rf"\caption{{{said}}}\label{{tab:{name}}} \\",
             *[*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"],
             *rows,
             r"\end{longtable}",

@@ -13,6 +13,7 @@ from langspan.presentation.tables.layout import (
     label,
     number,
 )
+from langspan.presentation.tables.paper import unconverged
 from langspan.presentation.tables.supporting import NO_THINKING
 from langspan.presentation.views import Frames, gathered
 from langspan.presentation.wording import (
@@ -82,14 +83,10 @@ def _inlp_outcomes(containment: pl.DataFrame) -> list[str]:
     outcomes = []
     runs = containment.filter(method="inlp").group_by("model", "fitted_on", "problems", maintain_order=True)
     for (model, fitted_on, problems), rounds in runs:
-        reached = rounds.filter("at_chance")
-        if reached.height:
-            outcome = f"reaches chance after {reached['dimensions'].min()!s} dimensions"
-        else:
-            last = rounds.sort("dimensions").row(-1, named=True)
-            outcome = (
-                f"is still at {fixed(last['accuracy'])} when it stops, after {last['dimensions']} dimensions"
-            )
+        ordered = rounds.sort("dimensions").to_dicts()
+        end = next((row for row in ordered if row["at_chance"]), ordered[-1])
+        verb = "reaches chance" if end["at_chance"] else "stops short of chance"
+        outcome = f"{verb}, at {fixed(end['accuracy'])}, after {counted(end['dimensions'], 'dimension')}"
         fit = f"{counted(problems, 'problem')} of the {FITTED_ON[fitted_on]}"
         outcomes.append(f"{model}: INLP on {fit} {outcome}.")
     return outcomes
@@ -109,7 +106,7 @@ def containment(frames: Frames, context: Context) -> Table:
         decimal("Chance", "chance"),
         number("At chance", "at_chance"),
     ]
-    return Table(data, columns, ["No test problem is in any fit.", *_inlp_outcomes(data)])
+    return Table(data, columns, ["No test problem is in any fit.", *_inlp_outcomes(data), *unconverged(data)])
 
 
 def position(frames: Frames, context: Context) -> Table:
