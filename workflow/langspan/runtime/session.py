@@ -6,6 +6,7 @@ from langspan.errors import InputError
 from langspan.runtime.loading import decoder_blocks, identity, load_network
 from langspan.runtime.memory import token_budget
 from langspan.runtime.plain import PlainEngine
+from langspan.runtime.selection import best_engine
 from langspan.runtime.tokenizer import ChatTokenizer
 from langspan.runtime.work import Engine
 from langspan.storage import PathLike, versions
@@ -31,7 +32,10 @@ class Session:
         self.network = load_network(self.tokenizer.path, revision, dtype, device, local_files_only)
         self.layers = len(decoder_blocks(self.network))
         self.width: int = self.network.config.get_text_config().hidden_size
-        self.engine: Engine = PlainEngine(self.network)
+        sample = self.tokenizer.encode("What is the sum of twelve and thirty?")[:24]
+        self.engine: Engine = (
+            PlainEngine(self.network) if engine == "plain" else best_engine(self.network, sample)
+        )
         self._batch_tokens = batch_tokens
         self._identity = identity(self.network) | {"revision": revision, "batch_tokens": batch_tokens}
 
