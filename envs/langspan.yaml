@@ -3,12 +3,12 @@
 # its own search path on to every script.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
   - pip:
       - accelerate==1.16.0
+      - backports.zstd==1.9.0
       - huggingface-hub==2.8.0
       - jinja2==3.1.6
       - joblib==1.6.0
@@ -17,6 +17,7 @@ dependencies:
       - ml-dtypes==0.7.0
       - numpy==2.4.6
       - polars==2.2.0
+      - pooch==1.9.0
       - psutil==7.2.2
       - pydantic==2.14.4
       - pyyaml==6.0.5

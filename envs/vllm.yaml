@@ -3,7 +3,6 @@
 #     conda env create --prefix envs/vllm --file envs/vllm.yaml
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pip

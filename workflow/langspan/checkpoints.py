@@ -32,6 +32,15 @@ def fetch(path: str, revision: str | None = None) -> dict[str, Any]:
     return {"path": path, "revision": _digest(files) if local else files.name, "local": local, **sizes}
 
 
+def sizes_at_hand(path: str, revision: str | None) -> dict[str, int] | None:
+    """The record's four sizes, if the model is a folder or in the hub's cache. Never uses the network."""
+    try:
+        files = Path(path) if Path(path).is_dir() else _snapshot(path, revision, offline=True)
+        return _sizes(path, files) | {"parameters": _parameters(path, files)}
+    except InputError:
+        return None
+
+
 def folder(record: Mapping[str, Any]) -> Path:
     """Where a fetched checkpoint's files are. Never uses the network."""
     if record["local"]:

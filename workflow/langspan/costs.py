@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from langspan import checkpoints
 from langspan.config.schema import Shape, Study
 from langspan.workload import Shard
 
@@ -44,9 +46,20 @@ class Cost:
 LIGHT = Cost(mem_mb=4000, minutes=20)
 
 
+def known_shape(study: Study, model: str) -> Shape | None:
+    """The model's `shape` setting, else what its files say if they are here already."""
+    settings = study.models[model]
+    return settings.shape or _shape_on_disk(settings.path, settings.revision)
+
+
+@cache
+def _shape_on_disk(path: str, revision: str | None) -> Shape | None:
+    sizes = checkpoints.sizes_at_hand(path, revision)
+    return Shape(**{name: sizes[name] for name in Shape.model_fields}) if sizes else None
+
+
 def shape(study: Study, model: str) -> Shape:
-    """The model's `shape` setting. Without one, it is taken to be of the paper's size."""
-    return study.models[model].shape or REFERENCE
+    return known_shape(study, model) or REFERENCE
 
 
 def number_bytes(study: Study, model: str) -> int:
@@ -65,11 +78,17 @@ def activations(study: Study, model: str, corpus: Literal["fit", "eval"], langua
     return _model_job(study, model, languages * getattr(study.corpora, corpus).problems * PROBLEM_TOKENS, 0)
 
 
-def generation(study: Study, shard: Shard) -> Cost:
-    """The engine reads the worked examples once per arm, condition and language; `plain` once per prompt."""
-    prefixes = len(shard.arms) * len(shard.conditions) * len(shard.languages)
-    readings = shard.generations if study.compute.engine == "plain" else prefixes
-    prefill = shard.generations * PROBLEM_TOKENS + readings * shard.examples * EXAMPLE_TOKENS
+def prompt_tokens(shard: Shard) -> tuple[int, int]:
+    """Assumed: all of them, and those of worked examples that an earlier prompt of the same arm has too."""
+    examples = shard.examples * EXAMPLE_TOKENS
+    first_prompts = len(shard.arms) * len(shard.conditions) * len(shard.languages)
+    return shard.generations * (examples + PROBLEM_TOKENS), (shard.generations - first_prompts) * examples
+
+
+def generation(study: Study, shard: Shard, counted: tuple[int, int] | None = None) -> Cost:
+    """`counted` replaces `prompt_tokens`. Only the `plain` engine reads the worked examples again."""
+    total, shared = counted or prompt_tokens(shard)
+    prefill = total if study.compute.engine == "plain" else total - shared
     cost = _model_job(study, shard.model, prefill, shard.expected_tokens)
     server = study.conditions.runs[shard.run].server if shard.run else None
     if server and server.url:  # the job only waits for someone else's GPU
