@@ -47,7 +47,7 @@ def seconds_for(unit: str, characters: int) -> float:
 
 def main(count: int = 100_000) -> None:
     responses = synthetic_responses(count)
-    print(f"{count:,} responses of {responses['response'].str.len_chars().mean():.0f} characters on average")
+    print(f"{count:,} responses of {sum(map(len, responses['response'])) // count} characters on average")
     for rule in RULES:
         score_table(responses.tail(200), rule)  # loads the language profiles
         one, every = rate(responses.head(3000), rule, 1), rate(responses, rule, None)

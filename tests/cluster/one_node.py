@@ -46,7 +46,7 @@ KillWait=2
 # With no accounting database, finished jobs are known only while the controller remembers them.
 MinJobAge=86400
 GresTypes=gpu
-NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=64 RealMemory=500000 Gres=gpu:a100:1
+NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=500000 Gres=gpu:a100:1
 PartitionName=unwanted Nodes=node Default=YES State=INACTIVE
 PartitionName=cpu-part Nodes=node
 PartitionName=gpu-part Nodes=node

@@ -1,28 +1,21 @@
 """Finding the answer that a response states. The gold answer is never seen here."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from langspan.languages import Language
-from langspan.scoring.numerals import Conventions, Number, NumberReader, any_of, normalise
+from langspan.scoring.numerals import Conventions, Number, any_of
+from langspan.scoring.working import REACH, Working
 
-REACH = 300  # characters in which a statement must give its number: this bound keeps time linear
-_LETTER = r"[A-Za-z\u00c0-\u052f\u0980-\u09e5\u0c00-\u0c65]"  # of the scripts that put spaces between words
-_MARKUP = r"[\s*_`\"'“”«»「」>#{$€£¥₹৳฿￥(\[:=—–、,，]|-(?= )|\\[(\[]"
-_LEAD_IN = re.compile(rf"(?:{_MARKUP}){{0,40}}+")
-_CLAUSE_END = re.compile(
-    r"[\n。！？।]|[!?](?!\w)|(?<!\b[A-Z])(?<!\b[MD][rs])(?<!\bMrs)(?<!\bca)(?<!\bRs)\.(?=\s|$)|</"
-)
+_LETTER = r"[A-Za-z\u00c0-\u052f\u0980-\u09e5\u0c00-\u0c65]"  # of scripts that put spaces between words
+_MARKUP = re.compile(r"(?:[\s*_`\"'“”«»「」【】>#{$€£¥₹৳฿￥(\[:=—、,，]|[-–](?= )|\\[(\[]){0,40}+")
+_ANY_LINK = re.compile(r"[^\s\d.,]{0,3}(?: [^\s\d.,]{1,12}){0,2}? ?(?=[*$€]{0,3}-?\d)")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACE = re.compile(r"[{}]")
 _TAG = re.compile(r"<answer>|(?<!#)####(?= ?-?\$?[0-9][0-9,. ]{0,30}(?:\n|\Z))")
-_RESULT = re.compile(r"=[ *$€£¥₹৳฿{(]{0,6}\Z")
-_OPERATOR = re.compile(r"[^\d,;:]{0,24}?(?:[-+*/×÷·=x]|\\(?:times|cdot|div))[ $€£¥₹({]{0,4}")
-_BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
-_ASIDE = re.compile(r"[(（][^()（）]*[)）]")
+_MID_SENTENCE = re.compile(r"(?:[^\W\d_] [^\W\d_]{1,12} [^\W\d_]{0,12} ?|[\u3040-\u9fff]{5})\Z")
+_MOST_STATEMENTS = 200  # looked at, from the end
 
 
 class AnswerFinder:
@@ -30,200 +23,169 @@ class AnswerFinder:
 
     def __init__(self, languages: Mapping[str, Language]) -> None:
         rows = languages.values()
-        self.conventions = Conventions(languages)
-        keywords = any_of(word for row in rows for word in (row.keyword, *row.synonyms))
+        self._conventions = Conventions(languages)
+        self._unlinked = {row.keyword.casefold() for row in rows if not row.links}
         headings = any_of(word for row in rows for word in row.headings)
-        self.keyword = re.compile(rf"(?i){headings}|(?P<keyword>(?<!{_LETTER}){keywords}(?!{_LETTER}))")
-        links = any_of(word for row in rows for word in row.links)
-        self.link = re.compile(
-            rf"(?i)[^\n\d.!?。।,，:]{{0,40}}?(?:(?<!{_LETTER}){links}(?!{_LETTER})|(?P<colon>:|[—–=]| - ))"
-            rf"|(?P<title>[*_ ]{{0,4}}\n)"
+        keywords = any_of(row.keyword for row in rows)
+        synonyms = any_of(word for row in rows for word in row.synonyms)
+        phrases = (word for row in rows for word in (row.keyword, *row.synonyms, *row.headings))
+        initials = re.escape("".join(sorted({word[0] for word in phrases})))
+        self._keyword = re.compile(
+            rf"(?i)(?=[{initials}])"  # rules out most positions at once
+            rf"(?:(?P<heading>{headings})|(?<!{_LETTER})(?:{keywords}|(?P<synonym>{synonyms}))(?!{_LETTER}))"
         )
-        self.unlinked = {row.keyword.casefold() for row in rows if not row.links}
+        links = any_of(word for row in rows for word in row.links)
+        self._link = re.compile(
+            rf"(?i)(?P<gap>[^\n\d.!?。।,，:]{{0,40}}?)"
+            rf"(?:(?P<verb>(?<!{_LETTER}){links}(?!{_LETTER}))|[:—=]|[-–] )"
+            r"|[*_ 】]{0,4}\n"
+        )
         labels = any_of(word for row in rows for word in row.question_labels)
-        self._label = re.compile(
-            rf"(?im)(?:(?P<line>^[ *#>]{{0,6}})|(?<=[.。।]) ?){labels}(?: ?\d{{1,3}})?[ *]{{0,3}}[:：]"
+        self._question = re.compile(
+            rf"(?im)(?:(?P<line>^[ *#>]{{0,6}})|(?<=[.。।]) ?){labels}"
+            rf"(?: ?\d{{1,3}})?[ *\u00a0\u202f]{{0,3}}[:：]"
         )
 
     def own_part(self, visible: str, language: str) -> str:
         """The text up to a problem that the response invents after it has answered its own."""
-        labels = list(self._label.finditer(visible))
-        for before, label in pairwise([None, *labels]):
-            part = _Reading(
-                self, visible[before.start() if before else 0 : label.start()], language, language
-            )
-            if any(part.statements()) or (label["line"] is not None and not before and part.is_worked()):
+        for before, label in pairwise([None, *self._question.finditer(visible)]):
+            part = visible[before.start() if before else 0 : label.start()]
+            working = Working(part, self._conventions, language, language)
+            if any(self._statements(working)) or (
+                not before and label["line"] is not None and working.is_solution()
+            ):
                 return visible[: label.start()]
         return visible
 
     def find(self, visible: str, written_in: str, asked_in: str) -> tuple[float | None, str]:
         """The answer and how it was found: boxed, phrase, conclusion, last_number or none."""
-        reading = _Reading(self, visible, written_in, asked_in)
-        if stated := max(
-            reading.statements(), key=lambda found: (found[0].start, found[1] == "boxed"), default=None
-        ):
+        working = Working(visible, self._conventions, written_in, asked_in)
+        if stated := max(self._statements(working), key=lambda found: found[0].start, default=None):
             return stated[0].value, stated[1]
-        if not reading.numbers:
+        if not working.numbers:
             return None, "none"
-        number = reading.conclusion()
-        return number.value, "last_number" if number == reading.numbers[-1] else "conclusion"
+        number = working.conclusion()
+        return number.value, "last_number" if number == working.numbers[-1] else "conclusion"
 
+    def _statements(self, working: Working) -> Iterator[tuple[Number, str]]:
+        def latest(pattern: re.Pattern[str]) -> list[re.Match[str]]:
+            return list(pattern.finditer(working.text))[-_MOST_STATEMENTS:]
 
-class _Reading:
-    """One response, with its numbers in order."""
-
-    def __init__(self, finder: AnswerFinder, text: str, written_in: str, asked_in: str) -> None:
-        self._finder, self._text = finder, normalise(text)
-        self._reader = NumberReader(self._text, finder.conventions, written_in, asked_in)
-        self.numbers = self._reader.numbers()
-        self._starts = [number.start for number in self.numbers]
-
-    def statements(self) -> Iterator[tuple[Number, str]]:
-        text = self._text
-        for box in _BOX.finditer(text):
-            if number := self._boxed(box.end()):
+        for box in latest(_BOX):
+            if number := _boxed(working, box.end()):
                 yield number, "boxed"
-        for tag in _TAG.finditer(text):
-            if number := self._stated(tag.end(), opening=False):
+        for tag in latest(_TAG):
+            if number := _stated(working, tag.end()):
                 yield number, "phrase"
-        for keyword in self._finder.keyword.finditer(text):
-            if keyword["keyword"] and (number := self._after_keyword(keyword)):
+        for keyword in latest(self._keyword):
+            if not keyword["heading"] and (number := self._after_keyword(working, keyword)):
                 yield number, "phrase"
 
-    def is_worked(self) -> bool:
-        """Whether the text reads as a finished solution, and not as a lead-in or a list of givens."""
-        if not self.numbers or self._text.rstrip().endswith(":"):
-            return False
-        return any(map(self._is_computed, self._results)) or ":" not in self._text
+    def _after_keyword(self, working: Working, keyword: re.Match[str]) -> Number | None:
+        """A keyword states with a verb (`the answer is`), as a label (`Answer:`) or before a number."""
+        text, (start, end) = working.text, keyword.span()
+        link = self._link.match(text, end)
+        if link and _belongs(link["gap"] or "", keyword):
+            if link["verb"]:
+                return _stated(working, link.end())
+            if not _MID_SENTENCE.search(text, max(start - 30, 0), start):
+                return _labelled(working, link.end(), working.begins_at(start))
+            end = link.end()  # "let us check the answer: 18 / 2 = 9" states nothing, but a lone number does
+            return _lone(working, _skip_markup(text, end))
+        if keyword[0].casefold() in self._unlinked and (words := _ANY_LINK.match(text, end)):
+            return _stated(working, words.end())
+        return _lone(working, _skip_markup(text, end)) if text[end : end + 1] not in ",，、" else None
 
-    def conclusion(self) -> Number:
-        """Of the last sentence that has numbers, the one that it is about."""
-        last = self.numbers[-1]
-        start = max(last.start - REACH, 0)
-        start = max((end.end() for end in _CLAUSE_END.finditer(self._text, start, last.start)), default=start)
-        return self._subject(self._between(start, last.end), start, self._clause_end(last.end)) or last
 
-    def _boxed(self, start: int) -> Number | None:
-        depth = 1
-        for brace in _BRACE.finditer(self._text, start, start + REACH):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                inside = self._between(start, brace.start())
-                return self._subject(inside, start, brace.start()) or inside[0] if inside else None
-            if depth > 8:
-                break
-        return None
+def _belongs(gap: str, keyword: re.Match[str]) -> bool:
+    """Whether the words between a keyword and its link are few enough to be part of one phrase."""
+    gap = gap.strip(" *_\"'】")
+    if keyword["synonym"]:  # short ones are also parts of other words
+        return not gap
+    return len(re.findall(r"[\u3040-\u9fff]", gap)) <= 3
 
-    def _after_keyword(self, keyword: re.Match[str]) -> Number | None:
-        text, end = self._text, keyword.end()
-        link = self._finder.link.match(text, end)
-        opening = not self._starts or keyword.start() <= self._starts[0]
-        if link and (
-            link["title"] is None
-            or not re.search(r"[^\W_] \S+ \S+ \Z", text[max(keyword.start() - 30, 0) : keyword.start()])
-        ):
-            return self._stated(link.end(), opening=opening and bool(link["colon"] or link["title"]))
-        if keyword[0].casefold() in self._finder.unlinked:
-            link = re.compile(r"[^\s\d.,]{0,3}(?: [^\s\d.,]{1,12}){0,2}").match(text, end)
-            end = link.end() if link else end
-        start = self._skip_markup(end)
-        direct = self._between(start, start + 1) and "\n" not in text[end:start]
-        return self._stated(start, opening=opening) if direct else None
 
-    def _stated(self, start: int, *, opening: bool) -> Number | None:
-        """The number of the clause at `start`, unless the clause only begins the working."""
-        start = self._skip_markup(start)
-        end = self._clause_end(start)
-        numbers = self._between(start, end)
-        if not numbers:
-            return self._spelt(start, end)
-        first, rest = numbers[0], self._text[numbers[0].end : end]
-        if first.start == start:
-            number = self._end_of_sum(numbers)
-            bare = number == numbers[-1] and len(self._text[number.end : end].split()) <= 2
-            working = self._works_on(number.start) or (
-                len(numbers) > 2 and number == first and len(rest.split()) > 8
-            )
-            if (opening and working and not (bare and number == first)) or (
-                number != first and self._works_on(end)
-            ):
-                return None
-            return number
-        if self._works_on(end) or (
-            opening and self.numbers[-1].start >= end and len(self._text[start:end].split()) > 3
-        ):
+def _boxed(working: Working, start: int) -> Number | None:
+    depth = 1
+    for brace in _BRACE.finditer(working.text, start, start + REACH):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            inside = working.spoken(start, brace.start())
+            return working.end_of_sum(inside) if inside else None
+    return None
+
+
+def _lone(working: Working, start: int) -> Number | None:
+    """The number at `start`, if its sentence holds no more than its unit."""
+    end = working.sentence_end(start)
+    numbers = working.between(start, end)
+    if (
+        len(numbers) == 1
+        and numbers[0].start == start
+        and len(working.text[numbers[0].end : end].split()) <= 2
+    ):
+        return numbers[0]
+    return None
+
+
+def _stated(working: Working, start: int) -> Number | None:
+    """What follows `the answer is`: a number, a sum with its result, or a sentence."""
+    start = _skip_markup(working.text, start)
+    end = working.sentence_end(start)
+    numbers = working.spoken(start, end)
+    if not numbers:
+        return _in_words(working, start, end)
+    if numbers[0].start != start:
+        return _in_sentence(working, numbers, start, end)
+    number = working.end_of_sum(numbers)
+    return None if number != numbers[0] and working.goes_on_after(end) else number
+
+
+def _labelled(working: Working, start: int, opening: bool) -> Number | None:
+    """What follows `Answer:`. Where that is the `opening`, it may be a heading over the working."""
+    start = _skip_markup(working.text, start)
+    if lone := _lone(working, start):
+        return lone
+    end = working.sentence_end(start)
+    numbers = working.spoken(start, end)
+    if len(numbers) > 1 and numbers[0].value not in working.worked_out:  # "in 10 years he will be 109"
+        subject = working.subject(numbers, start, end)
+        if subject and not working.goes_on_after(end):
+            return subject
+    if opening and numbers:
+        words = len(working.text[start:end].split())
+        begins = working.goes_on_after(end) or working.numbers[-1].start >= end
+        if len(numbers) > 2 or (begins and (words > 3 or numbers[0].start != start)):
             return None
-        return self._subject(numbers, start, end) or (
-            numbers[-1] if opening and len(numbers) > 2 else self._main(numbers, start, end)
-        )
+    return _stated(working, start)
 
-    def _spelt(self, start: int, end: int) -> Number | None:
-        """A number in words: the whole statement, or in a closing statement, the result worked out above."""
-        number = self._reader.spelt(start)
-        if number and len(self._text[number.end : end].split()) <= 1:
-            return number
+
+def _in_sentence(working: Working, numbers: list[Number], start: int, end: int) -> Number | None:
+    """The number that a stated sentence is about, unless the sentence is a step on the way."""
+    subject = working.subject(numbers, start, end)
+    if working.goes_on_after(end):
+        concludes = subject is not None and working.worked_out.get(subject.value, start) < start
+        return subject if concludes else None
+    # The givens come early in a response, so of the numbers already met the answer is the newest.
+    met = [number for number in numbers if working.first_seen[number.value] < start]
+    if len(numbers) == 1 or len(met) < len(numbers):
+        met = [number for number in met if number.value in working.worked_out]
+    new = [number for number in numbers if working.first_seen[number.value] >= start]
+    return subject or max(met, key=lambda n: working.first_seen[n.value], default=(new or numbers)[0])
+
+
+def _in_words(working: Working, start: int, end: int) -> Number | None:
+    """A number in words. One more word may be its unit, or the rest of it: the working must tell which."""
+    number = working.reader.spelt(start)
+    if number is None:
         return None
+    rest = re.findall(r"[^\W\d_]+", working.text[number.end : end])
+    whole = not rest or (
+        len(rest) == 1 and (number.value in working.first_seen or working.text[number.end] != " ")
+    )
+    return number if whole else None
 
-    def _end_of_sum(self, numbers: Sequence[Number]) -> Number:
-        """In `9 * 2 = 18 for 3 days`, 18. Without an equals sign, the first number."""
-        stated = numbers[0]
-        for before, number in pairwise(numbers):
-            if not _OPERATOR.fullmatch(self._text[before.end : number.start].replace("**", "")):
-                break
-            if self._is_result(number):
-                stated = number
-        return stated
 
-    def _subject(self, numbers: Sequence[Number], start: int, end: int) -> Number | None:
-        """Which of a clause's numbers is in bold, or else was worked out last."""
-        spans = [bold.span() for bold in _BOLD.finditer(self._text, start, end)]
-        bold = [n for n in numbers if any(a < n.start < b for a, b in spans)]
-        if len(bold) == 1:
-            return bold[0]
-        values = {number.value: number for number in numbers}
-        latest = bisect_left(self._results, (end,))
-        return next(
-            (
-                values[r.value]
-                for r in reversed(self._results[max(latest - 1, 0) : latest])
-                if r.value in values
-            ),
-            None,
-        )
-
-    def _main(self, numbers: Sequence[Number], start: int, end: int) -> Number:
-        """With nothing worked out to go by: the number that the response mentioned last for the first time."""
-        asides = [aside.span() for aside in _ASIDE.finditer(self._text, start, end)]
-        numbers = [n for n in numbers if not any(a < n.start < b for a, b in asides)] or numbers
-        earlier = [n for n in numbers if self._first_seen[n.value] < start]
-        return max(earlier, key=lambda n: self._first_seen[n.value]) if earlier else numbers[0]
-
-    def _works_on(self, position: int) -> bool:
-        return bool(self._results) and self._results[-1].start > position
-
-    @cached_property
-    def _results(self) -> list[Number]:
-        return [number for number in self.numbers if self._is_result(number)]
-
-    @cached_property
-    def _first_seen(self) -> dict[float, int]:
-        return {number.value: number.start for number in reversed(self.numbers)}
-
-    def _is_result(self, number: Number) -> bool:
-        return bool(_RESULT.search(self._text, max(number.start - 7, 0), number.start))
-
-    def _is_computed(self, result: Number) -> bool:
-        """`5 + 6 = 11` is; the given `x = 11` is not."""
-        before = bisect_left(self._starts, result.start) - 1
-        return before >= 0 and not _CLAUSE_END.search(self._text, self.numbers[before].end, result.start)
-
-    def _between(self, start: int, end: int) -> list[Number]:
-        return self.numbers[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
-
-    def _skip_markup(self, start: int) -> int:
-        markup = _LEAD_IN.match(self._text, start)
-        return markup.end() if markup else start
-
-    def _clause_end(self, start: int) -> int:
-        end = _CLAUSE_END.search(self._text, start, start + REACH)
-        return end.start() if end else min(start + REACH, len(self._text))
+def _skip_markup(text: str, start: int) -> int:
+    markup = _MARKUP.match(text, start)
+    return markup.end() if markup else start

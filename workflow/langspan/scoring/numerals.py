@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from langspan.languages import Language
@@ -40,11 +41,11 @@ _GROUPED = re.compile(
 )
 _DECIMAL = re.compile(r"(?P<whole>\d*+)(?:(?P<mark>[.,])(?P<part>\d++))?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_CLEAR_DECIMAL = re.compile(r"(?<![\d.,])(?:\d++([.,])\d\d?|0([.,])\d++)(?![.,]?\d)")
+_CLEAR_DECIMAL = re.compile(r"(?<![\d.,])(?:\d++([.,])(?!00)\d\d?|0([.,])\d++)(?![.,]?\d)")
 _CLEAR_GROUP = re.compile(r"\d([.,])\d00(?!\d)")
 _MINUS = re.compile(r"(?:(?<![0-9A-Za-z\u00c0-\u052f)\]}%-])(?<![\d)%] )-[$€£¥₹]?)\Z")
-_NOT_A_QUANTITY = re.compile(r"(?:[\^_][{(]?-?)\Z(?<![ _]_)")  # powers and subscripts
-_LIST_MARK = re.compile(r"(?m)(?<=\n)[ *#]{0,6}[0-9]{1,2}[.)](?=\** +[^\W\d])")
+_NOT_A_QUANTITY = re.compile(r"(?:\^|(?<=[A-Za-z])_)[{(]?-?\Z")  # powers and subscripts
+_LIST_MARK = re.compile(r"(?m)^[ *#]{0,6}([0-9]{1,2})[.)]\**+ ++\S")
 _SLASH = re.compile(r"/([1-9][0-9]{0,8})(?![0-9/]|[.,][0-9])")
 _POWER = re.compile(r"(?:[eE]| ?(?:\\times|\\cdot|[×x*]) ?10\^\{?)([+-]?[0-9]{1,2})(?![0-9])\}?")
 
@@ -66,7 +67,8 @@ _UNIT = r"(?:[万萬亿億백천억]|만(?![큼약])|百(?!分)|千(?![克米瓦
 _HAN_TAIL = re.compile(rf" ?{_UNIT}{{1,2}}(?:(?: (?=[0-9]{{1,4}}[백천만]))?[0-9][0-9,]{{0,4}}{_UNIT}{{1,2}}){{0,5}}"
                        r"(?:[0-9],[0-9]{3}|[0-9]{1,4}(?![0-9]))?")  # fmt: skip
 _HAN_NUMERAL = re.compile(
-    rf"[{''.join(_HAN_DIGITS)}十百千](?:[{''.join(_HAN_DIGITS)}十]|{_UNIT}){{0,20}}+(?![共样樣些定般起分])"
+    rf"[{''.join(_HAN_DIGITS)}十百千](?:[{''.join(_HAN_DIGITS)}十]|{_UNIT}){{0,20}}+"
+    r"(?![共样樣些定般起分点點])"  # 一共 is "in all"; fractions and decimals are not read
 )
 _HAN_PIECE = re.compile(r"[0-9][0-9,]*|\S")
 
@@ -117,7 +119,7 @@ class NumberReader:
 
     def numbers(self) -> list[Number]:
         text, found = self._text, list[Number]()
-        list_marks = {mark.end() - 1 for mark in _LIST_MARK.finditer(text)}
+        list_marks = _list_marks(text)
         for token in _TOKEN.finditer(text):
             for start, end, value in self._read(token):
                 if (found and start < found[-1].end) or end in list_marks:
@@ -178,8 +180,9 @@ class NumberReader:
             return self._comma and habit
         if self._comma:
             return habit and "," not in decimal_marks
-        return not (run.endswith("00") and (self._asked_comma or run.endswith("000")) and "," not in group_marks
-                    and (self._asked_comma or "." not in decimal_marks and self._written_in != "en"))  # fmt: skip
+        return not (
+            self._asked_comma and group_marks == {"."}
+        )  # a drifting response keeps the problem's format
 
     @cached_property
     def _habits(self) -> tuple[set[str], set[str]]:
@@ -212,6 +215,12 @@ class NumberReader:
             and before.value.is_integer()
             and not re.fullmatch(r"[0-9.,]+", self._text[start:end])
         )
+
+
+def _list_marks(text: str) -> set[int]:
+    """Where the numbers of a numbered list end. A line such as `18. That is all` is no list."""
+    marks = [(int(mark[1]), mark.end(1)) for mark in _LIST_MARK.finditer(text)]
+    return {end for (a, first), (b, second) in pairwise(marks) if b == a + 1 for end in (first, second)}
 
 
 def _scaled(value: float, power: int) -> float:

@@ -1,6 +1,6 @@
 """Telling apart the languages that share a script, from langdetect's letter-sequence profiles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -11,10 +11,9 @@ from langdetect.detector import Detector
 from langdetect.detector_factory import PROFILES_DIRECTORY
 from langdetect.utils.ngram import NGram
 
-_WORD = regex.compile(r"[\p{L}\p{M}]{1,40}")
 _SMOOTHING = Detector.ALPHA_DEFAULT / Detector.BASE_FREQ
-# A profile outside the table must lead by this many nats, and as much again every 20 words, to be believed.
-_FOREIGN_LEAD = 20.0
+# In nats: what a language outside the table must lead by to be believed, and what an answer keyword is worth.
+_FOREIGN_LEAD, _FOREIGN_LEAD_PER_WORD, _KEYWORD_LEAD = 14.0, 0.5, 8.0
 
 
 @cache
@@ -41,27 +40,43 @@ def langdetect_choice(prose: str, candidates: Sequence[str]) -> str | None:
         return None
 
 
-def likeliest(prose: str, candidates: Sequence[str]) -> str | None:
-    """The candidate under which all of the prose is likeliest, unless another language clearly is.
+class Identifier:
+    """langdetect's model without its random sampling, for the languages that share one script."""
 
-    This is langdetect's model without its random sampling of a few dozen letter sequences.
-    """
-    evidence, words = log_likelihoods(prose)
-    own = evidence[profile_columns(tuple(candidates))]
-    if not evidence.any() or evidence.max() - own.max() > _FOREIGN_LEAD * (1 + words / 20):
-        return None
-    return candidates[int(own.argmax())]
+    def __init__(self, keywords: Mapping[str, str], letters: str) -> None:
+        """`keywords` maps each language to its answer keyword; `letters` is the script's character class."""
+        self.codes = list(keywords)
+        self._columns = [profile_codes().index(code) for code in keywords]
+        self._word = regex.compile(rf"[{letters}\p{{M}}]{{1,40}}", regex.V1)
+        self._keywords = dict(zip(map(str.casefold, keywords.values()), self._columns, strict=True))
 
+    def evidence(self, prose: str) -> np.ndarray:
+        """The log-likelihood of the prose under each profile, up to a constant; then its number of words."""
+        words = self._word.findall(prose)
+        evidence = np.zeros(len(profile_codes()) + 1)
+        for start in range(0, len(words), 1000):
+            evidence[:-1] += np.add.reduce([_word_evidence(word) for word in words[start : start + 1000]])
+        for word in self._keywords.keys() & set(map(str.casefold, words)):
+            evidence[self._keywords[word]] += _KEYWORD_LEAD
+        evidence[-1] = len(words)
+        return evidence
 
-def log_likelihoods(prose: str) -> tuple[np.ndarray, int]:
-    """Under each profile, up to a constant; and the number of words."""
-    words = _WORD.findall(prose)
-    return sum(map(_word_evidence, words), np.zeros(len(profile_codes()))), len(words)
+    def likeliest(self, evidence: np.ndarray) -> str | None:
+        """The likeliest of our languages, unless there is no evidence or another language clearly leads."""
+        own, best = evidence[self._columns], evidence[:-1].max()
+        if not best or best - own.max() > _FOREIGN_LEAD + _FOREIGN_LEAD_PER_WORD * evidence[-1]:
+            return None
+        return self.codes[int(own.argmax())]
 
-
-@cache
-def profile_columns(codes: tuple[str, ...]) -> list[int]:
-    return [profile_codes().index(code) for code in codes]
+    def lead(self, evidence: np.ndarray, language: str | None, over: str | None) -> float:
+        """By how many nats one language is likelier than another. None is the best outside the table."""
+        a, b = (
+            evidence[self._columns[self.codes.index(code)]]
+            if code
+            else np.delete(evidence[:-1], self._columns).max()
+            for code in (language, over)
+        )
+        return float(a - b)
 
 
 @lru_cache(maxsize=2**16)
@@ -71,5 +86,9 @@ def _word_evidence(word: str) -> np.ndarray:
     known = _factory().word_lang_prob_map
     padded = f" {''.join(map(NGram.normalize, word))} "
     grams = (padded[i : i + n] for n in (1, 2, 3) for i in range(len(padded) - n + 1))
-    rows = np.array([known[gram] for gram in grams if gram in known]).reshape(-1, len(profile_codes()))
-    return np.log1p(rows / _SMOOTHING).sum(axis=0)
+    return sum((_gram_evidence(gram) for gram in grams if gram in known), np.zeros(len(profile_codes())))
+
+
+@cache
+def _gram_evidence(gram: str) -> np.ndarray:
+    return np.log1p(np.array(_factory().word_lang_prob_map[gram]) / _SMOOTHING)

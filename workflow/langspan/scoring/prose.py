@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from langspan.scoring.profiles import likeliest, log_likelihoods, profile_columns
+import numpy as np
+
 from langspan.scoring.scripts import HAN, KANA, LATIN, MIN_LATIN_LETTERS, OTHER, Scripts
 
 _NOT_PROSE = re.compile(
@@ -14,52 +15,57 @@ _NOT_PROSE = re.compile(
 _SENTENCE_END = re.compile(r"[\n。！？।]|[.!?](?=\s)")
 _WEIGHTS = {HAN: 3, KANA: 2, "Hangul": 2}  # about how many Latin letters say as much as one of these
 _KANA_SHARE = 0.1  # of weighted kana and Han; Chinese that quotes a Japanese name stays under it
-_SWITCH_LEAD = 12.0  # nats by which a sentence must favour another language than its response's
+_SWITCH_LEAD = 18.0  # nats by which a sentence must favour another language than its response's
 
 
-def response_language(visible: str, scripts: Scripts) -> str | None:
-    """The language in which most of the prose is written."""
-    prose = _NOT_PROSE.sub(" ", visible)
-    weights = _weigh(prose, scripts)
-    if not weights:
-        return None
-    script, weight = weights.most_common(1)[0]
-    if script == OTHER or (script == LATIN and weight < MIN_LATIN_LETTERS):
-        return None
-    candidates = scripts.languages[script]
-    return likeliest(prose, candidates) if scripts.needs_profiles(script) else candidates[0]
+class Prose:
+    """A response less its mathematics and markup, weighed sentence by sentence."""
 
+    def __init__(self, visible: str, scripts: Scripts) -> None:
+        self._scripts = scripts
+        self._text = _NOT_PROSE.sub(" ", visible)
+        self._weights = _weigh(self._text, scripts)
+        if self._weights[LATIN] < MIN_LATIN_LETTERS:
+            del self._weights[LATIN]
+        self._shares: dict[str, Counter[str | None]] = {}
 
-def prose_share(visible: str, language: str, scripts: Scripts) -> float:
-    """The share of the prose that is in `language`, judged sentence by sentence; 0 without prose.
+    def language(self) -> str | None:
+        """The language in which most of the prose is written."""
+        if not self._weights:
+            return None
+        return self._languages(self._weights.most_common(1)[0][0]).most_common(1)[0][0]
 
-    A sentence too short to tell goes with the rest of the response.
-    """
-    script = next(name for name, codes in scripts.languages.items() if language in codes)
-    sentences = [(s, _weigh(s, scripts)) for s in _SENTENCE_END.split(_NOT_PROSE.sub(" ", visible))]
-    totals: Counter[str] = Counter()
-    for _, weights in sentences:
-        totals.update(weights)
-    if totals[LATIN] < MIN_LATIN_LETTERS:
-        del totals[LATIN]
-    if totals[KANA] > totals[HAN]:  # in Japanese, a line of kanji alone is not Chinese
-        totals[KANA] += totals.pop(HAN, 0)
-    if not totals[script]:
-        return 0.0
-    if not scripts.needs_profiles(script):
-        return totals[script] / totals.total()
-    candidates = scripts.languages[script]
-    written = [(sentence, weights[script]) for sentence, weights in sentences if weights[script]]
-    overall = likeliest(" ".join(sentence for sentence, _ in written), candidates)
-    own = 0
-    for sentence, weight in written:
-        evidence = log_likelihoods(sentence)[0]
-        default = evidence[profile_columns((overall,))[0]] if overall else evidence.max()
-        evidence = evidence[profile_columns(tuple(candidates))]
-        lead = evidence.max() - default
-        switched = lead > _SWITCH_LEAD if overall else lead == 0 and weight >= MIN_LATIN_LETTERS
-        own += weight * (language == (candidates[evidence.argmax()] if switched else overall))
-    return own / totals.total()
+    def share(self, language: str) -> float:
+        """The share of the prose that is in `language`; 0 without prose."""
+        script = next(name for name, codes in self._scripts.languages.items() if language in codes)
+        return self._languages(script)[language] / self._weights.total() if self._weights[script] else 0.0
+
+    def _languages(self, script: str) -> Counter[str | None]:
+        """How the weight of one script divides between languages."""
+        if script not in self._shares:
+            if script in self._scripts.identifiers:
+                self._shares[script] = self._by_sentence(script)
+            else:
+                language = None if script == OTHER else self._scripts.languages[script][0]
+                self._shares[script] = Counter({language: self._weights[script]})
+        return self._shares[script]
+
+    def _by_sentence(self, script: str) -> Counter[str | None]:
+        """A sentence too short to tell goes with the rest of the response."""
+        identifier = self._scripts.identifiers[script]
+        sentences = [
+            (identifier.evidence(sentence), count * weight)
+            for sentence, count in Counter(_SENTENCE_END.split(self._text)).items()
+            if (weight := self._scripts.size(sentence, script) * _WEIGHTS.get(script, 1))
+        ]
+        overall = identifier.likeliest(np.sum([evidence for evidence, _ in sentences], axis=0))
+        shares: Counter[str | None] = Counter()
+        for evidence, weight in sentences:
+            own = identifier.likeliest(evidence)
+            needed = _SWITCH_LEAD if own else 3 * _SWITCH_LEAD  # names alone can suggest one of 50 others
+            switched = own != overall and identifier.lead(evidence, own, overall) > needed
+            shares[own if switched else overall] += weight
+        return shares
 
 
 def _weigh(prose: str, scripts: Scripts) -> Counter[str]:

@@ -7,9 +7,10 @@ from functools import lru_cache
 
 from langspan.errors import InputError
 from langspan.languages import Language, language_code, shipped_languages
-from langspan.scoring import paper, prose
+from langspan.scoring import paper
 from langspan.scoring.answers import AnswerFinder
 from langspan.scoring.gold import read_gold
+from langspan.scoring.prose import Prose
 from langspan.scoring.scripts import Scripts, check_languages
 
 RULES = ("robust", "paper")
@@ -61,17 +62,19 @@ class Scorer:
 
     def __call__(self, text: str, language: str, gold: float, reasoning_open: bool) -> Score:
         visible = paper.visible_text(text, reasoning_open)
+        if self.rule == "robust":
+            visible = self._finder.own_part(visible, language)
+        prose = Prose(visible, self._scripts)
         if self.rule == "paper":
             written_in = paper.response_language(visible, self._scripts)
             answer, found_by = paper.last_number(visible), "last_number"
         else:
-            visible = self._finder.own_part(visible, language)
-            written_in = prose.response_language(visible, self._scripts)
+            written_in = prose.language()
             answer, found_by = self._finder.find(visible, written_in or language, language)
         if answer is None or not math.isfinite(answer):
             answer, found_by = None, "none"
         correct, faithful = answer is not None and abs(answer - gold) <= TOLERANCE, written_in == language
-        share = prose.prose_share(visible, language, self._scripts)
+        share = prose.share(language)
         return Score(answer, correct, written_in, faithful, correct and faithful, found_by, share)
 
 

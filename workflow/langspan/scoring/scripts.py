@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 
 import regex
 
 from langspan.errors import InputError
 from langspan.languages import Language
-from langspan.scoring.profiles import profile_codes
+from langspan.scoring.profiles import Identifier, profile_codes
 
 LATIN, HAN, KANA, OTHER = "Latin", "Han", "Hiragana", "other"
 MIN_LATIN_LETTERS = 8
@@ -17,11 +18,17 @@ class Scripts:
     """The scripts of a language table. Hiragana stands for both kinds of kana."""
 
     def __init__(self, languages: Mapping[str, Language]) -> None:
+        self._table = languages
         self.languages: dict[str, list[str]] = {}
         for code, language in languages.items():
-            self.languages.setdefault(language.script, []).append(code)
+            alike = (s for s in self.languages if regex.search(_letters(s), _sample(language), regex.V1))
+            self.languages.setdefault(next(alike, language.script), []).append(code)
         self._names = [*self.languages, OTHER]
         own = [_letters(script) for script in self.languages]
+        self._runs = {
+            script: regex.compile(rf"[[\p{{L}}\p{{M}}]&&{letters}]+", regex.V1)
+            for script, letters in zip(self.languages, own, strict=True)
+        }
         other = rf"[\p{{L}}--\p{{Script=Common}}--[{''.join(own)}]]"
         self._letters, self._with_marks = (
             regex.compile("|".join([*(f"([{kind}&&{s}]+)" for s in own), f"({other}+)"]), regex.V1)
@@ -37,6 +44,19 @@ class Scripts:
                 counts[name] = letters
         return counts
 
+    def size(self, text: str, script: str) -> int:
+        """One script's count, with marks."""
+        return sum(map(len, self._runs[script].findall(text)))
+
+    @cached_property
+    def identifiers(self) -> dict[str, Identifier]:
+        """For each script that does not name one language by itself."""
+        return {
+            script: Identifier({code: self._table[code].keyword for code in codes}, _letters(script))
+            for script, codes in self.languages.items()
+            if self.needs_profiles(script)
+        }
+
     def needs_profiles(self, script: str) -> bool:
         return script == LATIN or len(self.languages[script]) > 1
 
@@ -45,6 +65,8 @@ def check_languages(languages: Mapping[str, Language]) -> None:
     """Refuse a table with a language that no response could be identified as."""
     for code, language in languages.items():
         try:
+            if not regex.fullmatch(r"[A-Za-z_ ]+", language.script):
+                raise regex.error("not a name")
             written = regex.search(_letters(language.script), language.keyword, regex.V1)
         except regex.error:
             raise InputError(
@@ -61,6 +83,12 @@ def check_languages(languages: Mapping[str, Language]) -> None:
                 f"Language {lacking[-1]}: languages that share the {script} script are told apart by "
                 f"langdetect, which has no profile of that code. It has {', '.join(profile_codes())}."
             )
+
+
+def _sample(language: Language) -> str:
+    """A letter of its script, by which `latin`, `Latn` and `Latin` are seen to be one."""
+    letter = regex.search(_letters(language.script), language.keyword, regex.V1)
+    return letter[0] if letter else ""
 
 
 def _letters(script: str) -> str:

@@ -1,7 +1,6 @@
 """Scoring a table of responses on every core."""
 
 from collections.abc import Mapping
-from dataclasses import astuple
 
 import polars as pl
 from joblib import Parallel, cpu_count, delayed
@@ -76,4 +75,4 @@ def _jobs(responses: pl.DataFrame, languages: Mapping[str, Language]) -> list[_J
 
 def _score(chunk: list[_Job], rule: str, languages: LanguageRows) -> list[tuple[object, ...]]:
     scorer = scorer_for(rule, languages)
-    return [astuple(scorer(*job)) for job in chunk]
+    return [tuple(vars(scorer(*job)).values()) for job in chunk]

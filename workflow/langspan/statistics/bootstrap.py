@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.statistics.panel import METRICS, TIE, Pool, batches, paired_panel
+from langspan.statistics.panel import METRICS, TIE, Panel, Pool, batches, paired_panel
 
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
@@ -30,14 +30,13 @@ def compare(
         scores = scores.with_columns(truncated=pl.lit(None, pl.Boolean))
     scores = scores.with_columns(pl.col("truncated").fill_null(False), unknown=pl.col("truncated").is_null())
     panel = paired_panel(scores, baseline, [*METRICS.values(), "truncated", "unknown"])
-    value = Pool(panel.outcomes, panel.asked).mean()
-    delta = Pool(panel.outcomes - panel.outcomes[:, :, :1], panel.asked).mean()
+    value = Pool(panel.outcomes, panel.asked).mean().T
+    delta = Pool(panel.outcomes - panel.outcomes[:, :1], panel.asked).mean().T
 
     inference = np.full((len(INFERENCE), len(panel.conditions), len(METRICS)), np.nan)
     if len(panel.conditions) > 1:
-        draws = _replicates(Pool(panel.changes[..., :3], panel.asked), panel.problems, replicates, seed)
-        for metric in range(len(METRICS)):
-            inference[:, 1:, metric] = _infer(np.ascontiguousarray(draws[:, :, metric].T), delta[1:, metric])
+        for metric, draws in enumerate(_replicates(panel, replicates, seed)):
+            inference[:, 1:, metric] = _infer(draws, delta[1:, metric])
 
     unknown = value[:, 4] > 0
     columns = {
@@ -65,25 +64,33 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def _replicates(pool: Pool, problems: int, replicates: int, seed: int) -> np.ndarray:
-    """Pooled means of resampled problems. A draw is held as how often it took each problem."""
-    rng = np.random.default_rng(seed)
-    parts = []
-    for size in batches(replicates, problems):
-        drawn = rng.integers(problems, size=(size, problems))
-        drawn += problems * np.arange(size)[:, None]
+def _replicates(panel: Panel, replicates: int, seed: int) -> np.ndarray:
+    """Changes (metrics, conditions, replicates). A draw is held as how often it took each problem."""
+    rng, pool = np.random.default_rng(seed), Pool(panel.changes[: len(METRICS)], panel.asked)
+    draws, done = np.empty((len(METRICS), len(panel.conditions) - 1, replicates)), 0
+    for size in batches(replicates, panel.problems):
+        drawn = rng.integers(panel.problems, size=(size, panel.problems))
+        drawn += panel.problems * np.arange(size)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        parts.append(pool.means(counts.astype(float)))
-    return np.concatenate(parts)
+        draws[..., done : done + size] = pool.means(counts)
+        done += size
+    return draws
 
 
 def _infer(draws: np.ndarray, delta: np.ndarray) -> list[np.ndarray]:
     """The INFERENCE columns of one family, from `draws` (conditions, replicates)."""
-    low, high = np.quantile(np.sort(draws), TAILS, axis=1, overwrite_input=True)
-    tail = np.minimum(np.count_nonzero(draws <= 0, axis=1), np.count_nonzero(draws >= 0, axis=1))
-    p = np.minimum(1, 2 * tail / draws.shape[1])
-    error = draws.std(axis=1, ddof=1)
-    t = np.abs(draws - delta[:, None]) / np.where(error > TIE, error, np.inf)[:, None]
-    reach = np.quantile(t.max(axis=0), LEVEL) * error
+    replicates = draws.shape[1]
+    largest_t, rows = np.zeros(replicates), []
+    for changes, centre in zip(draws, delta, strict=True):
+        away = np.abs(changes - centre)
+        error = np.sqrt(away @ away / replicates)
+        if error > TIE:
+            np.maximum(largest_t, away / error, out=largest_t)
+        ordered = np.sort(changes)
+        tail = min(ordered.searchsorted(0, "right"), replicates - ordered.searchsorted(0, "left"))
+        low, high = np.interp(np.multiply(TAILS, replicates - 1), np.arange(replicates, dtype=float), ordered)
+        rows.append((low, high, min(1, 2 * tail / replicates), error))
+    low, high, p, error = np.transpose(rows)
+    reach = np.quantile(largest_t, LEVEL) * error
     # A skewed percentile interval can stick out of the symmetric one, which must never be the narrower.
     return [low, high, p, holm(p), np.minimum(low, delta - reach), np.maximum(high, delta + reach)]

@@ -1,7 +1,8 @@
 """Scores as a paired array, and the paper's pooling: problems within a language, then languages equally."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ NAMED = 5  # how many faulty rows a message lists
 
 @dataclass(frozen=True)
 class Panel:
-    """`outcomes` is 0/1 (languages, problems, conditions, columns), and 0 where `asked` is false.
+    """`outcomes` is 0/1 (columns, conditions, languages, problems), and 0 where `asked` is false.
 
     The baseline is condition 0. Problems are in id order, so no result depends on the order of rows.
     """
@@ -33,7 +34,7 @@ class Panel:
     @property
     def changes(self) -> np.ndarray:
         """Each other condition's outcomes minus the baseline's."""
-        return self.outcomes[:, :, 1:] - self.outcomes[:, :, :1]
+        return self.outcomes[:, 1:] - self.outcomes[:, :1]
 
 
 def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) -> Panel:
@@ -45,64 +46,75 @@ def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) ->
             raise InputError(f"Row {scores[name].is_null().arg_true()[0] + 1} of the scores has no `{name}`.")
         if name in columns and scores[name].dtype != pl.Boolean:
             raise InputError(f"The scores' column `{name}` must be true or false, not {scores[name].dtype}.")
-    keys = [scores[name].cast(pl.String) for name in KEY]
-    conditions, languages, ids = (key.unique(maintain_order=True).to_list() for key in keys)
+    conditions, condition = _coded(scores["condition"], lambda name: name != baseline)
+    languages, language = _coded(scores["language"])
+    ids, problem = _coded(scores["id"], lambda text: (len(text), text))
     if baseline not in conditions:
         raise InputError(f"The baseline {baseline!r} is not among the conditions: {conditions}.")
-    conditions.sort(key=lambda name: name != baseline)
-    ids.sort(key=lambda text: (len(text), text))
-    condition, language, problem = (
-        key.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.intp)
-        for key, labels in zip(keys, (conditions, languages, ids), strict=True)
-    )
-    shape = (len(languages), len(ids), len(conditions))
-    place = (language * len(ids) + problem) * len(conditions) + condition
+    shape = (len(conditions), len(languages), len(ids))
+    place = (condition * len(languages) + language) * len(ids) + problem
     rows = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
-    asked = rows.any(axis=2)
-    for fault, where in (("repeated", rows > 1), ("missing", (rows == 0) & asked[:, :, None])):
+    asked = rows.any(axis=0)
+    for fault, where in (("repeated", rows > 1), ("missing", (rows == 0) & asked)):
         if where.any():
-            named = [f"{conditions[c]}/{languages[n]}/{ids[i]}" for n, i, c in np.argwhere(where)[:NAMED]]
+            named = [f"{conditions[c]}/{languages[n]}/{ids[i]}" for c, n, i in np.argwhere(where)[:NAMED]]
             raise InputError(
                 f"Conditions are paired by id and language, but {where.sum():,} rows are {fault}, "
                 f"such as (condition/language/id) {', '.join(named)}."
             )
-    outcomes = np.zeros((rows.size, len(columns)), dtype=np.int8)
-    for index, name in enumerate(columns):
-        outcomes[place, index] = scores[name].to_numpy()
-    return Panel(conditions, languages, outcomes.reshape(*shape, len(columns)), asked)
+    outcomes = np.zeros((len(columns), rows.size), dtype=np.int8)
+    for outcome, name in zip(outcomes, columns, strict=True):
+        outcome[place] = scores[name].to_numpy().view(np.int8)
+    return Panel(conditions, languages, outcomes.reshape(len(columns), *shape), asked)
+
+
+def _coded(key: pl.Series, order: Callable[[str], Any] | None = None) -> tuple[list[str], np.ndarray]:
+    """A column's labels, as first seen or sorted by `order`, and each row's index among them."""
+    coded = key.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    seen = coded.unique(maintain_order=True)
+    codes = dict(zip(seen.to_list(), seen.to_physical().to_list(), strict=True))
+    labels = sorted(codes, key=order) if order else list(codes)
+    index = np.zeros(max(codes.values(), default=0) + 1, dtype=np.intp)
+    index[[codes[label] for label in labels]] = np.arange(len(labels))
+    return labels, index.take(coded.to_physical().to_numpy())
 
 
 class Pool:
-    """Pooled means of integer `values` (languages, problems, ...) under many weightings of the problems.
+    """Pooled means of `values` (..., languages, problems) in -1, 0, 1 under many weightings of the problems.
 
     Languages with the same problems are added up first. A weighting then costs one product of whole
     numbers, which is exact: a difference that is zero comes out as zero, as the p-value needs.
     """
 
     def __init__(self, values: np.ndarray, asked: np.ndarray) -> None:
-        self._shape = values.shape[2:]
+        self._shape, self._problems = values.shape[:-2], asked.shape[1]
+        self._dtype = np.float32 if asked.size <= 2**24 else np.float64  # holds every sum exactly
         groups: dict[bytes, list[int]] = {}
         for language, mask in enumerate(asked):
             groups.setdefault(mask.tobytes(), []).append(language)
+        values = values.reshape(-1, *asked.shape)
         self._groups = [
-            (len(group), asked[group[0]], values[group].sum(axis=0, dtype=float).reshape(asked.shape[1], -1))
+            (len(group), asked[group[0]].astype(self._dtype), values[:, group].sum(axis=1, dtype=self._dtype))
             for group in groups.values()
         ]
 
     def means(self, weights: np.ndarray) -> np.ndarray:
-        """(weightings, problems) counts in, (weightings, ...) out. A language that got no problem is skipped."""
-        sizes = [weights @ mask for _, mask, _ in self._groups]
+        """(weightings, problems) counts in, (..., weightings) out. A language left empty is skipped."""
+        weights = weights.astype(self._dtype).T
+        sizes = [(mask @ weights).astype(float) for _, mask, _ in self._groups]
         languages = sum(count * (size > 0) for (count, _, _), size in zip(self._groups, sizes, strict=True))
-        pooled = np.zeros((len(weights), self._groups[0][2].shape[1]))
-        for (_, _, sums), size in zip(self._groups, sizes, strict=True):
-            pooled += weights @ sums / np.maximum(size * languages, 1)[:, None]
-        if len(self._groups) > 1:  # fractions with different denominators cancel only up to rounding
+        pooled, *others = (
+            sums @ weights / np.maximum(size * languages, 1)
+            for (_, _, sums), size in zip(self._groups, sizes, strict=True)
+        )
+        if others:  # fractions with different denominators cancel only up to rounding
+            pooled += sum(others)
             pooled[np.abs(pooled) < TIE] = 0
-        return pooled.reshape(len(weights), *self._shape)
+        return pooled.reshape(*self._shape, weights.shape[1])
 
     def mean(self) -> np.ndarray:
         """Over every problem once."""
-        return self.means(np.ones((1, len(self._groups[0][1]))))[0]
+        return self.means(np.ones((1, self._problems)))[..., 0]
 
 
 def batches(total: int, problems: int) -> list[int]:

@@ -34,14 +34,14 @@ def selection(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: 
     if not candidates:
         return pl.DataFrame(schema=SELECTION)
     pool = Pool(panel.changes, panel.asked)
-    wins, gains = np.zeros((len(candidates), len(SELECTED_ON))), []
+    wins, gains = np.zeros((len(SELECTED_ON), len(candidates))), []
     for picking in _halves(panel.problems, splits, seed):
         share = _winners(pool.means(picking))
-        wins += share.sum(axis=0)
+        wins += share.sum(axis=2)
         gains.append((share * pool.means(1 - picking)).sum(axis=1))
     rows = []
     for metric, delta, won, held_out in zip(
-        SELECTED_ON, pool.mean().T, wins.T, np.concatenate(gains).T, strict=True
+        SELECTED_ON, pool.mean(), wins, np.hstack(gains), strict=True
     ):
         best, honest = _first_best(delta), held_out.mean()
         summary = (delta[best], honest, *np.quantile(held_out, TAILS), delta[best] - honest, splits)
@@ -62,12 +62,12 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
     if not candidates:
         return pl.DataFrame(schema=SEARCH)
     rows, estimates = [], []
-    for language, changes, asked in zip(panel.languages, panel.changes, panel.asked, strict=True):
-        pool = Pool(changes[None, asked], asked[None, asked])
-        delta = pool.mean()
+    for language, changes, asked in zip(panel.languages, np.moveaxis(panel.changes, 2, 0), panel.asked, strict=True):
+        pool = Pool(changes[:, :, None, asked], asked[None, asked])
+        delta = pool.mean().T
         best = _first_best(delta @ OBJECTIVE)
         held_out = sum(
-            np.einsum("sc,scm->m", _winners(pool.means(picking) @ OBJECTIVE), pool.means(1 - picking))
+            np.tensordot(pool.means(1 - picking), _winners(np.tensordot(OBJECTIVE, pool.means(picking), 1)))
             for picking in _halves(int(asked.sum()), splits, seed)
         ) / np.float64(splits)
         estimates.append((delta[best], held_out))
@@ -91,9 +91,9 @@ def _halves(problems: int, splits: int, seed: int) -> Iterator[np.ndarray]:
 
 
 def _winners(values: np.ndarray) -> np.ndarray:
-    """Each candidate's (axis 1) share of the win. Ties share it, so that their order favours none."""
-    best = values >= values.max(axis=1, keepdims=True) - TIE
-    return best / best.sum(axis=1, keepdims=True)
+    """Each share of the win, (..., candidates, splits). Ties share it, so that order favours none."""
+    best = values >= values.max(axis=-2, keepdims=True) - TIE
+    return best / best.sum(axis=-2, keepdims=True)
 
 
 def _first_best(values: np.ndarray) -> int:

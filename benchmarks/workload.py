@@ -1,0 +1,127 @@
+"""The model, prompts and edits that the model benchmarks share."""
+
+import argparse
+import ast
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
+
+from langspan.edits import Edit
+from langspan.project import RESOURCES
+from langspan.runtime.model import Model
+
+T = TypeVar("T")
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+KEYWORDS = {
+    "bn": "উত্তর",
+    "de": "Antwort",
+    "en": "Answer",
+    "es": "Respuesta",
+    "fr": "Réponse",
+    "ja": "答え",
+    "ru": "Ответ",
+    "sw": "Jibu",
+    "te": "సమాధానం",
+    "th": "คำตอบ",
+    "zh": "答案",
+}
+QWEN_7B = {
+    "vocab_size": 152064,
+    "hidden_size": 3584,
+    "intermediate_size": 18944,
+    "num_attention_heads": 28,
+    "num_key_value_heads": 4,
+    "max_position_embeddings": 32768,
+}
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--model", default=SMOLLM2, help="a hub id or a folder")
+    options.add_argument(
+        "--random-7b",
+        type=int,
+        nargs="?",
+        const=28,
+        metavar="BLOCKS",
+        help="random weights of Qwen2.5-7B's shape (28 blocks) with --model's tokeniser",
+    )
+    options.add_argument("--dtype", choices=["float32", "bfloat16"])
+    options.add_argument("--device")
+    options.add_argument("--mgsm", type=Path, help="MGSM's files; without it, the demo corpus stands in")
+    return options
+
+
+def load_model(args: argparse.Namespace) -> Model:
+    if not args.random_7b:
+        return Model(args.model, dtype=args.dtype, device=args.device)
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer = AutoTokenizer.from_pretrained(args.model)
+        config = Qwen2Config(**QWEN_7B, num_hidden_layers=args.random_7b, eos_token_id=tokenizer.eos_token_id)
+        torch.manual_seed(0)
+        with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+            AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return Model(folder, dtype=args.dtype, device=args.device)
+
+
+def describe(model: Model, args: argparse.Namespace) -> str:
+    network = model._session.network
+    name = f"random Qwen2.5-7B shape, {model.layers} blocks" if args.random_7b else args.model
+    on_gpu = network.device.type == "cuda"
+    device = torch.cuda.get_device_name(network.device) if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    data = "MGSM" if args.mgsm else "the demo corpus, whose prompts are far shorter than MGSM's (see --mgsm)"
+    return f"{name}, {network.dtype}, {device}, {model.engine} engine; {data}"
+
+
+def prompts(mgsm: Path | None, language: str, count: int, examples: int) -> list[str]:
+    """The first `count` problems, each after the first `examples` worked examples."""
+    folder = mgsm or RESOURCES / "demo" / "eval"
+    if mgsm:
+        lines = (mgsm / f"mgsm_{language}.tsv").read_text(encoding="utf-8").splitlines()
+        problems = [line.partition("\t")[0] for line in lines]
+    else:
+        lines = (folder / f"{language}.jsonl").read_text(encoding="utf-8").splitlines()
+        problems = [json.loads(line)["question"] for line in lines]
+    worked = [f"{e['q']}\n{e['a']}" for e in _exemplars(folder)[language].values()][:examples]
+    return ["\n\n".join([*worked, f"{problem}\n{KEYWORDS[language]}:"]) for problem in problems[:count]]
+
+
+def _exemplars(folder: Path) -> dict[str, dict[str, dict[str, str]]]:
+    if (folder / "exemplars.json").exists():
+        return json.loads((folder / "exemplars.json").read_text(encoding="utf-8"))
+    module = ast.parse((folder / "exemplars.py").read_text(encoding="utf-8"))
+    values = {ast.unparse(node.targets[0]): node.value for node in module.body if isinstance(node, ast.Assign)}
+    return ast.literal_eval(values["MGSM_EXEMPLARS"])
+
+
+def edited_arms(model: Model, count: int) -> dict[str, dict[int, Edit]]:
+    """The paper's schedule with random rank-10 projections. No two arms share an edited block."""
+    rng = np.random.default_rng(0)
+    middle, upper = round(10 * model.layers / 28), round(20 * model.layers / 28)
+
+    def edit(block: int) -> Edit:
+        basis = np.linalg.qr(rng.normal(size=(model.width, 10)))[0]
+        return Edit(basis, basis, np.zeros(model.width), 0.3 if block < upper else -0.3)
+
+    return {f"arm-{i}": {k: edit(k) for k in range(middle, model.layers)} for i in range(count)}
+
+
+def clock() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = clock()
+    result = work()
+    return result, clock() - start

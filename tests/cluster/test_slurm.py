@@ -1,0 +1,209 @@
+"""The tiny-model DAG through the shipped profile and a real SLURM, with two model jobs killed on the way."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+from cluster.one_node import MISSING, one_node_cluster, wait_for
+from langspan.presentation.catalogue import FIGURES, TABLES
+from langspan.project import ROOT
+from langspan.storage import Arrays, read_rows
+from workflow.tiny_study import snakemake, tiny_config
+
+pytestmark = pytest.mark.cluster
+
+MODEL_RULES = {"activations", "edited_responses", "prompted_responses"}
+SITE = {"partition": "cpu-part", "gpu_partition": "gpu-part", "account": "lab"}
+# Only the pace differs from a user's command. One thread a job also makes the two runs round alike.
+PACE = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
+PACE += ["--jobs", "3", "--max-threads", "1", "--latency-wait", "5"]
+DUMPS = [f"results/tiny/activations/qwen2/fit/{language}.safetensors" for language in ("de", "en", "zh")]
+GRID = "results/tiny/responses/grid/de-0.parquet"
+
+
+@dataclass
+class Victim:
+    """A job to end once it has saved some batches, and what was seen of its progress."""
+
+    comment: str
+    progress: str
+    output: str
+    kill: bool  # SIGKILL, as when memory runs out; else `scancel`, which ends it as a time limit does
+    ended: str | None = None
+    output_left: bool | None = None
+    saved: dict = field(default_factory=dict)  # when it had ended: batch file → time of writing
+    latest: dict = field(default_factory=dict)
+
+    def watch(self, slurm, folder):
+        try:
+            files = (folder / self.progress).rglob("batch-*.json")
+            batches = {file: file.stat().st_mtime_ns for file in files}
+        except FileNotFoundError:  # the finished job is clearing the folder
+            return
+        self.latest |= batches
+        if self.ended is None and len(batches) >= 3:
+            (self.ended,) = (job["JobId"] for job in slurm.jobs() if job["Comment"] == self.comment)
+            slurm.run("scancel", *(["--signal=KILL", f"{self.ended}.0"] if self.kill else [self.ended]))
+            wait_for(lambda: self.ended not in slurm.active(), "the job to end")
+            self.output_left = (folder / self.output).exists()
+            self.saved = {
+                file: file.stat().st_mtime_ns for file in (folder / self.progress).rglob("batch-*.json")
+            }
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    assert not MISSING, f"Install Debian's slurmctld, slurmd, slurm-client and munge: {MISSING} not found."
+    with one_node_cluster() as cluster:
+        yield cluster
+
+
+def submit(slurm, folder, site, *arguments, meanwhile=lambda: None):
+    """Run Snakemake with the shipped profile, and return SLURM's records of the jobs that it queued."""
+    (folder / "profiles" / "slurm").mkdir(parents=True)
+    (folder / "profiles" / "slurm" / "site.yaml").write_text(json.dumps(site))
+    env = {name: value for name, value in slurm.env.items() if name != "LANGSPAN_SITE"}
+    with (folder / "output.txt").open("w") as output:
+        command = [sys.executable, "-m", *arguments, *PACE]
+        run = subprocess.Popen(
+            command, cwd=folder, env=env | {"HF_HUB_OFFLINE": "1"}, stdout=output, stderr=output
+        )
+        try:
+            wait_for(lambda: meanwhile() or run.poll() is not None, "the workflow", seconds=900, pause=0.05)
+        finally:
+            run.kill()
+    assert run.returncode == 0, (folder / "output.txt").read_text()[-6000:]
+    return [job for job in slurm.jobs() if job["WorkDir"] == str(folder)]
+
+
+@pytest.fixture(scope="module")
+def finished(slurm, tmp_path_factory):
+    folder, unbroken = tmp_path_factory.mktemp("cluster"), tmp_path_factory.mktemp("unbroken")
+    (folder / "fit").mkdir()
+    wording = {"de": "Addiere {} und {}.", "en": "Add {} and {}.", "zh": "求 {} 与 {} 的和。"}
+    for language, text in wording.items():  # enough batches for a job to be caught halfway
+        rows = (json.dumps({"id": i, "question": text.format(i, 7 * i)}) + "\n" for i in range(150))
+        (folder / "fit" / f"{language}.jsonl").write_text("".join(rows))
+    config = tiny_config(
+        folder, corpora={"fit": {"source": str(folder / "fit")}}, compute={"batch_tokens": 256}
+    )
+    victims = [
+        Victim(
+            "rule_activations_wildcards_qwen2_fit",
+            "results/tiny/progress/activations/qwen2/fit",
+            DUMPS[-1],
+            True,
+        ),
+        Victim(
+            "rule_edited_responses_wildcards_grid_de-0", "results/tiny/progress/responses/grid", GRID, False
+        ),
+    ]
+
+    def watch():
+        for victim in victims:
+            victim.watch(slurm, folder)
+
+    with ThreadPoolExecutor() as pool:
+        reference = pool.submit(snakemake, unbroken, GRID, "--configfile", config, "--cores", "1")
+        command = ["langspan", "run", "--configfile", str(config), "--profile", "slurm", "all"]
+        jobs = submit(slurm, folder, SITE, *command, meanwhile=watch)
+        reference.result()
+    return folder, unbroken, jobs, victims
+
+
+def rule(job):
+    return job["Comment"].removeprefix("rule_").partition("_wildcards_")[0]
+
+
+def gpus(job):
+    return {name: value for name, value in job.items() if name.startswith("TresPer") and "gpu" in value}
+
+
+def minutes(job):
+    hours, rest, _ = job["TimeLimit"].split(":")
+    return 60 * int(hours) + int(rest)
+
+
+def test_every_table_and_figure_and_the_report_are_written(finished):
+    names = [f"tables/{name}.csv" for name, spec in TABLES.items() if not spec.extended]
+    names += [f"figures/{name}.pdf" for name in FIGURES] + ["report.html"]
+    assert [name for name in names if not (finished[0] / "results" / "tiny" / name).is_file()] == []
+
+
+def test_model_jobs_asked_for_one_a100_and_others_for_no_gpu(finished):
+    jobs = finished[2]
+    assert {rule(job) for job in jobs} > MODEL_RULES
+    for job in jobs:
+        model = rule(job) in MODEL_RULES
+        assert list(gpus(job).values()) in ([["gres:gpu:a100:1"], ["gres/gpu:a100:1"]] if model else [[]]), (
+            job
+        )
+        assert (job["Partition"], job["Account"]) == ("gpu-part" if model else "cpu-part", "lab")
+        assert 10 <= minutes(job) <= 240
+
+
+def test_nothing_that_needs_the_network_was_queued(finished):
+    assert not {"download", "fetch_model"} & {rule(job) for job in finished[2]}
+
+
+def test_only_the_ended_jobs_were_retried_and_with_more_time_and_memory(finished):
+    *_, jobs, victims = finished
+    assert {job["JobId"] for job in jobs if job["JobState"] != "COMPLETED"} == {v.ended for v in victims}
+    for victim in victims:
+        first, second = (job for job in jobs if job["Comment"] == victim.comment)
+        assert minutes(second) > minutes(first)
+        assert int(second["MinMemoryNode"].removesuffix("M")) > int(first["MinMemoryNode"].removesuffix("M"))
+
+
+def test_a_retry_goes_on_from_the_saved_batches(finished):
+    for victim in finished[3]:
+        assert victim.output_left is False
+        assert 3 <= len(victim.saved) < len(victim.latest)
+        assert victim.saved.items() <= victim.latest.items()
+
+
+def test_resumed_jobs_give_the_results_of_an_unbroken_run(finished):
+    folder, unbroken, *_ = finished
+    for dump in DUMPS:
+        np.testing.assert_equal(dict(Arrays(folder / dump)), dict(Arrays(unbroken / dump)))
+    responses = read_rows(folder / GRID)
+    assert responses.equals(read_rows(unbroken / GRID))
+    assert responses["response"].n_unique() > 4
+
+
+SMALL_WORKFLOW = """
+from langspan.cluster import resources
+from langspan.costs import Cost
+
+rule all:
+    input: "model", "bare"
+
+rule model:
+    output: "model"
+    resources: **resources(Cost(mem_mb=500, gpu=True))
+    shell: "echo $CUDA_VISIBLE_DEVICES > {output}"
+
+rule bare:
+    output: touch("bare")
+    shell: "true"
+"""
+
+
+def test_a_site_that_asks_by_gres_and_a_rule_that_states_no_resources(slurm, tmp_path):
+    (tmp_path / "Snakefile").write_text(SMALL_WORKFLOW)
+    site = {"partition": "cpu-part", "gpu_request": "gres"}
+    jobs = submit(slurm, tmp_path, site, "snakemake", "--profile", str(ROOT / "slurm"))
+    bare, model = sorted(jobs, key=rule)
+    assert list(gpus(model)) == ["TresPerNode"] and "gpu:a100:1" in model["TresPerNode"]
+    assert (tmp_path / "model").read_text() == "0\n"
+    assert (gpus(bare), bare["Partition"], minutes(bare), bare["MinMemoryNode"]) == (
+        {},
+        "cpu-part",
+        30,
+        "4000M",
+    )

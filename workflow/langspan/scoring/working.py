@@ -1,0 +1,122 @@
+"""A response's working: its numbers, which of them are results, and which one a sentence is about."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from langspan.scoring.numerals import Conventions, Number, NumberReader, normalise
+
+REACH = 300  # characters that count as one sentence at most: this bound keeps time linear
+_SENTENCE_END = re.compile(
+    r"[\n。！？।]|[!?](?!\w)|</|\.(?=\s|$)(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|Rs|ca)\.)(?<!\b(?:Mrs|Ksh)\.)"
+)
+_OPERATOR = r"(?:[-+*/×÷·]|(?<![^\W\d])x|\\(?:times|cdot|div))"
+_EQUALS = re.compile(r"=[ *$€£¥₹৳฿{]{0,6}\Z")
+_LINKED = re.compile(rf"[^\d,;:]{{0,24}}?(?:{_OPERATOR}|=)[ $€£¥₹৳฿({{]{{0,4}}")
+_OPERAND = re.compile(rf"[^\d\n,;:.=。]{{0,24}}?(?<!\*){_OPERATOR}[ $€£¥₹৳฿(]{{0,4}}\d")
+_BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
+_ASIDE = re.compile(r"(?<!\\)[(（][^()（）\n]{1,100}[)）]")
+_ORDINAL = re.compile(r"(?<=第)\d|\d++(?:(?:st|nd|rd|th|ème|er|re)\b|\.?[ºª]|[回番日年個つ]目|번째)")
+_PAUSE = re.compile(r", |[，、]")
+
+
+class Working:
+    """Positions are those of `text`, the normalised response."""
+
+    def __init__(self, visible: str, conventions: Conventions, written_in: str, asked_in: str) -> None:
+        self.text = normalise(visible)
+        self.reader = NumberReader(self.text, conventions, written_in, asked_in)
+        self.numbers = self.reader.numbers()
+        self._starts = [number.start for number in self.numbers]
+
+    @cached_property
+    def results(self) -> list[Number]:
+        """The numbers that stand alone after an equals sign."""
+        return [n for n in self.numbers if self._follows_equals(n) and not _OPERAND.match(self.text, n.end)]
+
+    def between(self, start: int, end: int) -> list[Number]:
+        return self.numbers[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
+
+    def spoken(self, start: int, end: int) -> list[Number]:
+        """The numbers of a sentence, less ordinals and asides (`48 people (40 + 8)`), if others remain."""
+        numbers = self.between(start, end)
+        if len(numbers) < 2:
+            return numbers
+        asides = {n for aside in _ASIDE.finditer(self.text, start, end) for n in self.between(*aside.span())}
+        return [n for n in numbers if n not in asides and not _ORDINAL.match(self.text, n.start)] or numbers
+
+    def sentence_start(self, position: int) -> int:
+        start = max(position - REACH, 0)
+        return max((end.end() for end in _SENTENCE_END.finditer(self.text, start, position)), default=start)
+
+    def sentence_end(self, position: int) -> int:
+        end = _SENTENCE_END.search(self.text, position, position + REACH)
+        return end.start() if end else min(position + REACH, len(self.text))
+
+    def begins_at(self, position: int) -> bool:
+        """Whether nothing, or only the problem over again, comes before `position`."""
+        if not self.numbers or position <= self.numbers[0].start:
+            return True
+        if self.results:
+            return position <= self.results[0].start
+        return self.text[max(position - 10, 0) : position].rstrip(" \n*#").endswith(("?", "？"))
+
+    def goes_on_after(self, position: int) -> bool:
+        return bool(self.results) and self.results[-1].start >= position
+
+    def is_solution(self) -> bool:
+        """Whether the text reads as a finished solution, and not as a lead-in or a list of givens."""
+        if not self.numbers or self.text.rstrip().endswith(":"):
+            return False
+        pairs = pairwise(self.numbers)
+        computed = (
+            self._follows_equals(b) and not _SENTENCE_END.search(self.text, a.end, b.start) for a, b in pairs
+        )
+        return ":" not in self.text or any(computed)
+
+    def conclusion(self) -> Number:
+        """Of the last sentence that has numbers, the one that it is about; failing that, its last."""
+        start, end = self.sentence_start(self.numbers[-1].start), self.sentence_end(self.numbers[-1].end)
+        numbers = self.spoken(start, end)
+        return self.subject(numbers, start, end) or numbers[-1]
+
+    def subject(self, numbers: Sequence[Number], start: int, end: int) -> Number | None:
+        """Which of a sentence's numbers is in bold, or else is the one that was worked out last."""
+        bold = [n for mark in _BOLD.finditer(self.text, start, end) for n in self.between(*mark.span())]
+        if len(bold) == 1:
+            return bold[0]
+        latest = bisect_left(self.results, (end,)) - 1
+        repeats = [number for number in numbers if latest >= 0 and number.value == self.results[latest].value]
+        if not repeats:
+            return None
+        last = numbers[-1]  # "with those 8 gone, 17 remain" goes a step beyond the last equation
+        if self.first_seen[last.value] == last.start and _PAUSE.search(
+            self.text, repeats[-1].end, last.start
+        ):
+            return last
+        return repeats[-1]
+
+    def end_of_sum(self, numbers: Sequence[Number]) -> Number:
+        """In `9 * 2 = 18 for 3 days`, 18. Without an equals sign, the first number."""
+        stated = numbers[0]
+        for before, number in pairwise(numbers):
+            if not _LINKED.fullmatch(_ASIDE.sub("", self.text[before.end : number.start]).replace("**", "")):
+                break
+            if self._follows_equals(number):
+                stated = number
+        return stated
+
+    @cached_property
+    def first_seen(self) -> dict[float, int]:
+        """Where each value is first written."""
+        return {number.value: number.start for number in reversed(self.numbers)}
+
+    @cached_property
+    def worked_out(self) -> dict[float, int]:
+        """Where each value is first a result."""
+        return {result.value: result.start for result in reversed(self.results)}
+
+    def _follows_equals(self, number: Number) -> bool:
+        return bool(_EQUALS.search(self.text, max(number.start - 7, 0), number.start))

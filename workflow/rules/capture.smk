@@ -1,0 +1,84 @@
+rule subspaces:
+    """The four subspaces, from half and from all of the problems, at a share of the layers."""
+    input:
+        dumps=dumps("fit"),
+        corpus=expand(rules.corpus.output.rows, role="fit"),
+    output:
+        bases=f"{OUT}/subspaces/{{model}}/{{part}}.safetensors",
+    log:
+        f"{LOGS}/subspaces/{{model}}/{{part}}.log",
+    conda:
+        ENV
+    threads: LAYER_THREADS
+    resources:
+        **resources(layers_cost),
+    params:
+        parts=len(PARTS),
+        ranks=study.capture.ranks,
+        seed=study.capture.seed,
+        code=code_digest("geometry/subspaces.py", "geometry/moments.py", "stages/capture.py"),
+    script:
+        "../scripts/subspaces.py"
+
+
+rule capture:
+    """Held-out and cross-corpus capture at every rank, at a share of the layers."""
+    input:
+        fit=dumps("fit"),
+        evaluated=dumps("eval"),
+        corpus=rules.subspaces.input.corpus,
+        bases=rules.subspaces.output.bases,
+    output:
+        rows=f"{OUT}/capture/{{model}}/{{part}}.parquet",
+    log:
+        f"{LOGS}/capture/{{model}}/{{part}}.log",
+    conda:
+        ENV
+    threads: LAYER_THREADS
+    resources:
+        **resources(layers_cost),
+    params:
+        parts=len(PARTS),
+        ranks=study.capture.ranks,
+        seed=study.capture.seed,
+        code=code_digest("geometry/capture.py"),
+    script:
+        "../scripts/capture.py"
+
+
+rule minimum:
+    """Where capture is lowest. The held-out minimum is the model's designated layer."""
+    input:
+        capture=expand(rules.capture.output.rows, part=PARTS, allow_missing=True),
+    output:
+        rows=f"{OUT}/capture/{{model}}/minima.parquet",
+    log:
+        f"{LOGS}/minimum/{{model}}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        rank=study.rank,
+        depths=list(study.capture.depths),
+    script:
+        "../scripts/minimum.py"
+
+
+rule capture_frames:
+    """Capture and its minima, over all models."""
+    input:
+        capture=expand(rules.capture.output.rows, model=study.models, part=PARTS),
+        minima=expand(rules.minimum.output.rows, model=study.models),
+    output:
+        **frames(["capture", "minima"]),
+    log:
+        f"{LOGS}/capture_frames.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        labels=list(LABELS.values()),
+        corpora={"held_out": study.corpora.fit.label, "cross_corpus": study.corpora.eval.label},
+        code=code_digest("analysis/representation.py"),
+    script:
+        "../scripts/capture_frames.py"

@@ -1,0 +1,102 @@
+rule depth_probes:
+    """Clean, frozen and retrained probes at a share of the layers."""
+    input:
+        dumps=dumps("eval"),
+        bases=rules.subspaces.output.bases,
+    output:
+        rows=f"{OUT}/probes/{{model}}/depth{{part}}.parquet",
+    log:
+        f"{LOGS}/depth_probes/{{model}}/{{part}}.log",
+    conda:
+        ENV
+    threads: LAYER_THREADS
+    resources:
+        **resources(layers_cost),
+    params:
+        parts=len(PARTS),
+        sweep={"rank": study.rank, "folds": study.probes.folds},
+        code=code_digest("geometry/probes.py", "stages/probes.py"),
+    script:
+        "../scripts/depth_probes.py"
+
+
+rule designated_probes:
+    """The rank and strength sweeps at the designated layer, and the chance reference."""
+    input:
+        dumps=dumps("eval"),
+        bases=expand(rules.subspaces.output.bases, part=PARTS, allow_missing=True),
+        minima=rules.minimum.output.rows,
+    output:
+        rows=f"{OUT}/probes/{{model}}/designated.parquet",
+    log:
+        f"{LOGS}/designated_probes/{{model}}.log",
+    conda:
+        ENV
+    threads: LAYER_THREADS
+    resources:
+        **resources(layers_cost),
+    params:
+        sweeps={"rank": study.rank, "ranks": study.capture.ranks}
+        | study.probes.model_dump(include={"strengths", "folds"}),
+        chance=study.probes.model_dump(include={"shuffles", "seed", "folds"}),
+        code=code_digest("geometry/probes.py", "stages/probes.py"),
+    script:
+        "../scripts/designated_probes.py"
+
+
+rule containment:
+    """Removals fitted on either corpus, and repeated removal, at the designated layer."""
+    input:
+        probed=dumps("eval"),
+        other=dumps("fit"),
+        minima=rules.minimum.output.rows,
+    output:
+        rows=f"{OUT}/probes/{{model}}/containment.parquet",
+    log:
+        f"{LOGS}/containment/{{model}}.log",
+    conda:
+        ENV
+    threads: LAYER_THREADS
+    resources:
+        **resources(layers_cost),
+    params:
+        settings={"rounds": study.probes.inlp_rounds} | study.probes.model_dump(include={"folds", "seed"}),
+        code=code_digest("geometry"),
+    script:
+        "../scripts/containment.py"
+
+
+rule probe_frames:
+    """The probes, and the comparison of positions, over all models."""
+    input:
+        depth=expand(rules.depth_probes.output.rows, model=study.models, part=PARTS),
+        designated=expand(rules.designated_probes.output.rows, model=study.models),
+        minima=frame("minima"),
+    output:
+        **frames(["probes", "position"]),
+    log:
+        f"{LOGS}/probe_frames.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        labels=list(LABELS.values()),
+    script:
+        "../scripts/probe_frames.py"
+
+
+rule containment_frame:
+    """Containment over all models."""
+    input:
+        rows=expand(rules.containment.output.rows, model=study.models),
+    output:
+        rows=frame("containment"),
+    log:
+        f"{LOGS}/containment_frame.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        labels=list(LABELS.values()),
+    script:
+        "../scripts/containment_frame.py"

@@ -1,0 +1,114 @@
+rule grid_frames:
+    """The grid against its baseline, pooled and per language, and held-out selection."""
+    input:
+        scores=scores("grid"),
+        schedule=rules.grid_schedule.output.schedule,
+    output:
+        **frames(["grid", "grid_by_language", "grid_counts", "selection"]),
+    log:
+        f"{LOGS}/grid_frames.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        model=LABELS[study.grid.model],
+        bootstrap=BOOTSTRAP,
+        splits=SPLITS,
+        code=code_digest("statistics", "analysis"),
+    script:
+        "../scripts/grid_frames.py"
+
+
+rule calibration_frame:
+    """The grid's schedule, as a table."""
+    input:
+        schedule=rules.grid_schedule.output.schedule,
+    output:
+        rows=frame("calibration"),
+    log:
+        f"{LOGS}/calibration_frame.log",
+    localrule: True
+    conda:
+        ENV
+    script:
+        "../scripts/calibration_frame.py"
+
+
+rule conditions_frame:
+    """Each prompt condition against the same run's native prompts."""
+    input:
+        scores=scores("conditions"),
+    output:
+        rows=frame("conditions"),
+    log:
+        f"{LOGS}/conditions_frame.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        runs=RUNS,
+        bootstrap=BOOTSTRAP,
+        code=code_digest("statistics", "analysis"),
+    script:
+        "../scripts/conditions_frame.py"
+
+
+rule audit_frames:
+    """Every change under both scoring rules, and where responses drifted."""
+    input:
+        paper=scores("grid", "conditions"),
+        robust=scores("grid", "conditions", rule="robust"),
+    output:
+        **frames(["scorer_audit", "drift"]),
+    log:
+        f"{LOGS}/audit_frames.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        runs=RUNS,
+        bootstrap=BOOTSTRAP,
+        code=code_digest("statistics", "analysis"),
+    script:
+        "../scripts/audit_frames.py"
+
+
+rule controls_frame:
+    """The matched controls and the noise floor."""
+    input:
+        scores=scores("grid", "controls"),
+        responses=responses("grid", "controls"),
+        schedule=rules.controls_schedule.output.schedule,
+    output:
+        rows=frame("controls"),
+    log:
+        f"{LOGS}/controls_frame.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        model=LABELS[study.grid.model],
+        bootstrap=BOOTSTRAP,
+        code=code_digest("statistics", "analysis"),
+    script:
+        "../scripts/controls_frame.py"
+
+
+rule search_frame:
+    """The per-language search's gain, as selected and held out."""
+    input:
+        grid=scores("grid"),
+        search=scores("search"),
+    output:
+        rows=frame("search"),
+    log:
+        f"{LOGS}/search_frame.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        model=LABELS[study.grid.model],
+        splits=SPLITS,
+        code=code_digest("statistics", "analysis"),
+    script:
+        "../scripts/search_frame.py"
