@@ -77,7 +77,9 @@ def describe(model: Model, args: argparse.Namespace) -> str:
     network = model._session.network
     name = f"random Qwen2.5-7B shape, {model.layers} blocks" if args.random_7b else args.model
     on_gpu = network.device.type == "cuda"
-    device = torch.cuda.get_device_name(network.device) if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    device = (
+        torch.cuda.get_device_name(network.device) if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    )
     data = "MGSM" if args.mgsm else "the demo corpus, whose prompts are far shorter than MGSM's (see --mgsm)"
     return f"{name}, {network.dtype}, {device}, {model.engine} engine; {data}"
 
@@ -99,7 +101,9 @@ def _exemplars(folder: Path) -> dict[str, dict[str, dict[str, str]]]:
     if (folder / "exemplars.json").exists():
         return json.loads((folder / "exemplars.json").read_text(encoding="utf-8"))
     module = ast.parse((folder / "exemplars.py").read_text(encoding="utf-8"))
-    values = {ast.unparse(node.targets[0]): node.value for node in module.body if isinstance(node, ast.Assign)}
+    values = {
+        ast.unparse(node.targets[0]): node.value for node in module.body if isinstance(node, ast.Assign)
+    }
     return ast.literal_eval(values["MGSM_EXEMPLARS"])
 
 

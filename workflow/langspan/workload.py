@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langspan.config import Study
@@ -47,7 +47,7 @@ class Shard:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Shard":
-        return cls(**fields | {"decoding": Decoding(**fields["decoding"])})
+        return replace(cls(**fields), decoding=Decoding(**fields["decoding"]))
 
 
 def cells(study: Study) -> list[Cell]:
@@ -112,4 +112,4 @@ def _split(shard: Shard, budget: int) -> Iterator[Shard]:
     parts = min(math.ceil(shard.expected_tokens / budget), shard.stop)
     for part in range(parts):
         start, stop = (shard.stop * bound // parts for bound in (part, part + 1))
-        yield Shard.from_dict(asdict(shard) | {"name": f"{shard.name}-{part}", "start": start, "stop": stop})
+        yield replace(shard, name=f"{shard.name}-{part}", start=start, stop=stop)

@@ -31,7 +31,7 @@ rule boundary:
     conda:
         ENV
     params:
-        labels=list(LABELS.values()),
+        labels=LABELS,
         languages=study.languages,
         problems=study.probes.boundary_problems,
         code=code_digest("stages/probes.py"),

@@ -77,7 +77,7 @@ rule capture_frames:
     conda:
         ENV
     params:
-        labels=list(LABELS.values()),
+        labels=LABELS,
         corpora={"held_out": study.corpora.fit.label, "cross_corpus": study.corpora.eval.label},
         code=code_digest("analysis/representation.py"),
     script:

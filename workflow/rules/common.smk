@@ -49,9 +49,6 @@ EXTENSION = f"{OUT}/statistics/extended.txt"
 GENERATION_DIGEST = hashlib.sha256(
     study.model_dump_json(exclude={"statistics", "note", "conditions", "capture", "probes"}).encode()
 ).hexdigest()
-EXTENDED = "extended" in workflow.dag_settings.targets or (
-    Path(EXTENSION).is_file() and Path(EXTENSION).read_text().strip() == GENERATION_DIGEST
-)
 
 
 wildcard_constraints:
@@ -132,9 +129,11 @@ def frames(names):
     return {name: frame(name) for name in names}
 
 
-def report_frames():
-    specs = [spec for spec in [*TABLES.values(), *FIGURES.values()] if EXTENDED or not spec.extended]
-    return sorted({name for spec in specs for name in spec.sources})
+def report_frames(wildcards):
+    kept = Path(EXTENSION).is_file() and Path(EXTENSION).read_text().strip() == GENERATION_DIGEST
+    extended = kept or "extended" in workflow.dag_settings.targets
+    specs = [spec for spec in [*TABLES.values(), *FIGURES.values()] if extended or not spec.extended]
+    return sorted({frame(name) for spec in specs for name in spec.sources})
 
 
 def tables(extended):

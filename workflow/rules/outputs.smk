@@ -41,7 +41,7 @@ rule figure:
 rule report:
     """The claims, every table and figure, and a browser of responses, in one file."""
     input:
-        frames=[frame(name) for name in report_frames()],
+        frames=report_frames,
         figures=expand(rules.figure.output.png, figure=FIGURES),
         responses=responses("grid", "conditions"),
         scores=scores("grid", "conditions"),

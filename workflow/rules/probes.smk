@@ -80,7 +80,7 @@ rule probe_frames:
     conda:
         ENV
     params:
-        labels=list(LABELS.values()),
+        labels=LABELS,
     script:
         "../scripts/probe_frames.py"
 
@@ -97,6 +97,6 @@ rule containment_frame:
     conda:
         ENV
     params:
-        labels=list(LABELS.values()),
+        labels=LABELS,
     script:
         "../scripts/containment_frame.py"

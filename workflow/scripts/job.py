@@ -1,5 +1,6 @@
 """What every script shares: its log, its timing, one message for bad input, and what made its outputs."""
 
+import gc
 import json
 import logging
 import shutil
@@ -32,6 +33,7 @@ def running() -> Iterator[Any]:
     timing = {"rule": job.rule, "seconds": time.monotonic() - started}
     write_text(json.dumps(timing), log.with_suffix(".seconds.json"))
     shutil.rmtree(progress_folder(job), ignore_errors=True)
+    gc.freeze()  # else Python spends a second of every job collecting modules on its way out
 
 
 def progress_folder(job: Any) -> Path:
@@ -70,6 +72,6 @@ def made_by(job: Any) -> dict[str, Any]:
 
 
 def per_model(job: Any, paths: Sequence[str]) -> dict[str, Sequence[str]]:
-    """Files that are listed model by model, under the labels in `params.labels`."""
-    each = len(paths) // len(job.params.labels)
-    return {label: paths[i * each : (i + 1) * each] for i, label in enumerate(job.params.labels)}
+    """Files `results/<study>/<stage>/<model>/…`, under their model's label in `params.labels`."""
+    labels = job.params.labels
+    return {label: [path for path in paths if Path(path).parts[3] == name] for name, label in labels.items()}

@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import torch
 from safetensors import safe_open
 from torch import Tensor
 
-from langspan.storage import PathLike, atomic, stamp, write_arrays
+from langspan.storage import Arrays, PathLike, atomic, stamp, write_arrays
 
 _ITEM_BYTES = {"F32": 4, "BF16": 2}
 
@@ -19,6 +18,8 @@ _ITEM_BYTES = {"F32": 4, "BF16": 2}
 def write_piece(outputs: Tensor, positions: Sequence[str], path: Path) -> None:
     """Store (prompts, positions, layers, width) as a small dump of its own."""
     if outputs.dtype == torch.bfloat16:
+        import ml_dtypes  # slow to load
+
         array = outputs.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
     else:
         array = outputs.numpy()
@@ -44,7 +45,7 @@ def join_pieces(pieces: Sequence[Path], path: PathLike, made_by: Mapping[str, An
     header += b" " * (-len(header) % 8)
     with atomic(path) as scratch, scratch.open("wb") as target:
         target.write(struct.pack("<Q", len(header)) + header)
+        sources = [Arrays(piece) for piece in pieces]
         for name in names:
-            for piece in pieces:
-                with safe_open(piece, "np") as source:
-                    target.write(source.get_tensor(name).tobytes())
+            for stored in sources:
+                target.write(stored[name].tobytes())

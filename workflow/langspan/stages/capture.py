@@ -40,7 +40,7 @@ def fit_subspaces(
     fit: Activations, share: Sequence[tuple[str, int]], ranks: Sequence[int], seed: int
 ) -> dict[str, np.ndarray]:
     """float32 bases named `<position>/<block>/<split>/<subspace>`."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for position, block in tqdm(share, "Subspaces", unit="layer", delay=2):
         for split, bases in fit_layer(fit.layer(block, position), ranks, seed).items():
             arrays |= {
@@ -81,7 +81,7 @@ def minima(capture: pl.DataFrame, rank: int, depths: Sequence[float]) -> pl.Data
         .pivot("subspace", index=["position", "split", "rank", "layer", "depth"], values="capture")
         .with_columns(pearson=pl.corr("mean_svd", "diffpca").over("position", "split").fill_nan(None))
     )
-    interior = profiles.filter(pl.col("depth").is_between(*depths))
+    interior = profiles.filter(pl.col("depth").is_between(depths[0], depths[1]))
     if interior.is_empty():
         raise InputError(
             f"capture.depths: the model has no layer between depths {depths[0]} and {depths[1]}."

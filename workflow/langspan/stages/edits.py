@@ -43,7 +43,8 @@ def fit_edits(
 ) -> tuple[dict[str, np.ndarray], pl.DataFrame]:
     """Arrays named `<edit>/<block>/…`, and each edit's energy per language, for a share of the blocks."""
     middle, upper = band_blocks(fit.layers, bands)
-    arrays, rows = {}, []
+    arrays: dict[str, np.ndarray] = {}
+    rows = []
     for block in tqdm([*middle, *upper][part::parts], "Edits", unit="layer", delay=2):
         layer = fit.layer(block)
         edits = layer_edits(layer, cells, shrinkage)

@@ -40,9 +40,7 @@ def selection(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: 
         wins += share.sum(axis=2)
         gains.append((share * pool.means(1 - picking)).sum(axis=1))
     rows = []
-    for metric, delta, won, held_out in zip(
-        SELECTED_ON, pool.mean(), wins, np.hstack(gains), strict=True
-    ):
+    for metric, delta, won, held_out in zip(SELECTED_ON, pool.mean(), wins, np.hstack(gains), strict=True):
         best, honest = _first_best(delta), held_out.mean()
         summary = (delta[best], honest, *np.quantile(held_out, TAILS), delta[best] - honest, splits)
         rows += [
@@ -62,7 +60,9 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
     if not candidates:
         return pl.DataFrame(schema=SEARCH)
     rows, estimates = [], []
-    for language, changes, asked in zip(panel.languages, np.moveaxis(panel.changes, 2, 0), panel.asked, strict=True):
+    for language, changes, asked in zip(
+        panel.languages, np.moveaxis(panel.changes, 2, 0), panel.asked, strict=True
+    ):
         pool = Pool(changes[:, :, None, asked], asked[None, asked])
         delta = pool.mean().T
         best = _first_best(delta @ OBJECTIVE)

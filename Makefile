@@ -1,0 +1,32 @@
+PYTHON ?= python3.11
+BIN := .venv/bin
+READY := .venv/ready
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test test-slurm bench lint install
+
+demo: $(READY)
+	$(BIN)/snakemake --cores all --quiet rules host -- all
+
+test: $(READY)
+	$(BIN)/pytest -n 2
+
+test-slurm: $(READY)
+	$(BIN)/pytest -m cluster tests/cluster/test_slurm.py
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+	$(BIN)/mypy
+
+install: $(READY)
+
+$(READY): pyproject.toml envs/requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint envs/requirements.lock --editable '.[dev]'
+	touch $@
