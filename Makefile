@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules host -- all
 
 test: $(READY)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slurm: $(READY)
 	$(BIN)/pytest -m cluster tests/cluster/test_slurm.py

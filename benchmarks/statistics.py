@@ -1,16 +1,12 @@
 """The whole grid's statistics against a loop over replicates: `python -m benchmarks.statistics`."""
 
-import time
-from collections.abc import Callable
-from typing import TypeVar
-
 import numpy as np
 import polars as pl
 
+from benchmarks.timing import timed
 from langspan.statistics import compare, selection
 
 ARMS, LANGUAGES, PROBLEMS, REPLICATES = 38, 11, 250, 4000
-T = TypeVar("T")
 
 
 def synthetic_grid(problems: int) -> tuple[np.ndarray, pl.DataFrame]:
@@ -34,27 +30,18 @@ def loop(outcomes: np.ndarray) -> np.ndarray:
     return np.stack([*np.percentile(draws, [2.5, 97.5], axis=0), p])
 
 
-def fastest(work: Callable[[], T], repeats: int) -> tuple[float, T]:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
-
-
 def main() -> None:
     outcomes, scores = synthetic_grid(PROBLEMS)
-    slow, expected = fastest(lambda: loop(outcomes), 3)
-    fast, table = fastest(lambda: compare(scores, "0", replicates=REPLICATES), 3)
+    expected, slow = timed(lambda: loop(outcomes), 3)
+    table, fast = timed(lambda: compare(scores, "0", replicates=REPLICATES), 3)
     found = table.drop_nulls("p").select("low", "high", "p").to_numpy().T.reshape(expected.shape)
     np.testing.assert_allclose(found, expected, atol=1e-9)
     larger = synthetic_grid(10 * PROBLEMS)[1]
     print(f"{ARMS} arms x {LANGUAGES} languages x {PROBLEMS} problems, {REPLICATES} replicates, best of 3")
     print(f"loop over replicates   {slow:8.3f} s")
     print(f"compare                {fast:8.3f} s   {slow / fast:.0f}x, same intervals and p")
-    print(f"ten times the problems {fastest(lambda: compare(larger, '0'), 3)[0] / fast:8.1f}x the time")
-    print(f"selection, 1000 splits {fastest(lambda: selection(scores, '0'), 3)[0]:8.3f} s")
+    print(f"ten times the problems {timed(lambda: compare(larger, '0'), 3)[1] / fast:8.1f}x the time")
+    print(f"selection, 1000 splits {timed(lambda: selection(scores, '0'), 3)[1]:8.3f} s")
 
 
 if __name__ == "__main__":

@@ -4,20 +4,15 @@ import argparse
 import ast
 import json
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
 
 from langspan.edits import Edit
-from langspan.project import RESOURCES
+from langspan.project import ROOT
 from langspan.runtime.model import Model
-
-T = TypeVar("T")
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KEYWORDS = {
@@ -56,7 +51,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     )
     options.add_argument("--dtype", choices=["float32", "bfloat16"])
     options.add_argument("--device")
-    options.add_argument("--mgsm", type=Path, help="MGSM's files; without it, the demo corpus stands in")
+    options.add_argument("--mgsm", type=Path, help="a folder of MGSM's files; by default they are downloaded")
     return options
 
 
@@ -80,27 +75,32 @@ def describe(model: Model, args: argparse.Namespace) -> str:
     device = (
         torch.cuda.get_device_name(network.device) if on_gpu else f"{torch.get_num_threads()} CPU threads"
     )
-    data = "MGSM" if args.mgsm else "the demo corpus, whose prompts are far shorter than MGSM's (see --mgsm)"
-    return f"{name}, {network.dtype}, {device}, {model.engine} engine; {data}"
+    return f"{name}, {network.dtype}, {device}, {model.engine} engine"
 
 
 def prompts(mgsm: Path | None, language: str, count: int, examples: int) -> list[str]:
     """The first `count` problems, each after the first `examples` worked examples."""
-    folder = mgsm or RESOURCES / "demo" / "eval"
-    if mgsm:
-        lines = (mgsm / f"mgsm_{language}.tsv").read_text(encoding="utf-8").splitlines()
-        problems = [line.partition("\t")[0] for line in lines]
-    else:
-        lines = (folder / f"{language}.jsonl").read_text(encoding="utf-8").splitlines()
-        problems = [json.loads(line)["question"] for line in lines]
-    worked = [f"{e['q']}\n{e['a']}" for e in _exemplars(folder)[language].values()][:examples]
+    lines = _mgsm_file(mgsm, f"mgsm_{language}.tsv").read_text(encoding="utf-8").splitlines()
+    problems = [line.partition("\t")[0] for line in lines]
+    worked = [f"{e['q']}\n{e['a']}" for e in _exemplars(mgsm)[language].values()][:examples]
     return ["\n\n".join([*worked, f"{problem}\n{KEYWORDS[language]}:"]) for problem in problems[:count]]
 
 
-def _exemplars(folder: Path) -> dict[str, dict[str, dict[str, str]]]:
-    if (folder / "exemplars.json").exists():
+def _mgsm_file(folder: Path | None, name: str) -> Path:
+    if folder:
+        return folder / name
+    from langspan import downloads
+
+    path = ROOT / "resources" / "downloads" / "mgsm" / name
+    if not path.exists():
+        downloads.fetch("mgsm", name, path)
+    return path
+
+
+def _exemplars(folder: Path | None) -> dict[str, dict[str, dict[str, str]]]:
+    if folder and (folder / "exemplars.json").exists():
         return json.loads((folder / "exemplars.json").read_text(encoding="utf-8"))
-    module = ast.parse((folder / "exemplars.py").read_text(encoding="utf-8"))
+    module = ast.parse(_mgsm_file(folder, "exemplars.py").read_text(encoding="utf-8"))
     values = {
         ast.unparse(node.targets[0]): node.value for node in module.body if isinstance(node, ast.Assign)
     }
@@ -117,15 +117,3 @@ def edited_arms(model: Model, count: int) -> dict[str, dict[int, Edit]]:
         return Edit(basis, basis, np.zeros(model.width), 0.3 if block < upper else -0.3)
 
     return {f"arm-{i}": {k: edit(k) for k in range(middle, model.layers)} for i in range(count)}
-
-
-def clock() -> float:
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter()
-
-
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = clock()
-    result = work()
-    return result, clock() - start

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,10 +36,10 @@ def tiny_config(folder, families=("qwen2",), **changes):
     return path
 
 
-def snakemake(folder, *arguments, root=ROOT, check=True, env=None):
-    """Run the workflow in `folder`, offline. Returns the process, with stdout and stderr together."""
+def offline(folder, *arguments, check=True, env=None):
+    """Run Python in `folder`. Returns the process, with stdout and stderr together."""
     done = subprocess.run(
-        [sys.executable, "-m", "snakemake", "--snakefile", str(root / "Snakefile"), *map(str, arguments)],
+        [sys.executable, *map(str, arguments)],
         cwd=folder,
         env=os.environ | {"HF_HUB_OFFLINE": "1"} | (env or {}),
         stdout=subprocess.PIPE,
@@ -50,8 +51,11 @@ def snakemake(folder, *arguments, root=ROOT, check=True, env=None):
     return done
 
 
-def planned(folder, *arguments, **options):
-    """rule → the number of its jobs in a dry run."""
-    output = snakemake(folder, *arguments, "--dry-run", "--quiet", "rules", **options).stdout
-    rows = [line.split() for line in output.splitlines()]
-    return {row[0]: int(row[1]) for row in rows if len(row) == 2 and row[1].isdigit() and row[0] != "total"}
+def snakemake(folder, *arguments, root=ROOT, **options):
+    return offline(folder, "-m", "snakemake", "--snakefile", root / "Snakefile", *arguments, **options)
+
+
+def jobs_in(output):
+    """rule → the number of its jobs, from what a dry run printed."""
+    table = output.partition("Job stats:")[2].partition("\ntotal")[0]
+    return {rule: int(count) for rule, count in re.findall(r"(?m)^(\w+) +(\d+)$", table)}

@@ -42,7 +42,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
-    """`reasoning_open`: the prompt left a reasoning block open. `token_ids` is empty if a server gave none."""
+    """`reasoning_open`: the prompt left a reasoning block open. A server may give no `token_ids`."""
 
     text: str
     token_ids: tuple[int, ...]

@@ -64,8 +64,10 @@ _HAN_UNITS = {
     "억": 8,
 }
 _UNIT = r"(?:[万萬亿億백천억]|만(?![큼약])|百(?!分)|千(?![克米瓦卡焦]))"  # but 千克 is a kilogram
-_HAN_TAIL = re.compile(rf" ?{_UNIT}{{1,2}}(?:(?: (?=[0-9]{{1,4}}[백천만]))?[0-9][0-9,]{{0,4}}{_UNIT}{{1,2}}){{0,5}}"
-                       r"(?:[0-9],[0-9]{3}|[0-9]{1,4}(?![0-9]))?")  # fmt: skip
+_HAN_TAIL = re.compile(
+    rf" ?{_UNIT}{{1,2}}(?:(?: (?=[0-9]{{1,4}}[백천만]))?[0-9][0-9,]{{0,4}}{_UNIT}{{1,2}}){{0,5}}"
+    r"(?:[0-9],[0-9]{3}|[0-9]{1,4}(?![0-9]))?"
+)
 _HAN_NUMERAL = re.compile(
     rf"[{''.join(_HAN_DIGITS)}十百千](?:[{''.join(_HAN_DIGITS)}十]|{_UNIT}){{0,20}}+"
     r"(?![共样樣些定般起分点點])"  # 一共 is "in all"; fractions and decimals are not read

@@ -1,0 +1,42 @@
+"""What the workflow plans, with no network, weights or GPU."""
+
+from langspan.project import ROOT
+from workflow.tiny_study import jobs_in, snakemake
+
+
+def dry_run(folder, *arguments):
+    env = {"HF_HOME": str(folder / "no-weights")}
+    return snakemake(folder, *arguments, "--dry-run", "--profile", ROOT / "slurm", env=env).stdout
+
+
+def test_the_profile_plans_the_whole_paper_and_nothing_of_the_demo(tmp_path):
+    output = dry_run(tmp_path, "all")
+    jobs = jobs_in(output)
+    assert (jobs["fetch_model"], jobs["download"], jobs["activations"], jobs["edited_responses"]) == (
+        4,
+        23,
+        8,
+        11,
+    )
+    assert "results/paper/report.html" in output and sum(jobs.values()) < 300
+    assert "results/demo" not in output and "smollm" not in output.lower()
+    assert output.count("gpu_model=a100") == 8 + 11 + jobs["prompted_responses"]
+
+
+def test_figure_1_plans_no_generation(tmp_path):
+    rules = set(jobs_in(dry_run(tmp_path, "results/paper/figures/figure1.pdf")))
+    assert "capture" in rules and not rules & {
+        "edits",
+        "edited_responses",
+        "prompted_responses",
+        "depth_probes",
+    }
+
+
+def test_a_wrong_key_stops_the_run_with_one_line(tmp_path):
+    (tmp_path / "mine.yaml").write_text("preset: demo\ngrid: {problem: 3}\n")
+    done = snakemake(tmp_path, "--dry-run", "--configfile", "mine.yaml", check=False)
+    assert (
+        done.returncode
+        and done.stdout == "langspan: grid.problem: unknown setting. Did you mean `problems`?\n"
+    )
