@@ -12,16 +12,17 @@ models:
     label: SmolLM2-135M
     shape: {layers: 30, width: 576, parameters: 134_515_008}
 
-probes: {shuffles: 2, inlp_rounds: 10}
+probes: {folds: 2, strengths: [0, 0.5, 1], shuffles: 1, inlp_rounds: 8}
 
 grid:
-  languages: [de, en, es]
-  problems: 4
+  languages: [de, en]
+  problems: 3
   max_new_tokens: 32
+  strength: 0.1  # at the paper's 0.3, most cells leave this small model babbling
 
 conditions:
   languages: [de, es]
-  problems: 4
+  problems: 3
   runs:
     greedy: {label: SmolLM2 greedy, max_new_tokens: 32}
     sampled:
@@ -29,7 +30,7 @@ conditions:
       max_new_tokens: 32
       temperature: 0.6
       top_p: 0.95
-      conditions: [switch, instruction]
+      conditions: [switch]
       seeds: [0, 1]
 
-compute: {layer_jobs: 2}
+compute: {layer_jobs: 2, model_jobs: 2}

@@ -1,4 +1,4 @@
-# Real data on two cores: SmolLM2, fitted on PolyMath and evaluated on MGSM. See docs/own-study.md.
+# Real data on two cores: SmolLM2, fitted on PolyMath and evaluated on MGSM. See docs/real-data.md.
 study: smollm2-mgsm
 note: "A 135M model on a small part of PolyMath and MGSM: not the paper's result."
 
@@ -14,15 +14,16 @@ models:
 
 grid:
   languages: [de, en]
-  problems: 8
+  problems: 6
   examples: 2
-  max_new_tokens: 96
+  max_new_tokens: 64
+  strength: 0.1  # at the paper's 0.3, most cells leave this small model babbling
 
 conditions:
-  languages: [de, es, fr]
-  problems: 8
+  languages: [de, es]
+  problems: 6
   examples: 2
   runs:
-    smollm2: {max_new_tokens: 96}
+    smollm2: {max_new_tokens: 64}
 
-compute: {layer_jobs: 2}
+compute: {layer_jobs: 2, model_jobs: 2}

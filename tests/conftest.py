@@ -1,8 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+# Tiny models gain nothing from threads, and two workers' threads would spin against each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

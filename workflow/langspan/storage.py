@@ -6,14 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from langspan.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl  # loaded on use: running a model needs no tables
 
 FORMAT = 1
 LIBRARIES = ("langspan", "numpy", "scipy", "scikit-learn", "polars", "torch", "transformers", "langdetect")
@@ -52,6 +54,8 @@ def stamp(made_by: Mapping[str, Any]) -> dict[str, str]:
 
 def read_stamp(path: PathLike) -> dict[str, Any]:
     """A stored file's `format`, `made_by` and `versions`. Refuses what this release cannot read."""
+    import polars as pl
+
     try:
         if Path(path).suffix == ".parquet":
             metadata = pl.read_parquet_metadata(Path(path))
@@ -68,13 +72,15 @@ def read_stamp(path: PathLike) -> dict[str, Any]:
     return record
 
 
-def write_rows(rows: pl.DataFrame, path: PathLike, made_by: Mapping[str, Any]) -> None:
+def write_rows(rows: "pl.DataFrame", path: PathLike, made_by: Mapping[str, Any]) -> None:
     with atomic(path) as scratch:
         rows.write_parquet(scratch, metadata=stamp(made_by))
 
 
-def read_rows(*paths: PathLike) -> pl.DataFrame:
+def read_rows(*paths: PathLike) -> "pl.DataFrame":
     """The rows of one or more stored files, in the order given."""
+    import polars as pl
+
     for path in paths:
         read_stamp(path)
     return pl.concat([pl.read_parquet(Path(path), glob=False) for path in paths], how="vertical_relaxed")

@@ -39,9 +39,9 @@ RUNS = {
 BOOTSTRAP = study.statistics.model_dump(exclude={"splits"})
 SPLITS = study.statistics.model_dump(include={"splits", "seed"})
 
-# On one machine a model job takes every core, so that two never share its GPU.
+# On one machine a model job's share of the cores is what keeps others off its GPU.
 ON_CLUSTER = workflow.non_local_exec or workflow.remote_exec
-MODEL_THREADS = 8 if ON_CLUSTER else 1024
+MODEL_THREADS = 8 if ON_CLUSTER else max(1, (os.cpu_count() or 1) // study.compute.model_jobs)
 LAYER_THREADS = 5 if ON_CLUSTER else max(1, (os.cpu_count() or 1) // len(PARTS))
 
 # `extended` leaves this digest behind. While it holds, `all` keeps those results in the report.

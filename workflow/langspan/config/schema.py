@@ -155,6 +155,7 @@ class StatisticsSettings(Section):
 
 class Compute(Section):
     layer_jobs: Count = setting(4, "A model's layers are dealt out to this many jobs per stage.")
+    model_jobs: Count = setting(1, "Model jobs that run side by side on one machine, sharing cores and GPU.")
     tokens_per_job: Count = setting(6_000_000, "Expected generated tokens at which a job is split.")
     engine: Literal["auto", "plain"] = setting("auto", "`plain` is transformers' `generate()` with hooks.")
     batch_tokens: Count | None = setting(None, "A batch's token budget. By default from free memory.")

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers.utils import is_accelerate_available
 
 from langspan.errors import InputError
 
@@ -29,7 +30,7 @@ def load_network(
             path,
             revision=revision,
             dtype=DTYPES[dtype],
-            device_map=device,
+            device_map=device if is_accelerate_available() else None,  # the benchmarks run without it
             local_files_only=local_files_only,
             trust_remote_code=False,
             output_loading_info=True,
@@ -39,7 +40,7 @@ def load_network(
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise InputError(f"The model {path} lacks {len(missing)} of its weights, such as {missing[0]}.")
     network.generation_config = GenerationConfig()
-    return network.eval().requires_grad_(False)
+    return (network if device == "auto" else network.to(device)).eval().requires_grad_(False)
 
 
 def decoder_blocks(network: Any) -> torch.nn.ModuleList:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 
 CPU_TOKENS = 65_536  # larger batches are no faster on a CPU
@@ -15,6 +14,8 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
+    import psutil
+
     # A container or a SLURM job is killed at its own limit, however much the machine has free.
     limits = [int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * 2**20]
     for file in map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")):
