@@ -53,7 +53,8 @@ def main(args: argparse.Namespace) -> None:
         prefill, decode = operations(model, prompts, steps)
         print(
             f"{len(prompts):4} prompts: {whole:5.1f} s, peak {measured[-1][1]:.2f} GB; "
-            f"prefill at {prefill / first / rate:.0%} of that rate, decode at {decode / (whole - first) / rate:.0%}"
+            f"prefill at {prefill / first / rate:.0%} of that rate, "
+            f"decode at {decode / (whole - first) / rate:.0%}"
         )
     (short, small), (long, large) = measured
     print(f"The larger run takes {long / short:.1f}x the time and {large / small:.1f}x the memory")

@@ -58,10 +58,8 @@ def main() -> None:
     for split, subspace, basis in expected:
         np.testing.assert_allclose(np.linalg.svd(basis.T @ bases[split][subspace]).S, 1, atol=1e-8)
     print(f"One layer of {LANGUAGES} x {PROBLEMS} x {WIDTH}")
-    print(f"scikit-learn, the four PCA bases alone {slow:6.1f} s, peak {peak_gigabytes():.1f} GB")
-    print(
-        f"all fits, capture, edits and energies  {fast:6.1f} s, peak {peak:.1f} GB: {slow / fast:.2f}x, same spans"
-    )
+    print(f"scikit-learn, four bases  {slow:6.1f} s, peak {peak_gigabytes():.1f} GB")
+    print(f"langspan, the whole layer {fast:6.1f} s, peak {peak:.1f} GB: {slow / fast:.2f}x, same spans")
 
 
 if __name__ == "__main__":

@@ -40,9 +40,7 @@ def main() -> None:
     expected, slow = timed(lambda: plain_loop(layer, ablations))
     print(f"{LANGUAGES * PROBLEMS} x {WIDTH}, {len(ablations)} ablations, accuracies {np.round(found, 3)}")
     difference = np.abs(np.subtract(found, expected)).max()
-    print(
-        f"plain loop {slow:.1f} s against {fast:.1f} s: {slow / fast:.1f}x; largest difference {difference:.4f}"
-    )
+    print(f"loop {slow:.1f} s against {fast:.1f} s: {slow / fast:.1f}x; they differ by {difference:.4f}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 import polars as pl
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from langspan import InputError
-from langspan.cli.compare import compare
-from langspan.cli.score import score
+from langspan.cli import app
 
 GERMAN, ENGLISH = (
     "Sie hat am Ende so viele übrig. Die Antwort ist {}.",
@@ -16,9 +14,6 @@ GERMAN, ENGLISH = (
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    app = typer.Typer()
-    app.command()(score)
-    app.command()(compare)
     return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
 
 

@@ -30,7 +30,8 @@ prompts = json.loads(sys.argv[3])
 if sys.argv[2] == "dump":
     jobs.dump_activations(model, {"de": prompts}, {"de": "de.safetensors"}, "progress", {})
 else:
-    jobs.generate(model, [Request(p, seed=i) for i, p in enumerate(prompts)], {}, Decoding(24, 0.8), "progress")
+    requests = [Request(prompt, seed=i) for i, prompt in enumerate(prompts)]
+    jobs.generate(model, requests, {}, Decoding(24, 0.8), "progress")
 """
 
 
