@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules host -- all
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-slurm: $(READY)
 	$(BIN)/pytest -m cluster tests/cluster/test_slurm.py

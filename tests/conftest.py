@@ -10,6 +10,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The whole DAG takes longest, so it starts first."""
+    items.sort(key=lambda item: item.path.name != "test_dag.py")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Real MGSM, PolyMath and GPT-4 responses, which are not part of the repository."""

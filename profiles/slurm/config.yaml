@@ -1,12 +1,13 @@
 # `snakemake --profile slurm all` runs the paper. Your site's settings go in site.yaml, not here.
 __use_yte__: true
 __definitions__:
-  - from langspan.cluster import default_resources
+  - from langspan.cluster import default_resources, status_command
   - from langspan.config import preset_path
 
 executor: slurm
 configfile: ?[str(preset_path("paper"))]  # --configfile replaces it
 default-resources: ?default_resources()
+slurm-status-command: ?status_command()
 
 jobs: 100
 local-cores: 2

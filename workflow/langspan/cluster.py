@@ -7,6 +7,8 @@ rule generate:
 
 import math
 import os
+import shutil
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -103,3 +105,10 @@ def resources(work: Cost | Callable[[Any], Cost] = LIGHT) -> dict[str, Callable[
 def default_resources() -> list[str]:
     """The profile's `default-resources`, for rules that state none. Snakemake evaluates each value."""
     return [f"{name}={value!r}" for name, value in request(load_site(), LIGHT, 1).items()]
+
+
+def status_command() -> str:
+    """The executor plugin asks `sacct`, and would wait for ever on a cluster that keeps no accounts."""
+    sacct = shutil.which("sacct")
+    answers = sacct and subprocess.run([sacct, "--jobs=1"], capture_output=True, check=False).returncode == 0
+    return "sacct" if answers else "squeue"

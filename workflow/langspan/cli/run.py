@@ -1,5 +1,6 @@
 """`langspan run`: the workflow, in the current folder."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,13 +11,15 @@ import typer
 from langspan.errors import InputError
 from langspan.project import ROOT
 
+PLACEMENT = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+
 
 def run(
     context: typer.Context,
     preset: Annotated[str | None, typer.Option(help="demo (the default), small or paper.")] = None,
     configfile: Annotated[Path | None, typer.Option(help="Your own study's config.")] = None,
 ) -> None:
-    """Run a study, writing to results/ in the current folder. Other arguments go to Snakemake."""
+    """Run a study into ./results, by default on all cores. Other arguments go to Snakemake."""
     from langspan.config import preset_path, read_config
 
     if preset and configfile:
@@ -28,6 +31,8 @@ def run(
     # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
     chosen = preset_path(preset) if preset else configfile
     command = [sys.executable, "-m", "snakemake", *(["--configfile", str(chosen)] if chosen else [])]
+    if not os.environ.get("SNAKEMAKE_PROFILE") and not any(a.startswith(PLACEMENT) for a in context.args):
+        command += ["--cores", "all"]
     command += ["--snakefile", str(ROOT / "Snakefile"), *_with_shipped_profile(context.args)]
     raise typer.Exit(subprocess.run(command, check=False).returncode)
 
