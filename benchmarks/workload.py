@@ -5,6 +5,7 @@ import ast
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ KEYWORDS = {
     "th": "คำตอบ",
     "zh": "答案",
 }
-QWEN_7B = {
+QWEN_7B: dict[str, Any] = {
     "vocab_size": 152064,
     "hidden_size": 3584,
     "intermediate_size": 18944,

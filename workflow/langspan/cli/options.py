@@ -1,10 +1,12 @@
-"""The options that `score` and `compare` share."""
+"""The options that commands share."""
 
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from langspan.errors import InputError
 
 
 class Rule(StrEnum):
@@ -46,3 +48,13 @@ ReasoningOpen = Annotated[
         "--reasoning-open", help="The prompts ended inside <think>.", rich_help_panel="Reading the files"
     ),
 ]
+Preset = Annotated[str | None, typer.Option(help="demo (the default), small or paper.")]
+Configfile = Annotated[Path | None, typer.Option(help="Your own study's config.")]
+
+
+def chosen_config(preset: str | None, configfile: Path | None) -> Path:
+    from langspan.config import preset_path
+
+    if preset and configfile:
+        raise InputError("Give --preset or --configfile. A config can start from one with `preset: NAME`.")
+    return configfile or preset_path(preset or "demo")

@@ -4,11 +4,10 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from langspan.errors import InputError
+from langspan.cli import options
 from langspan.project import ROOT
 
 PLACEMENT = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
@@ -16,21 +15,21 @@ PLACEMENT = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 
 def run(
     context: typer.Context,
-    preset: Annotated[str | None, typer.Option(help="demo (the default), small or paper.")] = None,
-    configfile: Annotated[Path | None, typer.Option(help="Your own study's config.")] = None,
+    preset: options.Preset = None,
+    configfile: options.Configfile = None,
 ) -> None:
     """Run a study into ./results, by default on all cores. Other arguments go to Snakemake."""
-    from langspan.config import preset_path, read_config
+    from langspan.config import read_config
 
-    if preset and configfile:
-        raise InputError(
-            "Give --preset or --configfile. A config can start from a preset with `preset: NAME`."
-        )
-    if configfile:
-        read_config(configfile)
+    chosen = options.chosen_config(preset, configfile)
+    read_config(chosen)
     # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
-    chosen = preset_path(preset) if preset else configfile
-    command = [sys.executable, "-m", "snakemake", *(["--configfile", str(chosen)] if chosen else [])]
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        *(["--configfile", str(chosen)] if preset or configfile else []),
+    ]
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(a.startswith(PLACEMENT) for a in context.args):
         command += ["--cores", "all"]
     command += ["--snakefile", str(ROOT / "Snakefile"), *_with_shipped_profile(context.args)]

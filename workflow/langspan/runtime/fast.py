@@ -89,7 +89,8 @@ class _Plan:
 
     @torch.inference_mode()
     def generate(self, rows: Sequence[Row]) -> list[list[int]]:
-        new, pending, reserve = {}, rows, self.reserve
+        new: dict[Row, list[int]] = {}
+        pending, reserve = rows, self.reserve
         while pending:
             live = [self._live(row) for row in pending]
             decoder = Decoder(

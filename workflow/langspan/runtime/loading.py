@@ -26,7 +26,7 @@ def load_network(
     if dtype not in DTYPES:
         raise InputError(f"dtype {dtype!r} cannot be used: choose float32 or bfloat16 (float16 overflows).")
     try:
-        network, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             path,
             revision=revision,
             dtype=DTYPES[dtype],
@@ -37,6 +37,7 @@ def load_network(
         )
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"The model {path} cannot be loaded: {error}") from error
+    network, report = loaded
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise InputError(f"The model {path} lacks {len(missing)} of its weights, such as {missing[0]}.")
     network.generation_config = GenerationConfig()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 
 from langspan.languages import Language
 from langspan.scoring.numerals import Conventions, Number, any_of
@@ -48,7 +47,8 @@ class AnswerFinder:
 
     def own_part(self, visible: str, language: str) -> str:
         """The text up to a problem that the response invents after it has answered its own."""
-        for before, label in pairwise([None, *self._question.finditer(visible)]):
+        labels = list(self._question.finditer(visible))
+        for before, label in zip([None, *labels], labels, strict=False):
             part = visible[before.start() if before else 0 : label.start()]
             working = Working(part, self._conventions, language, language)
             if any(self._statements(working)) or (

@@ -88,7 +88,7 @@ class Client:
                         f"in {tries} tries: {error}"
                     ) from error
 
-    def _post_once(self, body: dict[str, object], call: Call) -> Reply:
+    def _post_once(self, body: dict, call: Call) -> Reply:
         with requests.Session() as session:
             session.trust_env = self.settings.url is not None  # a site's proxy cannot reach our loopback
             timeout = (CONNECT_TIMEOUT, self.settings.timeout)

@@ -54,7 +54,7 @@ def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) ->
     shape = (len(conditions), len(languages), len(ids))
     place = (condition * len(languages) + language) * len(ids) + problem
     rows = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
-    asked = rows.any(axis=0)
+    asked = np.asarray(rows.any(axis=0))
     for fault, where in (("repeated", rows > 1), ("missing", (rows == 0) & asked)):
         if where.any():
             named = [f"{conditions[c]}/{languages[n]}/{ids[i]}" for c, n, i in np.argwhere(where)[:NAMED]]

@@ -70,7 +70,7 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
             np.tensordot(pool.means(1 - picking), _winners(np.tensordot(OBJECTIVE, pool.means(picking), 1)))
             for picking in _halves(int(asked.sum()), splits, seed)
         ) / np.float64(splits)
-        estimates.append((delta[best], held_out))
+        estimates.append(np.array([delta[best], held_out]))
         rows.append((language, "selected", candidates[best], *delta[best]))
         rows.append((language, "held_out", None, *estimates[-1][1]))
     selected, held_out = np.mean(estimates, axis=0)
