@@ -4,7 +4,8 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib.metadata import version
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +23,10 @@ LIBRARIES = ("langspan", "numpy", "scipy", "scikit-learn", "polars", "torch", "t
 PathLike = str | os.PathLike[str]
 
 
+@cache
 def versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
+    found = {name: next(iter(distributions(name=name)), None) for name in LIBRARIES}
+    return {name: package.version for name, package in found.items() if package}
 
 
 @contextmanager
@@ -54,15 +57,9 @@ def stamp(made_by: Mapping[str, Any]) -> dict[str, str]:
 
 def read_stamp(path: PathLike) -> dict[str, Any]:
     """A stored file's `format`, `made_by` and `versions`. Refuses what this release cannot read."""
-    import polars as pl
-
     try:
-        if Path(path).suffix == ".parquet":
-            metadata = pl.read_parquet_metadata(Path(path))
-        else:
-            with safe_open(path, "np") as file:
-                metadata = file.metadata() or {}
-    except (OSError, SafetensorError, pl.exceptions.PolarsError) as error:
+        metadata = _metadata(Path(path))
+    except (OSError, SafetensorError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
     if "langspan" not in metadata:
         raise InputError(f"{path} was not written by langspan.")
@@ -70,6 +67,18 @@ def read_stamp(path: PathLike) -> dict[str, Any]:
     if record["format"] > FORMAT:
         raise InputError(f"{path} has format {record['format']}, newer than {FORMAT}: upgrade langspan.")
     return record
+
+
+def _metadata(path: Path) -> dict[str, str]:
+    if path.suffix != ".parquet":
+        with safe_open(path, "np") as file:
+            return file.metadata() or {}
+    import polars as pl
+
+    try:
+        return pl.read_parquet_metadata(path)
+    except pl.exceptions.PolarsError as error:
+        raise OSError(error) from error
 
 
 def write_rows(rows: "pl.DataFrame", path: PathLike, made_by: Mapping[str, Any]) -> None:

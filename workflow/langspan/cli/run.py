@@ -24,12 +24,9 @@ def run(
     chosen = options.chosen_config(preset, configfile)
     read_config(chosen)
     # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *(["--configfile", str(chosen)] if preset or configfile else []),
-    ]
+    command = [sys.executable, "-m", "snakemake"]
+    if preset or configfile:
+        command += ["--configfile", str(chosen)]
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(a.startswith(PLACEMENT) for a in context.args):
         command += ["--cores", "all"]
     command += ["--snakefile", str(ROOT / "Snakefile"), *_with_shipped_profile(context.args)]
