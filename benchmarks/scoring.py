@@ -3,14 +3,14 @@
 import json
 import random
 import sys
-import time
 
 import polars as pl
 from joblib import cpu_count
 
+from benchmarks.timing import timed
 from langspan.languages import shipped_languages
 from langspan.project import RESOURCES
-from langspan.scoring import RULES, score, score_table
+from langspan.scoring import score, score_table
 
 DEGENERATE = ("7", ",", "{", "1,", "1 ", "\\boxed{", "The answer is ", "Question: 1\n")
 
@@ -31,27 +31,23 @@ def synthetic_responses(count: int) -> pl.DataFrame:
 
 
 def rate(responses: pl.DataFrame, rule: str, workers: int | None) -> float:
-    start = time.perf_counter()
-    scores = score_table(responses, rule, workers=workers)
-    seconds = time.perf_counter() - start
+    scores, seconds = timed(lambda: score_table(responses, rule, workers=workers))
     if not scores["correct"].all():
         raise AssertionError(f"the {rule} rule misread a synthetic response")
     return responses.height / seconds
 
 
 def seconds_for(unit: str, characters: int) -> float:
-    start = time.perf_counter()
-    score(unit * (characters // len(unit)), "en", 0)
-    return time.perf_counter() - start
+    return timed(lambda: score(unit * (characters // len(unit)), "en", 0))[1]
 
 
 def main(count: int = 100_000) -> None:
     responses = synthetic_responses(count)
     print(f"{count:,} responses of {sum(map(len, responses['response'])) // count} characters on average")
-    for rule in RULES:
+    for rule, rows in (("robust", responses), ("paper", responses.head(count // 5))):
         score_table(responses.tail(200), rule)  # loads the language profiles
-        one, every = rate(responses.head(3000), rule, 1), rate(responses, rule, None)
-        print(f"{rule:7}{every:6.0f} a second on {cpu_count()} cores, {every / one:.1f}x one core's rate")
+        one, every = rate(responses.head(2000), rule, 1), rate(rows, rule, None)
+        print(f"{rule:7}{len(rows):7,} at {every:.0f}/s on {cpu_count()} cores, {every / one:.1f}x one core")
     for unit in DEGENERATE:
         short, long = seconds_for(unit, 100_000), seconds_for(unit, 1_000_000)
         print(f"a million characters of {unit!r:17}{long:5.1f} s, {long / short:4.1f}x a tenth of them")
