@@ -1,6 +1,7 @@
 """Rules in the conda environment of `envs/`, from the checkout and from a wheel. Needs `conda` on PATH."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,17 +16,6 @@ from workflow.tiny_study import snakemake, tiny_config
 pytestmark = [pytest.mark.cluster, pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")]
 
 DUMP = "results/tiny/activations/qwen2/eval/de.safetensors"
-# Every Python that starts notes where it and its libraries came from.
-WITNESS = """
-import atexit, sys
-
-@atexit.register
-def note():
-    if "langspan.runtime.jobs" in sys.modules:
-        with open("witness.txt", "w") as file:
-            for name in ("langspan", "torch", "polars"):
-                print(sys.modules[name].__file__, file=file)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -37,20 +27,21 @@ def prefix(tmp_path_factory):
 @pytest.mark.parametrize("installed", ["checkout", "wheel"])
 def test_a_model_job_runs_in_the_environment_with_the_library_that_started_it(prefix, tmp_path, installed):
     packages, library, root = tmp_path / "packages", ROOT / "workflow" / "langspan", ROOT
-    (tmp_path / "witness").mkdir()
-    (tmp_path / "witness" / "sitecustomize.py").write_text(WITNESS)
     if installed == "wheel":
         pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
         subprocess.run([*pip, "--target", packages, ROOT], check=True)
         library, root = packages / "langspan", packages / "langspan" / "_project"
-        # As in site-packages: on the search path of Snakemake's own Python, and of no other.
-        first = f"if sys.prefix == {sys.prefix!r}:\n    sys.path.insert(0, {str(packages)!r})\n"
-        (tmp_path / "witness" / "sitecustomize.py").write_text(WITNESS + first)
     conda = ["--software-deployment-method", "conda", "--conda-prefix", prefix]
     arguments = [DUMP, "--configfile", tiny_config(tmp_path), "--cores", "1", *conda]
-    snakemake(tmp_path, *arguments, root=root, env={"PYTHONPATH": str(tmp_path / "witness")})
+    # Snakemake keeps PYTHONPATH from conda jobs, as site-packages would be. Only a model job loads torch.
+    output = snakemake(
+        tmp_path, *arguments, root=root, env={"PYTHONPATH": str(packages), "PYTHONVERBOSE": "1"}
+    ).stdout
 
-    ours, *dependencies = map(Path, (tmp_path / "witness.txt").read_text().splitlines())
-    assert ours.parent == library
-    assert all(file.is_relative_to(prefix) for file in dependencies)
+    def loaded_from(module):
+        (folder,) = set(re.findall(rf"(/\S+)/{module}\.py\b", output))
+        return Path(folder)
+
+    assert loaded_from("runtime/jobs") == library
+    assert loaded_from("torch/torch_version").is_relative_to(prefix)
     assert read_stamp(tmp_path / DUMP)["versions"]["torch"].startswith("2.13.0")
