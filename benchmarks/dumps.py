@@ -58,6 +58,6 @@ def main(args: argparse.Namespace, folder: Path) -> None:
 
 if __name__ == "__main__":
     options = workload.parser(__doc__)
-    options.add_argument("--problems", type=int, default=16)
+    options.add_argument("--problems", type=int, default=10)
     with tempfile.TemporaryDirectory() as scratch:
         main(options.parse_args(), Path(scratch))

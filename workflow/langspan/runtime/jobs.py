@@ -77,7 +77,8 @@ def generate(
         progress = Progress(progress_folder, settings)
 
     new: dict[Row, Tokens] = {}
-    with _bar(total=len(rows), desc="Generating", unit="response", miniters=0) as bar:
+    layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}{postfix}]"  # no estimate: a batch ends all at once
+    with _bar(total=len(rows), desc="Generating", bar_format=layout, miniters=0) as bar:
         written = 0
 
         def advance(tokens: int, finished: int) -> None:
