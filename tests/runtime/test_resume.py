@@ -17,9 +17,9 @@ from langspan.runtime import fast, jobs
 from langspan.storage import Arrays
 from references import random_edit
 
-PROMPTS = [f"Addiere {i} und {7 * i}." for i in range(30)]
+PROMPTS = [f"Addiere {i} und {7 * i}." for i in range(60)]
 REQUESTS = [Request(prompt, seed=i) for i, prompt in enumerate(PROMPTS)]
-SAMPLED = Decoding(8, temperature=0.8)
+SAMPLED = Decoding(24, temperature=0.8)
 JOB = """
 import json, sys, langspan
 from langspan.generation import Decoding, Request
@@ -31,7 +31,7 @@ if sys.argv[2] == "dump":
     jobs.dump_activations(model, {"de": prompts}, {"de": "de.safetensors"}, "progress", {})
 else:
     requests = [Request(prompt, seed=i) for i, prompt in enumerate(prompts)]
-    jobs.generate(model, requests, {}, Decoding(8, 0.8), "progress")
+    jobs.generate(model, requests, {}, Decoding(24, 0.8), "progress")
 """
 
 

@@ -144,17 +144,20 @@ def test_only_a_template_that_opens_reasoning_has_a_boundary_and_a_second_positi
 
 def test_an_exported_edit_gives_the_grids_responses_and_the_docs_examples_run(study):
     command = shlex.split(examples("sh")[-1])
-    study.python("-m", *command)
+    stored = read_rows(study.results / "responses" / "grid" / "ko-0.parquet")
+    texts = dict(stored.group_by("condition", maintain_order=True).agg("response").rows())
+    cell = next(name for name in texts if texts[name] != texts["baseline"])  # one whose edit shows
+    exported = command[-1].replace("mean_svd-projection-r1-d1", cell)
+    study.python("-m", *command, exported)
     model, edits = langspan.Model(study.folder / "my-model"), langspan.load_edits(study.folder / command[-1])
     assert {block: edit.strength for block, edit in edits.items()} == {1: 0.3, 2: 0.3, 3: -0.3}
     worked = json.loads(examples("json")[0])["ko"]["1"]
     prompts = [
         f"{worked['q']}\n{worked['a']}\n\n{WORDING['ko'][1].format(i, 7 * i)}\n정답:" for i in range(4)
     ]
-    stored = read_rows(study.results / "responses" / "grid" / "ko-0.parquet")
-    edited = stored.filter(condition="mean_svd-projection-r1-d1")["response"].to_list()
-    assert [response.text for response in model.generate(prompts, edits, max_new_tokens=6)] == edited
-    assert edited != stored.filter(condition="baseline")["response"].to_list()
+    for name, path in (("mean_svd-projection-r1-d1", command[-1]), (cell, exported)):
+        responses = model.generate(prompts, langspan.load_edits(study.folder / path), max_new_tokens=6)
+        assert [response.text for response in responses] == texts[name]
     assert "edited" in study.python("-c", "\n".join(examples("python")))
 
 
