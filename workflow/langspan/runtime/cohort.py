@@ -1,7 +1,8 @@
 """Rows that began to decode at the same step, and the keys and values of their own tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from random import Random
 
 import torch
@@ -11,6 +12,7 @@ from langspan.runtime.attention import Attended, additive_mask, attend
 from langspan.runtime.work import Row
 
 GROWTH = 128  # a cohort's cache grows by this many tokens a row at a time
+CALL_TOKENS = {"cpu": 400, "cuda": inf}  # the padding that costs as much as one more attention call
 
 
 @dataclass(eq=False)
@@ -25,6 +27,16 @@ class Live:
     stream: Random
     new: list[int] = field(default_factory=list)
     prefixes: Sequence[tuple[Tensor, Tensor]] = ()
+
+
+def by_length(rows: list[Live], call_tokens: float) -> list[list[Live]]:
+    """Split rows, each part in their order, wherever that saves more padding than `call_tokens`."""
+    owns = sorted(row.own for row in rows)
+    saving, cut = max(((i + 1) * (owns[-1] - own), own) for i, own in enumerate(owns))
+    if saving <= call_tokens:
+        return [rows]
+    short, long = [row for row in rows if row.own <= cut], [row for row in rows if row.own > cut]
+    return by_length(short, call_tokens) + by_length(long, call_tokens)
 
 
 class Cohort:
@@ -42,16 +54,19 @@ class Cohort:
         longest = max(row.own for row in self.rows) + self.steps
         return longest + min(GROWTH, self._last_step - self.steps)
 
-    def fill(self, first: int, caches: Sequence[Tensor], stops: Sequence[int]) -> None:
-        """Copy in the own tokens of the rows from `first` on. They end at `stops` in a pack's caches."""
-        owns = torch.tensor([row.own for row in self.rows[first : first + len(stops)]])[:, None]
-        back = torch.minimum(torch.arange(self.width, 0, -1), owns)  # padding repeats a row's first token
-        index = (torch.tensor(stops)[:, None] - back).flatten().to(caches[0].device)
+    def fill(self, starts: Mapping[Live, int], caches: Sequence[Tensor]) -> None:
+        """Copy in the own tokens of those rows, neighbours here, that have `starts` in a pack's caches."""
+        slots = [slot for slot, row in enumerate(self.rows) if row in starts]
+        if not slots:
+            return
+        first, own = torch.tensor([(starts[self.rows[i]], self.rows[i].own) for i in slots]).T[..., None]
+        offsets = (own - torch.arange(self.width, 0, -1)).clamp(min=0)  # padding repeats a row's first token
+        index = (first + offsets).flatten().to(caches[0].device)
         if not self._caches:
             self._caches = [c.new_empty(2, self.slots, c.shape[1], self.capacity, c.shape[3]) for c in caches]
         for target, source in zip(self._caches, caches, strict=True):
-            rows = source.index_select(2, index).unflatten(2, (len(stops), -1)).transpose(1, 2)
-            target[:, first : first + len(stops), :, : self.width] = rows
+            rows = source.index_select(2, index).unflatten(2, (len(slots), -1)).transpose(1, 2)
+            target[:, slots[0] : slots[-1] + 1, :, : self.width] = rows
 
     def keep(self, staying: Sequence[bool]) -> None:
         """Drop rows. The last ones move into the gaps, so that few are copied."""

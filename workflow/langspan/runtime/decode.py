@@ -13,13 +13,13 @@ import torch
 from torch import Tensor
 
 from langspan.runtime.blocks import Blocks
-from langspan.runtime.cohort import Cohort, Live
+from langspan.runtime.cohort import CALL_TOKENS, Cohort, Live, by_length
 from langspan.runtime.packing import Pack
 from langspan.runtime.prefill import State
 from langspan.runtime.step import Step
 from langspan.runtime.work import Work
 
-COHORTS = 6  # each costs one more attention call a block
+INTAKES = 6  # how many different steps the live rows may have begun at; each costs more attention calls
 
 Choose = Callable[[Tensor, Sequence[Random]], list[int]]
 
@@ -51,12 +51,12 @@ class Decoder:
                 continue
             evicted += self._grow()
             self._step = self._step or Step(self._blocks, self._cohorts)
-            self._take(self._step.logits(), self._cohorts)
+            self._take(self._step.logits(), self._step.rows)
         return evicted
 
     def _room(self, waiting: deque[Live]) -> int:
         """How many waiting rows to admit now: none, unless enough fit to be worth a cohort."""
-        if not waiting or len(self._cohorts) == COHORTS:
+        if not waiting or len({cohort.steps for cohort in self._cohorts}) == INTAKES:
             return 0
         live = sum(len(cohort.rows) for cohort in self._cohorts)
         free = self._budget - self._held_prefixes()
@@ -86,26 +86,25 @@ class Decoder:
         return sum(map(self._prefix_cost, [None, *rows], rows))
 
     def _admit(self, rows: list[Live]) -> None:
-        cohort, first, hidden = Cohort(rows, self._work.decoding.max_new_tokens), 0, []
-        for _, run in groupby(rows, lambda row: (row.pack, row.row.arm)):
-            same = list(run)
-            hidden.append(self._fill(cohort, first, same))
-            first += len(same)
-        self._cohorts.append(cohort)
-        self._take(self._blocks.logits(torch.cat(hidden)), [cohort])
+        parts = by_length(rows, CALL_TOKENS[self._blocks.device.type])
+        cohorts = [Cohort(part, self._work.decoding.max_new_tokens) for part in parts]
+        hidden = [self._fill(cohorts, list(run)) for _, run in groupby(rows, lambda r: (r.pack, r.row.arm))]
+        self._cohorts += cohorts
+        self._take(self._blocks.logits(torch.cat(hidden)), rows)
 
-    def _fill(self, cohort: Cohort, first: int, rows: list[Live]) -> Tensor:
+    def _fill(self, cohorts: list[Cohort], rows: list[Live]) -> Tensor:
         """Prefill rows of one pack and arm. Returns the last block's output at their last tokens."""
         pack, state = self._prefilled(rows[0])
-        cohort.fill(first, state.caches, [pack.starts[row.member] + row.own for row in rows])
+        starts = {row: pack.starts[row.member] for row in rows}
+        for cohort in cohorts:
+            cohort.fill(starts, state.caches)
         for row in rows:
             row.prefixes = state.prefixes
         self._work.advance(0, 0)
         return state.arm.apply(len(self._blocks) - 1, state.hidden[0])[[row.member for row in rows]]
 
-    def _take(self, logits: Tensor, cohorts: list[Cohort]) -> None:
+    def _take(self, logits: Tensor, rows: list[Live]) -> None:
         """Give each row its next token, and let go of those that end."""
-        rows = [row for cohort in cohorts for row in cohort.rows]
         ended = set()
         for row, token in zip(rows, self._choose(logits, [row.stream for row in rows]), strict=True):
             if token not in self._work.end_tokens:
