@@ -1,13 +1,14 @@
 """The fast engine against `generate()` with hooks, and both against a bare loop: token for token."""
 
 import logging
+import math
 
 import numpy as np
 import pytest
 
 import langspan
 from langspan.generation import Decoding, Request
-from langspan.runtime import fast, jobs
+from langspan.runtime import cohort, fast, jobs
 from langspan.runtime.blocks import ARCHITECTURES
 from references import argmax_loop, random_edit
 from tiny import FAMILIES, save_tiny_model
@@ -76,6 +77,27 @@ def test_early_stops_by_any_of_several_end_tokens(tmp_path):
     assert all(
         r.truncated == (len(r.token_ids) == 14) and not set(ends) & set(r.token_ids) for r in responses
     )
+
+
+def test_rows_are_split_by_length_where_that_saves_enough_padding():
+    rows = [cohort.Live(None, 0, member, 0, own, None) for member, own in enumerate([100, 10, 98, 12, 50])]
+
+    def lengths(call_tokens):
+        return [[row.own for row in part] for part in cohort.by_length(rows, call_tokens)]
+
+    assert lengths(176) == [[100, 10, 98, 12, 50]]
+    assert lengths(175) == [[10, 12], [100, 98, 50]]
+    assert lengths(49) == [[10, 12], [50], [100, 98]]
+
+
+@pytest.mark.parametrize("budget", [900, 10**5])
+@pytest.mark.parametrize("call_tokens", [0, 200, math.inf])
+def test_splitting_rows_by_length_changes_no_token(tmp_path, monkeypatch, call_tokens, budget):
+    monkeypatch.setitem(cohort.CALL_TOKENS, "cpu", call_tokens)
+    folder = save_tiny_model(tmp_path, generation={"eos_token_id": list(range(0, 256, 12))})
+    quick = langspan.Model(folder, device="cpu", batch_tokens=budget)
+    plain = langspan.Model(folder, device="cpu", engine="plain")
+    assert quick.sweep(MIXED, arms(), max_new_tokens=14) == plain.sweep(MIXED, arms(), max_new_tokens=14)
 
 
 @pytest.mark.parametrize("budget", [64, 700, 2500])
