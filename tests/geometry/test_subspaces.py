@@ -81,7 +81,7 @@ def test_capture_ignores_scale_shift_and_rotation_and_grows_with_rank(seed, scal
 
 def test_a_large_mean_does_not_cancel_the_variance():
     layer = np.float32([20000, 20001, 20002]).reshape(1, 3, 1)
-    assert Moments.of(chunks(layer)).covariance() == pytest.approx(np.var([0, 1, 2]))
+    assert Moments.of(chunks(layer)).components(1)[0] == pytest.approx(np.var([0, 1, 2]))
 
 
 @pytest.mark.parametrize("subspace", ["mean_svd", "diffpca", "activation_pca"])

@@ -13,6 +13,7 @@ from langspan.workload import Shard
 
 REFERENCE = Shape(layers=28, width=3584, parameters=7_600_000_000)  # Qwen2.5-7B
 REFERENCE_LAYER = 11 * 7500 * REFERENCE.width  # numbers in one layer of the paper's fit corpus
+LAYER_MINUTES = 10  # of CPU work on such a layer
 SMALLEST_SCALE = 0.25  # below this share of the reference, overheads set a GPU's speed
 # Assumed where no tokeniser is at hand: means over the paper's languages.
 PROBLEM_TOKENS, EXAMPLE_TOKENS = 200, 250
@@ -96,14 +97,11 @@ def generation(study: Study, shard: Shard, counted: tuple[int, int] | None = Non
     return cost
 
 
-def layers(study: Study, model: str, count: int | None = None, minutes_each: float = 10) -> Cost:
-    """A CPU job that works through `count` layers, one at a time; by default one share of `layer_jobs`.
-
-    `minutes_each` is at the paper's size.
-    """
+def layers(study: Study, model: str) -> Cost:
+    """A CPU job that works through one of `layer_jobs` shares of the layers, one layer at a time."""
     size = shape(study, model)
-    count = count or math.ceil(size.layers / study.compute.layer_jobs)
+    count = math.ceil(size.layers / study.compute.layer_jobs)
     problems = max(study.corpora.fit.problems, study.corpora.eval.problems)
     numbers = len(study.languages) * problems * size.width
     mem_mb = LIGHT.mem_mb + (6 * 4 * numbers + 8 * 8 * size.width**2) / 1e6  # copies of a layer; covariances
-    return Cost(mem_mb, LIGHT.minutes + count * minutes_each * numbers / REFERENCE_LAYER)
+    return Cost(mem_mb, LIGHT.minutes + count * LAYER_MINUTES * numbers / REFERENCE_LAYER)

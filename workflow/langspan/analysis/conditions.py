@@ -7,6 +7,7 @@ import polars as pl
 
 from langspan.generation import BASELINE
 from langspan.prompts import NATIVE
+from langspan.scoring.summary import UNIDENTIFIED
 from langspan.statistics import compare
 
 Runs = Mapping[str, Mapping[str, Any]]  # a run's name → its `label`, its model's label and `thinking`
@@ -43,7 +44,7 @@ def drift_frame(scores: pl.DataFrame) -> pl.DataFrame:
     """From `grouped` scores: the languages that each language's responses came in."""
     keys = ["group", "condition", "language"]
     return (
-        scores.group_by(*keys, pl.col("response_language").fill_null("unidentified"), maintain_order=True)
+        scores.group_by(*keys, pl.col("response_language").fill_null(UNIDENTIFIED), maintain_order=True)
         .agg(responses=pl.len().cast(pl.Int64))
         .with_columns(share=pl.col("responses") / pl.col("responses").sum().over(keys))
     )

@@ -7,8 +7,8 @@ import polars as pl
 from langspan.generation import BASELINE
 from langspan.grid import REBATCHED
 from langspan.statistics import compare
+from langspan.statistics.verdict import ALPHA
 
-SIGNIFICANCE = 0.05
 DESCRIPTION = ("subspace", "operator", "rank", "dose")
 
 
@@ -46,7 +46,7 @@ def grid_counts(pooled: pl.DataFrame, by_language: pl.DataFrame) -> pl.DataFrame
             up = edited.filter(pl.col("delta") > 0, metric=metric)
             counts[f"{metric}_up"] = len(up)
             if scope == "cells":
-                counts[f"{metric}_up_after_holm"] = len(up.filter(pl.col("p_holm") < SIGNIFICANCE))
+                counts[f"{metric}_up_after_holm"] = len(up.filter(pl.col("p_holm") < ALPHA))
         rows += [{"scope": scope, "quantity": quantity, "count": count} for quantity, count in counts.items()]
     return pl.DataFrame(rows)
 

@@ -67,10 +67,6 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         return self._pooled([self.rows, other.rows], [self.mean, other.mean], self.scatter + other.scatter)
 
-    def covariance(self) -> np.ndarray:
-        """The full symmetric matrix, divided by the number of rows."""
-        return (np.tril(self.scatter) + np.tril(self.scatter, -1).T) / self.rows
-
     def components(self, rank: int) -> tuple[np.ndarray, np.ndarray]:
         """The top variances (rank,) and principal components (width, rank), largest first."""
         width = len(self.mean)

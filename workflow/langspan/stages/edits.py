@@ -17,14 +17,12 @@ from langspan.grid import Cell, band_blocks
 ENERGIES = {"edit": pl.String, "language": pl.String, "layer": pl.Int64, "energy": pl.Float64}
 
 
-def layer_edits(
-    layer: np.ndarray, cells: Sequence[Cell], shrinkage: float, bases: Mapping[str, np.ndarray] | None = None
-) -> dict[str, Edit]:
-    """The cells' distinct edits by name. Each subspace is fitted once, unless `bases` has it already."""
+def layer_edits(layer: np.ndarray, cells: Sequence[Cell], shrinkage: float) -> dict[str, Edit]:
+    """The cells' distinct edits by name. Each subspace is fitted once."""
     operators, edits = Operators(layer, shrinkage), {}
     for subspace in dict.fromkeys(cell.subspace for cell in cells):
         own = sorted((c for c in cells if c.subspace == subspace), key=lambda cell: -(cell.rank or 0))
-        basis = bases[subspace] if bases else fit_subspace(layer, subspace, own[0].rank or 1)
+        basis = fit_subspace(layer, subspace, own[0].rank or 1)
         for cell in own:
             if cell.edit not in edits:
                 edits[cell.edit] = operators.edit(subspace, cell.operator, basis[:, : cell.rank])

@@ -15,6 +15,7 @@ from langspan.presentation.claims.verdicts import (
 from langspan.presentation.context import Context
 from langspan.presentation.views import TIE, Frames, best, distinct, main_seed
 from langspan.presentation.wording import Row, cell_name, interval, language_name, percent, points
+from langspan.statistics.verdict import ALPHA
 
 PROBLEMS = 30
 NEGLIGIBLE = 0.01
@@ -100,7 +101,7 @@ def _switches_trade(frames: Frames, context: Context) -> Finding:
     runs = distinct(switches, "run")
     accuracy, joint = (switches.filter(metric=metric).to_dicts() for metric in ("accuracy", "joint"))
     # One gain among several runs is enough, so it has to survive the number of runs too.
-    if any(_shows(GAIN, row) is Verdict.SUPPORTED and row["p_holm"] * len(runs) < 0.05 for row in accuracy):
+    if any(_shows(GAIN, row) is Verdict.SUPPORTED and row["p_holm"] * len(runs) < ALPHA for row in accuracy):
         gain = Verdict.SUPPORTED
     elif all(_shows(GAIN, row) is Verdict.NOT_SUPPORTED for row in accuracy):
         gain = Verdict.NOT_SUPPORTED

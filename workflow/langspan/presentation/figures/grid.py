@@ -12,6 +12,7 @@ from langspan.presentation.figures.representation import Drawn
 from langspan.presentation.figures.style import GREY, MARKERS, PALETTE, blank, canvas, key, legend
 from langspan.presentation.views import Frames, best, cells, distinct
 from langspan.presentation.wording import OPERATORS, SUBSPACES, Row, cell_name, counted, points
+from langspan.statistics.verdict import ALPHA
 
 _COLOURS = {"projection": PALETTE[0], "oblique": PALETTE[1], "wiener": PALETTE[2]}
 _NO_GRID = "This study has no edited cell."
@@ -94,7 +95,7 @@ def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: st
     for row in rows.iter_rows(named=True):
         place = pairs.index((row["subspace"], row["operator"])), steps.index(row[by])
         values[place] = 100 * row["delta"]
-        texts[place] = points(row["delta"], 1) + "*" * (row["p_holm"] < 0.05) + "†" * row["flagged"]
+        texts[place] = points(row["delta"], 1) + "*" * (row["p_holm"] < ALPHA) + "†" * row["flagged"]
     sns.heatmap(
         values,
         annot=texts,
@@ -138,7 +139,7 @@ def figure5(frames: Frames, context: Context) -> Drawn:
         _heat_map(ax, rows, pairs, by, reach)
         ax.set_xlabel(label)
     figure.colorbar(axes[0].collections[0], ax=axes, label="Change in joint accuracy (points)", pad=0.02)
-    sentences = [f"{joint['model'][0]}. * Holm's p under 0.05. † Flagged for truncation."]
+    sentences = [f"{joint['model'][0]}. * Holm's p under {ALPHA}. † Flagged for truncation."]
     if joint["rank"].has_nulls():
         sentences.append(f"Mean-SVD with Wiener has no rank setting, and stands under rank {rank}.")
     return figure, sentences

@@ -18,6 +18,7 @@ from langspan.presentation.report import browser, comparison
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import Frames, best, distinct
 from langspan.presentation.wording import language_name, plain
+from langspan.scoring.summary import UNIDENTIFIED
 from langspan.storage import PathLike, write_text
 
 MAX_BYTES = 19_000_000
@@ -68,7 +69,7 @@ def _explorer(frames: Frames, responses: pl.DataFrame, budget: int) -> str:
     """What page.js reads. It opens on the cell best in accuracy."""
     drift, winner = frames["drift"], best(frames["grid"], "accuracy")
     codes = distinct(drift, "language")
-    codes += sorted(set(distinct(drift, "response_language")) - {*codes, "unidentified"})
+    codes += sorted(set(distinct(drift, "response_language")) - {*codes, UNIDENTIFIED})
     data = {
         "languages": [[code, language_name(code)] for code in codes],
         "drift": drift.select("group", "condition", "language", "response_language", "share").rows(),

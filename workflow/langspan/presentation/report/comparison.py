@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from langspan.generation import BASELINE
 from langspan.presentation.context import Context
 from langspan.presentation.published import published
 from langspan.presentation.tables import build
@@ -60,7 +61,7 @@ def _grid(frames: Frames) -> Measured:
         if row["subspace"] is not None:
             setting = f"{row['subspace']} {row['operator']} rank {row['rank']} dose {row['dose']:g}"
         yield row["model"], "table1", setting, f"{row['metric']}_pct", 100 * row["value"]
-    for row in frames["grid_by_language"].filter(cell="baseline", metric="joint").iter_rows(named=True):
+    for row in frames["grid_by_language"].filter(cell=BASELINE, metric="joint").iter_rows(named=True):
         yield row["model"], "text", f"baseline {row['language']}", "truncated_pct", 100 * row["truncation"]
     counts = frames["grid_counts"].with_columns(
         total=pl.col("count").filter(quantity="total").first().over("scope")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from langspan.generation import BASELINE
 from langspan.presentation.context import Context
 from langspan.presentation.published import imported_change
 from langspan.presentation.tables.layout import POINTS, Column, Table, decimal, label, number
@@ -41,7 +42,7 @@ def table1(frames: Frames, context: Context) -> Table:
             pl.lit(role).alias("role"), pl.all(), pl.lit(tied, pl.Int64).alias("tied_cells")
         )
 
-    rows, notes = [row("baseline", "baseline", None)], []
+    rows, notes = [row("baseline", BASELINE, None)], []
     for metric in ("accuracy", "joint"):
         if winner := best(grid, metric):
             rows.append(row(f"best_{metric}", winner.cell["cell"], len(winner.tied)))
