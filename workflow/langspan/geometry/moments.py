@@ -40,7 +40,7 @@ def residuals(chunk: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Moments:
-    """`scatter` is the sum of the centred rows' outer products. Only its lower triangle is meaningful."""
+    """`scatter` is the sum of the centred rows' outer products. Only its upper triangle is meaningful."""
 
     rows: int
     mean: np.ndarray
@@ -70,8 +70,8 @@ class Moments:
     def components(self, rank: int) -> tuple[np.ndarray, np.ndarray]:
         """The top variances (rank,) and principal components (width, rank), largest first."""
         width = len(self.mean)
-        values, vectors = scipy.linalg.eigh(
-            self.scatter, lower=True, subset_by_index=(width - rank, width - 1), check_finite=False
+        values, vectors = scipy.linalg.eigh(  # OpenBLAS reduces a lower triangle faster
+            self.scatter.T, lower=True, subset_by_index=(width - rank, width - 1), check_finite=False
         )
         return values[::-1] / self.rows, vectors[:, ::-1]
 
@@ -79,4 +79,5 @@ class Moments:
 def _add_products(scatter: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
     if scatter is None:
         scatter = np.zeros((rows.shape[1],) * 2, order="F")
-    return dsyrk(1.0, rows.T, beta=1.0, c=scatter, lower=True, overwrite_c=True)
+    # OpenBLAS's threads fill an upper triangle faster than a lower one.
+    return dsyrk(1.0, rows.T, beta=1.0, c=scatter, lower=False, overwrite_c=True)

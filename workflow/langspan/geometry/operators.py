@@ -73,7 +73,7 @@ class Operators:
             raise InputError("The layer's activations are constant, so they have no covariance to invert.")
         shrunk = moments.scatter * ((1 - self._shrinkage) / moments.rows)
         shrunk[np.diag_indices_from(shrunk)] += self._shrinkage * trace / len(shrunk)
-        return cho_factor(shrunk, lower=True, overwrite_a=True, check_finite=False)
+        return cho_factor(shrunk, lower=False, overwrite_a=True, check_finite=False)
 
     def _solve(self, columns: np.ndarray) -> np.ndarray:
         """S⁻¹ columns."""
