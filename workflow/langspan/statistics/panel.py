@@ -46,9 +46,10 @@ def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) ->
             raise InputError(f"Row {scores[name].is_null().arg_true()[0] + 1} of the scores has no `{name}`.")
         if name in columns and scores[name].dtype != pl.Boolean:
             raise InputError(f"The scores' column `{name}` must be true or false, not {scores[name].dtype}.")
-    conditions, condition = _coded(scores["condition"], lambda name: name != baseline)
-    languages, language = _coded(scores["language"])
-    ids, problem = _coded(scores["id"], lambda text: (len(text), text))
+    keys = scores.select(pl.col(k).cast(pl.String).cast(pl.Categorical(pl.Categories.random())) for k in KEY)
+    conditions, condition = _coded(keys["condition"], lambda name: name != baseline)
+    languages, language = _coded(keys["language"])
+    ids, problem = _coded(keys["id"], lambda text: (len(text), text))
     if baseline not in conditions:
         raise InputError(f"The baseline {baseline!r} is not among the conditions: {conditions}.")
     shape = (len(conditions), len(languages), len(ids))
@@ -68,9 +69,8 @@ def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) ->
     return Panel(conditions, languages, outcomes.reshape(len(columns), *shape), asked)
 
 
-def _coded(key: pl.Series, order: Callable[[str], Any] | None = None) -> tuple[list[str], np.ndarray]:
-    """A column's labels, as first seen or sorted by `order`, and each row's index among them."""
-    coded = key.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+def _coded(coded: pl.Series, order: Callable[[str], Any] | None = None) -> tuple[list[str], np.ndarray]:
+    """A categorical column's labels, as first seen or sorted by `order`, and each row's index among them."""
     seen = coded.unique(maintain_order=True)
     codes = dict(zip(seen.to_list(), seen.to_physical().to_list(), strict=True))
     labels = sorted(codes, key=order) if order else list(codes)
