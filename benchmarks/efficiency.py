@@ -2,21 +2,30 @@
 
 import argparse
 from functools import partial
+from typing import Any
 
 import torch
 
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
+from langspan.runtime.blocks import _PackedLinear, _packing_pays
 from langspan.runtime.model import Model
 from langspan.runtime.sharing import shared_prefixes
 
 PROMPTS, NEW_TOKENS = 16, 33
 
 
-def matmul_rate(device: torch.device, dtype: torch.dtype) -> float:
-    size = 8192 if device.type == "cuda" else 2048
-    a = torch.randn(size, size, device=device, dtype=dtype)
-    return 2 * size**3 / timed(lambda: (a @ a)[0, 0].item(), 5)[1]
+@torch.inference_mode()
+def matmul_rate(network: Any) -> float:
+    """The faster of the products that the engines use: on some CPUs the default one is far from the best."""
+    size = 8192 if network.device.type == "cuda" else 2048
+    linear = torch.nn.Linear(size, size, bias=False, device=network.device, dtype=network.dtype)
+    rows = torch.randn_like(linear.weight)
+
+    def rate(product: torch.nn.Module) -> float:
+        return 2 * size**3 / timed(lambda: product(rows)[0, 0].item(), 10)[1]
+
+    return max(rate(linear), rate(_PackedLinear(linear)) if _packing_pays(network) else 0)
 
 
 def operations(model: Model, prompts: list[str], new: list[int]) -> tuple[float, float]:
@@ -38,7 +47,7 @@ def operations(model: Model, prompts: list[str], new: list[int]) -> tuple[float,
 def main(args: argparse.Namespace) -> None:
     model = workload.load_model(args)
     network = model._session.network
-    rate = matmul_rate(network.device, network.dtype)
+    rate = matmul_rate(network)
     print(f"{workload.describe(model, args)}\nMatrix multiply: {rate / 1e9:.0f} GFLOP/s")
     model.generate(["Warm up."], max_new_tokens=2)
     on_gpu = network.device.type == "cuda"
