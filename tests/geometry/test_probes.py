@@ -5,7 +5,7 @@ from sklearn.model_selection import GroupKFold
 
 from langspan import fit_subspace
 from langspan.geometry.containment import containment, containment_folds
-from langspan.geometry.probes import Probes
+from langspan.geometry.probes import Probes, problem_folds
 
 
 def test_clean_frozen_and_retrained_are_a_plain_cross_validation(layer):
@@ -24,6 +24,12 @@ def test_clean_frozen_and_retrained_are_a_plain_cross_validation(layer):
     assert [r.accuracy for r in (probes.clean(), *probes.ablated(basis, 0.75))] == pytest.approx(expected)
     assert len(set(expected)) == 3
     assert probes.chance(5, 0).accuracy == pytest.approx(1 / 6, abs=0.05)
+
+
+@pytest.mark.parametrize("problems", [7, 40, 250])
+def test_folds_deal_the_problems_out_from_the_last(problems):
+    tested = [sorted(set(test % problems)) for _, test in problem_folds(problems, 11, 5)]
+    assert tested == [sorted(range(problems - 1 - fold, -1, -5)) for fold in range(5)]
 
 
 def test_no_test_problem_is_in_any_containment_fit():
