@@ -30,11 +30,13 @@ conditions:
   runs:
     granite: {max_new_tokens: 256, conditions: [switch, instruction]}
 
-methods:  # the question of remedies.yaml on all of MGSM, for a faster machine
+methods:  # a search among the paper's cells and one vector. remedies.yaml compares the known remedies.
   condition: switch-en
   languages: [de, es, fr, ja, zh]
   max_new_tokens: 256
   search: halving
-  baselines: all
+  arms:
+    paper: {cells: [mean_svd-projection-r10-d0.5, mean_svd-projection-r1-d1, diffpca-projection-r10-d1]}
+    toward: {vector: mean_difference, against: en, blocks: [20], strengths: [0.5, 1, 1.5]}
 
 compute: {layer_jobs: 2, batch_tokens: 131072}
