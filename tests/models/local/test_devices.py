@@ -1,7 +1,11 @@
-"""A job that asked for a GPU never runs on the CPU. The driver here is a stand-in `nvidia-smi`."""
+"""A job runs on the devices that it asked for, or stops. The driver here is a stand-in `nvidia-smi`."""
 
+from functools import partial
+
+import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForCausalLM
 
 import langspan
 from langspan.models import checkpoints
@@ -61,3 +65,26 @@ def test_a_job_that_starts_a_server_stops_too(checkpoint, machine):
     opened = open_backend(record, thinking=None, device="cuda", server=ServerSettings(kind="transformers"))
     with pytest.raises(langspan.InputError, match="needs driver 580"), opened:
         pass
+
+
+def test_a_model_is_spread_only_over_as_many_gpus_as_it_asks_for(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    asked = [(None, 1), (None, 2), ("cuda", 2), ("cpu", 2)]
+    assert [devices.spread(*request) for request in asked] == [None, "auto", "auto", "cpu"]
+    with pytest.raises(langspan.InputError, match="on 4 GPUs, and PyTorch finds 2"):
+        devices.spread(None, 4)
+
+
+def test_a_spread_model_has_the_activations_of_a_whole_one(checkpoint, tmp_path, monkeypatch, caplog):
+    """accelerate deals blocks out to the CPU and the disk as it does to two GPUs."""
+    folder, prompts = checkpoint("qwen2"), ["Addiere 4 und 5.", "What is half of twelve and thirty?"]
+    whole = langspan.Model(folder, device="cpu", engine="plain").activations(prompts)
+    room = (folder / "model.safetensors").stat().st_size * 3 // 4
+    load = partial(AutoModelForCausalLM.from_pretrained, max_memory={"cpu": room}, offload_folder=tmp_path)
+    monkeypatch.setattr(AutoModelForCausalLM, "from_pretrained", load)
+    spread = langspan.Model(folder, device="auto", dtype="float32")
+    blocks = spread._session.network.model.layers
+    assert {block.mlp.up_proj.weight.device.type for block in blocks} == {"cpu", "meta"}
+    assert "plain, slower path: it is spread over several devices" in caplog.text
+    np.testing.assert_allclose(spread.activations(prompts), whole, rtol=1e-4, atol=1e-4)
