@@ -93,6 +93,23 @@ def test_a_name_has_no_language(language, text, gold, bare, faithful):
     assert (result.bare, result.faithful) == (bare, faithful)
 
 
+@pytest.mark.parametrize("rule", ["robust", "paper"])
+@pytest.mark.parametrize(
+    ("language", "text", "doubtful"),
+    [
+        ("de", "The General Manager of the Denver Broncos is Peyton Manning.", True),
+        ("zh", "It was Lady Gaga.", True),
+        ("es", "He was 39.", True),
+        ("de", "Es ist John Elway.", False),
+        ("de", "The Lord of the Rings", False),
+        ("de", "six", False),
+    ],
+)
+def test_a_bare_reply_that_may_be_a_sentence_in_another_language_is_in_doubt(language, text, doubtful, rule):
+    result = score(text, language, "Paris", task="text", rule=rule)
+    assert (result.bare, "little_prose" in (result.doubt or "")) == (True, doubtful)
+
+
 @pytest.mark.parametrize("gold", ["Denver Broncos", "Carolina Panthers"])
 @pytest.mark.parametrize(
     ("language", "text", "written_in"),

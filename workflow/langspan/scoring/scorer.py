@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from langspan.data.languages import Language, language_row
 from langspan.scoring.doubt import joined
-from langspan.scoring.identification.bare import after_label, is_bare, language_doubt
+from langspan.scoring.identification.bare import after_label, bare_doubt, is_bare, language_doubt
 from langspan.scoring.identification.identifier import sample
 from langspan.scoring.identification.loops import find_loop
 from langspan.scoring.identification.markup import Stretch, blanked
@@ -148,7 +148,7 @@ class Scorer:
     def _written(self, visible: str, own: str, case: Case) -> Written:
         prose = self._analysed(own, case)
         if self._is_bare(own, prose, case):
-            return Written(None, None, "robust", bare=True)
+            return Written(None, None, "robust", bare=True, doubt=bare_doubt(prose))
         if prose.script and self._is_labelled(own, case):
             return Written(case.language, 1.0, "robust")
         language = self.as_asked(prose.language(), case.language)

@@ -38,6 +38,13 @@ def is_bare(reply: str, prose: Prose, scripts: Scripts, phrases: Phrases) -> boo
     return len(words) <= (_WORDS_OF_A_NAME if is_name else _FEW_WORDS)
 
 
+def bare_doubt(prose: Prose) -> str | None:
+    """A bare reply may still be a sentence in another language, as `It was Lady Gaga` is."""
+    small = (word for word in prose.prose if word.text.islower() and word.text not in IN_NAMES)
+    foreign = len(prose.prose) > 1 and any(word.language != prose.asked for word in small)
+    return "little_prose" if foreign else None
+
+
 def language_doubt(reply: str, prose: Prose, scripts: Scripts, identified: Language) -> str | None:
     """Why a reply's language may be wrong. The language's own word for 'Answer' settles a short reply."""
     if prose.script is None:
