@@ -20,4 +20,4 @@ grid:
   examples: 2
   max_new_tokens: 128  # with eight examples, 92% to 94% of its unedited responses to these are shorter
 
-compute: {engine: vllm, layer_jobs: 1, model_jobs: 2}
+compute: {engine: vllm, layer_jobs: 1}
