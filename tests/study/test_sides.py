@@ -138,6 +138,13 @@ def test_problems_that_turn_out_to_share_a_passage_keep_their_sides_and_the_verd
     assert seen == 20 and "share a passage with one that is" in sentence
 
 
+@pytest.mark.parametrize("per_passage", [0, 4])
+def test_a_verdict_says_when_its_problems_are_not_independent(per_passage):
+    sentence, seen = verdict(range(40), per_passage=per_passage)
+    assert sentence.startswith("Confirmed") and seen == 0
+    assert ("These 20 held-out problems share 5 passages" in sentence) == bool(per_passage)
+
+
 def test_a_damaged_history_is_not_taken_for_none():
     verdict(range(40))
     Path("results/s/methods/history.json").write_text("{")

@@ -21,6 +21,7 @@ from langspan.study.history import (
 )
 
 _QUOTED = 3  # earlier looks
+_FEW_PASSAGES = 0.9  # for each problem; a few repeated questions barely change an interval
 
 
 def with_history(
@@ -43,6 +44,7 @@ def with_history(
     said = [
         *_of_looks([history.looks[n] for n in sorted(others)], len(looked), len(tested)),
         *_of_choice(len(chosen_on), len(tested)),
+        *_of_passages(len({problem.related_to or problem.id for problem in tested}), len(tested)),
         kept_sides(history, held_out, seed),
         row["caveat"],
     ]
@@ -69,4 +71,12 @@ def _of_choice(seen: int, problems: int) -> Iterator[str]:
         yield (
             f"{seen:,} of these {problems:,} held-out problems were chosen on before, or share a passage "
             "with one that is, which may flatter the winner. Confirm on new problems."
+        )
+
+
+def _of_passages(passages: int, problems: int) -> Iterator[str]:
+    if passages < _FEW_PASSAGES * problems:
+        yield (
+            f"These {problems:,} held-out problems share {passages:,} passage{'s' * (passages > 1)}. "
+            "The test takes them as independent, so its interval may be too narrow."
         )
