@@ -1,5 +1,7 @@
 """The figures on the page about the remedies are those of the responses that ship."""
 
+from functools import cache
+
 import polars as pl
 import pytest
 
@@ -9,23 +11,28 @@ from langspan.scoring import score_table
 from langspan.statistics.choice import confirmation, winner
 from langspan.storage import read_rows
 
-FOLDER = RESOURCES / "examples" / "remedies"
 PAGE = (ROOT / "docs" / "remedies.md").read_text(encoding="utf-8").replace("−", "-")
-HELD_OUT = read_rows(FOLDER / "held_out.parquet")["id"].unique().to_list()
+SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
+FOLDERS = {"MGSM": RESOURCES / "examples" / "remedies", "XQuAD": RESOURCES / "examples" / "remedies-xquad"}
+TASKS = {"MGSM": "number", "XQuAD": "text"}
 
 
-@pytest.fixture(scope="module")
-def scores():
-    return score_table(read_rows(*sorted(FOLDER.glob("round0-*"))), "robust", workers=1)
+@cache
+def scored(corpus):
+    """All scores, and the ids of the held-out problems."""
+    responses = read_rows(*sorted(FOLDERS[corpus].glob("round0-*")))
+    held_out = read_rows(FOLDERS[corpus] / "held_out.parquet")["id"].unique().to_list()
+    return score_table(responses, "robust", task=TASKS[corpus], workers=1), held_out
 
 
-def joint_changes(scores, baseline):
-    return compare(scores.filter(pl.col("id").is_in(HELD_OUT)), baseline=baseline).filter(metric="joint")
+def held_out_scores(corpus):
+    scores, held_out = scored(corpus)
+    return scores.filter(pl.col("id").is_in(held_out))
 
 
 def table_rows(scores):
-    for change in joint_changes(scores, "instruction_native").iter_rows(named=True):
-        rows = scores.filter(pl.col("id").is_in(HELD_OUT), condition=change["condition"])
+    for change in compare(scores, baseline="instruction_native").filter(metric="joint").iter_rows(named=True):
+        rows = scores.filter(condition=change["condition"])
         *shares, cut = (f"{100 * rows[x].mean():.1f}" for x in ("correct", "faithful", "joint", "truncated"))
         against = ""
         if change["condition"] != "instruction_native":
@@ -36,25 +43,37 @@ def table_rows(scores):
         yield f"| `{change['condition']}` | {' | '.join([*shares, against, cut, tokens])} |"
 
 
-def test_the_table(scores):
-    assert {line for line in PAGE.splitlines() if line.startswith("| `")} == set(table_rows(scores))
+@pytest.mark.parametrize("corpus", FOLDERS)
+def test_the_table(corpus):
+    lines = {line for line in SECTIONS[corpus].splitlines() if line.startswith("| `")}
+    assert lines == set(table_rows(held_out_scores(corpus)))
 
 
-def test_the_winner_and_its_held_out_gain(scores):
-    best = winner(scores, "baseline", sorted(set(scores["id"]) - set(HELD_OUT)))
-    tested = confirmation(scores, "baseline", best, HELD_OUT)
+@pytest.mark.parametrize("corpus", FOLDERS)
+def test_the_winner_and_its_held_out_gain(corpus):
+    scores, held_out = scored(corpus)
+    best = winner(scores, "baseline", sorted(set(scores["id"]) - set(held_out)))
+    tested = confirmation(scores, "baseline", best, held_out)
     delta, low, high = (100 * x for x in tested.select("delta", "low", "high").row(0))
-    assert tested["confirmed"].item() and f"winner is `{best}`" in PAGE
-    assert f"{delta:+.1f} points (95% interval {low:+.1f} to {high:+.1f})" in PAGE
+    assert tested["confirmed"].item() and f"winner is `{best}`" in SECTIONS[corpus]
+    assert f"{delta:+.1f} points (95% interval {low:+.1f} to {high:+.1f})" in SECTIONS[corpus]
 
 
-def test_which_remedies_beat_the_english_instruction(scores):
-    better = joint_changes(scores, "instruction_english").filter("shown", pl.col("delta") > 0)["condition"]
+def test_which_remedies_beat_the_english_instruction():
+    changes = compare(held_out_scores("MGSM"), baseline="instruction_english").filter(metric="joint")
+    better = changes.filter("shown", pl.col("delta") > 0)["condition"]
     assert set(better) == {"prefix", "translate_response", "translate_both"}
 
 
-@pytest.mark.parametrize(("arm", "strength"), [("vector_mean_difference", 2), ("vector_probe", 1)])
-def test_what_the_scans_chose(arm, strength):
-    assert pl.read_csv(FOLDER / f"scan-{arm}.csv").filter("chosen").select("block", "strength").rows() == [
-        (20, strength)
-    ]
+@pytest.mark.parametrize(
+    ("corpus", "arm", "place"),
+    [
+        ("MGSM", "vector_mean_difference", (20, 2)),
+        ("MGSM", "vector_probe", (20, 1)),
+        ("XQuAD", "vector_mean_difference", (15, 0.5)),
+        ("XQuAD", "vector_probe", (20, 0.5)),
+    ],
+)
+def test_what_the_scans_chose(corpus, arm, place):
+    scan = pl.read_csv(FOLDERS[corpus] / f"scan-{arm}.csv")
+    assert scan.filter("chosen").select("block", "strength").rows() == [place]
