@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib import import_module
 from pathlib import Path
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 # Tiny models gain nothing from threads, and two workers' threads would spin against each other.
 os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(50_000)  # as in a job: every full collection goes through all of torch
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -1,3 +1,5 @@
+import atexit
+import gc
 import logging
 import os
 import re
@@ -6,6 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from snakemake.logging import logger
+
+# As in a job: Python would spend a second collecting modules while it imports them, and on its way out.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)
 
 from langspan import InputError
 from langspan.bookkeeping.code import script_digest
