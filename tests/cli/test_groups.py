@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +10,7 @@ import pytest
 from langspan import InputError
 from langspan.cli.inputs import load_scores
 from langspan.cli.options import Reading
+from workflow.tiny_study import unpack_release
 
 TESTS = Path(__file__).parents[1]
 TIME = "2026-01-05T10-00-00.000000"
@@ -175,8 +175,7 @@ def test_logs_are_pooled_on_request_and_variants_of_a_task_stay_conditions():
 
 
 def test_several_studies_are_groups():
-    with tarfile.open(TESTS / "storage" / "release1-study.tar.gz") as archive:
-        archive.extractall(filter="data")
+    unpack_release(1, ".")
     with pytest.raises(InputError, match=r"holds a whole study\. Give one of .*responses.grid"):
         load_scores(["results/old"], Reading())
     shutil.copytree(

@@ -1,5 +1,4 @@
 import json
-import tarfile
 from pathlib import Path
 
 import polars as pl
@@ -7,6 +6,7 @@ import pytest
 
 from langspan import InputError
 from langspan.readers import Layout, paired, read_responses
+from workflow.tiny_study import unpack_release
 
 TESTS = Path(__file__).parents[1]
 LOGS = TESTS / "readers" / "logs"
@@ -58,8 +58,7 @@ def test_the_table_of_golds_gives_its_questions(read, write):
 
 
 def test_a_studys_responses_take_their_questions_from_its_corpus(tmp_path):
-    with tarfile.open(TESTS / "storage" / "release1-study.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_release(1, tmp_path)
     results = tmp_path / "results" / "old"
     responses = read_responses([str(results / "responses" / "grid")], Layout())
     corpus = pl.read_parquet(results / "corpora" / "eval.parquet").select("id", "language", "question")

@@ -2,7 +2,6 @@
 
 import html
 import json
-import tarfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from langspan.statistics import confirmation_sentence, split_problems
 from langspan.study.config import load_study, read_config
 from langspan.study.history import read_history
 from langspan.study.methods import problem_split
+from workflow.tiny_study import unpack_release
 
 MODELS = {"m": {"path": "org/model", "shape": {"layers": 4, "width": 8, "parameters": 1000}}}
 IDS = {"numbers": str, "names": "q{}".format, "none": None}
@@ -154,8 +154,7 @@ def test_a_damaged_history_is_not_taken_for_none():
 
 @pytest.mark.parametrize(("reported", "seed"), [(False, 0), (True, 3)])
 def test_a_study_of_release_2db2b66_keeps_its_sides(reported, seed):
-    with tarfile.open(Path(__file__).parents[1] / "storage" / "release2-study.tar.gz") as archive:
-        archive.extractall(filter="data")
+    unpack_release(2, ".")
     results, study = Path("results/old"), read_config("study.yaml")
     if reported:
         settings = html.escape(yaml.safe_dump({"methods": {"problems": 6, "held_out": 0.5, "seed": seed}}))

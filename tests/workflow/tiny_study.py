@@ -77,7 +77,8 @@ def unpack_release(number, folder, results=True):
     """
     with tarfile.open(ROOT / "tests" / "storage" / f"release{number}-study.tar.gz") as archive:
         members = [m for m in archive if results or not {"results", ".snakemake"} & set(Path(m.name).parts)]
-        archive.extractall(folder, members, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has none
+        archive.extractall(folder, members)
     return folder
 
 
