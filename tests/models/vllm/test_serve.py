@@ -13,7 +13,7 @@ from langspan.models.server.launch import running_server
 from langspan.study.config.server import ServerSettings
 from models.vllm.inside_vllm import GREEDY, PROMPTS, save_model
 
-pytestmark = pytest.mark.usefixtures("vllm")
+pytestmark = [pytest.mark.many_starts, pytest.mark.usefixtures("vllm")]
 REQUESTS = [Request(PROMPTS[1]), Request(PROMPTS[1], system="Antworte auf Deutsch."), Request("Say hello.")]
 
 
