@@ -12,7 +12,7 @@ models:
     path: ibm-granite/granite-4.0-350m
     label: Granite-4.0-350M
     revision: bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2
-    dtype: float32  # bfloat16 is faster only on a CPU with AVX-512 BF16
+    dtype: bfloat16  # on a CPU without AVX-512 BF16, use float32
     shape: {layers: 28, width: 1024, parameters: 352_379_904}
 
 grid:
