@@ -37,7 +37,7 @@ def session(vllm, tmp_path_factory):
     options = {"max_num_batched_tokens": CHUNK, "max_num_seqs": 16, "enforce_eager": True}
     with vllm_session(folder, batch_tokens=KV_TOKENS, **options) as started:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(slots, "EAGER_COLUMNS", COLUMNS)
+            patch.setattr(slots, "SPARSE_COLUMNS", COLUMNS)
             started.start(list(arms().values()))
         yield started
 

@@ -1,13 +1,16 @@
 """The arithmetic of slots and of the proof, without vLLM."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 import langspan
 from langspan.edit import DECODE, PREFILL
 from langspan.models.vllm import proof
+from langspan.models.vllm.inside.langspan_hooks import HOOKS
 from langspan.models.vllm.session import prefix_depths
 from langspan.models.vllm.slots import Layout, slot_arrays, slot_columns
 from models.vllm.inside_vllm import WIDTH, arms, save_model
@@ -15,14 +18,19 @@ from references import random_edit
 from tiny import save_tiny_adapter
 
 
+@pytest.mark.filterwarnings("ignore:Sparse CSR tensor support is in beta")
+@pytest.mark.parametrize("sparse", [False, True], ids=["dense", "sparse"])
 @pytest.mark.parametrize("name", sorted(arms().keys() - {"baseline"}))
-def test_a_slot_computes_the_edits_formula_in_its_phase(name):
-    arm, h = arms()[name], np.random.default_rng(0).normal(size=(5, WIDTH))
-    arrays = slot_arrays(arm)
+def test_a_hook_computes_the_edits_formula_in_its_phase_and_leaves_other_tokens(name, sparse):
+    arm, h = arms()[name], np.random.default_rng(0).normal(size=(3, WIDTH))
+    arrays = {key: torch.tensor(array, dtype=torch.float32) for key, array in slot_arrays(arm).items()}
+    gate = torch.cat([arrays["acts"], torch.zeros(1, slot_columns(arm))])  # the last token is another arm's
     for k, edit in arm.items():
-        for gate, phase in zip(arrays["acts"], (PREFILL, DECODE), strict=True):
-            change = ((h @ arrays[f"down{k}"].T + arrays[f"bias{k}"]) * gate) @ arrays[f"up{k}"]
-            np.testing.assert_allclose(h + change, edit(h) if edit.acts_in(phase) else h, atol=1e-5)
+        block = SimpleNamespace(**{f"edit_{part}": arrays[f"{part}{k}"] for part in ("down", "bias", "up")})
+        block.edit_gate = gate.to_sparse_csr() if sparse else gate
+        acts = np.array([[edit.acts_in(PREFILL)], [edit.acts_in(DECODE)], [False]])
+        found = HOOKS["tensor"](block, None, torch.tensor(h, dtype=torch.float32))
+        np.testing.assert_allclose(found, np.where(acts, edit(h), h), atol=1e-5)
 
 
 def test_the_layout_is_sized_from_the_edits():

@@ -72,6 +72,7 @@ class VllmSession:
         self._on_gpu = bool(self._environment.cuda)
         # On a CPU, compiling takes minutes and gains nothing.
         self._options = {"enforce_eager": not self._on_gpu} | _options()
+        self._sparse = self._options["enforce_eager"] and not self._on_gpu
         self._dtype = dtype or ("bfloat16" if self._on_gpu else "float32")
         self._number_type = devices.number_type(self._dtype)
         self.tokenizer, self._batch_tokens, self._gpus = tokenizer, batch_tokens, gpus
@@ -199,7 +200,7 @@ class VllmSession:
             return
         if self._process:
             log.warning("vLLM starts again, to make room for these edits.")
-        most = slots.EAGER_COLUMNS if self._options["enforce_eager"] else slots.COMPILED_COLUMNS
+        most = slots.SPARSE_COLUMNS if self._sparse else slots.DENSE_COLUMNS
         layout = Layout.of(arms, most)
         if self._every_block or self._process:
             layout = Layout(frozenset(range(self.layers)), max(layout.columns, most))
@@ -230,9 +231,8 @@ class VllmSession:
     def _arguments(self, layout: Layout, scratch: Path) -> Message:
         config = self.tokenizer.config
         # vLLM keys its cache of compiled graphs on this, so none with other hooks, or with none, is taken.
-        hooks = layout.for_worker(config.model_type) | {
-            "code": hashlib.sha256((INSIDE / "langspan_worker.py").read_bytes()).hexdigest()
-        }
+        code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(INSIDE.glob("*.py")))).hexdigest()
+        hooks = layout.for_worker(config.model_type) | {"sparse": self._sparse, "code": code}
         arguments = {
             "model": str(adapters.without_adapter(self._folder, scratch / "model")),
             "dtype": self._dtype,

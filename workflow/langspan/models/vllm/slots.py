@@ -1,4 +1,4 @@
-"""An arm's edits as columns of the worker's buffers: see `inside/langspan_worker.py`."""
+"""An arm's edits as columns of the worker's buffers: see `inside/langspan_hooks.py`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ import numpy as np
 from langspan.edit import PHASES, Edit
 from langspan.errors import InputError
 
-# In a compiled graph every token pays for every column. This many hold 12 of the paper's arms, which is more
-# than a batch of its grid has at once. An eager step pays only for those that act in it.
-COMPILED_COLUMNS, EAGER_COLUMNS = 128, 512
+# Under a dense gate every token pays for every column. This many hold 12 of the paper's arms, which is more
+# than a batch of its grid has at once. Under a sparse gate it pays only for those that act on it.
+DENSE_COLUMNS, SPARSE_COLUMNS = 128, 512
 
 # Where vLLM's block of each architecture has its output: in the `sum` of the pair that it returns, in the
 # `first` of that pair, or in its one `tensor`. Each is held to transformers in tests/models/vllm.

@@ -1,15 +1,10 @@
-"""A vLLM worker whose blocks apply edits, each token under its own request's arm.
-
-A hooked block changes its output h by `((h @ down.T + bias) * gate) @ up`. Each loaded arm holds some of the
-columns of the inner product: its *slot*. `gate` has a row for each token of the batch, which is 1 in
-the columns that act on that token. The hook has only tensor operations on fixed buffers, so torch.compile
-traces it and a CUDA graph replays it.
-"""
+"""A vLLM worker that hooks its blocks, and fills their buffers so that each token is under its own arm."""
 
 from typing import Any
 
 import numpy as np
 import torch
+from langspan_hooks import HOOKS
 from torch import Tensor
 from vllm.platforms import current_platform
 from vllm.utils.torch_utils import async_tensor_h2d
@@ -23,29 +18,9 @@ NO_ARM = -1
 SPREAD = 0x9E3779B97F4A7C15  # an odd number that puts neighbouring seeds far apart
 
 
-def _edited(block: Any, hidden: Tensor, whole: Tensor) -> Tensor:
-    weights = (whole @ block.edit_down.T + block.edit_bias) * block.edit_gate[: whole.shape[0]]
-    return (hidden + weights @ block.edit_up).to(hidden.dtype)
-
-
-def _edit_sum(block: Any, _inputs: Any, output: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-    hidden, residual = output
-    return _edited(block, hidden, hidden.float() + residual.float()), residual
-
-
-def _edit_first(block: Any, _inputs: Any, output: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-    return _edited(block, output[0], output[0].float()), output[1]
-
-
-def _edit_tensor(block: Any, _inputs: Any, output: Tensor) -> Tensor:
-    return _edited(block, output, output.float())
-
-
-HOOKS = {"sum": _edit_sum, "first": _edit_first, "tensor": _edit_tensor}  # by where a block's output is
-
-
 class EditingWorker(Worker):
-    """`additional_config["langspan"]` says which `blocks` to hook, with how many `columns`."""
+    """`additional_config["langspan"]` says which `blocks` to hook, with how many `columns`, and whether
+    the gate is `sparse`."""
 
     def load_model(self, **options: Any) -> None:
         super().load_model(**options)
@@ -55,7 +30,7 @@ class EditingWorker(Worker):
         def zeros(*shape: int) -> Tensor:
             return torch.zeros(shape, dtype=torch.float32, device=self.device)
 
-        self._gate = zeros(runner.max_num_tokens, columns)
+        self._gate, self._sparse = zeros(runner.max_num_tokens, columns), layout["sparse"]
         # The arm for which each column acts: on a prompt's tokens, and on a response's.
         self._owners = torch.full((2, columns), NO_ARM, device=self.device)
         model = runner.get_model()
@@ -112,13 +87,7 @@ class EditingWorker(Worker):
         arm, phase = async_tensor_h2d(tokens, self.device, torch.long)
         self._gate[: len(positions)] = self._owners[phase] == arm[:, None]
         self._gate[len(positions) :] = 0  # a graph pads its batch
-        if self.model_config.enforce_eager:
-            self._narrow(self._gate[: len(positions)].any(dim=0).nonzero().flatten().tolist())
-
-    def _narrow(self, acting: list[int]) -> None:
-        """Show the hooks only the columns from the first to the last that act. No graph could follow this."""
-        window = slice(acting[0], acting[-1] + 1) if acting else slice(0)
-        for k, block in self._blocks.items():
-            block.edit_gate = self._gate[:, window]
-            for name, buffer in self._buffers[k].items():
-                setattr(block, f"edit_{name}", buffer[window])
+        if self._sparse:
+            gate = self._gate[: len(positions)].to_sparse_csr()
+            for block in self._blocks.values():
+                block.edit_gate = gate
