@@ -81,7 +81,7 @@ RUNS = {
     name: {"label": run.label, "model": LABELS[run.model], "thinking": run.thinking}
     for name, run in study.conditions.runs.items()
 }
-BOOTSTRAP = study.statistics.model_dump(exclude={"splits"})
+BOOTSTRAP = study.statistics.model_dump(exclude={"splits", "rule"})
 SPLITS = study.statistics.model_dump(include={"splits", "seed"})
 SCORING = {
     "task": TASK,

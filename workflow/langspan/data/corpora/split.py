@@ -1,7 +1,9 @@
-"""Dividing one corpus between `fit` and `eval`."""
+"""Problems that belong together, and dividing one corpus between `fit` and `eval`."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
+
+import polars as pl
 
 from langspan.data.corpora.overlap import problem_key
 from langspan.data.corpora.problems import Problem
@@ -41,3 +43,10 @@ def related(problems: Iterable[Problem]) -> list[list[str]]:
             large += small
             group_of |= dict.fromkeys(small, large)
     return list({id(group): group for group in group_of.values()}.values())
+
+
+def clusters(corpus: pl.DataFrame) -> pl.DataFrame:
+    """Each `id` of an `eval` corpus with its `cluster`, which is null for a problem that stands alone."""
+    first = pl.coalesce(pl.col("^related_to$"), "id")  # the first two releases stored no `related_to`
+    problems = corpus.select("id", first.alias("cluster")).unique("id", maintain_order=True)
+    return problems.with_columns(pl.when(pl.col("cluster").is_duplicated()).then("cluster"))

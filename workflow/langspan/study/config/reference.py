@@ -41,6 +41,6 @@ def markdown() -> str:
     rows = [
         f"| `{path}` | {_default(field)} | {field.description} |"
         for path, field in settings()
-        if field.description and not path.startswith("models.<name>.server.")  # as under a run
+        if field.description and not path.startswith(("models.<name>.server.", "reader."))  # as under a run
     ]
     return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])

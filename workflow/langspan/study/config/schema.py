@@ -1,10 +1,10 @@
-"""Every setting, with the paper's value as its default. A `derived` one is filled in by `complete`."""
+"""Every setting and its default. A `derived` one is filled in by `complete`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from langspan.data.corpora.sources import Facts
 from langspan.data.languages import Language, prompt_words, shipped_languages
@@ -164,6 +164,7 @@ class ConditionSettings(Generated):
 
 
 class StatisticsSettings(Section):
+    rule: Literal["robust", "paper"] = setting("robust", "The scoring rule behind the tables and claims.")
     replicates: Count = setting(4000, "Paired bootstrap replicates.")
     seed: Whole = setting(0, "Seeds the bootstrap and the splits.")
     truncation_gap: Share = setting(0.05, "A larger change in the truncation rate flags a cell.")
@@ -202,11 +203,23 @@ class Study(Section):
     conditions: ConditionSettings = Field(default_factory=ConditionSettings)
     methods: MethodSettings | None = setting(None, "Your own methods, for the target `methods`.")
     statistics: StatisticsSettings = Field(default_factory=StatisticsSettings)
+    reader: ServerSettings | None = setting(
+        None, "A chat model that settles doubtful readings: `url`, `model` and a chat `server`'s other keys."
+    )
     compute: Compute = Field(default_factory=Compute)
 
     _lacks: dict[str, str] = PrivateAttr(default_factory=dict)
     _facts: dict[str, Facts] = PrivateAttr(default_factory=dict)
     _sides: dict[str, list[int]] = PrivateAttr(default_factory=dict)
+
+    @field_validator("reader", mode="before")
+    @classmethod
+    def _reader_is_a_chat_api(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        if given.get("kind", "chat") != "chat":
+            raise ValueError("a reader is a chat API: leave `kind` out")
+        return {**given, "kind": "chat"}
 
     @property
     def results(self) -> Path:
