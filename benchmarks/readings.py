@@ -31,6 +31,24 @@ def r1_distill(folder: Path) -> pl.DataFrame:
     return pl.DataFrame(rows, ["language", "gold", "response", "reasoning", "their_verdict"], orient="row")
 
 
+def evalscope(folder: Path) -> pl.DataFrame:
+    rows = [
+        (
+            path.parent.name,
+            "zh",
+            row["input"],
+            row["target"],
+            score["prediction"],
+            score["value"]["is_correct"] == 1,
+        )
+        for path in sorted(folder.glob("reviews/*/*.jsonl"))
+        for row in map(json.loads, path.read_bytes().splitlines())
+        for score in [row["sample_score"]["score"]]
+    ]
+    names = ["condition", "language", "question", "gold", "response", "their_verdict"]
+    return pl.DataFrame(rows, names, orient="row")
+
+
 def language_confusion(path: Path) -> pl.DataFrame:
     return pl.read_csv(path).rename({"completion": "response", "task": "prompts"})
 
@@ -41,6 +59,8 @@ SETS: dict[str, tuple[Callable[[Path], pl.DataFrame], str]] = {
     "bengali_choice.jsonl": (json_lines, "choice"),
     "gpt4_mgsm.jsonl": (json_lines, "number"),
     "r1_distill_7b": (r1_distill, "number"),
+    "math_judged.jsonl": (json_lines, "math"),
+    "evalscope": (evalscope, "text"),
     "korean_open.jsonl": (json_lines, "none"),
     "language_confusion_llama3.csv": (language_confusion, "none"),
 }

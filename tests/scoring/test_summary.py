@@ -96,3 +96,15 @@ def test_a_users_verdicts_need_no_gold():
 def test_a_gold_that_does_not_fit_names_its_task(gold, task):
     with pytest.raises(InputError, match=f"Row 1.*--task {task}"):
         score_table(table([GOOD], gold=gold), "robust")
+
+
+@pytest.mark.parametrize("more", [{}, {"forced_prefix": "Sie"}, {"correct": [True, None]}])
+def test_a_missing_response_is_counted_and_left_out_of_every_measure(more):
+    rows = table([GOOD, ""], missing=[None, "failed"], truncated=[False, None], **more)
+    scores = score_table(rows, "robust")
+    assert scores.select("missing", "correct", "faithful", "joint", "doubt", "cause", "read_by").rows() == [
+        (None, True, True, True, None, None, "rules"),
+        ("failed", None, None, None, None, "missing", "rules"),
+    ]
+    assert summary(scores).select("responses", "accuracy", "fidelity", "truncation").row(1) == (1, 1, 1, 0)
+    assert "1 of 2 responses" in notes(scores, "robust")[0]

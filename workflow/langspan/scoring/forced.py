@@ -34,7 +34,7 @@ def score_forced(
 
 def _blanked(text: str | None, prefix: str | None, marks: Marks | None, number: int) -> str | None:
     """With spaces for the prefix, so that places in the text still hold. Its reasoning marks stay."""
-    if not (prefix := (prefix or "").strip()):
+    if not (prefix := (prefix or "").strip()) or text == "":
         return text
     if text is None or prefix not in text:
         raise InputError(f"Row {number} of the responses does not hold its `{FORCED}`, {prefix!r:.60}.")

@@ -8,11 +8,17 @@ from langspan.data.languages import known_languages, language_name
 from langspan.scoring.doubt import DOUBTS, SEPARATOR
 from langspan.scoring.identification.identifier import CLOSE_LANGUAGES
 from langspan.scoring.identification.scripts import VARIETIES
+from langspan.scoring.records import MISSING
 from langspan.scoring.summary import causes, completed
 from langspan.scoring.tasks import math, task_named, verifier
 
 RANKED = "likelihood"  # the cause of a row from a log that holds a verdict and no text
 CAUSES = {  # cause: its name, and what it means
+    MISSING: (
+        "No response",
+        "The request failed, a filter blocked it, or the file holds a null. These are left out of every "
+        "measure.",
+    ),
     "unclosed_reasoning": (
         "Unclosed reasoning",
         "The reasoning never ended, so there is no answer and no language. The token limit or a stop string "

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from langspan.data.gold import Gold
 
 NO_LANGUAGE = ""  # as a case's `response_language`: the user says that it has none
+RULES_ALONE = "rules"  # as a score's `read_by`: no model's reading replaced ours
+MISSING = "missing"  # the column that says why a row has no response, and that row's `cause`
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Score:
     first_switch: int | None = None
     looping: bool = False
     reply_start: int = 0
+    read_by: str = RULES_ALONE
 
 
 class Case(NamedTuple):

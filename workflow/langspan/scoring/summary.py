@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from langspan.scoring.records import MISSING
+
 POOLED, UNIDENTIFIED = "pooled", "unidentified"
 # Columns that a caller's table, or scores stored by an earlier version, may lack.
 _OPTIONAL = {
@@ -26,15 +28,17 @@ def summarise(scores: pl.DataFrame, measures: Iterable[pl.Series]) -> pl.DataFra
 
     Each of `measures` has a value for each response, and its mean is over those that are not null. The means
     of `bare` and `truncation` follow; the latter is null where it is unknown for any response. Samples of one
-    problem are averaged first.
+    problem are averaged first. A missing response is not counted.
     """
     scores = completed(scores)
+    present = scores["cause"].ne_missing(MISSING)
     problem = pl.col("id") if "id" in scores.columns else pl.int_range(pl.len()).alias("id")
     values = [*measures, scores["bare"], scores["truncated"].alias("truncation")]
     rates = scores.select(
-        "condition", "language", problem, *(v.cast(pl.Float64) for v in values), responses=1
+        "condition", "language", problem, *(v.cast(pl.Float64) for v in values), responses=present
     )
-    known = pl.when(pl.col("truncation").null_count() == 0).then(pl.col("truncation").mean())
+    truncation = pl.col("truncation").filter(pl.col("responses") > 0)
+    known = pl.when(truncation.null_count() == 0).then(truncation.mean())
     means = [pl.col("responses").sum().cast(pl.UInt32)]
     means += [*(pl.col(value.name).mean() for value in values[:-1]), known]
     problems = rates.group_by("condition", "language", "id", maintain_order=True).agg(means)

@@ -10,7 +10,7 @@ from langspan.data.languages import Language, language_code
 from langspan.errors import InputError
 from langspan.scoring.forced import FORCED, score_forced
 from langspan.scoring.reasoning import Marks, checked_marks
-from langspan.scoring.records import NO_LANGUAGE, Case
+from langspan.scoring.records import MISSING, NO_LANGUAGE, Case
 from langspan.scoring.rules import LanguageRows, checked_text, language_rows, scorer_for
 from langspan.scoring.scorer import Scorer
 from langspan.scoring.tasks import task_gold
@@ -36,9 +36,13 @@ _SCORES = {
     "first_switch": pl.Int64,
     "looping": pl.Boolean,
     "reply_start": pl.Int64,
+    "read_by": pl.String,
 }
 SCORE_COLUMNS = tuple(_SCORES)
-_OPTIONAL = ("gold", "reasoning_open", "reasoning", "truncated", "response_language", "correct", "question")
+_OPTIONAL = (
+    *("gold", "reasoning_open", "reasoning", "truncated", "response_language", "correct", "question"),
+    MISSING,
+)
 _UNIDENTIFIED = ("und", "un", "unk", "unknown", "unidentified", "none", "zxx")
 _CHUNK = 250
 _PER_WORKER = 2000  # responses that repay starting a process
@@ -53,25 +57,32 @@ def score_table(
     workers: int | None = None,
     reasoning_marks: Sequence[str] | None = None,
 ) -> pl.DataFrame:
-    """The same rows in order, with a `Score`'s columns in place of `response`.
+    """The rows in order, with a `Score`'s columns in place of `response`, and a `task` if they lack one.
 
     Needs `language`, `response` and, unless the task is `none` or `correct` holds the user's own verdicts,
     `gold`. Reads `reasoning_open`, `reasoning`, `truncated`, `question` and `response_language` (which
     overrides ours) if they are there. Every row is checked before any is scored. `workers` is at most how
     many processes to use; by default, every core. A response's `forced_prefix` earns it no fidelity.
+    A row whose `missing` says why it has no response is neither right nor wrong: its measures are null.
     """
-    if FORCED in responses.columns:
-        scored_so = partial(
-            score_table,
-            rule=rule,
-            task=task,
-            languages=languages,
-            workers=workers,
-            reasoning_marks=reasoning_marks,
-        )
-        return score_forced(responses, scored_so, checked_marks(reasoning_marks))
-    settings = (rule, task, language_rows(languages), checked_marks(reasoning_marks))
-    scorer = scorer_for(*settings)
+    marks = checked_marks(reasoning_marks)
+    score = partial(_scored, settings=(rule, task, language_rows(languages), marks), workers=workers)
+    scores = score_forced(responses, score, marks) if FORCED in responses.columns else score(responses)
+    if "task" not in scores.columns:
+        scores = scores.with_columns(task=pl.lit(task))
+    if MISSING not in responses.columns:
+        return scores
+    present = pl.col(MISSING).is_null()
+    return scores.with_columns(
+        pl.when(present).then(pl.col(name for name in _SCORES if name not in ("cause", "read_by"))),
+        cause=pl.when(present).then("cause").otherwise(pl.lit(MISSING)),
+    )
+
+
+def _scored(
+    responses: pl.DataFrame, settings: tuple[str, str, LanguageRows, Marks | None], workers: int | None
+) -> pl.DataFrame:
+    scorer, task = scorer_for(*settings), settings[1]
     cases = _cases(responses, scorer, task)
     distinct = list(dict.fromkeys(cases))  # weak edits repeat many of the baseline's responses
     chunks = [distinct[start : start + _CHUNK] for start in range(0, len(distinct), _CHUNK)]
@@ -100,7 +111,7 @@ def _cases(responses: pl.DataFrame, scorer: Scorer, task: str) -> list[Case]:
     code_of = cache(partial(language_code, languages=scorer.languages))
     cases = []
     for number, row in enumerate(rows, 1):
-        text, language, gold, opened, reasoning, truncated, written, verdict, question = row
+        text, language, gold, opened, reasoning, truncated, written, verdict, question, missing = row
         try:
             code, written = code_of(str(language)), str(written or "").strip()
             given = NO_LANGUAGE if written.lower() in _UNIDENTIFIED else code_of(written) if written else None
@@ -113,7 +124,7 @@ def _cases(responses: pl.DataFrame, scorer: Scorer, task: str) -> list[Case]:
                     checked_text(reasoning, "reasoning"),
                     None if truncated is None else bool(truncated),
                     given,
-                    _verdict(verdict) if judged and scorer.task.needs_gold else None,
+                    _verdict(verdict) if judged and scorer.task.needs_gold and missing is None else None,
                     checked_text(question, "question") if scorer.task.has_options else "",
                 )
             )
