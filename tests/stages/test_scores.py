@@ -15,7 +15,9 @@ ARMS = {"other": {"model": "marked"}, "english": {"condition": "translate_test-e
 STUDY = load_study({"study": "s", "models": MODELS, "methods": {"languages": ["de"], "arms": ARMS}})
 LANGUAGES = {code: row.model_dump() for code, row in STUDY.language_table.items()}
 OPTIONS = {"de": "Welche Farbe?\nA. Rot\nB. Gelb", "en": "Which colour?\nA. Red\nB. Yellow"}
-CORPUS = pl.DataFrame({"id": "0", "language": list(OPTIONS), "question": list(OPTIONS.values())})
+CORPUS = pl.DataFrame(
+    {"id": "0", "language": list(OPTIONS), "question": list(OPTIONS.values()), "related_to": "7"}
+)
 
 
 def scores(folder, task, gold, responses):
@@ -41,3 +43,8 @@ def test_an_option_is_known_by_its_text_in_the_language_that_the_model_read(tmp_
     found = scores(tmp_path, "choice", "B", texts | {"other": ("Das weiß ich leider nicht.", False)})
     assert [found[name]["answer"] for name in ("baseline", "english", "other")] == ["B", "B", None]
     assert found["other"]["doubt"] and "question" not in found["other"]
+
+
+def test_the_problems_of_one_passage_are_a_cluster_in_every_task(tmp_path):
+    found = scores(tmp_path, "number", 5.0, dict.fromkeys(("baseline", "other", "english"), ("5", False)))
+    assert {row["cluster"] for row in found.values()} == {"7"}

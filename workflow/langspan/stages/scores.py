@@ -9,7 +9,6 @@ import polars as pl
 from langspan.data.languages import Language
 from langspan.data.prompts import IN_PIVOT
 from langspan.scoring import score_table
-from langspan.scoring.tasks import TASKS
 from langspan.storage import read_rows
 from langspan.study.settings import ShardSettings
 
@@ -38,19 +37,16 @@ def scored(
     table = {code: Language(**row) for code, row in languages.items()}
     scores = []
     for marks, paths in groupby(shards, lambda path: shards[path]["marks"]):
-        files = [(read(path), shards[path]["translated"]) for path in paths]
-        rows = pl.concat(
-            [_with_question(*file, corpus) if TASKS[task].has_options else file[0] for file in files],
-            how="diagonal_relaxed",
-        )
+        files = [_with_problem(read(path), shards[path]["translated"], corpus) for path in paths]
+        rows = pl.concat(files, how="diagonal_relaxed")
         own = score_table(rows, rule, task=task, languages=table, workers=workers, reasoning_marks=marks)
-        scores.append(own.drop("question", strict=False))
+        scores.append(own.drop("question"))
     return pl.concat(scores, how="diagonal_relaxed")
 
 
-def _with_question(rows: pl.DataFrame, translated: Mapping[str, str], corpus: pl.DataFrame) -> pl.DataFrame:
-    """Add each problem with its options, in the language that the model read them in."""
+def _with_problem(rows: pl.DataFrame, translated: Mapping[str, str], corpus: pl.DataFrame) -> pl.DataFrame:
+    """Add each problem's `question`, in the language that the model read it in, and its `cluster`."""
     shown = pl.col("condition").replace_strict(translated, default=pl.col("language"), return_dtype=pl.String)
-    questions = corpus.select("id", "question", shown="language")
+    problems = corpus.select("id", "question", pl.col("^related_to$").alias("cluster"), shown="language")
     asked = rows.with_columns(shown=shown)
-    return asked.join(questions, on=["id", "shown"], how="left", maintain_order="left").drop("shown")
+    return asked.join(problems, on=["id", "shown"], how="left", maintain_order="left").drop("shown")
