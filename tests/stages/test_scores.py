@@ -16,7 +16,9 @@ STUDY = load_study({"study": "s", "models": MODELS, "methods": {"languages": ["d
 LANGUAGES = {code: row.model_dump() for code, row in STUDY.language_table.items()}
 OPTIONS = {"de": "Welche Farbe?\nA. Rot\nB. Gelb", "en": "Which colour?\nA. Red\nB. Yellow"}
 CORPUS = pl.DataFrame(
-    {"id": "0", "language": list(OPTIONS), "question": list(OPTIONS.values()), "related_to": "7"}
+    [(id, language, question, "7") for id in "07" for language, question in OPTIONS.items()],
+    ["id", "language", "question", "related_to"],
+    orient="row",
 )
 
 

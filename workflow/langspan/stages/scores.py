@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from langspan.data.corpora import clusters
 from langspan.data.languages import Language
 from langspan.data.prompts import IN_PIVOT
 from langspan.scoring import score_table
@@ -47,6 +48,6 @@ def scored(
 def _with_problem(rows: pl.DataFrame, translated: Mapping[str, str], corpus: pl.DataFrame) -> pl.DataFrame:
     """Add each problem's `question`, in the language that the model read it in, and its `cluster`."""
     shown = pl.col("condition").replace_strict(translated, default=pl.col("language"), return_dtype=pl.String)
-    problems = corpus.select("id", "question", pl.col("^related_to$").alias("cluster"), shown="language")
+    problems = corpus.select("id", "question", shown="language").join(clusters(corpus), on="id")
     asked = rows.with_columns(shown=shown)
     return asked.join(problems, on=["id", "shown"], how="left", maintain_order="left").drop("shown")
