@@ -135,6 +135,21 @@ class Reading:
     first_option: Annotated[
         int | None, _option("The number of option A, where gold choices are numbers.", "0|1", min=0, max=1)
     ] = None
+    reader: Annotated[
+        str | None,
+        _option(
+            "A chat model that settles doubtful readings, or fills the sheet of `audit`: an "
+            "OpenAI-compatible API's address, or a YAML file with the keys of a config's `server`.",
+            "URL|FILE",
+        ),
+    ] = None
+    reader_model: Annotated[str | None, _option("Its name in that API.", "NAME")] = None
+    reader_key_variable: Annotated[
+        str | None, _option("The environment variable that holds that API's key.", "NAME")
+    ] = None
+    readings: Annotated[Path, _option("Where its replies are stored.", "DIR", file_okay=False)] = Path(
+        ".langspan/readings"
+    )
     encoding: Annotated[str, _option("Of text files.", "NAME")] = "utf-8-sig"
     workers: Annotated[int | None, _option("Processes to score with.", min=1, show_default="all cores")] = (
         None
@@ -144,11 +159,13 @@ class Reading:
 def reads_responses(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command every field of `Reading` as an option, and pass them to it as `reading`."""
     shared = inspect.signature(Reading).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    declared = inspect.signature(command).parameters
+    own = [p for p in declared.values() if p.name not in ("reading", *shared)]
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        command(reading=Reading(**{name: given.pop(name) for name in shared}), **given)
+        reading = Reading(**{name: given[name] for name in shared})
+        command(reading=reading, **{name: given[name] for name in given if name in declared})
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
