@@ -1,13 +1,18 @@
-"""Another model behind a completions server's address gets none of the stored responses."""
+"""Another model behind a server's address gets none of the stored responses."""
+
+from itertools import count
 
 import pytest
 
 from langspan.errors import InputError
 from langspan.models.server import connection
+from langspan.models.server.chat import chat_record
 from langspan.stages.inputs import Inputs
+from langspan.stages.models import keep_record
 from langspan.stages.responses import response_folder
-from langspan.stages.servers import confirm_serving, note_serving
+from langspan.stages.servers import confirm_serving, current_chat_record, note_serving
 from langspan.study.config import load_study, read_config
+from langspan.study.config.server import ServerSettings
 from langspan.study.settings import response_settings
 from langspan.study.shards import shards
 from models.server.mock_chat import chat_server
@@ -40,3 +45,50 @@ def test_the_key_follows_what_the_server_lists(tmp_path, monkeypatch, caplog, st
         with pytest.raises(InputError, match="has changed its model"):
             confirm_serving(server, "its-name", serving)
     assert folder("the server is gone") == first and "had last" in caplog.text
+
+
+def chat(api):
+    return ServerSettings(kind="chat", url=api.url, model="its-name")
+
+
+def revisions(results, **apis):
+    """Run `fetch_model` for a study of these chat models."""
+    urls, found = {name: api.url for name, api in apis.items()}, []
+    for name, api in apis.items():
+        keep_record(results, name, record := current_chat_record(results, name, chat(api), urls))
+        found.append(record["revision"])
+    return found
+
+
+def test_two_chat_models_that_are_listed_alike_keep_their_own_responses_wherever_they_move(tmp_path):
+    with chat_server() as one, chat_server() as two, chat_server() as three:
+        a, b = revisions(tmp_path, a=one, b=two)
+        assert a != b
+        assert revisions(tmp_path, a=three, b=one) == [a, b]
+        assert revisions(tmp_path, renamed=three, b=one) == [a, b]
+        assert revisions(tmp_path, c=one, b=two)[0] not in (a, b)
+
+
+def test_an_earlier_releases_revision_holds_unless_two_models_shared_it(tmp_path):
+    with chat_server() as one, chat_server() as two:
+        released = chat_record(chat(one))
+        for study, name in (("alone", "a"), ("both", "a"), ("both", "b")):
+            keep_record(tmp_path / study, name, released)
+        a, b = revisions(tmp_path / "alone", a=one, b=two)
+        assert a == released["revision"] != b
+        apart = revisions(tmp_path / "both", a=one, b=two)
+        assert len({*apart, a}) == 3 and revisions(tmp_path / "both", a=one, b=two) == apart
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_not_taken_to_serve_what_it_did(tmp_path, monkeypatch, status):
+    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.0)
+    with chat_server() as api:
+        old = revisions(tmp_path, a=api)
+        api.answers_as, api.meddle = "newer", lambda *_: status
+        with pytest.raises(InputError, match=f"HTTP {status}"):
+            revisions(tmp_path, a=api)
+        tries = count()
+        api.meddle = lambda *_: status if next(tries) < 3 else None
+        new = revisions(tmp_path, a=api)
+    assert old != new == revisions(tmp_path, a=api)  # the server is gone

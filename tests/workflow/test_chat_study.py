@@ -6,13 +6,16 @@ import polars as pl
 import pytest
 
 from langspan.bookkeeping.planned import PlannedInputs
+from langspan.bookkeeping.upkeep import _store_responses
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.errors import InputError
 from langspan.models.opening import open_backend
 from langspan.models.server.chat import chat_record
 from langspan.stages.checks import check_study
-from langspan.stages.responses import respond
+from langspan.stages.responses import respond, response_folder, response_place
+from langspan.storage import write_rows
+from langspan.storage.responses import ResponseStore
 from langspan.study.config import load_study
 from langspan.study.methods import job_settings, method_shards
 from models.server.mock_chat import chat_server
@@ -91,6 +94,74 @@ def test_a_chat_api_translates_its_own_response_and_every_step_is_counted(tmp_pa
         ("translate_response", "Sieben.", 10),
         ("translate_both", "Sieben.", 15),
     ]
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    """A mock, a function that runs a job against it, and the folder of that job's store."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KEY", KEY)
+    with chat_server(answer) as api:
+        methods = {"languages": ["de"], "examples": 0, "arms": {"back": {"translate": "response"}}}
+        study = load_study(config_for(api.url) | {"methods": methods})
+        server, inputs = study.models["remote"].server, PlannedInputs(study, study.results)
+        record, settings = chat_record(server), job_settings(study, next(method_shards(study)))
+        inputs.record = lambda _: record
+
+        def run():
+            del api.bodies[:]
+            return respond(
+                settings, inputs, {}, lambda: open_backend(record, thinking=None, server=server), ran={}
+            )
+
+        yield api, run, inputs.results / "store" / response_folder(settings, inputs)
+
+
+@pytest.mark.parametrize(("reason", "missing"), [("content_filter", "filtered"), ("stop", "null")])
+def test_what_is_missing_stays_missing_and_only_a_null_is_asked_again(job, tmp_path, reason, missing):
+    api, run, folder = job
+    blank = [{"message": {"content": None}, "finish_reason": reason}]
+    api.meddle = lambda request, reply: reply.update(choices=blank)
+    table, rows = run()
+    assert set(table.select("condition", "response", "missing").rows()) == {
+        (arm, "", missing) for arm in ("baseline", "back")
+    }
+    for piece in folder.glob("*.parquet"):  # a store that is lost comes back from the outputs
+        piece.unlink()
+    write_rows(table, tmp_path / "rows.parquet", {"rule": "test"})
+    _store_responses(tmp_path / "rows.parquet", response_place("", rows), ResponseStore(folder))
+    api.meddle = lambda *_: None
+    again, _ = run()
+    if missing == "filtered":
+        assert again.equals(table) and not api.bodies
+    else:
+        assert "missing" not in again.columns and set(again["response"]) == {"The answer is 7."}
+
+
+def test_what_an_earlier_release_stored_is_read_by_todays_rules(job):
+    api, run, folder = job
+    api.answer = lambda body: {"content": "Hm.</think>7"}
+    table, rows = run()
+    empty, silent, cut = table.with_row_index().filter(condition="baseline")["index"][:3]
+    rows[empty] |= {"response": "", "reasoning_tokens": 0, "reply_tokens": 0}
+    rows[silent] |= {"response": "", "reasoning_tokens": 0, "reply_tokens": 1}
+    rows[cut] |= {"response": "So 7. But", "truncated": True, "reasoning_tokens": 0, "reply_tokens": 9}
+    for piece in folder.glob("*.parquet"):
+        piece.unlink()
+    write_rows(pl.DataFrame(rows).drop("missing"), folder / "1-old.parquet", {"rule": "store"})
+    table, _ = run()
+    assert len(api.bodies) == 1
+    assert table[[empty, silent, cut]].select("response", "reasoning_open", "reply_tokens").rows() == [
+        ("Hm.</think>7", False, None),
+        ("", False, 1),
+        ("So 7. But", True, 0),
+    ]
+
+
+def test_the_configs_merge_leaves_extra_body_as_it_is():
+    config, extra = config_for(), {"top_p": None, "seed": None, "provider": {"model": None}}
+    config["models"]["remote"]["server"]["extra_body"] = extra
+    assert load_study(config).models["remote"].server.extra_body == extra
 
 
 @pytest.mark.parametrize(

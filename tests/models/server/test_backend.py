@@ -156,16 +156,19 @@ def test_every_reply_is_checked_against_what_was_asked(run, mock, count, change,
 
 def test_failures_in_transit_are_retried(run, mock):
     unbroken = run(folder="other")
-    faults = [503, 429, "cut", "abort"]
+    faults = [503, 429, "cut", "abort", "empty"]
 
     def fail(request, reply):
         fault = faults.pop() if faults and request["seed"] == 102 else None
         if fault == "abort":
             reply["choices"][0] |= {"finish_reason": "abort", "token_ids": [64]}
+        if fault == "empty":
+            reply["choices"][0] |= {"finish_reason": "stop", "token_ids": [], "text": ""}
+            reply["usage"]["completion_tokens"] = 0
         return fault
 
     mock.meddle = fail
-    assert run(retries=4) == unbroken and not faults
+    assert run(retries=5) == unbroken and not faults
 
 
 @pytest.mark.parametrize(

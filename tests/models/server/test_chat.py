@@ -1,8 +1,11 @@
 """A chat API as a model, against a mock on loopback. tests/models/vllm has a real server."""
 
+import html
+import json
 import subprocess
 import sys
 from itertools import count
+from urllib.parse import quote
 
 import pytest
 from pydantic import ValidationError
@@ -18,6 +21,7 @@ from models.server.mock_chat import chat_server
 from references import random_edit
 
 GREEDY, SAMPLED = Decoding(100), Decoding(100, temperature=0.6, top_p=0.95, top_k=20)
+OFF = {"repetition_penalty": 1, "skip_special_tokens": False, "spaces_between_special_tokens": False}
 REQUESTS = [Request(f"Was ist {i} + 1?", seed=i, label=f"de/{i}") for i in range(4)]
 
 
@@ -47,12 +51,12 @@ def run(mock, tmp_path):
 def test_it_sends_the_messages_and_settings_and_equal_requests_once(run, mock):
     requests = [Request("Q", system="Auf Deutsch."), Request("Q"), Request("Q", seed=1)]
     assert [r.text for r in run(requests)] == ["Auf Deutsch. | Q", "Q", "Q"]
-    plain = {"model": "its-name", "messages": [{"role": "user", "content": "Q"}]}
+    plain = {"model": "its-name", "messages": [{"role": "user", "content": "Q"}]} | OFF
     assert len(mock.bodies) == 2
-    assert plain | {"max_tokens": 100, "temperature": 0, "top_p": 1} in mock.bodies
+    assert plain | {"max_tokens": 100, "temperature": 0} in mock.bodies
     extra = {"top_p": None, "reasoning_effort": "low"}
     run(requests[2:], SAMPLED, limit_field="max_completion_tokens", extra_body=extra)
-    sampled = {"max_completion_tokens": 100, "temperature": 0.6, "top_k": 20, "seed": 1}
+    sampled = {"max_completion_tokens": 100, "temperature": 0.6, "top_k": 20, "min_p": 0, "seed": 1}
     assert mock.bodies == [plain | sampled | {"reasoning_effort": "low"}]
 
 
@@ -97,9 +101,8 @@ def choice(**fields):
         (lambda *_: 429, "in 3 tries: HTTP 429"),
         (lambda *_: 400, r"refused de/0 \(HTTP 400\)"),
         (lambda request, reply: reply.pop("choices") and None, "the reply's choices"),
-        (choice(finish_reason="content_filter"), "finish_reason is 'content_filter'"),
+        (choice(finish_reason="abort"), "finish_reason is 'abort'"),
         (choice(finish_reason=None), "finish_reason is None"),
-        (choice(message={"content": None}), "it has no content"),
         (choice(finish_reason="length"), "cut the response at 5 of 100 tokens"),
         (lambda request, reply: reply["usage"].update(completion_tokens=300), "ignored max_tokens=100"),
         (lambda request, reply: reply.update(model="newer"), "changed its model during this run"),
@@ -145,6 +148,201 @@ def test_the_key_comes_from_the_environment_and_is_written_nowhere(run, mock, tm
     assert not [text for text in written if "made-up-key" in text]
 
 
+KEY = 'made/up+key"=<x>'
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        KEY,  # the mock escapes each of these for JSON once more
+        json.dumps(KEY).replace("/", "\\/"),
+        "".join(f"\\u{ord(character):04X}" for character in KEY),
+        quote(quote(KEY, safe="")),
+        html.escape(KEY),
+        "x" * 470 + KEY,  # where a message is cut short
+    ],
+)
+@pytest.mark.parametrize("status", [200, 401, 500])
+def test_an_escaped_key_is_masked_too(run, mock, monkeypatch, caplog, echo, status):
+    monkeypatch.setenv("MY_KEY", KEY)
+    mock.meddle = lambda request, reply: reply.clear() or reply.update(choices=echo) or status
+    with pytest.raises(InputError) as error:
+        run(REQUESTS[:1], api_key_variable="MY_KEY", retries=1)
+    said = str(error.value) + caplog.text
+    assert "made" not in said and "u006D" not in said
+    assert "[the key]" in said or echo.startswith("x")
+
+
+def refusing(message, when=lambda request: True):
+    def meddle(request, reply):
+        if when(request):
+            reply.clear()
+            reply["error"] = {"message": message}
+            return 400
+
+    return meddle
+
+
+def nothing(request, reply):
+    reply["choices"][0]["message"], reply["usage"] = {"content": ""}, {"completion_tokens": 0}
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        nothing,
+        choice(message={"content": None}),
+        choice(message=None),
+        lambda _, reply: reply.update(choices=[]),
+    ],
+)
+def test_a_reply_with_nothing_in_it_is_retried_then_missing_and_asked_again_later(run, mock, fault):
+    mock.meddle = fault
+    assert run(REQUESTS[:1], retries=2) == [Response("", (), False, missing="null")]
+    assert len(mock.bodies) == 3
+    tries = count()
+    mock.meddle = lambda *both: None if next(tries) else fault(*both)
+    assert [r.text for r in run(REQUESTS[:1])] == [REQUESTS[0].prompt]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        choice(finish_reason="content_filter"),
+        choice(finish_reason="content_filter: PROHIBITED_CONTENT", message=None),
+        refusing("The response was filtered due to the prompt triggering our content management policy."),
+    ],
+)
+def test_a_filtered_problem_is_missing_and_the_others_are_answered(run, mock, fault):
+    mock.meddle = lambda request, reply: fault(request, reply) if "0" in str(request["messages"]) else None
+    first, *others = run()
+    assert first == Response("", (), False, missing="filtered") and len(mock.bodies) == 4
+    assert [(r.text, r.missing) for r in others] == [(request.prompt, None) for request in REQUESTS[1:]]
+
+
+@pytest.mark.parametrize("ended", [REQUESTS[1:], []], ids=["told by the others", "told by a greeting"])
+@pytest.mark.parametrize(
+    ("whole", "opened"), [("Hm.</think>4", True), ("<think>Hm.</think>4", False), ("4", False)]
+)
+def test_a_cut_response_is_reasoning_if_the_servers_template_opens_it(run, mock, ended, whole, opened):
+    def cut_the_first(request, reply):
+        if request["messages"][0]["content"] == REQUESTS[0].prompt:
+            reply["choices"] = [{"message": {"content": "So 4. But"}, "finish_reason": "length"}]
+            reply["usage"] = {"completion_tokens": 100}
+
+    mock.answer, mock.meddle = lambda _: {"content": whole}, cut_the_first
+    tokens = (100, 0) if opened else (0, 100)
+    assert run([REQUESTS[0], *ended])[0] == Response("So 4. But", (), True, opened, *tokens)
+
+
+@pytest.mark.parametrize("kept", [400, 202], ids=["the context", "half of it"])
+def test_a_prompt_that_the_server_cut_stops_the_job(run, mock, kept):
+    def count_words(request, reply):
+        words = len(request["messages"][0]["content"].split())
+        reply["usage"] = {"prompt_tokens": words if words <= 400 else kept, "completion_tokens": 5}
+
+    mock.meddle = count_words
+    assert len(run([Request("ఒక " * words) for words in (150, 202, 390)])) == 3
+    for _ in range(2):  # its reply is not saved
+        with pytest.raises(InputError, match=f"te/0, cut the prompt to {kept} tokens"):
+            run([Request("ఒక " * 410, label="te/0")])
+
+
+STANDARD = {"model", "messages", "max_tokens", "max_completion_tokens", "temperature", "top_p", "seed"}
+HOT = Decoding(100, temperature=1.0)
+
+
+def only(known, message="Unrecognized request argument supplied: {}"):
+    def meddle(request, reply):
+        if unknown := sorted(request.keys() - known):
+            return refusing(message.format(unknown[0]))(request, reply)
+
+    return meddle
+
+
+CLAUDE = refusing(
+    "`temperature` and `top_p` cannot both be specified for this model.", lambda request: "top_p" in request
+)
+NO_MAX_TOKENS = "Unsupported parameter: '{}'. Use 'max_completion_tokens' instead."
+
+
+@pytest.mark.parametrize(
+    ("api", "decoding", "kept"),
+    [
+        (CLAUDE, GREEDY, {"temperature", "repetition_penalty"}),
+        (CLAUDE, HOT, {"temperature", "seed", "repetition_penalty"}),
+        (only(STANDARD - {"seed"}, 'Unknown name "{}": Cannot find field.'), HOT, {"temperature", "top_p"}),
+        (only(STANDARD - {"max_tokens"}, NO_MAX_TOKENS), HOT, {"max_completion_tokens", "seed"}),
+        (only(STANDARD | {"repetition_penalty"}), GREEDY, {"repetition_penalty"}),
+        (only(STANDARD, "Bad request."), GREEDY, {"temperature", "max_tokens"}),
+    ],
+)
+def test_a_refused_field_that_changes_no_result_is_left_out_once_and_for_all(run, mock, api, decoding, kept):
+    mock.meddle = api
+    assert chat_record(settings_for(mock))["served"]["answers_as"] == "its-name"
+    assert [r.text for r in run(decoding=decoding, concurrency=1)] == [r.prompt for r in REQUESTS]
+    assert [body["messages"][0]["content"] for body in mock.bodies[-4:]] == [r.prompt for r in REQUESTS]
+    assert kept <= mock.bodies[-1].keys()
+
+
+@pytest.mark.parametrize(
+    ("api", "field"),
+    [
+        (CLAUDE, "top_p"),
+        (only(STANDARD), "top_k"),
+        (only({*STANDARD, "top_k"} - {"temperature"}), "temperature"),
+    ],
+)
+def test_a_refused_field_that_shapes_the_result_names_the_setting_that_mends_it(
+    run, mock, caplog, api, field
+):
+    mock.meddle = api
+    with pytest.raises(InputError, match=f"server.extra_body: {{{field}: null}}"):
+        run(REQUESTS[:1], SAMPLED)
+    assert len(run(REQUESTS[:1], SAMPLED, extra_body={field: None})) == 1
+    assert ("without repetition_penalty" in caplog.text) == (api is not CLAUDE)
+
+
+def test_a_later_refusal_takes_no_field_from_the_job(run, mock):
+    mock.meddle = refusing(
+        "Too long.", lambda request: "1 + 1" in str(request) and OFF.keys() <= request.keys()
+    )
+    with pytest.raises(InputError, match="refused de/1"):
+        run(concurrency=1)
+
+
+REACHED = "Could not finish the message because max_tokens or model output limit was reached."
+
+
+@pytest.mark.parametrize("message", [REACHED, "`max_tokens` must be greater than `thinking.budget_tokens`."])
+def test_the_greeting_gets_the_tokens_that_a_thinking_model_needs(mock, message):
+    record = chat_record(settings_for(mock))
+    mock.meddle = refusing(message, lambda request: request["max_tokens"] <= 10000)
+    assert chat_record(settings_for(mock)) == record
+
+
+def test_a_limit_that_is_reported_as_an_error_is_a_truncated_response(run, mock):
+    mock.meddle = refusing(REACHED)
+    assert run(REQUESTS[:1]) == [Response("", (), True)]
+
+
+def test_models_may_be_listed_as_a_bare_array(mock):
+    record, mock.bare = chat_record(settings_for(mock)), True
+    assert chat_record(settings_for(mock)) == record and record["served"]["root"] == "/models/first"
+
+
+def test_azure_gets_its_version_and_its_header(mock, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "made-up")
+    mock.prefix, mock.query = "/v1/deployments/d", "?api-version=2024-10-21"
+    with pytest.raises(InputError, match="api-version"):
+        chat_record(settings_for(mock, url=f"{mock.url}/deployments/d", api_key_variable="MY_KEY"))
+    for path in ("", "/chat/completions"):
+        chat_record(
+            settings_for(mock, url=f"{mock.url}/deployments/d{path}{mock.query}", api_key_variable="MY_KEY")
+        )
+    assert mock.azure_keys == [None, "made-up", "made-up"]
+
+
 def test_an_edit_is_refused_before_anything_is_asked(run, mock):
     with pytest.raises(InputError, match="cannot apply the edits of steered"):
         run([*REQUESTS, Request("Q", "steered")], arms={"steered": {0: random_edit(8, 0)}})
@@ -174,6 +372,7 @@ def test_the_revision_follows_what_is_served_and_not_where(run, mock):
     ("settings", "message"),
     [
         ({"model": None}, "needs its `url`, and the `model`'s name"),
+        ({"url": "http://127.0.0.1:1/v1?key=secret"}, "only `api-version`"),
         ({"extra_body": {"temperature": 1}}, "cannot set `temperature`"),
         ({"extra_body": {"max_tokens": None}}, "cannot set `max_tokens`"),
         ({"kind": "vllm", "extra_body": {"a": 1}}, "only with `kind: chat`"),

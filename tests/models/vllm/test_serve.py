@@ -45,8 +45,7 @@ def test_completions(served):
 
 def test_chat(served):
     folder, url, expected = served
-    marks = {"skip_special_tokens": False, "spaces_between_special_tokens": False}  # `<think>` is one here
-    settings = ServerSettings(kind="chat", url=f"{url}/v1", model=str(folder), extra_body=marks)
+    settings = ServerSettings(kind="chat", url=f"{url}/v1", model=str(folder))
     record = chat_record(settings)
     assert record["served"]["root"] == str(folder) and chat_record(settings) == record
     expected = [(text.rstrip("\ufffd"), cut) for text, cut in expected]  # it holds back a begun character

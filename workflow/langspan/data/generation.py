@@ -101,6 +101,8 @@ class Response:
 
     `reasoning_tokens`, which include the marks, and `reply_tokens` divide `token_ids` between them. Some
     servers give no `token_ids`; the two counts are then those of the text, tokenised again.
+
+    `missing` says why there is no response at all: a server's filter blocked it, or it gave back nothing.
     """
 
     text: str
@@ -109,6 +111,7 @@ class Response:
     reasoning_open: bool = False
     reasoning_tokens: int | None = None
     reply_tokens: int | None = None
+    missing: Literal["filtered", "null"] | None = None
 
 
 def stream_seed(*identity: object) -> int:

@@ -22,6 +22,7 @@ from langspan.edit import Edit
 from langspan.models import checkpoints
 from langspan.models.backend import Backend
 from langspan.models.opening import open_backend
+from langspan.models.server.chat_reply import as_reasoning, cut_unmarked, starts_in_reasoning
 from langspan.scoring.forced import FORCED
 from langspan.stages import keys
 from langspan.stages.inputs import Inputs, model_options
@@ -152,7 +153,12 @@ def respond(
         key=lambda item: item.request.arm in again and not json.loads(rows[item.key]["ran"]).get("code")
     )
     stored = [rows[item.key] for item in asked]
-    return _table(asked, stored, inputs.rows("eval")), stored
+    responses = list(map(_response, stored))
+    if "served" in inputs.record(settings.model.name):  # earlier releases stored cut reasoning as a reply
+        marks = settings.model.reasoning_marks
+        if starts_in_reasoning(responses, marks):
+            responses = [as_reasoning(r) if cut_unmarked(r, marks) else r for r in responses]
+    return _table(asked, responses, inputs.rows("eval")), stored
 
 
 @dataclass
@@ -241,6 +247,8 @@ def _steps(item: Asked, settings: ShardSettings, inputs: Inputs) -> Generator[As
             request, prompt=step.prompt, arm=request.arm if step.answering else BASELINE, system=own.system
         )
         response = yield replace(item, key=key, request=sent)
+        if response.missing:
+            return response
         try:
             step = chain.send(response)
         except StopIteration as end:
@@ -248,21 +256,30 @@ def _steps(item: Asked, settings: ShardSettings, inputs: Inputs) -> Generator[As
 
 
 def _response(row: Row) -> Response:
+    missing = "filtered" if row["response"] is None else row.get("missing")
     counts = row["reasoning_tokens"], row["reply_tokens"]
-    return Response(row["response"], (), row["truncated"], row["reasoning_open"], *counts)
+    return Response(row["response"] or "", (), row["truncated"], row["reasoning_open"], *counts, missing)
 
 
 def stored_row(key: str, edit: list[float], response: Mapping[str, Any], ran: str) -> Row:
-    return {name: response.get(name) for name in STORED} | {"key": key, "sketch": edit, "ran": ran}
+    row = {name: response.get(name) for name in (*STORED, "missing")} | {
+        "key": key,
+        "sketch": edit,
+        "ran": ran,
+    }
+    return row | {"response": None} if row["missing"] == "filtered" else row
 
 
-def _table(asked: Sequence[Asked], rows: Sequence[Row], corpus: pl.DataFrame) -> pl.DataFrame:
+def _table(asked: Sequence[Asked], responses: Sequence[Response], corpus: pl.DataFrame) -> pl.DataFrame:
     labels = pl.DataFrame([item.labels for item in asked], schema=LABELS, orient="row")
     golds = corpus.select("id", "language", gold="answer")
     labels = labels.join(golds, on=["id", "language"], how="left", maintain_order="left")
+    rows = [vars(response) | {"response": response.text} for response in responses]
     stored = pl.DataFrame(rows, schema=STORED).drop("key", "sketch", "ran")
     if any(prefixes := [item.request.prefix and item.request.prefix.text for item in asked]):
         stored = stored.with_columns(pl.Series(FORCED, prefixes, pl.String))
+    if any(missing := [response.missing for response in responses]):
+        stored = stored.with_columns(pl.Series("missing", missing, pl.String))
     return labels.select("id", "language", "condition", "gold", "run", "seed").hstack(stored)
 
 
@@ -303,6 +320,8 @@ def write_responses(
     table, rows = respond(
         settings, inputs, arms, connect, ran=now, progress=work.progress / folder, since=work.since
     )
+    if empty := sum(row.get("missing") == "null" for row in rows):
+        log.warning("%d responses are missing. To ask again for only these, delete %s.", empty, path)
     ran = {text: json.loads(text) for text in dict.fromkeys(row["ran"] for row in rows)}
     engines = engines_by_condition(zip(table["condition"], (ran[row["ran"]] for row in rows), strict=True))
     write_rows(table, path, {**made_by, "ran": [*earlier, *distinct(ran.values())], "engines": engines})

@@ -2,12 +2,14 @@
 
 import json
 import logging
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import TypeVar
 
 from langspan.errors import InputError
 from langspan.models.server.chat import chat_record, chat_settings
-from langspan.models.server.connection import Connection
+from langspan.models.server.connection import Busy, Connection
 from langspan.models.server.served import listed
 from langspan.stages.inputs import Inputs
 from langspan.stages.keys import last_served_file, server_claim_file
@@ -18,7 +20,7 @@ from langspan.study.config.server import ServerSettings
 from langspan.study.settings import ShardSettings
 
 log = logging.getLogger(__name__)
-UNREACHED = "%s\nThe study goes on with the model that this server had last."
+Answer = TypeVar("Answer")
 
 
 def stored_chat_record(results: Path, model: str, server: ServerSettings) -> Record | None:
@@ -27,20 +29,47 @@ def stored_chat_record(results: Path, model: str, server: ServerSettings) -> Rec
     return next((own for own in records if own.get("asked") == chat_settings(server)), None)
 
 
-def current_chat_record(results: Path, model: str, server: ServerSettings) -> Record:
-    """Stored responses can still be scored and reported once their server is gone."""
+def current_chat_record(
+    results: Path, model: str, server: ServerSettings, urls: Mapping[str, str | None] | None = None
+) -> Record:
+    """The record of the study's chat model of this name. `urls` has the address of each of its chat models.
+
+    Servers may describe two models alike, so stored responses go with the study's name for the model,
+    wherever it moves. A new name takes over from one that has left the study only at the same address.
+    """
     stored = stored_chat_record(results, model, server)
-    try:
-        return chat_record(_impatient(server) if stored else server)
-    except InputError as error:
-        if stored is None:
-            raise
-        log.warning(UNREACHED, error)
+    record = _unless_gone(chat_record, server) if stored else chat_record(server)
+    if record is None:
+        assert stored
         return stored
+    urls = urls or {model: server.url}
+
+    def alike(name: str) -> list[Record]:
+        facts = ("asked", "served")
+        return [own for own in stored_records(results, name) if all(own.get(f) == record[f] for f in facts)]
+
+    last = {own["name"]: own for own in reversed(alike("*")) if "name" in own}
+    renamed = [own for name, own in last.items() if name not in urls and own["url"] == server.url]
+    # An earlier release gave two such models one revision. Whose responses it holds cannot be told.
+    shared = {own["revision"] for name, url in urls.items() if url != server.url for own in alike(name)}
+    known = (own["revision"] for own in (*alike(model), *renamed) if own["revision"] not in shared)
+    revision = next(known, f"served:{digest(record['revision'], model, server.url)}")
+    return record | {"revision": revision, "name": model, "url": server.url}
+
+
+def _unless_gone(ask: Callable[[ServerSettings], Answer], server: ServerSettings) -> Answer | None:
+    """Stored responses can still be scored once their server is gone. One that is only busy must answer."""
+    try:
+        return ask(server.model_copy(update={"retries": min(server.retries, 1)}))
+    except Busy:
+        return ask(server)
+    except InputError as error:
+        log.warning("%s\nThe study goes on with the model that this server had last.", error)
+        return None
 
 
 def _serving(server: ServerSettings, model: str) -> str:
-    with closing(Connection(server, server.api_base(str(server.url)))) as connection:
+    with closing(Connection(server)) as connection:
         return digest(listed(connection, server.model or model))
 
 
@@ -48,11 +77,7 @@ def now_serving(results: Path, server: ServerSettings, model: str) -> str:
     """A digest of what the completions server at `server.url` lists. `model` is the checkpoint's path."""
     if not (file := last_served_file(results, server.url, server.model)).exists():
         return _serving(server, model)
-    try:
-        return _serving(_impatient(server), model)
-    except InputError as error:
-        log.warning(UNREACHED, error)
-        return str(json.loads(file.read_bytes()))
+    return _unless_gone(lambda own: _serving(own, model), server) or str(json.loads(file.read_bytes()))
 
 
 def confirm_serving(server: ServerSettings, model: str, serving: str) -> None:
@@ -74,7 +99,3 @@ def note_serving(settings: ShardSettings, server: ServerSettings, inputs: Inputs
         )
         write_text(json.dumps(serving), claim)
     return serving
-
-
-def _impatient(server: ServerSettings) -> ServerSettings:
-    return server.model_copy(update={"retries": min(server.retries, 1)})

@@ -16,6 +16,7 @@ from langspan.storage.rows import write_rows
 log = logging.getLogger(__name__)
 
 # `sketch` is a few numbers that tell the response's edit from another; `ran` is JSON of what ran.
+# `response` is null where a content filter blocked it.
 STORED = pl.Schema(
     {
         "key": pl.String(),
@@ -27,6 +28,13 @@ STORED = pl.Schema(
         "reply_tokens": pl.Int64(),
         "ran": pl.String(),
     }
+)
+# A chat API gave back nothing. That is no response: it is not stored, nor read where a release stored it.
+NOTHING = (
+    pl.col("response").eq_missing("")
+    & pl.col("truncated").eq_missing(False)
+    & (pl.col("reply_tokens").fill_null(0) == 0)
+    & pl.col("ran").str.contains('"engine": "chat"', literal=True).fill_null(False)
 )
 AT_RISK = 0.02  # the share of a job's time so far for which finished responses may wait to be written
 
@@ -42,7 +50,7 @@ class ResponseStore:
 
     def find(self, keys: Collection[str], columns: Collection[str] = STORED) -> pl.DataFrame:
         """The rows with these keys, oldest first."""
-        wanted = pl.col("key").is_in(pl.Series(list(keys), dtype=pl.String).implode())
+        wanted = pl.col("key").is_in(pl.Series(list(keys), dtype=pl.String).implode()) & ~NOTHING
         found = [pl.DataFrame(schema=STORED).select(*columns)]
         for piece in sorted(self._folder.glob("[0-9]*-*.parquet")):
             if int(piece.name.partition("-")[0]) >= self._since:
@@ -56,7 +64,8 @@ class ResponseStore:
 
     def add(self, rows: list[Row]) -> Path:
         piece = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.parquet"
-        write_rows(pl.DataFrame(rows, schema=STORED), piece, {"rule": "store"})
+        if len(table := pl.DataFrame(rows, schema=STORED).filter(~NOTHING)):
+            write_rows(table, piece, {"rule": "store"})
         return piece
 
     @contextmanager
@@ -80,4 +89,4 @@ class ResponseStore:
             if len(pieces) > 1 or written < len(rows):
                 self.add(rows)
                 for piece in pieces:
-                    piece.unlink()
+                    piece.unlink(missing_ok=True)

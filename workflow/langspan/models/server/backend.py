@@ -1,13 +1,9 @@
 """The `Backend` of a completions server: requests run concurrently, and each is saved for a retry."""
 
-import hashlib
-import json
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from langspan.data.generation import Decoding, Request
@@ -17,11 +13,11 @@ from langspan.models.server.checks import QUESTIONS, check_server
 from langspan.models.server.client import Choice, Client
 from langspan.models.server.dialects import DIALECTS, Call
 from langspan.models.server.launch import running_server
-from langspan.models.server.pool import call_all
+from langspan.models.server.pool import answer_all
 from langspan.models.server.rendering import Renderer
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage import PathLike
-from langspan.storage.progress import Progress
+from langspan.storage.digests import digest
 from langspan.study.config.server import ServerSettings
 
 
@@ -61,33 +57,30 @@ class ServerBackend:
         refuse_edits(requests, arms)
         renderer, record = self._renderer, self._record
         renderer.chat.check_fits(requests, decoding.max_new_tokens)
-        calls, askers = {}, defaultdict(list)  # equal calls, such as identical greedy prompts, are made once
-        for index, request in enumerate(requests):
-            prompt = renderer.prompt(request.messages, request.label or f"prompt {index}")
-            call = Call(prompt, decoding, 0 if decoding.greedy else request.seed)
-            name = hashlib.sha256(json.dumps([prompt.token_ids, call.seed]).encode()).hexdigest()
-            calls[name] = call
-            askers[name].append(index)
-        folder = Path(progress_folder or self._resources.enter_context(TemporaryDirectory()))
-        shaped_by = self._settings.model_dump(include={"kind", "model", "command", "environment"})
-        progress = Progress(folder, [shaped_by, record["path"], record["revision"], asdict(decoding)])
+        calls = [
+            Call(
+                renderer.prompt(r.messages, r.label or f"prompt {i}"),
+                decoding,
+                0 if decoding.greedy else r.seed,
+            )
+            for i, r in enumerate(requests)
+        ]
 
-        def answered(name: str) -> Finished:
-            response = renderer.response(requests[askers[name][0]].messages, Choice(**progress.load(name)))
-            return [(index, response) for index in askers[name]]
-
-        missing = {name: call for name, call in calls.items() if progress.load(name) is None}
-        if saved := [pair for name in calls if name not in missing for pair in answered(name)]:
-            yield saved
-        if missing:
+        @contextmanager
+        def connect(folder: Path) -> Iterator[Callable[[int], Any]]:
             client = self._connected(folder / "server.log")
             check_server(client, [renderer.prompt(q, "a test prompt") for q in QUESTIONS], decoding)
-            workers = min(self._settings.concurrency, max_rows or len(missing))
-            names = call_all(
-                lambda name: client.complete(calls[name]).model_dump(), missing, progress, workers
-            )
-            with closing(names):
-                yield from map(answered, names)
+            yield lambda index: client.complete(calls[index]).model_dump()
+
+        shaped_by = self._settings.model_dump(include={"kind", "model", "command", "environment"})
+        yield from answer_all(
+            [digest(call.prompt.token_ids, call.seed) for call in calls],
+            connect,
+            lambda index, choice: renderer.response(requests[index].messages, Choice(**choice)),
+            folder=progress_folder,
+            settings=[shaped_by, record["path"], record["revision"], asdict(decoding)],
+            workers=min(self._settings.concurrency, max_rows or len(calls)),
+        )
 
     def _connected(self, output: Path) -> Client:
         if self._client is None:

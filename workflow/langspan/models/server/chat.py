@@ -1,101 +1,31 @@
 """Any OpenAI-compatible chat API as a model. It needs no weights, no tokeniser and no torch."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
-from tempfile import TemporaryDirectory
-from typing import Any, Literal, Self
-
-from pydantic import BaseModel, Field, model_validator
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from typing import Any
 
 from langspan.data.generation import Decoding, Messages, Request, Response
 from langspan.errors import InputError
 from langspan.models.backend import Arms, Finished, refuse_edits
-from langspan.models.server.connection import Connection
-from langspan.models.server.pool import call_all
+from langspan.models.server.chat_client import NEUTRAL, ChatClient
+from langspan.models.server.chat_reply import Reply, Usage, as_reasoning, cut_unmarked, starts_in_reasoning
+from langspan.models.server.connection import Connection, Empty, Refused
+from langspan.models.server.pool import answer_all
 from langspan.models.server.served import listed
-from langspan.scoring import reasoning
+from langspan.scoring.reasoning import checked_marks
 from langspan.storage import PathLike
 from langspan.storage.digests import digest
-from langspan.storage.progress import Progress
 from langspan.study.config.server import ServerSettings
 
-GREETING, GREETING_TOKENS = (("user", "Hello."),), 16  # some APIs take no lower limit
+log = logging.getLogger(__name__)
+GREETING = (("user", "Hello."),)
+THOUGHT = 2000  # tokens in which a model ends its reasoning about a greeting
 SLACK = 0.05  # an API's count of tokens may differ from the limit that it obeyed by this share
-
-
-class Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-
-
-class Choice(BaseModel):
-    message: Message
-    # Anything else, such as `content_filter` or `abort`, is no response of the model's.
-    finish_reason: Literal["stop", "eos", "length"]
-
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if self.finish_reason != "length" and not self.message.model_dump(exclude_none=True):
-            raise ValueError("it has no content")
-        return self
-
-
-class Details(BaseModel):
-    reasoning_tokens: int | None = None
-
-
-class Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int
-    total_tokens: int = 0
-    completion_tokens_details: Details | None = None
-
-    @property
-    def written(self) -> int:
-        """Some APIs count the reasoning only in the total."""
-        return max(self.completion_tokens, self.total_tokens - self.prompt_tokens)
-
-
-class Reply(BaseModel):
-    model: str | None = None
-    choices: list[Choice] = Field(min_length=1, max_length=1)
-    usage: Usage | None = None
-
-    def response(self, marks: Sequence[str] | None) -> Response:
-        """Reasoning from a field of its own goes before the reply, between the marks of a local model's."""
-        message, truncated = self.choices[0].message, self.choices[0].finish_reason == "length"
-        text = message.content or message.refusal or ""
-        if thought := message.reasoning_content or message.reasoning:
-            text = f"<think>{thought}</think>{text}" if text else f"<think>{thought}"
-        if self.usage is None:
-            return Response(text, (), truncated)
-        counted = (self.usage.completion_tokens_details or Details()).reasoning_tokens
-        if not counted and reasoning.split(text, False, reasoning.checked_marks(marks)).closed is not None:
-            return Response(text, (), truncated)  # it reasoned, and the server does not say for how long
-        return Response(text, (), truncated, False, counted or 0, self.usage.written - (counted or 0))
-
-
-def _ask(connection: Connection, messages: Messages, decoding: Decoding, seed: int, label: str) -> Reply:
-    settings = connection.settings
-    body = {
-        "model": settings.model,
-        "messages": [{"role": role, "content": content} for role, content in messages],
-        settings.limit_field: decoding.max_new_tokens,
-        "temperature": decoding.temperature,
-        "top_p": decoding.top_p,
-        "top_k": decoding.top_k or None,  # it is not in OpenAI's own API
-        "seed": None if decoding.greedy else seed,
-    } | settings.extra_body
-    sent = {field: value for field, value in body.items() if value is not None}
-    return connection.ask("chat/completions", sent, Reply, label)
-
-
-def _connect(settings: ServerSettings) -> Connection:
-    return Connection(settings, settings.api_base(str(settings.url)))
+SHORTEST_CONTEXT = 128  # tokens: no server cuts a prompt to fewer
 
 
 def chat_record(settings: ServerSettings) -> dict[str, Any]:
@@ -103,9 +33,9 @@ def chat_record(settings: ServerSettings) -> dict[str, Any]:
 
     That takes one short request: only a reply names the snapshot behind an alias.
     """
-    with closing(_connect(settings)) as connection:
-        reply = _ask(connection, GREETING, Decoding(GREETING_TOKENS), 0, "a test prompt")
-        served = listed(connection, str(settings.model)) | {"answers_as": reply.model}
+    with closing(Connection(settings)) as connection:
+        answers_as = ChatClient(connection).test(GREETING).model
+        served = listed(connection, str(settings.model)) | {"answers_as": answers_as}
     asked = chat_settings(settings)
     revision = f"served:{digest(asked, served)}"
     return {"path": settings.model, "revision": revision, "local": False, "asked": asked, "served": served}
@@ -117,12 +47,15 @@ def chat_settings(settings: ServerSettings) -> str:
 
 
 class ChatBackend:
-    """Generates unedited responses of the model that `chat_record` recorded, and of no other."""
+    """Generates unedited responses of the model that `chat_record` recorded, and of no other.
+
+    A response is `missing` if a content filter blocks it, or if every try brings back nothing.
+    """
 
     def __init__(
         self, settings: ServerSettings, record: Mapping[str, Any], marks: Sequence[str] | None = None
     ) -> None:
-        self._settings, self._record, self._marks = settings, record, marks
+        self._settings, self._record, self._marks = settings, record, checked_marks(marks)
 
     def ran_on(self) -> dict[str, str]:
         return {"device": "server", "dtype": "unknown", "engine": "chat"}
@@ -137,50 +70,76 @@ class ChatBackend:
         max_rows: int | None = None,
     ) -> Iterator[Finished]:
         refuse_edits(requests, arms)
-        askers = defaultdict(list)  # equal calls, such as identical greedy prompts, are made once
-        for index, request in enumerate(requests):
-            if request.messages[-1][0] == "assistant":
-                raise InputError(f"{request.label or 'A prompt'}: a chat API cannot continue a begun reply.")
-            askers[digest(request.messages, None if decoding.greedy else request.seed)].append(index)
-        with ExitStack() as stack:
-            folder = progress_folder or stack.enter_context(TemporaryDirectory())
-            progress = Progress(folder, [self._record["revision"], vars(decoding)])
+        if begun := [request for request in requests if request.messages[-1][0] == "assistant"]:
+            raise InputError(f"{begun[0].label or 'A prompt'}: a chat API cannot continue a begun reply.")
+        clear: list[Response] = []
+        unclear: Finished = []  # these wait until the others have shown whether the model reasons first
+        for finished in answer_all(
+            [digest(request.messages, None if decoding.greedy else request.seed) for request in requests],
+            lambda _: self._connected(requests, decoding),
+            lambda _, data: (
+                Response(token_ids=(), **data) if data else Response("", (), False, missing="null")
+            ),
+            folder=progress_folder,
+            settings={"revision": self._record["revision"], "marks": self._marks, **vars(decoding)},
+            workers=min(self._settings.concurrency, max_rows or len(requests)),
+        ):
+            unclear += [pair for pair in finished if cut_unmarked(pair[1], self._marks)]
+            if ready := [pair for pair in finished if not cut_unmarked(pair[1], self._marks)]:
+                clear += [response for _, response in ready]
+                yield ready
+        if unclear:
+            opened = self._reasons_first(clear)
+            yield [(index, as_reasoning(response) if opened else response) for index, response in unclear]
 
-            def answered(name: str) -> Finished:
-                response = Reply(**progress.load(name)).response(self._marks)
-                return [(index, response) for index in askers[name]]
+    def _reasons_first(self, responses: Sequence[Response]) -> bool:
+        if (opened := starts_in_reasoning(responses, self._marks)) is None:
+            with closing(Connection(self._settings)) as connection, suppress(Refused, Empty):
+                greeted = ChatClient(connection).test(GREETING, THOUGHT, NEUTRAL).response(self._marks)
+                opened = starts_in_reasoning([greeted], self._marks)
+        if opened is None:
+            log.warning("No response ended, so none shows whether those that were cut off are reasoning.")
+        return bool(opened)
 
-            missing = dict.fromkeys(name for name in askers if progress.load(name) is None)
-            if saved := [pair for name in askers if name not in missing for pair in answered(name)]:
-                yield saved
-            if not missing:
-                return
-            connection = stack.enter_context(closing(_connect(self._settings)))
+    @contextmanager
+    def _connected(self, requests: Sequence[Request], decoding: Decoding) -> Iterator[Callable[[int], Any]]:
+        with closing(Connection(self._settings)) as connection:
             self._check_served(listed(connection, str(self._settings.model)))
+            client = ChatClient(connection)
+            was_cut = _cut_detector(client, [request.messages for request in requests])
 
-            def call(name: str) -> Any:
-                return self._complete(connection, requests[askers[name][0]], decoding).model_dump()
+            def call(index: int) -> dict[str, Any] | None:
+                request, label = requests[index], requests[index].label or "a prompt"
+                try:
+                    reply = client.complete(request.messages, decoding, request.seed, label)
+                except Empty as error:
+                    log.warning("%s", error)
+                    return None
+                where = f"The server at {connection.base}, on {label},"
+                if reply.usage and was_cut(request.messages, reply.usage.prompt_tokens):
+                    raise InputError(
+                        f"{where} cut the prompt to {reply.usage.prompt_tokens} tokens. Give it a longer "
+                        "context (for Ollama, OLLAMA_CONTEXT_LENGTH), or show fewer `examples`."
+                    )
+                self._check_reply(reply, decoding.max_new_tokens, where)
+                return {k: v for k, v in vars(reply.response(self._marks)).items() if k != "token_ids"}
 
-            workers = min(self._settings.concurrency, max_rows or len(missing))
-            yield from map(answered, stack.enter_context(closing(call_all(call, missing, progress, workers))))
+            yield call
 
-    def _complete(self, connection: Connection, request: Request, decoding: Decoding) -> Reply:
-        label, limit = request.label or "a prompt", decoding.max_new_tokens
-        reply = _ask(connection, request.messages, decoding, request.seed, label)
-        self._check_served({"answers_as": reply.model})
-        where = f"The server at {connection.base}, on {label},"
-        usage, truncated = reply.usage, reply.choices[0].finish_reason == "length"
-        if usage and usage.completion_tokens > limit * (1 + SLACK):
+    def _check_reply(self, reply: Reply, limit: int, where: str) -> None:
+        if reply.model:
+            self._check_served({"answers_as": reply.model})
+        usage, truncated = reply.usage or Usage(), reply.choices[0].finish_reason == "length"
+        if usage.completion_tokens > limit * (1 + SLACK):
             raise InputError(
                 f"{where} ignored {self._settings.limit_field}={limit} and wrote "
                 f"{usage.completion_tokens} tokens. Check server.limit_field."
             )
-        if usage and truncated and usage.written < limit * (1 - SLACK):
+        if reply.usage and truncated and usage.written < limit * (1 - SLACK):
             raise InputError(
                 f"{where} cut the response at {usage.written} of {limit} tokens. "
                 "Give it a longer context, or lower max_new_tokens."
             )
-        return reply
 
     def _check_served(self, now: Mapping[str, Any]) -> None:
         for fact, value in now.items():
@@ -189,3 +148,30 @@ class ChatBackend:
                     f"The server at {self._settings.url} has changed its model during this run ({fact} was "
                     f"{before!r}, and is {value!r}): run again."
                 )
+
+
+def _cut_detector(client: ChatClient, prompts: Sequence[Messages]) -> Callable[[Messages, int], bool]:
+    """A function that tells from `prompt_tokens` whether the server cut one of these prompts short.
+
+    We have no tokeniser. But a server that cuts reports one count for all that is too long, so also for
+    the longest prompt written twice, and that count does not grow when words are added.
+    """
+    longest = max(
+        prompts, key=lambda messages: sum(len(text.encode(errors="replace")) for _, text in messages)
+    )
+    twice, alone = tuple((role, f"{text}\n\n{text}") for role, text in longest), threading.Lock()
+
+    @cache
+    def count(messages: Messages) -> int | None:
+        with suppress(Refused, Empty):  # a server that refuses a long prompt does not cut it
+            return (client.test(messages).usage or Usage()).prompt_tokens
+        return None
+
+    def was_cut(messages: Messages, counted: int) -> bool:
+        if counted < SHORTEST_CONTEXT:
+            return False
+        longer = tuple((role, f"{text} one two three") for role, text in messages)
+        with alone:
+            return count(twice) == counted and count(longer) == counted
+
+    return was_cut

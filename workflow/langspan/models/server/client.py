@@ -1,11 +1,11 @@
 """The client of an inference server's completions endpoint."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from langspan.errors import InputError
-from langspan.models.server.connection import Connection
+from langspan.models.server.connection import Connection, Empty
 from langspan.models.server.dialects import DIALECTS, Call, EndTokens
 from langspan.study.config.server import ServerSettings
 
@@ -25,12 +25,18 @@ class Reply(BaseModel):
     choices: list[Choice] = Field(min_length=1, max_length=1)
     usage: Usage
 
+    @model_validator(mode="after")
+    def _is_the_models(self) -> Self:
+        if not (self.usage.completion_tokens or self.choices[0].text):  # even ending at once takes a token
+            raise Empty("the reply has no tokens")
+        return self
+
 
 class Client:
     """Asks a server for completions, and refuses a reply that is not what was asked for."""
 
     def __init__(self, settings: ServerSettings, url: str, model: str, end_tokens: EndTokens) -> None:
-        self.settings, self.connection = settings, Connection(settings, settings.api_base(url))
+        self.settings, self.connection = settings, Connection(settings, url)
         self.url = f"{self.connection.base}/completions"
         self._model, self._end_tokens = model, end_tokens
 

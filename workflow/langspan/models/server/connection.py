@@ -2,10 +2,12 @@
 
 import logging
 import os
+import re
 import threading
 import time
 from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
+from urllib.parse import urlsplit
 
 import requests
 import tenacity
@@ -20,19 +22,34 @@ log = logging.getLogger(__name__)
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0  # seconds; the pause doubles with each retry
 CONNECT_TIMEOUT = 30
 TOO_MANY_REQUESTS = 429
+SHOWN = 500  # characters of what a server said
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
 
 class Refused(InputError):
-    """The server has answered, and asking again would not help."""
+    """The server has answered, and asking again would not help. `said` is all of its answer."""
+
+    def __init__(self, message: str, status: int, said: str) -> None:
+        super().__init__(message)
+        self.status, self.said = status, said
+
+
+class Busy(InputError):
+    """The server is there, and no try brought a usable reply."""
+
+
+class Empty(Busy):
+    """A reply with nothing in it. A reply's validator raises this, and so does `ask` after the last try."""
 
 
 class Connection:
     """Safe to share between threads. A request that fails is retried, and in the end is an error."""
 
-    def __init__(self, settings: ServerSettings, base: str) -> None:
-        self.settings, self.base = settings, base
+    def __init__(self, settings: ServerSettings, url: str | None = None) -> None:
+        """`url` is that of a server that this job has started."""
+        url = url or str(settings.url)
+        self.settings, self.base, self._query = settings, settings.api_base(url), urlsplit(url).query
         self._closed = threading.Event()
         self._not_before = 0.0  # by `Retry-After`, which holds for every thread
         self._answered = 0
@@ -42,6 +59,9 @@ class Connection:
             raise InputError(f"server.api_key_variable names {variable}, which is not set.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"The API key in {variable} has a line break or a character that no key has.")
+        self._headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        if self._key and self._query:  # Azure, which is told by its `api-version`
+            self._headers["api-key"] = self._key
 
     def close(self) -> None:
         """Make the calls that are waiting to retry give up."""
@@ -51,19 +71,22 @@ class Connection:
         """POST `body`, or GET without one. A reply that is not of this `shape` counts as a failure."""
         url, answered = f"{self.base}/{path}", self._answered
         failures: list[str] = []
+        fault = InputError  # for as long as no try has reached the server
 
         def note(state: tenacity.RetryCallState) -> None:
-            nonlocal answered
+            nonlocal answered, fault
             error = state.outcome.exception() if state.outcome else None
             reply = error.response if isinstance(error, requests.HTTPError) else None
             limited = reply is not None and reply.status_code == TOO_MANY_REQUESTS
             if limited and answered < self._answered:  # others got through, so its turn will come
                 failures.clear()
-            failures.append(self._without_key(_cause(error)))
+            failures.append(self._without_key(_cause(error))[:SHOWN])
+            if not isinstance(error, requests.ConnectionError):
+                fault = Empty if _is_empty(error) else Busy
             answered = self._answered
 
         def give_up(*_: object) -> NoReturn:
-            raise InputError(
+            raise fault(
                 f"The server at {url} gave no response to {label} in {len(failures)} tries: {failures[-1]}"
             ) from None
 
@@ -95,22 +118,26 @@ class Connection:
                 "GET" if body is None else "POST",
                 url,
                 json=body,
-                headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+                params=self._query,
+                headers=self._headers,
+                allow_redirects="api-key"
+                not in self._headers,  # only `Authorization` is kept from other hosts
                 timeout=(CONNECT_TIMEOUT, self.settings.timeout),
             )
         status = reply.status_code
         if 400 <= status < 500 and status not in (408, TOO_MANY_REQUESTS):
-            said, advice = self._without_key(reply.text)[:500], self._advice(status, body)
-            raise Refused(f"The server at {url} refused {label} (HTTP {status}): {said}\n{advice}")
+            said, advice = self._without_key(reply.text), self._advice(status, body)
+            message = f"The server at {url} refused {label} (HTTP {status}): {said[:SHOWN]}{advice}"
+            raise Refused(message, status, said)
         if not reply.ok:
             self._obey(reply.headers.get("Retry-After", ""), url)
-            raise requests.HTTPError(f"HTTP {status}: {self._without_key(reply.text)[:300]}", response=reply)
+            raise requests.HTTPError(f"HTTP {status}: {self._without_key(reply.text)}", response=reply)
         return reply.content
 
     def _obey(self, retry_after: str, url: str) -> None:
         with suppress(InvalidHeader):
             if (seconds := Retry().parse_retry_after(retry_after)) > self.settings.timeout:
-                raise InputError(
+                raise Busy(
                     f"The server at {url} asks for a pause of {seconds:.0f} s, which is more than "
                     "server.timeout. Run again then: the responses so far are kept."
                 )
@@ -118,12 +145,28 @@ class Connection:
 
     def _advice(self, status: int, body: dict[str, Any] | None) -> str:
         if status in (401, 403):
-            return "Check the key in the environment variable that server.api_key_variable names."
-        return f"Check server.kind ({self.settings.kind}) and server.model ({(body or {}).get('model')})."
+            return "\nCheck the key in the environment variable that server.api_key_variable names."
+        model = f"server.model ({(body or {}).get('model')})"
+        if self.settings.kind != "chat":
+            return f"\nCheck server.kind ({self.settings.kind}) and {model}."
+        return f"\nCheck {model} and server.url (Azure's ends in `?api-version=…`)." if status == 404 else ""
 
     def _without_key(self, text: str) -> str:
         """Some servers quote the key in an error, and errors go to log files."""
-        return text.replace(self._key, "[the key]") if self._key else text
+        return re.sub("".join(map(_spellings, self._key)), "[the key]", text) if self._key else text
+
+
+def _spellings(character: str) -> str:
+    """A pattern for a character as it is, or escaped for JSON, a URL or HTML, once or several times."""
+    code = ord(character)
+    escapes = rf"\\(?:u00|x){code:02x}|%(?:25)*{code:02x}|&(?:amp;)*#(?:0*{code}|x0*{code:02x});"
+    named = "" if character.isalnum() else r"|&(?:amp;)*[a-z]+;"
+    return rf"\\{{0,15}}(?:(?i:{escapes}){named}|{re.escape(character)})"
+
+
+def _is_empty(error: BaseException | None) -> bool:
+    faults = error.errors() if isinstance(error, ValidationError) else []
+    return any(isinstance(fault.get("ctx", {}).get("error"), Empty) for fault in faults)
 
 
 def _cause(error: BaseException | None) -> str:
@@ -131,4 +174,4 @@ def _cause(error: BaseException | None) -> str:
         return str(error)
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"])) or "body"
-    return f"the reply's {place} is {fault['input']!r:.200}: {fault['msg']}"
+    return f"the reply's {place}: {fault['msg'].removeprefix('Value error, ')}, in {fault['input']!r}"

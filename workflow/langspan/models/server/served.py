@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from langspan.models.server.connection import Connection, Refused
 
@@ -19,6 +19,11 @@ class Listed(BaseModel):
 
 class Listing(BaseModel):
     data: list[Listed] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_array(cls, listing: Any) -> Any:
+        return {"data": listing} if isinstance(listing, list) else listing
 
 
 def listed(connection: Connection, model: str) -> dict[str, Any]:

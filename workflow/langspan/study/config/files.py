@@ -74,7 +74,7 @@ def _merged(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
         inherited = merged.get(key)
         if value is None and key != "thinking" and _is_setting(key):
             merged.pop(key, None)
-        elif isinstance(value, Mapping):
+        elif isinstance(value, Mapping) and key != "extra_body":  # its fields are an API's, nulls too
             keep = isinstance(inherited, Mapping) and key not in REPLACED_WHOLE
             merged[key] = _merged(merged[key] if keep else {}, value)
         else:

@@ -1,5 +1,6 @@
 """The `server` block of a run's config."""
 
+import re
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -45,7 +46,7 @@ class ServerSettings(BaseModel):
         None, description="The environment variable that holds the server's API key."
     )
     limit_field: Literal["max_tokens", "max_completion_tokens"] = Field(
-        "max_tokens", description="For `chat`: the API's name for the token limit."
+        "max_tokens", description="For `chat`: the name for the token limit, if the API ignores `max_tokens`."
     )
     extra_body: dict[str, Any] = Field(
         {},
@@ -68,7 +69,7 @@ class ServerSettings(BaseModel):
 
     def api_base(self, url: str) -> str:
         """The address that `models` and the like follow. A chat API's may end otherwise than in `/v1`."""
-        base = url.rstrip("/").removesuffix("/chat/completions")
+        base = url.partition("?")[0].rstrip("/").removesuffix("/chat/completions")
         return base if self.kind == "chat" and urlsplit(base).path else base.removesuffix("/v1") + "/v1"
 
     @model_validator(mode="after")
@@ -78,8 +79,10 @@ class ServerSettings(BaseModel):
                 raise ValueError("`extra_body` and `limit_field` go only with `kind: chat`")
         elif not (self.url and self.model):
             raise ValueError("a chat API needs its `url`, and the `model`'s name there")
-        elif "?" in self.url or self.shares_responses:
-            raise ValueError("a chat API takes no `?` in its `url`, and no `shares_responses`")
+        elif not re.fullmatch(r"[^?]*(\?api-version=[\w.-]+)?", self.url):
+            raise ValueError("only `api-version` may follow `?` in `url`: a key goes in `api_key_variable`")
+        elif self.shares_responses:
+            raise ValueError("a chat API takes no `shares_responses`")
         elif taken := [
             f for f, value in self.extra_body.items() if f in FIXED or (f in SET and value is not None)
         ]:
