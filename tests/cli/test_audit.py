@@ -7,6 +7,7 @@ import pytest
 
 from answering import ENGLISH, GERMAN, responses
 from langspan import InputError
+from langspan.readers.audit_sheet import read_sheet
 
 PROBLEMS = 300
 READING = "a.csv b.csv --correct-column verdict --workers 1"
@@ -64,11 +65,28 @@ def test_an_audit_takes_away_a_gain_that_the_scorer_made(run, sheet):
 
 def test_a_half_filled_sheet_works_and_says_so(run, sheet):
     whole, place = audited(run, sheet)[1], pl.int_range(pl.len())
-    for unlabelled in (place >= 100, place < 100, place % 2 == 0):
+    for unlabelled in (place >= 100, place < 100):
         text, row = audited(run, blank(sheet, unlabelled))
         assert "100 of the sheet's 200 rows are labelled. The rest are unlabelled" in text
         assert width(whole) < width(row) < 0.5 and row["low_audited"] < 0 < row["high_audited"]
-    assert "99 blank rows between labelled ones follow no pattern" in text
+
+
+@pytest.mark.parametrize("column", ["gold", "response", "row"])
+def test_the_top_half_of_a_sorted_sheet_gives_an_interval_that_covers(run, sheet, column):
+    """The misread responses have the middle golds, so sorting leaves the labelled ones no random sample."""
+    ranked = sheet.sort(pl.col(column).cast(pl.Int64) if column == "gold" else column, descending=True)
+    text, row = audited(run, blank(ranked, pl.int_range(pl.len()) >= 100))
+    assert row["low_audited"] < 0 < row["high_audited"] and "allow for any label on them" in text
+
+
+def test_na_is_a_blank_and_no_is_norwegian_only_where_that_was_asked(run, sheet):
+    lower = pl.int_range(pl.len()) >= 100
+    audited(run, blank(sheet, lower))
+    expected = Path("c.csv").read_text()
+    audited(run, blank(sheet, lower, "NA"))
+    assert Path("c.csv").read_text() == expected
+    Path("n.csv").write_text("row,language,response_language\nk,nb,no\nl,da,nb\n")
+    assert read_sheet(Path("n.csv"))["response_language"].to_list() == ["no", "no"]
 
 
 @pytest.mark.parametrize("mark", [None, "?"])
@@ -104,6 +122,7 @@ def test_a_sheet_as_a_spreadsheet_saves_it_gives_the_same_result(run, sheet):
         (lambda sheet: pl.concat([sheet, sheet.head(1)]), "line 202: the key .* occurs twice"),
         (lambda sheet: sheet.with_columns(correct=pl.lit("mostly")), "line 2: `correct` must be 1 or 0"),
         (lambda sheet: sheet.with_columns(response_language=pl.lit("Germish")), "unknown language"),
+        (lambda sheet: sheet.with_columns(response_language=pl.lit("No")), "not yes or no"),
         (lambda sheet: sheet.with_columns(language=pl.lit("fr")), "another language"),
         (lambda sheet: sheet.drop("row"), "no column 'row'"),
     ],

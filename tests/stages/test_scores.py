@@ -1,11 +1,14 @@
 """What the scoring stage tells the scorer of a study's responses."""
 
+import json
+
 import polars as pl
 
 from langspan.stages.scores import how_to_read, scored
 from langspan.storage import write_rows
 from langspan.study.config import load_study
 from langspan.study.methods import job_settings, method_shards
+from models.server.mock_chat import chat_server
 
 MODELS = {
     "plain": {"path": "org/plain"},
@@ -22,7 +25,7 @@ CORPUS = pl.DataFrame(
 )
 
 
-def scores(folder, task, gold, responses):
+def scores(folder, task, gold, responses, reader=None):
     """`responses` has each condition's text, and whether it was cut off."""
     shards = {}
     for shard in method_shards(STUDY):
@@ -30,7 +33,7 @@ def scores(folder, task, gold, responses):
         schema = ["id", "language", "condition", "gold", "response", "truncated"]
         write_rows(pl.DataFrame(rows, schema, orient="row"), path := folder / f"{shard.name}.parquet", {})
         shards[path] = how_to_read(job_settings(STUDY, shard))
-    rows = scored(shards, CORPUS, "robust", task=task, languages=LANGUAGES)
+    rows = scored(shards, CORPUS, "robust", task=task, languages=LANGUAGES, reader=reader)
     return {row["condition"]: row for row in rows.to_dicts()}
 
 
@@ -50,3 +53,17 @@ def test_an_option_is_known_by_its_text_in_the_language_that_the_model_read(tmp_
 def test_the_problems_of_one_passage_are_a_cluster_in_every_task(tmp_path):
     found = scores(tmp_path, "number", 5.0, dict.fromkeys(("baseline", "other", "english"), ("5", False)))
     assert {row["cluster"] for row in found.values()} == {"7"}
+
+
+def test_a_reader_settles_doubts_and_sees_every_arms_question_in_the_language_asked(tmp_path):
+    texts = dict.fromkeys(("baseline", "other"), ("Die Antwort ist A.", False))
+    texts["english"] = ("It is the one that bananas have.", False)
+    with chat_server(lambda body: {"content": '{"answer": "B"}'}) as api:
+        server = {"kind": "chat", "url": api.url, "model": "its-name"}
+        found = scores(tmp_path, "choice", "B", texts, {"server": server, "folder": tmp_path / "readings"})
+    assert [(found[name]["correct"], found[name]["read_by"]) for name in ("baseline", "english")] == [
+        (False, "rules"),
+        (True, "its-name"),
+    ]
+    assert json.loads(api.bodies[-1]["messages"][1]["content"])["question"] == OPTIONS["de"]
+    assert found["english"].keys() == scores(tmp_path, "choice", "B", texts)["english"].keys()

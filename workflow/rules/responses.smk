@@ -54,7 +54,7 @@ rule prompted_responses:
 
 
 rule scores:
-    """A family's responses, scored by both rules."""
+    """A family's responses, scored by both rules. A reader settles the doubts of the rule that is in use."""
     input:
         responses=lambda wildcards: responses(wildcards.family),
         corpus=corpus("eval"),
@@ -73,6 +73,7 @@ rule scores:
         **resources(costs.Cost(mem_mb=16000, minutes=60)),
     params:
         scoring=SCORING,
+        read_again=lambda wildcards: (study.methods if wildcards.family == "methods" else study.statistics).rule,
         shards=reading(lambda wildcards: shards_in(wildcards.family)),
         libraries=versions(SCORING_LIBRARIES),
         code=code_of("scores"),

@@ -6,5 +6,6 @@ from langspan.storage import read_rows, write_rows
 with running() as job:
     shards, corpus = job.params.shards, read_rows(job.input.corpus)
     for rule in RULES:
-        rows = scored(shards, corpus, rule, workers=job.threads, **job.params.scoring)
+        scoring = job.params.scoring | ({} if rule == job.params.read_again else {"reader": None})
+        rows = scored(shards, corpus, rule, workers=job.threads, **scoring)
         write_rows(rows, job.output[rule], made_by(job))

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from langspan.data.languages import Language, language_code
+from langspan.data.languages import Language, cldr_code, language_code
 from langspan.data.tables import Columns, read_tables
 from langspan.data.tables.sheets import CELL_LIMIT
 from langspan.errors import InputError
@@ -117,9 +117,14 @@ def _labels(fields: Mapping[str, Any], languages: Mapping[str, Language] | None)
     if "row" not in given and set(LABELS) & set(given):
         raise InputError("the row has a label, and no key in `row`")
     written = given.get("response_language", "")
+    may_be_norwegian = "reader" in given or cldr_code(given.get("language", "")) == "no"
+    if written.lower() == "no" and not may_be_norwegian:
+        raise InputError(
+            "`response_language` takes the language's name, not yes or no. For Norwegian, write nb"
+        )
     labels = {
         "correct": _verdict(given.get("correct")),
-        "response_language": written.lower() if written.lower() in NO_LANGUAGE else _code(written, languages),
+        "response_language": language_label(written, languages),
     }
     return given | labels | unsure | {"row": given.get("row", "").lower() or None}
 
@@ -132,8 +137,11 @@ def _verdict(written: str | None) -> bool | None:
     return cells.verdict(written)
 
 
-def _code(written: str, languages: Mapping[str, Language] | None) -> str | None:
+def language_label(written: str, languages: Mapping[str, Language] | None) -> str | None:
+    """A reader's label as a language's code or one of `NO_LANGUAGE`. None for a blank, such as R's `NA`."""
+    if (word := written.strip().lower()) in NO_LANGUAGE:
+        return word
     try:
-        return language_code(written, languages) if written else None
+        return None if cells.is_blank(written) else language_code(written, languages)
     except InputError as error:
         raise InputError(f"`response_language`: {error}, or one of {', '.join(NO_LANGUAGE)}") from None

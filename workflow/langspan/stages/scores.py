@@ -1,7 +1,9 @@
 """Scoring a study's stored responses."""
 
+import logging
 from collections.abc import Callable, Mapping
 from itertools import groupby, product
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,8 +12,12 @@ from langspan.data.corpora import clusters
 from langspan.data.languages import Language
 from langspan.data.prompts import IN_PIVOT
 from langspan.scoring import score_table
+from langspan.scoring.forced import FORCED
 from langspan.storage import read_rows
+from langspan.study.config.server import ServerSettings
 from langspan.study.settings import ShardSettings
+
+log = logging.getLogger(__name__)
 
 
 def how_to_read(settings: ShardSettings) -> dict[str, Any]:
@@ -31,18 +37,33 @@ def scored(
     *,
     task: str,
     languages: Mapping[str, Any],
+    reader: Mapping[str, Any] | None = None,
     workers: int | None = None,
     read: Callable[[Any], pl.DataFrame] = read_rows,
 ) -> pl.DataFrame:
-    """The scores of files of responses, in order. `shards` has each file's `how_to_read`."""
+    """The scores of files of responses, in order. `shards` has each file's `how_to_read`.
+
+    `reader` has the `server` of a chat model that settles doubts, and the `folder` of its readings.
+    """
     table = {code: Language(**row) for code, row in languages.items()}
     scores = []
     for marks, paths in groupby(shards, lambda path: shards[path]["marks"]):
         files = [_with_problem(read(path), shards[path]["translated"], corpus) for path in paths]
         rows = pl.concat(files, how="diagonal_relaxed")
         own = score_table(rows, rule, task=task, languages=table, workers=workers, reasoning_marks=marks)
-        scores.append(own.drop("question"))
-    return pl.concat(scores, how="diagonal_relaxed")
+        scores.append(own.drop("question").hstack(rows.select(pl.col(f"^(response|{FORCED})$"))))
+    rows = pl.concat(scores, how="diagonal_relaxed")
+    if reader:
+        from langspan.models.reader import Reader, settled, settled_note  # too slow for the Snakefile
+
+        # A translated question would show the reader its condition.
+        before = _with_problem(rows.drop("cluster"), {}, corpus)
+        after = settled(
+            before, Reader(ServerSettings(**reader["server"]), Path(reader["folder"])), task, table
+        )
+        log.info("%s", settled_note(before, after))
+        rows = after.select(rows.columns)
+    return rows.drop("response", FORCED, strict=False)
 
 
 def _with_problem(rows: pl.DataFrame, translated: Mapping[str, str], corpus: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ stratum's share of misreadings thus has Clopper and Pearson's exact bounds, whic
 found. Those are combined with the interval of the change by recovering variances from bounds (MOVER).
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from langspan.statistics.audit.labels import Audit
 from langspan.statistics.audit.sample import ROW, doubtful, with_row_columns
 from langspan.statistics.exact import ALPHA
 from langspan.statistics.inference import Changes
-from langspan.statistics.metrics import Metric
+from langspan.statistics.metrics import METRICS
 from langspan.statistics.pairing import Paired
-from langspan.statistics.panel import KEY, paired_panel
+from langspan.statistics.panel import KEY
 
 COLUMNS = ("delta_audited", "low_audited", "high_audited")
 
@@ -49,8 +50,10 @@ def errors(responses: Responses, family: int = 1) -> Errors:
     for stratum in np.unique(strata := 2 * responses.doubtful + responses.scored):
         weight, scored, _, label, read = (values[strata == stratum] for values in responses)
         estimate, least, most, below, above = _misread(weight, np.abs(label - scored), read, ALPHA / family)
-        raised = (estimate, least, most, below, above)
-        total += (*((-estimate, -most, -least, above, below) if scored[0] else raised), estimate)
+        if scored[0]:  # these misreadings have raised the value
+            total += Errors(-estimate, -most, -least, above, below, share=estimate)
+        else:
+            total += Errors(estimate, least, most, below, above, share=estimate)
     return Errors(*total)
 
 
@@ -99,34 +102,41 @@ def audited(
     """
     keys = [name for name in ("condition", "language", "metric") if name in table.columns]
     rows = with_row_columns(paired.scores.with_columns(group=pl.lit(group)))
-    found = [pl.DataFrame(schema=dict.fromkeys(keys, pl.String) | dict.fromkeys(COLUMNS, pl.Float64))]
+    baseline, *others = paired.panel.conditions
+    found = []
     for metric in (metric for metric in audit.metrics if metric in paired.metrics):
         labels = audit.rows.select(*ROW, label=metric.name, read=f"{metric.name}/read")
-        joined = rows.select(*ROW, scored=metric.name, doubtful=doubtful(rows)).join(
-            labels, on=ROW, how="left"
-        )
+        own = rows.select(*ROW, pl.col("^cluster$"), scored=metric.name, doubtful=doubtful(rows))
+        joined = own.drop_nulls("scored").join(labels, on=ROW, how="left", maintain_order="left")
         parts = joined.partition_by("language") if "language" in keys else [joined]
-        for part in parts if len(paired.panel.conditions) > 1 else []:
-            columns = _columns(part, paired.panel.conditions[0], metric, family[metric.name])
-            found.append(columns.with_columns(language=pl.lit(part["language"][0])).select(*keys, *COLUMNS))
-    return table.join(pl.concat(found), on=keys, how="left", maintain_order="left")
+        for part, condition in product(parts, others):
+            pair = part.filter(pl.col("condition").is_in([baseline, condition]))
+            pair = pair.filter(
+                pl.col("condition").n_unique().over("language", "id") == 2
+            )  # neither is missing
+            if pair.height:
+                change = _change(pair, baseline, family[metric.name])
+                found.append(
+                    {"condition": condition, "language": pair["language"][0], "metric": metric.name} | change
+                )
+    schema = dict.fromkeys(keys, pl.String) | dict.fromkeys(COLUMNS, pl.Float64)
+    return table.join(pl.DataFrame(found, schema=schema), on=keys, how="left", maintain_order="left")
 
 
-def _columns(rows: pl.DataFrame, baseline: str, metric: Metric, family: int) -> pl.DataFrame:
+def _change(pair: pl.DataFrame, baseline: str, family: int) -> dict[str, float]:
+    """The `COLUMNS` of one condition, from its responses and the baseline's to the same problems."""
     problems = pl.col("id").n_unique().over("language").cast(pl.Float64)
-    rows = rows.with_columns(
+    pair = pair.with_columns(
         pl.col("label").cast(pl.Float64),
         pl.col("read").fill_null(False),
         weight=1 / (pl.len().over(KEY) * problems * pl.col("language").n_unique()),
-        value=pl.coalesce("label", "scored"),
+        correct=pl.coalesce("label", "scored"),  # whatever the metric, it is compared as accuracy is
+        faithful=True,
     )
-    panel = paired_panel(rows, baseline, ["value"], sampled=True)
-    changes = Changes.of(panel.changes[0], panel.asked)
-    by_condition = rows.partition_by("condition", as_dict=True)
-    responses = [
-        Responses(*(by_condition[name,][field].to_numpy() for field in Responses._fields))
-        for name in panel.conditions
-    ]
-    first, *rest = (errors(own, family) for own in responses)
-    columns = dict(zip(COLUMNS, corrected(changes, first, rest, family), strict=True))
-    return pl.DataFrame({"condition": panel.conditions[1:], "metric": metric.name} | columns)
+    relabelled = Paired.of(pair, baseline, ["accuracy"])
+    changes = relabelled.changes(METRICS["accuracy"], relabelled.every_language)
+    sides = pair.filter(pl.col("condition") == baseline), pair.filter(pl.col("condition") != baseline)
+    before, after = (
+        errors(Responses(*(side[field].to_numpy() for field in Responses._fields)), family) for side in sides
+    )
+    return dict(zip(COLUMNS, corrected(changes, before, [after], family)[:, 0], strict=True))

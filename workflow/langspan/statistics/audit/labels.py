@@ -1,21 +1,21 @@
 """A filled sheet set beside the responses that it was drawn from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from langspan.data.languages import cldr_code
 from langspan.errors import InputError
-from langspan.statistics.audit.sample import ROW, doubtful, ordered, seed_of
+from langspan.scoring.tasks import TASKS
+from langspan.statistics.audit.sample import ROW, ordered, seed_of
 from langspan.statistics.metrics import METRICS, Metric
 from langspan.statistics.verdict import listed
 
 _COLUMNS = {"correct": "correct", "faithful": "response_language"}  # ours → the sheet's
 # The metrics that follow from the two things that a reader labels.
 AUDITED = [metric for metric in METRICS.values() if set(metric.value.meta.root_names()) <= set(_COLUMNS)]
-MANY_SKIPPED = 0.25  # a reader who skips a smaller share of the rows is taken to skip the hard ones
-PATTERN_P = 0.001  # skipped rows follow a pattern if a chi-squared test gives less
 
 
 class OtherResponsesError(InputError):
@@ -43,10 +43,10 @@ def labelled(scores: pl.DataFrame, sheet: pl.DataFrame) -> Audit:
     """
     drawn = ordered(scores, seed_of(sheet["row"][0]))
     _refuse_others(drawn, sheet)
-    labels = drawn.select(*ROW, "row", bare=pl.col("bare") if "bare" in drawn.columns else False).join(
+    labels = drawn.select(*ROW, "row", pl.col("^(bare|task)$")).join(
         sheet.drop("language"), on="row", how="left", maintain_order="left"
     )
-    faithful = [_is_faithful(*row) for row in labels.select("response_language", "language", "bare").rows()]
+    faithful = list(map(_faithful, labels.iter_rows(named=True)))
     labels = labels.with_columns(faithful=pl.Series(faithful, dtype=pl.Boolean))
     possible = [metric for metric in AUDITED if metric.of(scores).is_not_null().any()]
     metrics = [metric for metric in possible if metric.of(labels).is_not_null().any()]
@@ -54,7 +54,7 @@ def labelled(scores: pl.DataFrame, sheet: pl.DataFrame) -> Audit:
         raise InputError("No row of the sheet is labelled yet: fill in `correct` and `response_language`.")
     notes, columns = [_filled(sheet, possible)], []
     for metric in metrics:
-        sampled, said = _sample(drawn, labels, metric)
+        sampled, said = _sample(labels, metric)
         columns += [metric.of(labels), pl.Series(f"{metric.name}/read", sampled)]
         notes += said if len(notes) == 1 else []
     if unaudited := [metric.words for metric in possible if metric not in metrics]:
@@ -64,54 +64,41 @@ def labelled(scores: pl.DataFrame, sheet: pl.DataFrame) -> Audit:
     return Audit(rows, metrics, [" ".join(notes)], listed(models) if models else None)
 
 
-def _sample(drawn: pl.DataFrame, labels: pl.DataFrame, metric: Metric) -> tuple[np.ndarray, list[str]]:
+def _sample(labels: pl.DataFrame, metric: Metric) -> tuple[np.ndarray, list[str]]:
     """Which responses count as the random sample for a metric, and what to say of those without a label.
 
     Any run of the draw is a random sample, so blanks before and after the reader's work cost nothing but
-    size. A blank within it may have been skipped for the very reason that the scorer misread it.
+    size. A blank within it may have been left for the very reason that the scorer misread it: it was hard,
+    or the sheet was sorted by something that goes with misreading. No test of the blanks can rule that out.
     """
     unsure = [pl.col(f"{_COLUMNS[name]}/unsure") for name in metric.value.meta.root_names()]
     known = metric.of(labels).is_not_null().to_numpy()
     seen = known | labels.select(pl.any_horizontal(unsure).fill_null(False)).to_series().to_numpy()
     run = np.maximum.accumulate(seen) & np.maximum.accumulate(seen[::-1])[::-1]
-    skipped, said = run & ~seen, []
-    if skipped.sum() >= MANY_SKIPPED * run.sum() and not _follow_a_pattern(drawn.filter(run), skipped[run]):
-        said.append(
-            f"The {skipped.sum():,} blank rows between labelled ones follow no pattern, and are taken as "
-            "skipped by chance. Write ? in any that was skipped for being hard."
-        )
-        run = seen
-    if undecided := (run & ~known).sum():
-        said.append(
-            f"Among the labelled rows, {undecided:,} are blank, deleted or marked ?. They may be the hard "
-            "ones, so the audited intervals allow for any label on them: fill them in to narrow those."
-        )
-    return run, said
+    if not (undecided := (run & ~known).sum()):
+        return run, []
+    return run, [
+        f"In the sheet's own order, {undecided:,} rows among the labelled ones are blank, deleted or "
+        "marked ?. They may be the misread ones, so the audited intervals allow for any label on them: "
+        "fill them in to narrow those."
+    ]
 
 
-def _follow_a_pattern(rows: pl.DataFrame, skipped: np.ndarray) -> bool:
-    """Whether the skipped rows differ from the others in language, condition, length or our reading."""
-    from scipy.stats import chi2_contingency
-    from scipy.stats.contingency import crosstab
+def is_faithful(written: str, asked: str, short_answers: bool) -> bool:
+    """Whether a reader's label of a reply's language is the one asked. A script counts if one was asked for.
 
-    length = pl.col("response").str.len_chars()
-    traits = rows.select(
-        "language",
-        pl.concat_str("group", "condition").alias("condition"),
-        (length > length.median()).alias("long"),
-        pl.struct("correct", "faithful", doubtful=doubtful(rows)).rank("dense").alias("reading"),
-    )
-    tables = (crosstab(trait.to_numpy(), skipped).count for trait in traits)
-    return any(chi2_contingency(table).pvalue < PATTERN_P for table in tables)
+    Where the task has `short_answers`, a bare one, such as a letter, has no language and is no drift.
+    """
+    if written == "bare":
+        return short_answers
+    return not {written, written.partition("-")[0]}.isdisjoint({asked, cldr_code(asked)})
 
 
-def _is_faithful(written: str | None, asked: str, bare: bool | None) -> bool | None:
-    """A bare answer, such as a letter, has no language and is no drift. An empty reply has none, and is."""
-    if written is None:
-        return None
-    if written in ("bare", "none"):
-        return written == "bare" or bool(bare)
-    return written == asked or written == cldr_code(asked)
+def _faithful(row: dict[str, Any]) -> bool | None:
+    written, task = row["response_language"], TASKS.get(row.get("task", ""))
+    if written == "none":  # which readers also write for a bare answer
+        return bool(row.get("bare"))
+    return written and is_faithful(written, row["language"], task is None or task.short_answers)
 
 
 def _refuse_others(drawn: pl.DataFrame, sheet: pl.DataFrame) -> None:
@@ -147,5 +134,5 @@ def _filled(sheet: pl.DataFrame, metrics: list[Metric]) -> str:
         filled = listed(f"{count:,} for `{column}`" for column, count in counts.items())
         return f"Audit: of the sheet's {sheet.height:,} rows, {filled} are labelled."
     count = max(counts.values())
-    rest = " The rest are unlabelled, which widens the audited intervals." * (count < sheet.height)
+    rest = " The rest are unlabelled, which widens the audited intervals." if count < sheet.height else ""
     return f"Audit: {count:,} of the sheet's {sheet.height:,} rows are labelled.{rest}"

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.scoring.records import MISSING, RULES_ALONE
 
 ROW = ("group", "condition", "language", "id", "seed")  # what tells one response from all others
 EMPHASIS = 4  # how many times as likely a doubtful response is to come next as another of its condition
@@ -20,16 +21,22 @@ _CONSONANTS = str.maketrans("0123456789abcdef", "bcdfghjkmnpqrstx")  # no spread
 
 
 def doubtful(scores: pl.DataFrame) -> pl.Expr:
-    """Whether a response is among those that are drawn more often."""
-    return pl.col("doubt").cast(pl.String).fill_null("") != "" if "doubt" in scores.columns else pl.lit(False)
+    """Whether the rules doubted a response, which is then drawn more often.
+
+    That holds after a second reading too, so one sheet serves with a reader and without.
+    """
+    doubt, read_by = (_text(scores, name) for name in ("doubt", "read_by"))
+    return (doubt != "") | ~read_by.is_in(["", RULES_ALONE])
 
 
 def with_row_columns(scores: pl.DataFrame) -> pl.DataFrame:
     """The scores with every column of `ROW`, as text."""
-    return scores.with_columns(
-        (pl.col(name) if name in scores.columns else pl.lit(None)).cast(pl.String).fill_null("").alias(name)
-        for name in ROW
-    )
+    return scores.with_columns(_text(scores, name).alias(name) for name in ROW)
+
+
+def _text(scores: pl.DataFrame, name: str) -> pl.Expr:
+    """A column as text, which is empty where the scores lack it."""
+    return (pl.col(name) if name in scores.columns else pl.lit(None)).cast(pl.String).fill_null("")
 
 
 def draw(uniform: np.ndarray, condition: np.ndarray, is_doubtful: np.ndarray) -> np.ndarray:
@@ -42,7 +49,7 @@ def draw(uniform: np.ndarray, condition: np.ndarray, is_doubtful: np.ndarray) ->
 
 
 def ordered(scores: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
-    """Every response in the order of the draw, with its key as `row`.
+    """Every response that is not missing, in the order of the draw, with its key as `row`.
 
     A key has a part for all the responses, one for their golds and doubts, one for the response, and any
     seed. Neither the order of the scores nor the names of their conditions play a part.
@@ -64,7 +71,7 @@ def ordered(scores: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     keys = [f"{responses[:6]}-{readings[:4]}-{digest[:12]}".translate(_CONSONANTS) for digest in own]
     order = draw(uniform, rows["_condition"].to_numpy(), rows["_doubtful"].to_numpy())
     rows = rows.with_columns(row=pl.Series(keys) + (f"-{seed}" if seed else ""))
-    return rows.drop("_condition", "_doubtful")[order]
+    return rows.drop("_condition", "_doubtful")[order].filter(_text(rows, "cause") != MISSING)
 
 
 def seed_of(key: str) -> int:
@@ -73,23 +80,25 @@ def seed_of(key: str) -> int:
     return int(seed) if seed.isdecimal() and len(seed) < 20 else 0
 
 
-def sheet(scores: pl.DataFrame, size: int, seed: int = 0) -> pl.DataFrame:
-    """The first `size` responses of the draw, with nothing that shows their condition or our verdict."""
-    rows = ordered(scores, seed)
+def as_shown(scores: pl.DataFrame) -> pl.DataFrame:
+    """The rows with the `question` and the `gold_text` that a reader is shown.
+
+    Prompts differ between conditions, so a problem shows the shortest of its texts in all of them. One whose
+    options were shuffled keeps a text that fits its gold answer.
+    """
+    rows = with_row_columns(scores).with_columns(gold_text=pl.Series(_golds(scores), dtype=pl.String))
     texts = [pl.col(name).cast(pl.String) for name in ("question", "prompt") if name in rows.columns]
-    question = pl.coalesce(*texts, pl.lit(None, pl.String))
-    # Prompts differ between conditions, so each problem shows the shortest of its texts for all of them.
+    rows = rows.with_columns(question=pl.coalesce(*texts, pl.lit(None, pl.String)))
+    question = pl.col("question")
     shortest = question.sort_by(question.str.len_chars(), question, nulls_last=True).first()
-    rows = rows.with_columns(question=shortest.over("group", "language", "id")).head(size)
-    empty = pl.lit(None, pl.String)
-    return rows.select(
-        "row",
-        "language",
-        "question",
-        pl.Series("gold", _golds(rows), pl.String),
-        "response",
-        correct=empty,
-        response_language=empty,
+    return rows.with_columns(shortest.over("group", "language", "id", "gold_text"))
+
+
+def sheet(shown: pl.DataFrame) -> pl.DataFrame:
+    """Rows of the draw, `as_shown`, with nothing that tells their condition or our verdict."""
+    empty, gold = pl.lit(None, pl.String), pl.col("gold_text").alias("gold")
+    return shown.select(
+        "row", "language", "question", gold, "response", correct=empty, response_language=empty
     )
 
 

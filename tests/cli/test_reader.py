@@ -1,4 +1,4 @@
-"""`langspan audit --reader`, against a chat API on loopback."""
+"""`--reader` of `score`, `compare` and `audit`, against a chat API on loopback."""
 
 import json
 from pathlib import Path
@@ -45,7 +45,7 @@ def test_a_model_fills_the_sheet_and_the_comparison_says_so(run, api, monkeypatc
     assert sheet["correct"].to_list() == [str(int("-1" not in text)) for text in sheet["response"]]
     assert set(sheet["response_language"]) == {"de"} and set(api.keys) == {"Bearer sk-1234"}
     assert "secret" not in json.dumps(api.bodies)
-    assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "b.csv", "sheet.csv"]
+    assert sorted(path.name for path in Path().iterdir()) == [".langspan", "a.csv", "b.csv", "sheet.csv"]
     assert "its-name" in run(f"compare {READING} --baseline a --audit sheet.csv")
 
 
@@ -59,7 +59,7 @@ def test_a_reply_without_labels_is_no_wrong_answer(run, api, reply):
 def test_a_failing_api_leaves_no_sheet_and_a_second_run_asks_for_the_rest(run, api):
     Path("reader.yaml").write_text(f"{{url: '{api.url}', concurrency: 1, retries: 0}}")
     api.meddle = lambda body, reply: 500 if len(api.bodies) > 11 else None
-    with pytest.raises(InputError, match="gave no response to row"):
+    with pytest.raises(InputError, match="gave no response to the reading of"):
         audit(run, "reader.yaml")
     assert not Path("sheet.csv").exists()
     answered = api.bodies[1:11]
@@ -76,6 +76,40 @@ def test_a_failing_api_leaves_no_sheet_and_a_second_run_asks_for_the_rest(run, a
         ("--reader-model m", "only with --reader"),
     ],
 )
-def test_an_incomplete_reader_is_refused_first(run, options, message):
+@pytest.mark.parametrize("command", ["audit", "score"])
+def test_an_incomplete_reader_is_refused_first(run, command, options, message):
     with pytest.raises(InputError, match=message):
-        run(f"audit none.csv {options}")
+        run(f"{command} none.csv {options}")
+
+
+@pytest.fixture
+def unstated(run, api):
+    """Both conditions get all 30 right, but `a` writes 20 in a way that the rules cannot read."""
+    rows = responses(GERMAN, 30, 30)
+    rows.write_csv("b.csv")
+    tally = [f"Sie hat am Ende so viele übrig, wie hier Sterne stehen: {'★' * n}" for n in range(20)]
+    rows.with_columns(response=pl.Series([*tally, *rows["response"][20:]])).write_csv("a.csv")
+    api.answer = lambda body: {"content": json.dumps({"answer": body["messages"][-1]["content"].count("★")})}
+    return f"{READING} --reader {api.url} --reader-model its-name"
+
+
+def accuracy(run, options):
+    said = run(f"compare {options} --baseline a --out c.csv")
+    return said, pl.read_csv("c.csv").filter(condition="b", metric="accuracy").row(0, named=True)
+
+
+def test_a_reader_takes_away_a_gain_that_the_rules_made(run, api, unstated):
+    assert accuracy(run, READING)[1]["flagged_for"] == "reading"
+    assert "settled 20 of 20" in run(f"score {unstated} --out s.csv")
+    assert pl.read_csv("s.csv")["read_by"].to_list() == ["its-name"] * 20 + ["rules"] * 40
+    api.bodies = []
+    said, row = accuracy(run, unstated)
+    assert (row["delta"], bool(row["flagged"]), api.bodies) == (0, False, []) and "its-name" in said
+
+
+def test_a_sheet_that_was_drawn_without_the_reader_corrects_it(run, api, unstated):
+    run(f"audit {READING}")
+    pl.read_csv("sheet.csv").with_columns(correct=1).write_csv("sheet.csv")
+    api.answer = lambda body: {"content": '{"answer": null}'}
+    row = accuracy(run, f"{unstated} --audit sheet.csv")[1]
+    assert (round(row["delta"], 2), row["delta_audited"]) == (0.67, 0)

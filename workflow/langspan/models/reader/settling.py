@@ -1,0 +1,125 @@
+"""A second reading: a reader's labels replace those of our readings that are in doubt, and no others."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from langspan.data.languages import Language, shipped_languages
+from langspan.errors import InputError
+from langspan.models.reader.labels import ANSWER, CORRECT, UNSURE, Labels, labels, reply_of
+from langspan.models.reader.stored import Reader
+from langspan.readers.audit_sheet import NO_LANGUAGE
+from langspan.scoring import SCORE_COLUMNS
+from langspan.scoring.doubt import DOUBTS, SEPARATOR, bears_on, joined
+from langspan.scoring.phrases import Phrases
+from langspan.scoring.tasks import task_named
+from langspan.scoring.tasks.interface import Reply, Task
+from langspan.statistics.audit import as_shown, is_faithful
+
+Row = dict[str, Any]
+
+
+def settled(
+    scores: pl.DataFrame, reader: Reader, task: str, languages: Mapping[str, Language] | None = None
+) -> pl.DataFrame:
+    """One task's scores, which have their `response`, after the reader has read the doubtful ones.
+
+    A row of which it settles a reading has its name as `read_by`, and keeps only the doubts that it leaves.
+    A user's own verdicts and language labels stay.
+    """
+    kind = task_named(task)
+    doubted = {
+        "answer": bears_on("answer") & pl.col("found_by").ne_missing("given") & kind.needs_gold,
+        "language": bears_on("language") & pl.col("identified_by").ne_missing("given"),
+    }
+    rows = as_shown(scores).with_row_index("_place").with_columns(_doubted=pl.struct(**doubted))
+    rows = rows.filter(pl.any_horizontal(doubted.values()), pl.col("response").is_not_null())
+    rows = rows.filter(
+        pl.Series([bool(reply_of(row)) for row in rows.iter_rows(named=True)], dtype=pl.Boolean)
+    )
+    if rows.is_empty():
+        return scores
+    name, found = labels(reader, rows, [_asked(row, kind) for row in rows.iter_rows(named=True)], languages)
+    read = [_read(row, own, kind, name) for row, own in zip(rows.iter_rows(named=True), found, strict=True)]
+    new = pl.DataFrame(read, schema=scores.select(SCORE_COLUMNS).schema)
+    return scores.with_columns(scores[column.name].clone().scatter(rows["_place"], column) for column in new)
+
+
+def settled_note(before: pl.DataFrame, after: pl.DataFrame) -> str:
+    """What a second reading did to the scores."""
+    read = after["read_by"].ne_missing(before["read_by"])
+    turned = {name: after[name].ne_missing(before[name]).sum() for name in ("correct", "faithful")}
+    note = f"The reader settled {read.sum():,} of {before['doubt'].count():,} doubtful responses"
+    if read.any():
+        note += (
+            f": {after['read_by'].filter(read)[0]} changed {turned['correct']:,} verdicts on the answer and "
+            f"{turned['faithful']:,} on the language"
+        )
+    if stored := (before["response"].is_null() & before["doubt"].is_not_null()).sum():
+        note += f". Of the rest, {stored:,} are stored scores, which have no text to read"
+    return note + "."
+
+
+def _asked(row: Row, task: Task) -> str:
+    """The answer, blind to the gold, wherever the rules can compare the two. Wordings they cannot."""
+    if not row["_doubted"]["answer"]:
+        return ""
+    if isinstance(row["gold"], list) or "not_compared" in row["doubt"]:
+        return CORRECT
+    return ANSWER.format(form=task.gold_is)
+
+
+def _read(row: Row, found: Labels, task: Task, name: str) -> Row:
+    """The row with the reader's labels put in."""
+    changes = {"answer": _answer(row, found, task), "language": _language(row, found, task)}
+    left = {reading for reading, doubted in row["_doubted"].items() if doubted and not changes[reading]}
+    if not any(changes.values()):
+        return row
+    reasons = (reason for reason in row["doubt"].split(SEPARATOR) if left & set(DOUBTS[reason].bears_on))
+    row = row | changes["answer"] | changes["language"] | {"read_by": name, "doubt": joined(reasons)}
+    mended = {"no_answer": row["answer"] is not None or row["correct"], "no_prose": row["response_language"]}
+    return row | {
+        "joint": row["correct"] and row["faithful"],
+        "cause": None if mended.get(row["cause"]) else row["cause"],
+    }
+
+
+def _answer(row: Row, found: Labels, task: Task) -> Row:
+    """The columns that the reader's answer or verdict changes. None, if it gave nothing to judge."""
+    asked = _asked(row, task)
+    if asked == CORRECT and found.correct is not None:
+        exact = row["exact_match"] and found.correct
+        return {"correct": found.correct, "exact_match": exact, "found_by": "reader"}
+    if asked in ("", CORRECT) or found.answer == UNSURE:
+        return {}
+    if found.answer is None:
+        return {"answer": None, "correct": False, "found_by": "reader"}
+    with suppress(InputError):
+        if (answer := task.read_gold(found.answer)) is not None:
+            verdict = task.judge(
+                answer, row["gold"], Reply(reply_of(row), row["language"], row["language"], _phrases())
+            )
+            if not verdict.doubt:
+                return {"answer": answer, "correct": verdict.right, "found_by": "reader"}
+    return {}
+
+
+@cache
+def _phrases() -> Phrases:
+    return Phrases(shipped_languages())
+
+
+def _language(row: Row, found: Labels, task: Task) -> Row:
+    if not row["_doubted"]["language"] or found.language is None:
+        return {}
+    faithful = is_faithful(found.language, row["language"], task.short_answers)
+    written = None if found.language in NO_LANGUAGE else found.language
+    return {
+        "response_language": row["language"] if faithful and written else written,
+        "faithful": faithful,
+        "bare": faithful and not written,
+        "identified_by": "reader",
+    }

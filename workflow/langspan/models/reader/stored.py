@@ -1,0 +1,76 @@
+"""A chat model whose replies are stored, so that it is asked nothing twice."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langspan.data.generation import Decoding, Request
+from langspan.errors import InputError
+from langspan.models.server.chat import ChatBackend, chat_record, chat_settings
+from langspan.models.server.connection import Connection
+from langspan.models.server.served import listed
+from langspan.storage import write_text
+from langspan.storage.digests import digest
+from langspan.storage.responses import ResponseStore
+from langspan.study.config.server import ServerSettings
+
+log = logging.getLogger(__name__)
+TOKENS = 2048  # for a reader that reasons first
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A chat API, and the folder that keeps its replies: each model's in a store of responses of its own."""
+
+    server: ServerSettings
+    folder: Path
+
+    def ask(self, requests: Sequence[Request]) -> tuple[str, list[str]]:
+        """The model's name, and its replies. One that was cut short, or never came, is empty.
+
+        A request that keeps failing is an error, and the next call asks only for the rest.
+        """
+        keys = [digest(request.messages) for request in requests]
+        address = self.folder / f"{digest(self.server.url, chat_settings(self.server))}.json"
+        record = json.loads(address.read_bytes()) if address.exists() else None
+        if record is None or self._stored(record, keys).keys() != set(keys) or self._has_changed(record):
+            record = chat_record(self.server)
+            write_text(json.dumps(record), address)
+            self._generate(record, dict(zip(keys, requests, strict=True)))
+        replies = self._stored(record, keys)
+        return record["served"]["answers_as"] or str(self.server.model), [
+            replies.get(key, "") for key in keys
+        ]
+
+    def _store(self, record: Mapping[str, Any]) -> ResponseStore:
+        """Two servers can give two models one name. Only a model whose weights are listed may move."""
+        address = None if {"root", "n_params"} & record["served"].keys() else self.server.url
+        return ResponseStore(self.folder / digest(record["revision"], address))
+
+    def _has_changed(self, record: Mapping[str, Any]) -> bool:
+        """Whether the server now lists another model. Stored replies serve once it is gone, too."""
+        server = self.server.model_copy(update={"retries": 0})
+        try:
+            with closing(Connection(server, server.api_base(str(server.url)))) as connection:
+                now = listed(connection, str(server.model))
+        except InputError:
+            log.warning("The reader at %s cannot be reached. Its stored readings are used.", server.url)
+            return False
+        return any(record["served"].get(fact) != value for fact, value in now.items())
+
+    def _stored(self, record: Mapping[str, Any], keys: Sequence[str]) -> dict[str, str]:
+        rows = self._store(record).find(keys, ("key", "response", "truncated"))
+        return {key: "" if truncated else reply for key, reply, truncated in rows.iter_rows()}
+
+    def _generate(self, record: Mapping[str, Any], requests: Mapping[str, Request]) -> None:
+        """Ask in the order of the keys, which tells nothing of a response's condition."""
+        keys = sorted(requests.keys() - self._stored(record, list(requests)).keys())
+        backend = ChatBackend(self.server, record)
+        with self._store(record).adding() as keep:
+            for finished in backend.generate([requests[key] for key in keys], {}, Decoding(TOKENS), None):
+                came = [(keys[index], reply) for index, reply in finished if reply.text or reply.truncated]
+                keep([{"key": key, "response": own.text, "truncated": own.truncated} for key, own in came])
