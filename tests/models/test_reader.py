@@ -139,6 +139,14 @@ def test_a_stopped_run_resumes_and_a_second_one_asks_nothing(api, read):
     assert read(texts) == first and api.bodies == []
 
 
+def test_a_request_that_brings_back_nothing_leaves_the_doubt_and_is_made_again(api, read):
+    answer = api.answer
+    api.answer = lambda body: {"content": None} if len(body["messages"]) == 2 else answer(body)
+    assert read([UNSTATED])[0]["doubt"] == "no_answer"
+    api.answer = answer
+    assert read([UNSTATED])[0]["correct"]
+
+
 def test_another_model_behind_the_address_borrows_no_readings(api, read):
     assert read([UNSTATED])[0]["correct"]
     api.answer, api.listing = says({"answer": 3}), [{"id": "its-name", "root": "/models/second"}]

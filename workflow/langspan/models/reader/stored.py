@@ -11,7 +11,7 @@ from typing import Any
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
 from langspan.models.server.chat import ChatBackend, chat_record, chat_settings
-from langspan.models.server.connection import Connection
+from langspan.models.server.connection import Busy, Connection
 from langspan.models.server.served import listed
 from langspan.storage import write_text
 from langspan.storage.digests import digest
@@ -52,11 +52,13 @@ class Reader:
         return ResponseStore(self.folder / digest(record["revision"], address))
 
     def _has_changed(self, record: Mapping[str, Any]) -> bool:
-        """Whether the server now lists another model. Stored replies serve once it is gone, too."""
+        """Whether the server may have another model now. Stored replies serve once it is gone, too."""
         server = self.server.model_copy(update={"retries": 0})
         try:
-            with closing(Connection(server, server.api_base(str(server.url)))) as connection:
+            with closing(Connection(server)) as connection:
                 now = listed(connection, str(server.model))
+        except Busy:
+            return True
         except InputError:
             log.warning("The reader at %s cannot be reached. Its stored readings are used.", server.url)
             return False
@@ -72,5 +74,5 @@ class Reader:
         backend = ChatBackend(self.server, record)
         with self._store(record).adding() as keep:
             for finished in backend.generate([requests[key] for key in keys], {}, Decoding(TOKENS), None):
-                came = [(keys[index], reply) for index, reply in finished if reply.text or reply.truncated]
+                came = [(keys[index], reply) for index, reply in finished if reply.missing != "null"]
                 keep([{"key": key, "response": own.text, "truncated": own.truncated} for key, own in came])
