@@ -68,6 +68,7 @@ rule fetch_model:
         chat_template=lambda wildcards: study.models[wildcards.model].chat_template,
         files=model_files,
         server=model_server,
+        urls=lambda wildcards, threads: CHAT_URLS,
         arms=lambda wildcards, threads: arm_extents(study, wildcards.model),  # reruns nothing: see `compute_for`
     script:
         "../scripts/fetch_model.py"

@@ -11,6 +11,7 @@ from langspan.stages.scores import how_to_read
 from langspan.study.config.server import VLLM_ENVIRONMENT
 
 VLLM = f"{VLLM_ENVIRONMENT}/bin/vllm"
+CHAT_URLS = {name: model.server.url for name, model in study.models.items() if model.server}
 
 
 def corpus_content(name):
@@ -28,9 +29,9 @@ def model_files(wildcards):
 def chat_revision(model):
     """What a chat API serves now. A server that cannot be asked is left to its job to report."""
     with suppress(InputError):
-        return servers.current_chat_record(DONE.results, model, asked_once(study.models[model].server))[
-            "revision"
-        ]
+        server = asked_once(study.models[model].server)
+        now = servers.current_chat_record(DONE.results, model, server, CHAT_URLS)
+        return [now["revision"], now["served"]]
 
 
 @cache

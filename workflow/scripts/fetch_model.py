@@ -11,7 +11,7 @@ from langspan.study.config.server import ServerSettings
 with running() as job:
     asked, model = job.params.checkpoint, job.wildcards.model
     if server := job.params.server:
-        record = current_chat_record(job.results, model, ServerSettings(**server))
+        record = current_chat_record(job.results, model, ServerSettings(**server), job.params.urls)
     else:
         known = None if job.work.since else known_record(job.results, model, **asked)
         record = known or as_stored(job.results, checkpoints.fetch(**asked))
