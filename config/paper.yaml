@@ -29,6 +29,8 @@ models:
 
 grid: {model: qwen2.5}
 
+statistics: {rule: paper}
+
 compute: {engine: vllm}  # `auto` takes langspan's own engine, and keeps the responses so far
 
 conditions:

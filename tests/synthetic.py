@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from langspan.presentation import Context
-from langspan.presentation.catalogue import ROBUST
+from langspan.presentation.catalogue import RESCORED
 from langspan.statistics import paired_bootstrap, search, selection, with_exact_p
 from langspan.study.cells import grid_cells
 from langspan.study.doses import calibrate
@@ -39,7 +39,7 @@ SENTENCES = {
 PROMPTS = {"switch": (0.04, 0.7), "translate_test": (0.2, 1), "cue": (0, 0.2), "instruction": (0.02, 0.06)}
 REPLICATES = 400
 CMP = ["metric", "value", "delta", "low", "high", "p", "p_holm", "low_simultaneous", "high_simultaneous"]
-CMP += ["truncation", "truncation_delta", "flagged", "problems", "p_exact"]
+CMP += ["truncation", "truncation_delta", "flagged", "problems", "clusters", "missing", "p_exact", "read_by"]
 
 
 def prose(language, words, rng):
@@ -71,7 +71,7 @@ class Study:
         names = {label: label.replace("(", "").replace(")", "") for label in [*self.models, *self.runs]}
         paper = names if self.models == MODELS else {}
         hub_ids = {label: run[2] for label, run in self.runs.items()}
-        return Context("synthetic", self.note, self.rank, paper, hub_ids, replicates=REPLICATES)
+        return Context("synthetic", self.note, self.rank, paper, hub_ids, replicates=REPLICATES, rule="paper")
 
     @cached_property
     def provenance(self):
@@ -104,7 +104,7 @@ class Study:
     def frames(self):
         self.rng = np.random.default_rng(0)
         found = geometry(self) | probes(self) | self._grid() | self._conditions() | self._audits()
-        return found | {twin: found[name] for name, twin in ROBUST.items()}
+        return found | {twin: found[name] for name, twin in RESCORED.items()}
 
     @cached_property
     def cells(self):

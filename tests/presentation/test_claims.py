@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 import synthetic
 from langspan.presentation import Context, tables
-from langspan.presentation.catalogue import FIGURES, ROBUST, TABLES
+from langspan.presentation.catalogue import FIGURES, RESCORED, TABLES
 from langspan.presentation.claims import CLAIMS, judge, summary
 from langspan.stages.statistics.grid import grid_frame
 from langspan.statistics.claims.representation import wilson
@@ -59,7 +59,9 @@ def changes(columns, rows, problems):
         for metric, x in (("accuracy", accuracy), ("fidelity", 0), ("joint", joint))
     ]
     columns += " metric value:f delta:f low_simultaneous:f high_simultaneous:f p_exact:f"
-    return frame(columns, long).with_columns(problems=problems, flagged=False, truncation_delta=0.0)
+    return frame(columns, long).with_columns(
+        problems=problems, clusters=problems, read_by=None, flagged=False, truncation_delta=0.0
+    )
 
 
 def grid(*cells, problems=250):
@@ -215,7 +217,7 @@ def test_the_same_effects_in_a_tiny_study_or_no_rows_at_all_are_inconclusive():
 def test_claims_on_responses_are_judged_again_under_the_robust_scoring_rule():
     study = synthetic.small(problems=250, picked=(Cell("mean_svd", "projection", 3, 1),))
     unchanged = replace(study, effect=0).frames
-    frames = study.frames | {twin: unchanged[twin] for twin in ROBUST.values()}
+    frames = study.frames | {twin: unchanged[twin] for twin in RESCORED.values()}
     rows = {row["claim"]: row for row in tables.build("claims", frames, study.context).data.to_dicts()}
     assert (rows["best_loses_joint"]["verdict"], rows["best_loses_joint"]["verdict_robust"]) == (YES, UNSURE)
     assert "only cell" in rows["best_loses_joint"]["evidence"]

@@ -74,4 +74,4 @@ def test_arms_are_drawn_as_changes_once_some_have_stopped_early(answered, axis, 
     ]
     assert ax.collections[0].get_segments()[1][:, 1] == pytest.approx(ends) and ends[0] < line[1] < ends[1]
     outcomes = [row[-1] for row in tables.arms(arms).rows()]
-    assert outcomes == ["–", "stopped early" if answered < 40 else "–", "–", "chosen"]
+    assert outcomes == ["–", "stopped in a tie" if answered < 40 else "–", "–", "chosen"]

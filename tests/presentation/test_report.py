@@ -432,7 +432,7 @@ def test_nothing_sticks_out_of_the_page_or_its_box(visit, small, width):
 
 def test_a_verdict_that_depends_on_the_scoring_rule_or_on_doubt_is_in_plain_sight(visit, tmp_path):
     study = synthetic.small(problems=100, picked=(Cell("mean_svd", "projection", 3, 1),))
-    frames = study.frames | {"grid_robust": replace(study, effect=0).frames["grid"]}
+    frames = study.frames | {"grid_other_rule": replace(study, effect=0).frames["grid"]}
     frames["grid"] = frames["grid"].with_columns(delta_if_misread=0.0, doubtful=0.3, doubtful_delta=0.2)
     page = visit(write(study, study.responses(), tmp_path, frames).path)
     said = page.inner_text("#claim-best_loses_joint")

@@ -85,3 +85,34 @@ def test_a_kept_baseline_says_that_every_arm_scored_zero_and_was_truncated(score
     sentence = confirmation_sentence(confirmation(scores, "c0", "c0", HELD_OUT, arms=arms))
     assert "The baseline and every arm scored zero in joint accuracy" in sentence
     assert "All of the responses of the baseline and every arm were truncated" in sentence
+
+
+def verdict_on(scores, **options):
+    arms = {name: (name, None) for name in scores["condition"].unique(maintain_order=True)}
+    table = arms_table(scores, "c0", CHOOSING, arms, **options)
+    best = table.filter("winner")["condition"].item()
+    return table, confirmation_sentence(confirmation(scores, "c0", best, HELD_OUT, arms=table, **options))
+
+
+def test_a_tie_is_said_with_how_it_was_broken(scores_of):
+    table, said = verdict_on(scores_of((5, 5), (15, 15), (15, 20), (14, 20), (15, 0)))
+    assert table["tied"].to_list() == [False, False, True, False, True]
+    assert "c1 tied with c2 and c4" in said and "config lists first" in said and " won " not in said
+    assert "tie" not in verdict_on(scores_of((5, 5), (15, 15), (14, 20)))[1]
+    assert "a tie goes to the baseline" in verdict_on(scores_of((5, 5), (5, 15)))[1]
+
+
+def test_an_arm_that_a_tie_stopped_early_is_named(scores_of):
+    scores = scores_of((2, 5), (15, 15), (20, 20), (4, 20))
+    table, said = verdict_on(scores.filter(pl.col("condition").is_in(["c0", "c1"]) | (pl.col("id") < 5)))
+    assert table["tied"].to_list() == [False, False, True, False]
+    assert "c1 won" in said and "stopped c2 early" in said
+
+
+@pytest.mark.parametrize(("gap", "flagged"), [(0.05, True), (0.5, False)])
+def test_every_flag_of_a_choice_obeys_the_truncation_gap(scores_of, gap, flagged):
+    cut = (pl.col("condition") != "c0") & (pl.col("id") % 5 == 0)
+    table, said = verdict_on(
+        scores_of((5, 5), (15, 15), (9, 9)).with_columns(truncated=cut), truncation_gap=gap
+    )
+    assert table["flagged"].any() == ("truncation changes" in said) == ("cost c2" in said) == flagged

@@ -86,6 +86,44 @@ def test_doubt_that_cannot_account_for_a_change_raises_no_flag(scores_of, correc
     assert row["shown"] and (row["flagged"], row["flagged_for"]) == (False, None)
 
 
+def test_doubts_offset_each_other_only_within_a_kind(as_scores):
+    doubtful = (PLACE >= 400) & (PLACE < 440)
+    scores = as_scores(np.array([PLACE < 400, (PLACE < 400) | (PLACE >= 460)])[:, None])
+    for theirs, flagged in (("competing_answers", True), ("competing_answers, near_match", False)):
+        doubts = [np.where(doubtful, kind, "") for kind in ("competing_answers, near_match", theirs)]
+        row, _ = outcome(scores.with_columns(doubt=np.ravel(doubts)))
+        assert (row["shown"], row["doubtful_delta"], row["flagged"]) == (True, 0, flagged)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "overturned"),
+    [(250, 205, True), (205, 250, True), (400, 250, True), (250, 245, False), (203, 200, False)],
+)
+def test_a_verdict_that_the_logs_own_would_change_is_flagged(as_scores, ours, theirs, overturned):
+    logged = np.concatenate([PLACE < 200, theirs > PLACE])
+    scores = as_scores(np.array([PLACE < 200, ours > PLACE])[:, None]).with_columns(log_correct=logged)
+    row, verdict = outcome(scores)
+    assert (row["log_agreement"], row["log_delta"]) == pytest.approx(
+        (1 - abs(ours - theirs) / N, theirs / N - 0.4)
+    )
+    assert row["flagged_for"] == outcome(scores, "joint")[0]["flagged_for"] == ("log" if overturned else None)
+    assert verdict.startswith("Flagged") == ("log's own verdicts" in verdict) == overturned
+
+
+def test_a_log_of_one_side_is_no_second_reading_of_the_change(as_scores):
+    scores = as_scores(np.array([PLACE < 200, PLACE < 250])[:, None])
+    row, _ = outcome(scores.with_columns(log_correct=pl.when(condition="c1").then(False)))
+    assert (row["log_agreement"], row["log_delta"], row["flagged"]) == (0.5, None, False)
+
+
+def test_the_verdict_names_the_model_that_read_either_side(as_scores):
+    scores = as_scores(np.ones((3, 1, N)))
+    for read, named in (("c0", [True, True]), ("c2", [False, True])):
+        read_by = pl.when(condition=read, id=7).then(pl.lit("judge-1")).otherwise(pl.lit("rules"))
+        said = analyse(scores.with_columns(read_by=read_by), "c0", splits=1).verdicts
+        assert ["judge-1" in verdict for verdict in said.values()] == named
+
+
 def test_a_wrong_answer_in_a_doubtful_language_cannot_be_a_joint_success(scores_of):
     faithful = np.array([PLACE < N, PLACE < 300])[:, None]
     scores = scores_of([PLACE < 200, PLACE < 100], [NOBODY, PLACE >= 300], "little_prose", faithful=faithful)

@@ -40,6 +40,14 @@ def test_it_finds_the_top_of_a_hill_wherever_that_is(blocks):
 def test_a_tie_goes_to_the_second_gain_and_then_to_the_weaker_edit():
     tried = scan(28, STRENGTHS, 60, lambda places, _: [(0, -abs(place.block - 20)) for place in places])
     assert tried[0].place == Place(20, 0.5)
+    assert [one.tied for one in tried] == [False, *[True] * (len(tried) - 1)]
+
+
+def test_a_place_that_lost_outright_did_not_tie():
+    tried = scan(
+        28, STRENGTHS, 60, lambda places, _: [(place.block + place.strength / 9,) for place in places]
+    )
+    assert not any(one.tied for one in tried)
 
 
 def test_among_noisy_answers_it_loses_little_against_the_full_grid():

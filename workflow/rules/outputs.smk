@@ -1,3 +1,6 @@
+COMPARED = study.statistics.model_dump(include={"rule", "truncation_gap"})
+
+
 rule table:
     """One table, as CSV, Markdown and LaTeX."""
     input:
@@ -68,7 +71,7 @@ rule conditions_report:
     """Each run's prompt conditions against its native prompts. It needs no weights and fits nothing."""
     input:
         responses=responses("conditions"),
-        scores=scores("conditions", rule="robust"),
+        scores=scores("conditions", rule=RULE),
         corpora=[corpus("eval"), corpus("examples")],
         recheck=recheck("conditions_report"),
     output:
@@ -83,6 +86,7 @@ rule conditions_report:
     params:
         runs=RUNS,
         task=TASK,
+        statistics=COMPARED,
         shards=prompt_settings("conditions"),
         code=code_of("conditions_report"),
     script:
@@ -98,7 +102,7 @@ if TASK != "none":
             further=lambda wildcards: responses("controls", "search") if report_is_extended() else [],
             figures=figures(lambda spec: True),
             responses=responses("grid", "conditions"),
-            scores=scores("grid", "conditions"),
+            scores=scores("grid", "conditions", rule=RULE),
             corpora=[corpus("eval"), corpus("examples")],
             records=[record(model) for model in study.models],
             recheck=recheck("report"),
@@ -126,7 +130,7 @@ else:
         """Open prompts have no accuracy, so the grid and each run get a comparison of fidelity alone."""
         input:
             responses=responses("grid", "conditions"),
-            scores=scores("grid", "conditions", rule="robust"),
+            scores=scores("grid", "conditions", rule=RULE),
             corpora=[corpus("eval"), corpus("examples")],
             recheck=recheck("fidelity_report"),
         output:
@@ -145,6 +149,7 @@ else:
             ENV
         params:
             runs=RUNS,
+            statistics=COMPARED,
             shards=prompt_settings("grid", "conditions"),
             code=code_of("fidelity_report"),
         script:

@@ -1,7 +1,13 @@
+from langspan.presentation.catalogue import RESCORED
+
+RULE = study.statistics.rule
+OTHER_RULE = "paper" if RULE == "robust" else "robust"
+
+
 rule grid_frames:
     """The grid against its baseline, pooled and per language, and held-out selection."""
     input:
-        scores=scores("grid"),
+        scores=scores("grid", rule=RULE),
         schedule=schedule("grid"),
         recheck=recheck("grid_frames"),
     output:
@@ -41,7 +47,7 @@ rule calibration_frame:
 rule conditions_frame:
     """Each prompt condition against the same run's native prompts."""
     input:
-        scores=scores("conditions"),
+        scores=scores("conditions", rule=RULE),
         recheck=recheck("conditions_frame"),
     output:
         rows=frame("conditions"),
@@ -58,17 +64,17 @@ rule conditions_frame:
         "../scripts/conditions_frame.py"
 
 
-rule robust_frames:
-    """What the claims read, again under the robust scoring rule."""
+rule other_rule_frames:
+    """What the claims read, again under the other scoring rule."""
     input:
-        grid=scores("grid", rule="robust"),
-        conditions=scores("conditions", rule="robust"),
+        grid=scores("grid", rule=OTHER_RULE),
+        conditions=scores("conditions", rule=OTHER_RULE),
         schedule=schedule("grid"),
-        recheck=recheck("robust_frames"),
+        recheck=recheck("other_rule_frames"),
     output:
-        **frames(["grid_robust", "selection_robust", "conditions_robust"]),
+        **frames(RESCORED.values()),
     log:
-        f"{LOGS}/robust_frames.log",
+        f"{LOGS}/other_rule_frames.log",
     localrule: True
     conda:
         ENV
@@ -77,16 +83,15 @@ rule robust_frames:
         runs=RUNS,
         bootstrap=BOOTSTRAP,
         splits=SPLITS,
-        code=code_of("robust_frames"),
+        code=code_of("other_rule_frames"),
     script:
-        "../scripts/robust_frames.py"
+        "../scripts/other_rule_frames.py"
 
 
 rule audit_frames:
     """Every change under both scoring rules, and where responses drifted."""
     input:
-        paper=scores("grid", "conditions"),
-        robust=scores("grid", "conditions", rule="robust"),
+        **{rule: scores("grid", "conditions", rule=rule) for rule in (RULE, OTHER_RULE)},
         recheck=recheck("audit_frames"),
     output:
         **frames(["scorer_audit", "drift"]),
@@ -97,6 +102,7 @@ rule audit_frames:
         ENV
     params:
         runs=RUNS,
+        rules=[RULE, OTHER_RULE],
         bootstrap=BOOTSTRAP,
         code=code_of("audit_frames"),
     script:
@@ -106,7 +112,7 @@ rule audit_frames:
 rule controls_frame:
     """The matched controls and the noise floor."""
     input:
-        scores=scores("grid", "controls"),
+        scores=scores("grid", "controls", rule=RULE),
         responses=responses("grid", "controls"),
         schedule=schedule("controls"),
         recheck=recheck("controls_frame"),
@@ -128,8 +134,8 @@ rule controls_frame:
 rule search_frame:
     """The per-language search's gain, as selected and held out."""
     input:
-        grid=scores("grid"),
-        search=scores("search"),
+        grid=scores("grid", rule=RULE),
+        search=scores("search", rule=RULE),
         recheck=recheck("search_frame"),
     output:
         rows=frame("search"),

@@ -10,5 +10,7 @@ with running() as job:
     rows = with_texts(read_rows(*job.input.scores), read_rows(*responses), job.params.shards, inputs)
     notices = provenance(made_by(job), {}, {}, inputs, kept_code, responses)["notices"]
     rows = grouped(rows, job.params.runs)
-    found = write_conditions_report(rows, job.output.page, job.output.table, job.params.task, notices)
+    found = write_conditions_report(
+        rows, job.output.page, job.output.table, job.params.task, notices, **job.params.statistics
+    )
     write_text(found, job.output.findings)

@@ -12,5 +12,7 @@ with running() as job:
     )
     notices = provenance(made_by(job), {}, {}, inputs, kept_code, job.input.responses)["notices"]
     pages = [job.output.page, *job.output.runs]
-    found = write_fidelity_reports(grouped(rows, job.params.runs), pages, job.output.table, notices)
+    found = write_fidelity_reports(
+        grouped(rows, job.params.runs), pages, job.output.table, notices, **job.params.statistics
+    )
     write_text(found, job.output.findings)

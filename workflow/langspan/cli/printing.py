@@ -9,6 +9,7 @@ from langspan.presentation.tables.layout import Table
 from langspan.presentation.wording import MISSING, counted
 from langspan.scoring.notes import notes
 from langspan.statistics import Analysis, Grouped
+from langspan.statistics.verdict import sample_size
 
 
 def comparison_text(grouped: Grouped, loaded: Loaded, *, by_language: bool) -> Iterator[str]:
@@ -31,7 +32,10 @@ def _findings(analysis: Analysis, family: Grouped, rule: str, *, by_language: bo
     pooled = analysis.pooled
     if pooled.is_empty():
         return
-    sizes = counted(pooled["problems"][0], "problem"), counted(_count(analysis, "language"), "language")
+    sizes = (
+        sample_size(*pooled["problems", "clusters"].row(0)),
+        counted(_count(analysis, "language"), "language"),
+    )
     yield f"Against {inert(analysis.baseline)}: {' in '.join(sizes)}, {rule} rule, changes in points"
     yield _text(comparison.changes(pooled, family.pooled))
     if by_language:
@@ -41,6 +45,7 @@ def _findings(analysis: Analysis, family: Grouped, rule: str, *, by_language: bo
         splits = counted(analysis.selection["splits"][0], "split")
         yield f"The best, baseline included: picked on half of the problems, the rest held out ({splits})"
         yield _text(comparison.selection(analysis.selection))
+        yield from comparison.selection_ties(analysis.selection)
     for condition, sentence in analysis.verdicts.items():
         yield f"{inert(condition)}: {inert(sentence)}"
     yield from [""] * bool(analysis.verdicts)
@@ -53,7 +58,7 @@ def _count(analysis: Analysis, column: str) -> int:
 
 def _text(table: Table) -> str:
     """The same table as in the report, with numbers in ASCII."""
-    plain = str.maketrans({"−": "-", "†": "!", MISSING: ""})
+    plain = str.maketrans({"−": "-", "†": "!", "‡": "#", MISSING: ""})
     rows = [
         [
             text.translate(plain) if column.numeric or text == MISSING else text

@@ -6,8 +6,8 @@ The workflow builds its DAG from this list.
 from dataclasses import dataclass
 
 _WITHOUT_GENERATION = {"capture", "minima", "probes", "boundary", "containment", "position"}
-# The frames that the claims read scores from, and their twins under the robust scoring rule.
-ROBUST = {name: f"{name}_robust" for name in ("grid", "selection", "conditions")}
+# The frames that the claims read scores from, and their twins under the other scoring rule.
+RESCORED = {name: f"{name}_other_rule" for name in ("grid", "selection", "conditions")}
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ TABLES = {
     ),
     "claims": Spec(
         "Claims",
-        ("capture", "minima", "probes", *ROBUST, *ROBUST.values()),
+        ("capture", "minima", "probes", *RESCORED, *RESCORED.values()),
         "The paper's claims, each with this study's evidence and a verdict by a fixed rule.",
     ),
 }
@@ -162,7 +162,7 @@ FIGURES = {
     "figure5": Spec(
         "Figure 5",
         ("grid",),
-        "The change in joint accuracy in every cell, by rank and by dose. * The bootstrap's p is under 0.05 "
+        "The change in joint accuracy in every cell, by rank and by dose. * Its p is under 0.05 "
         "after Holm's correction. † Flagged for truncation.",
     ),
     "containment": Spec(

@@ -11,7 +11,8 @@ class Context:
     `note` is printed on every output. `paper_models` and `hub_ids` are keyed by the label of a model or a
     run: the first gives its name in resources/published.csv, only where both the model and the data are the
     paper's; the second the path that it was loaded from. `language_names` has the study's own languages.
-    `replicates` is the bootstrap's, which bounds the smallest p that it can tell from zero.
+    `replicates` is the bootstrap's, which bounds the smallest p that it can tell from zero. `rule` is
+    the scoring rule behind the tables and claims.
     """
 
     study: str
@@ -21,3 +22,8 @@ class Context:
     hub_ids: Mapping[str, str] = field(default_factory=dict)
     language_names: Mapping[str, str] = field(default_factory=dict)
     replicates: int = 4000
+    rule: str = "robust"
+
+    @property
+    def other_rule(self) -> str:
+        return "paper" if self.rule == "robust" else "robust"

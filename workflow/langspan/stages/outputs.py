@@ -6,10 +6,11 @@ from langspan.study.config import Study, load_study
 
 
 def _protocol(study: Study) -> dict[str, Any]:
-    """Data and prompts: everything but the models, the runs, names, and how the work is carried out."""
+    """Data, prompts and scoring: all but the models, the runs, names, and how the work is carried out."""
     unnamed = {"label", "pick"}
     return study.model_dump(
-        include={"languages", "rank", "corpora", "grid", "conditions"},
+        include=dict.fromkeys(("languages", "rank", "corpora", "grid", "conditions"), True)
+        | {"statistics": {"rule"}},
         exclude={"corpora": {"fit": unnamed, "eval": unnamed}, "grid": {"model"}, "conditions": {"runs"}},
     )
 
@@ -40,5 +41,6 @@ def context(study: Study) -> dict[str, Any]:
         "paper_models": {label: published[identity] for label, identity in own if label not in different},
         "language_names": {code: words["name"] for code, words in study.words(study.languages).items()},
         "replicates": study.statistics.replicates,
+        "rule": study.statistics.rule,
         "hub_ids": {label: identity[0] for label, identity in own},
     }

@@ -115,15 +115,21 @@ def findings(frames: Mapping[str, pl.DataFrame], context: Context, origin: Mappi
 
 
 def write_fidelity_reports(
-    rows: pl.DataFrame, pages: Sequence[PathLike], table: PathLike, notices: Sequence[str]
+    rows: pl.DataFrame,
+    pages: Sequence[PathLike],
+    table: PathLike,
+    notices: Sequence[str],
+    *,
+    rule: str,
+    truncation_gap: float,
 ) -> str:
     """For the task `none`: a comparison page for each group of `grouped` rows. Returns the findings."""
     frames, lines = [], []
     for ((group, baseline), own), page in zip(
         rows.group_by("group", "baseline", maintain_order=True), pages, strict=True
     ):
-        analysis = analyse(own, baseline)
-        write_comparison(page, analysis, own, rule="robust", task="none", sources=[group], notices=notices)
+        analysis = analyse(own, baseline, truncation_gap=truncation_gap)
+        write_comparison(page, analysis, own, rule=rule, task="none", sources=[group], notices=notices)
         frames.append(analysis.pooled.insert_column(0, pl.lit(group).alias("group")))
         shown, tried = frames[-1]["shown"].sum(), len(analysis.verdicts)
         lines.append(f"{group}: a change in fidelity is shown for {shown} of {tried} conditions.")
@@ -132,12 +138,20 @@ def write_fidelity_reports(
 
 
 def write_conditions_report(
-    rows: pl.DataFrame, page: PathLike, table: PathLike, task: str, notices: Sequence[str]
+    rows: pl.DataFrame,
+    page: PathLike,
+    table: PathLike,
+    task: str,
+    notices: Sequence[str],
+    *,
+    rule: str,
+    truncation_gap: float,
 ) -> str:
     """Each run's prompt conditions against its native prompts, from `grouped` rows. Returns the findings."""
     runs = rows.group_by("group", "baseline", maintain_order=True)
-    compared = analyse_groups([Group({"run": name}, own, baseline) for (name, baseline), own in runs])
-    write_comparison(page, compared, rows, rule="robust", task=task, notices=notices)
+    groups = [Group({"run": name}, own, baseline) for (name, baseline), own in runs]
+    compared = analyse_groups(groups, truncation_gap=truncation_gap)
+    write_comparison(page, compared, rows, rule=rule, task=task, notices=notices)
     write_table(compared.pooled, table)
     lines = [f"{run.name}, {name}: {said}" for run in compared.parts for name, said in run.verdicts.items()]
     return "".join(f"{line}\n" for line in [*lines, *notices])

@@ -21,7 +21,7 @@ from langspan.statistics.comparison import (
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.pairing import Paired
 from langspan.statistics.splitting import SELECTION, selection
-from langspan.statistics.verdict import power_sentences, verdicts
+from langspan.statistics.verdict import power_sentences, sample_size, verdicts
 
 FEW_PROBLEMS = 30
 
@@ -163,10 +163,11 @@ def _audited(
 
 
 def _cautions(paired: Paired, pooled: pl.DataFrame) -> list[str]:
-    cautions, problems = paired.cautions(), paired.panel.problems
-    if problems < FEW_PROBLEMS:
-        cautions.append(f"With only {problems} problems, a change that is not shown may still be large.")
-    if pooled["truncation_delta"].has_nulls():
+    cautions, panel = paired.cautions(), paired.panel
+    if panel.observations < FEW_PROBLEMS:
+        size = sample_size(panel.problems, panel.observations)
+        cautions.append(f"With only {size}, a change that is not shown may still be large.")
+    if pooled.drop_nulls("value")["truncation"].has_nulls():
         cautions.append(
             "Truncation is not recorded for every response, so a change may be due to the token limit."
         )

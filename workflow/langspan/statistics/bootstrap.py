@@ -5,6 +5,7 @@ import polars as pl
 
 from langspan.errors import InputError
 from langspan.statistics.exact import holm
+from langspan.statistics.inference import Changes, infer_family
 from langspan.statistics.panel import TIE, Panel, Pool, batches, measured, paired_panel
 
 LEVEL = 0.95
@@ -24,20 +25,28 @@ def paired_bootstrap(
 
     Holm's correction and the simultaneous intervals take the other conditions as one family per metric.
     Truncation is null for a condition in which any response's `truncated` is unknown. A task without right
-    answers has only the rows of fidelity.
+    answers has only the rows of fidelity. Clusters are too few to resample safely, so problems that come in
+    clusters get the exact test's intervals and p.
     """
     if replicates < 2 or seed < 0 or not truncation_gap >= 0:
         raise InputError("The bootstrap needs replicates >= 2, seed >= 0 and truncation_gap >= 0.")
     scores, metrics = measured(scores)
     scores = scores.with_columns(pl.col("truncated").fill_null(False), unknown=pl.col("truncated").is_null())
     panel = paired_panel(scores, baseline, [*metrics, "truncated", "unknown"])
-    value = Pool(panel.outcomes, panel.asked).mean().T
-    delta = Pool(panel.outcomes - panel.outcomes[:, :1], panel.asked).mean().T
+    value = Pool(panel.outcomes, panel.paired).mean().T
+    delta = Pool(panel.outcomes - panel.outcomes[:, :1], panel.paired).mean().T
 
     inference = np.full((len(INFERENCE), len(panel.conditions), len(metrics)), np.nan)
-    if len(panel.conditions) > 1:
+    if panel.observations < panel.problems:
+        for metric, changes in enumerate(panel.changes[: len(metrics)]):
+            exact = infer_family(Changes.of(changes, panel.paired[1:], clusters=panel.clusters))
+            inference[:, 1:, metric] = [exact[name] for name in INFERENCE]
+    elif len(panel.conditions) > 1:
         for metric, draws in enumerate(_replicates(panel, len(metrics), replicates, seed)):
             inference[:, 1:, metric] = _infer(draws, delta[1:, metric])
+    paired = panel.paired.any(axis=1)  # (conditions, problems)
+    unpaired = ~paired.any(axis=1)
+    value[unpaired] = delta[unpaired] = inference[:, unpaired] = np.nan
 
     unknown = value[:, -1] > 0
     columns = {
@@ -53,13 +62,15 @@ def paired_bootstrap(
     }
     return pl.DataFrame(labels | columns, nan_to_null=True).with_columns(
         flagged=pl.col("truncation_delta").abs() > truncation_gap + TIE,
-        problems=pl.lit(panel.problems, pl.Int64),
+        problems=paired.sum(axis=1).repeat(len(metrics)),
+        clusters=np.repeat([len(set(panel.clusters[own])) for own in paired], len(metrics)),
+        missing=panel.missing.sum(axis=1).repeat(len(metrics)),
     )
 
 
 def _replicates(panel: Panel, metrics: int, replicates: int, seed: int) -> np.ndarray:
     """Changes (metrics, conditions, replicates). A draw is held as how often it took each problem."""
-    rng, pool = np.random.default_rng(seed), Pool(panel.changes[:metrics], panel.asked)
+    rng, pool = np.random.default_rng(seed), Pool(panel.changes[:metrics], panel.paired[1:])
     draws, done = np.empty((metrics, len(panel.conditions) - 1, replicates)), 0
     for size in batches(replicates, panel.problems):
         drawn = rng.integers(panel.problems, size=(size, panel.problems))

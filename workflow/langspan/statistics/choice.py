@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.statistics.comparison import SCHEMA, Group, pair, tabulate
+from langspan.statistics.comparison import SCHEMA, TRUNCATION_GAP, Group, pair, tabulate
 from langspan.statistics.finding import caveat
 from langspan.statistics.metrics import DEFAULT, METRICS, metric_named
 from langspan.statistics.pairing import Paired
@@ -27,7 +27,15 @@ _FLAGS = {
     name: SCHEMA[name]
     for name in (
         *("truncation_delta", "flagged", "flagged_for", "doubtful", "doubtful_delta", "delta_if_misread"),
-        *("measured", "measured_delta", "measured_shown"),
+        *(
+            "measured",
+            "measured_delta",
+            "measured_shown",
+            "clusters",
+            "missing",
+            "baseline_missing",
+            "read_by",
+        ),
     )
 }
 ARMS = pl.Schema(
@@ -36,6 +44,7 @@ ARMS = pl.Schema(
     | dict.fromkeys((*DEFAULT, *(f"{m}_{name}" for m in DEFAULT for name in _ESTIMATES)), pl.Float64)
     | {"truncation": pl.Float64, "flagged": pl.Boolean, "objective": pl.String}
     | _FLAGS
+    | {"tied": pl.Boolean}
 )
 CONFIRMATION = pl.Schema(
     _NAMES
@@ -45,7 +54,7 @@ CONFIRMATION = pl.Schema(
     | dict.fromkeys(("accuracy_delta", "fidelity_delta", "truncation_delta"), pl.Float64)
     | {"flagged": pl.Boolean, "problems": pl.Int64, "detectable": pl.Float64}
     | _FLAGS
-    | {"caveat": pl.String}
+    | {"tied": pl.Boolean, "caveat": pl.String}
 )
 
 
@@ -99,11 +108,12 @@ def arms_table(
     ids: Sequence[Any],
     described: Described,
     objective: str | None = None,
+    truncation_gap: float = TRUNCATION_GAP,
 ) -> pl.DataFrame:
     """A row for the baseline and each arm, on those of the choosing problems `ids` that it answered.
 
     Changes are against the baseline on the same problems. Their intervals make no allowance for the choice.
-    The flags are those of the objective.
+    The flags are those of the objective. `tied` marks an arm that lost, or was stopped, by its place alone.
     """
     scores, arms = _on(scores, ids), [name for name in described if name != baseline]
     answered = {name: frozenset(scores.filter(condition=name)["id"]) for name in (baseline, *arms)}
@@ -115,12 +125,17 @@ def arms_table(
     for problems in set(answered.values()):
         names = [name for name in answered if answered[name] == problems]
         part = _on(scores, list(problems)).filter(pl.col("condition").is_in([baseline, *names]))
-        for name, metrics in _by_metric(part, baseline, objective).items():
+        running = [name for name in arms if answered[name] >= problems]
+        gains = dict(zip(*_gains(scores, baseline, list(problems), running, objective), strict=True))
+        kept = [name for name in running if name not in names] or [best]
+        bar = min(gains[name] for name in kept)
+        for name, metrics in _by_metric(part, baseline, objective, truncation_gap).items():
             if name in names:
                 deciding = metrics.get(objective) or next(iter(metrics.values()))
                 rows[name] = {key: deciding[key] for key in ("truncation", *_FLAGS)}
                 rows[name] |= {"problems": len(problems), "objective": objective}
                 rows[name] |= {"stopped": problems != answered[baseline], "winner": name == best}
+                rows[name]["tied"] = name != best and abs(gains[name] - bar) <= TIE
                 for metric, row in metrics.items():
                     rows[name] |= {metric: row["value"]} | {f"{metric}_{e}": row[e] for e in _ESTIMATES}
     schema = ARMS | dict.fromkeys((objective, *(f"{objective}_{e}" for e in _ESTIMATES)), pl.Float64())
@@ -136,22 +151,25 @@ def confirmation(
     objective: str | None = None,
     *,
     arms: pl.DataFrame | None = None,
+    truncation_gap: float = TRUNCATION_GAP,
 ) -> pl.DataFrame:
     """The winner against the baseline on the held-out problems `ids`: one row, with one two-sided test.
 
     If the baseline won there is nothing to test, and the row's numbers are null. `caveat` has what a reader
-    must know of the choice, from the table of its `arms`.
+    must know of the choice, from the table of its `arms`, and `tied` whether the winner won a tie.
     """
     metric = _objective(scores, objective)
     row = _named(winner, described or {}) | {"metric": metric, "confirmed": False}
     if winner != baseline:
-        compared = _by_metric(_complete(scores, [baseline, winner], ids), baseline, metric)
+        compared = _by_metric(_complete(scores, [baseline, winner], ids), baseline, metric, truncation_gap)
         row |= {f"{name}_delta": other["delta"] for name, other in compared[winner].items()} | {"problems": 0}
         if tested := compared[winner].get(metric):
             row |= {key: tested[key] for key in CONFIRMATION if key in tested}
             row["baseline_value"] = compared[baseline][metric]["value"]
             row["confirmed"] = tested["shown"] and METRICS[metric].better * tested["delta"] > 0
-    return pl.DataFrame([row | {"caveat": None if arms is None else caveat(arms)}], schema=CONFIRMATION)
+    if arms is not None:
+        row |= {"tied": arms.filter(stopped=False)["tied"].any(), "caveat": caveat(arms)}
+    return pl.DataFrame([row], schema=CONFIRMATION)
 
 
 def _objective(scores: pl.DataFrame, named: str | None) -> str:
@@ -196,9 +214,12 @@ def _gains(
     return paired.panel.conditions, paired.gains(paired.metrics[0])
 
 
-def _by_metric(scores: pl.DataFrame, baseline: str, objective: str) -> dict[str, dict[str, dict[str, Any]]]:
+def _by_metric(
+    scores: pl.DataFrame, baseline: str, objective: str, truncation_gap: float
+) -> dict[str, dict[str, dict[str, Any]]]:
     """The pooled comparison as condition → metric → row."""
     rows: dict[str, dict[str, dict[str, Any]]] = {}
-    for row in tabulate([Paired.of(scores, baseline, [*DEFAULT, objective])])[0].iter_rows(named=True):
+    paired = Paired.of(scores, baseline, [*DEFAULT, objective])
+    for row in tabulate([paired], truncation_gap=truncation_gap)[0].iter_rows(named=True):
         rows.setdefault(row["condition"], {})[row["metric"]] = row
     return rows

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.statistics import doubts, power
+from langspan.statistics import doubts, power, readers
 from langspan.statistics.exact import ALPHA, holm
 from langspan.statistics.inference import Changes, infer
 from langspan.statistics.metrics import DEFAULT, METRICS, Metric, metric_named
-from langspan.statistics.pairing import Languages, Paired, in_order
+from langspan.statistics.pairing import Languages, Paired, having_column, in_order
 from langspan.statistics.panel import TIE
 
 POOLED = "pooled"
@@ -23,11 +23,14 @@ SCHEMA = pl.Schema(
     dict.fromkeys(("condition", "language", "metric"), pl.String)
     | dict.fromkeys(("value", "delta", "low", "high", "p", "p_holm"), pl.Float64)
     | dict.fromkeys(("low_simultaneous", "high_simultaneous", "truncation", "truncation_delta"), pl.Float64)
-    | {"flagged": pl.Boolean, "problems": pl.Int64, "shown": pl.Boolean}
+    | {"flagged": pl.Boolean, "problems": pl.Int64, "clusters": pl.Int64, "missing": pl.Int64}
+    | {"shown": pl.Boolean}
     | dict.fromkeys(("delta_in_language", "delta_with_drift", "detectable", "target_gain"), pl.Float64)
     | {"problems_needed": pl.Int64, "flagged_for": pl.String}
     | dict.fromkeys(("doubtful", "doubtful_delta", "delta_if_misread"), pl.Float64)
     | {"measured": pl.Float64, "measured_delta": pl.Float64, "measured_shown": pl.Boolean}
+    | {"baseline_missing": pl.Int64, "read_by": pl.String}
+    | {"log_agreement": pl.Float64, "log_delta": pl.Float64, "log_overturns": pl.Boolean}
 )
 
 
@@ -47,6 +50,14 @@ class _Part(NamedTuple):
     languages: Languages
 
 
+class _Test(NamedTuple):
+    """A part's changes with their p, alone and after Holm's correction."""
+
+    changes: Changes
+    p: np.ndarray
+    p_holm: np.ndarray
+
+
 def compare(
     scores: pl.DataFrame,
     baseline: str,
@@ -60,7 +71,8 @@ def compare(
     """Compare conditions on the same problems: a row per condition and metric, the baseline's first.
 
     `scores` has `id`, `language`, `condition`, `correct` and `faithful`. It may have `truncated`, `doubt`,
-    and `seed` to tell several samples of a problem apart. Rows with one `id` are translations of one problem.
+    `missing`, `log_correct`, and `seed` to tell several samples of a problem apart. Rows with one `id` are
+    translations of one problem, and problems with one `cluster` are one observation.
     `shown` says whether a change is claimed, after allowing for all conditions. `by="language"` adds a row
     for each language. `problems_needed` is for a true change of `gain`. All values are proportions.
     `metrics` replace accuracy, fidelity and joint accuracy. Rows that agree in the columns `groups` are
@@ -134,17 +146,11 @@ def with_languages(pooled: pl.DataFrame, by_language: pl.DataFrame) -> pl.DataFr
 def with_exact_p(compared: pl.DataFrame, scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
     """The bootstrap's table with what the claims need of the exact test's.
 
-    That is `p_exact`, its p after Holm's correction, and its columns on doubt.
+    That is `p_exact`, its p after Holm's correction, and its columns on the reading.
     """
+    reading = ("doubtful", "doubtful_delta", "delta_if_misread", "read_by")
     exact = tabulate([Paired.of(scores, baseline)])[0]
-    exact = exact.select(
-        "condition",
-        "metric",
-        pl.col("p_holm").alias("p_exact"),
-        "doubtful",
-        "doubtful_delta",
-        "delta_if_misread",
-    )
+    exact = exact.select("condition", "metric", pl.col("p_holm").alias("p_exact"), *reading)
     return compared.join(exact, on=["condition", "metric"], how="left", maintain_order="left")
 
 
@@ -171,12 +177,13 @@ def tabulate(
         )
     ]
     rows = [[SCHEMA.to_frame()] for _ in groups]
+    described = {part[:2]: _responses(groups[part.group], part.languages) for part in parts}
     for metric in dict.fromkeys(metric for group in groups for metric in group.metrics):
         having = [part for part in parts if metric in groups[part.group].metrics]
         for part, columns in zip(having, _family(metric, groups, having, gain), strict=True):
             paired = groups[part.group]
             labels = {"condition": paired.panel.conditions, "language": part.language, "metric": metric.name}
-            frame = pl.DataFrame(labels | columns | _truncation(paired, part.languages), nan_to_null=True)
+            frame = pl.DataFrame(labels | columns | described[part.group, part.language], nan_to_null=True)
             rows[part.group].append(_flagged(frame, truncation_gap).select(*SCHEMA).cast(SCHEMA))
     tables = [
         pl.concat(frames).sort(in_order("condition", group.panel.conditions), "language", maintain_order=True)
@@ -189,16 +196,17 @@ def _family(
     metric: Metric, groups: Sequence[Paired], parts: Sequence[_Part], gain: float
 ) -> list[dict[str, np.ndarray]]:
     """The columns of each part for one metric. A condition without a pair that has it is not tested."""
-    tests = [groups[part.group].tested(metric, part.languages) for part in parts]
-    having = [groups[part.group].who_has(metric, part.languages) for part in parts]
-    p_holm = _holm([np.where(changes.problems > 0, p, np.nan) for changes, p in tests])
-    family = max(1, sum(int((changes.problems > 0).sum()) for changes, _ in tests))
+    tests = _tests(metric.name, metric, groups, parts)
+    having = _tests(having_column(metric), None, groups, parts)
+    column = readers.by_log_column(metric)
+    has_log = any(column in group.panel.columns for group in groups)
+    by_log = _tests(column, metric, groups, parts) if has_log else tests
+    family = max(1, sum(int((test.changes.problems > 0).sum()) for test in tests))
     found = []
-    for part, (changes, p), adjusted, (share, _), p_having in zip(
-        parts, tests, p_holm, having, _holm([p for _, p in having]), strict=True
-    ):
+    for part, (changes, p, p_holm), who_has, logged in zip(parts, tests, having, by_log, strict=True):
         paired = groups[part.group]
-        tested = infer(changes, p, np.nan_to_num(adjusted, nan=1), family) | {
+        means = partial(paired.means, languages=part.languages, among=metric)
+        tested = infer(changes, p, p_holm, family) | {
             "detectable": power.detectable(changes, family),
             "target_gain": np.full(len(p), gain),
             "problems_needed": power.problems_needed(changes, gain, family),
@@ -209,24 +217,48 @@ def _family(
             name: np.append(baseline.get(name, np.nan), np.where(changes.problems > 0, rest, np.nan))
             for name, rest in tested.items()
         }
+        share, before = paired.means(having_column(metric), part.languages)
+        asked = paired.panel.asked[part.languages].any(axis=0)
         columns |= {
-            "value": paired.mean(metric.name, part.languages, metric),
+            "value": means(metric.name)[0],
             "shown": columns["shown"] > 0,
-            "problems": np.append(changes.parts.shape[1], changes.problems),
+            "problems": np.append(asked.sum(), changes.problems),
+            "clusters": np.append(changes.parts.shape[1], changes.clusters),
             "measured": share,
-            "measured_delta": (share - share[0]).round(14),
-            "measured_shown": np.append(False, p_having < ALPHA),
+            "measured_delta": (share - before).round(14),
+            "measured_shown": np.append(False, who_has.p_holm < ALPHA),
         }
-        mean = partial(paired.mean, languages=part.languages, among=metric)
-        found.append(columns | doubts.assessed(metric, paired.panel.columns, mean, columns))
+        columns |= doubts.assessed(metric, paired.panel.columns, means, columns)
+        found.append(columns | _by_log(paired, metric, part.languages, logged, columns))
     return found
 
 
-def _holm(p: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Holm's adjustment of the p-values of several parts as one family. NaN stands for no test."""
-    flat = np.concatenate(p)
-    flat[~np.isnan(flat)] = holm(flat[~np.isnan(flat)])
-    return np.split(flat, np.cumsum([len(part) for part in p])[:-1])
+def _tests(
+    column: str, among: Metric | None, groups: Sequence[Paired], parts: Sequence[_Part]
+) -> list[_Test]:
+    """Each part's changes in a panel's column, corrected as one family. Without it, `among` stands in."""
+    changes = []
+    for part in parts:
+        paired = groups[part.group]
+        name = among.name if among and column not in paired.panel.columns else column
+        changes.append(paired.changes_in(name, part.languages, among))
+    p = [own.p() for own in changes]
+    adjusted, tested = np.concatenate(p), np.concatenate([own.problems > 0 for own in changes])
+    adjusted[tested] = holm(adjusted[tested])
+    return list(map(_Test, changes, p, np.split(adjusted, np.cumsum(list(map(len, p)))[:-1])))
+
+
+def _by_log(
+    paired: Paired, metric: Metric, languages: Languages, test: _Test, ours: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """How often the log's verdicts are ours, and the change by them where both conditions have some."""
+    agreement, delta = np.full((2, len(ours["delta"])), np.nan)
+    if readers.by_log_column(metric) in paired.panel.columns:
+        judged, agrees = (paired.means(name, languages) for name in ("log/judged", "log/agrees"))
+        agreement = agrees[0] / np.where(judged[0] > 0, judged[0], np.nan)
+        delta = np.where((judged > 0).all(axis=0), np.append(np.nan, test.changes.delta), np.nan)
+    overturns = readers.overturns(delta, np.append(False, test.p_holm < ALPHA), ours)
+    return {"log_agreement": agreement, "log_delta": delta, "log_overturns": overturns}
 
 
 def _gain_split(
@@ -238,10 +270,18 @@ def _gain_split(
     return {"delta_in_language": joint, "delta_with_drift": changes.delta - joint}
 
 
-def _truncation(paired: Paired, languages: Languages) -> dict[str, np.ndarray]:
-    """Each condition's share of truncated responses. It is NaN where any response's is unknown."""
-    cut = np.where(paired.mean("unknown", languages) > 0, np.nan, paired.mean("truncated", languages))
-    return {"truncation": cut, "truncation_delta": cut - cut[0]}
+def _responses(paired: Paired, languages: Languages) -> dict[str, Any]:
+    """The columns that all metrics share. Truncation is NaN where any response's is unknown."""
+    unknown = paired.means("unknown", languages) > 0
+    cut, before = np.where(unknown, np.nan, paired.means("truncated", languages))
+    missing = paired.panel.missing[:, languages].sum(axis=1)
+    return {
+        "truncation": cut,
+        "truncation_delta": cut - before,
+        "missing": missing,
+        "baseline_missing": int(missing[0]),
+        "read_by": readers.models(paired.scores, paired.panel.conditions),
+    }
 
 
 def _flagged(rows: pl.DataFrame, truncation_gap: float) -> pl.DataFrame:
@@ -249,6 +289,7 @@ def _flagged(rows: pl.DataFrame, truncation_gap: float) -> pl.DataFrame:
     flags = {
         "truncation": pl.col("truncation_delta").abs() > truncation_gap + TIE,
         "reading": pl.col("delta_if_misread").is_not_null(),
+        "log": pl.col("log_overturns"),
     }
     named = [pl.when(raised).then(pl.lit(name)) for name, raised in flags.items()]
     flagged = pl.any_horizontal(flags.values())

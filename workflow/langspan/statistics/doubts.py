@@ -1,8 +1,9 @@
 """Whether doubtful readings could account for what a comparison says of a change.
 
 Misreadings that two conditions share cancel out of the change between them. What does not cancel is the
-doubt that one has beyond the other's. So the change is worked out again as if, for each reason for doubt, all
-of that excess were misread. Shared doubt is trusted to cancel only up to a usual amount.
+doubt that one has beyond the other's. So the change is worked out again as if, for each kind of doubt, all of
+that excess were misread. A kind is a set of reasons: a near match with a competing answer is often right, and
+is not offset by a competing answer alone. Shared doubt is trusted to cancel only up to a usual amount.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -23,19 +24,18 @@ UNREAD = ("no_answer", "last_resort", "odd_reasoning", "unknown_marks")  # no si
 LUCK = 3  # unread answers may be right this many times as often as the best condition's answers are
 WIDESPREAD = 0.25  # where a larger share of a condition's answers is unread, all of those may be right
 _VERDICTS: dict[Reading, str] = {"answer": "correct", "language": "faithful"}
-_OTHER = "other"
 
 
 def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
-    """Whether a response is doubtful, and for each reason how much its value could rise, and fall."""
+    """Whether a response is doubtful, and for each kind of doubt how much its value could rise, and fall."""
     if "doubt" not in scores.columns or not metric.reads:
         return {}
     doubt, value = pl.col("doubt").cast(pl.String), pl.col(metric.name)
     written = scores.select(doubt.drop_nulls().unique())
     about = {reading: written.filter(bears_on(reading))["doubt"].to_list() for reading in metric.reads}
-    by_reason: dict[str, list[str]] = {}
+    by_kind: dict[tuple[str, ...], list[str]] = {}
     for reasons in sorted(set().union(*about.values())):
-        by_reason.setdefault(_first_reason(reasons, metric), []).append(reasons)
+        by_kind.setdefault(_kind(reasons, metric), []).append(reasons)
 
     def among(doubts: Iterable[str]) -> pl.Expr:
         return (doubt.is_in(list(doubts)) & value.is_not_null()).fill_null(False)
@@ -44,12 +44,13 @@ def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
     if len(about) > 1:  # a wrong answer stays wrong, whatever its language is read as
         room *= pl.all_horizontal(pl.col(_VERDICTS[reading]) | among(about[reading]) for reading in about)
     if "answer" in about:
-        unread = among(chain(*(by_reason.get(reason, []) for reason in UNREAD))) & ~pl.col("correct")
+        unread = among(chain(*(doubts for kind, doubts in by_kind.items() if kind[0] in UNREAD)))
+        unread &= ~pl.col("correct")
         room *= pl.when(unread).then(_chance(unread)).otherwise(1)
-    found = {f"{metric.name}/doubtful": among(chain(*by_reason.values()))}
-    for reason, doubts in by_reason.items():
-        found[f"{metric.name}/{reason}/rise"] = among(doubts) * room
-        found[f"{metric.name}/{reason}/fall"] = among(doubts) * value.cast(pl.Float64).fill_null(0)
+    found = {f"{metric.name}/doubtful": among(chain(*by_kind.values()))}
+    for number, doubts in enumerate(by_kind.values()):
+        found[f"{metric.name}/{number}/rise"] = among(doubts) * room
+        found[f"{metric.name}/{number}/fall"] = among(doubts) * value.cast(pl.Float64).fill_null(0)
     return found
 
 
@@ -66,32 +67,34 @@ def _chance(unread: pl.Expr) -> pl.Expr:
     )
 
 
-def _first_reason(doubt: str, metric: Metric) -> str:
-    known = (reason for reason in doubt.split(SEPARATOR) if reason in DOUBTS)
-    return next((reason for reason in known if set(DOUBTS[reason].bears_on) & set(metric.reads)), _OTHER)
+def _kind(doubt: str, metric: Metric) -> tuple[str, ...]:
+    """Those of a response's reasons for doubt that bear on the metric. A user's own bears on all."""
+    others = [reason for reason, known in DOUBTS.items() if set(known.bears_on).isdisjoint(metric.reads)]
+    return tuple(reason for reason in doubt.split(SEPARATOR) if reason not in ("", *others))
 
 
 def assessed(
-    metric: Metric, names: Sequence[str], mean: Callable[[str], np.ndarray], tested: dict[str, np.ndarray]
+    metric: Metric, names: Sequence[str], means: Callable[[str], np.ndarray], tested: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """The columns on doubt, for the baseline and each other condition. `tested` has those of the test.
 
-    `mean` gives each condition's mean of a panel's column, and `names` are the panel's columns.
+    `means` is `Paired.means` of a panel's column, and `names` are the panel's columns.
     `delta_if_misread` is NaN unless the change is flagged.
     """
     if f"{metric.name}/doubtful" not in names:
         return dict.fromkeys(("doubtful", "doubtful_delta", "delta_if_misread"), tested["delta"] * np.nan)
-    doubtful, own = mean(f"{metric.name}/doubtful"), [n for n in names if n.startswith(f"{metric.name}/")]
+    doubtful, before = means(f"{metric.name}/doubtful")
+    own = [name for name in names if name.startswith(f"{metric.name}/")]
     rise, fall = (
-        np.array([mean(name) for name in own if name.endswith(end)]).reshape(-1, len(doubtful))
+        np.array([means(name) for name in own if name.endswith(end)]).reshape(-1, 2, len(doubtful))
         for end in ("/rise", "/fall")
     )
-    excess = np.concatenate([rise - rise[:, :1], fall[:, :1] - fall])  # what each kind adds to the change
-    shared = np.maximum(np.minimum(rise, rise[:, :1]).sum(axis=0) - USUAL, 0)
+    excess = np.concatenate([rise[:, 0] - rise[:, 1], fall[:, 1] - fall[:, 0]])  # what each kind adds
+    shared = np.maximum(rise.min(axis=1).sum(axis=0) - USUAL, 0)
     up, down = np.maximum(excess, 0).sum(axis=0) + shared, np.maximum(-excess, 0).sum(axis=0) + shared
     return {
         "doubtful": doubtful,
-        "doubtful_delta": (doubtful - doubtful[0]).round(14),
+        "doubtful_delta": (doubtful - before).round(14),
         "delta_if_misread": _overturned(up, down, tested).clip(-1, 1),
     }
 

@@ -1,6 +1,7 @@
 """The outcome of a choice among arms, in sentences."""
 
 import math
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -17,9 +18,11 @@ from langspan.statistics.verdict import (
     doubted,
     flags,
     listed,
+    sample_size,
 )
 
 MOSTLY_CUT = 0.5  # the share of truncated responses from which a score says more of the limit than of the arm
+TIE_BREAK = "the arm or strength that the config lists first"
 
 
 def confirmation_sentence(confirmation: pl.DataFrame) -> str:
@@ -34,13 +37,13 @@ def _finding(row: Row) -> list[str]:
     metric = METRICS[row["metric"]]
     if row["problems"] is None:
         return [f"The baseline is kept: no arm beat it in {metric.words} on the choosing problems."]
-    won = f"{row['condition']} won on the choosing problems"
+    won = f"{row['condition']} {'tied for best' if row.get('tied') else 'won'} on the choosing problems"
     if row["p"] is None:
-        return [
-            f"Not confirmed: {won}, but no held-out problem has {metric.needs} in it and in the baseline."
-        ]
+        needs = metric.needs or "a response"
+        return [f"Not confirmed: {won}, but no held-out problem has {needs} in it and in the baseline."]
+    size = sample_size(row["problems"], row["clusters"]).replace("problem", "held-out problem")
     result = (
-        f"{won}, and on {row['problems']:,} held-out problems it changes {metric.words} by "
+        f"{won}, and on {size} it changes {metric.words} by "
         f"{amount(row['delta'])} (95% interval {between(row['low'], row['high'])}, {_p(row['p'])})."
     )
     if row["confirmed"]:
@@ -68,7 +71,7 @@ def _p(p: float) -> str:
 def caveat(arms: pl.DataFrame) -> str | None:
     """What in the table of `arms_table` makes the choice mean less than it seems to."""
     metric, others = METRICS[arms["objective"][0]], arms.slice(1)
-    losers, said = others.filter(~pl.col("winner")), []
+    losers, said = others.filter(~pl.col("winner")), list(_ties(arms))
     if not others[metric.name].sum() and others.height and not others["winner"].any():
         who = "Every arm" if arms[metric.name][0] else "The baseline and every arm"
         lacking = f", or had no response with {metric.needs}" * others[metric.name].has_nulls()
@@ -85,6 +88,16 @@ def caveat(arms: pl.DataFrame) -> str | None:
     if (misread := losers.filter(metric.better * pl.col("delta_if_misread") > _to_beat(arms))).height:
         said += [f"Flagged: misreading may have cost {_which(misread, arms)} the win.", AUDIT_ADVICE]
     return " ".join(said) or None
+
+
+def _ties(arms: pl.DataFrame) -> Iterator[str]:
+    """Who tied with the winner, or with an arm that went on, and how that was settled."""
+    words, best = METRICS[arms["objective"][0]].words, arms.filter("winner")["condition"].item()
+    if (level := arms.filter("tied", stopped=False)).height:
+        rule = "the baseline" if best == arms["condition"][0] else TIE_BREAK
+        yield f"In {words}, {best} tied with {_which(level, arms)}; a tie goes to {rule}."
+    if (stopped := arms.filter("tied", "stopped")).height:
+        yield f"A tie with an arm that went on stopped {_which(stopped, arms)} early: it goes to {TIE_BREAK}."
 
 
 def _to_beat(arms: pl.DataFrame) -> float:

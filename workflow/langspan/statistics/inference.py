@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from langspan.statistics.exact import ALPHA, holm, sign_flip_p
+from langspan.statistics.exact import ALPHA, STEPS, holm, sign_flip_p
 from langspan.statistics.panel import TIE
 
 SHARE_STEPS = 32  # the changes in a share have every size, and the test's cost is the square of their number
@@ -18,22 +18,32 @@ def language_weights(present: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Changes:
-    """What each problem adds to each condition's change. Languages weigh equally, as in the paper.
+    """What each observation adds to each condition's change. Languages weigh equally, as in the paper.
 
-    A problem's translations and samples are one observation, since they tend to change together.
+    An observation is a problem with its translations and samples, or a cluster of problems, since those tend
+    to change together.
     """
 
-    parts: np.ndarray  # (conditions, problems); a row adds up to the condition's change
+    parts: np.ndarray  # (conditions, observations); a row adds up to the condition's change
     variance: np.ndarray  # of each condition's change
-    size: np.ndarray  # each one's number of problems; where their weights differ, Kish's effective number
+    size: np.ndarray  # each one's number of observations; where their weights differ, Kish's effective number
     problems: np.ndarray  # each one's number of problems that have a pair
-    shares: bool = False  # whether a response's value can lie between 0 and 1
+    clusters: np.ndarray  # and of the observations that those make
+    shares: np.ndarray  # whether its outcomes can lie between 0 and 1
 
     @classmethod
-    def of(cls, changes: np.ndarray, asked: np.ndarray, *, shares: bool = False) -> "Changes":
+    def of(
+        cls,
+        changes: np.ndarray,
+        asked: np.ndarray,
+        *,
+        shares: bool | np.ndarray = False,
+        clusters: np.ndarray | None = None,
+    ) -> "Changes":
         """Weigh `changes` (conditions, languages, problems), of which those count where `asked` is true.
 
-        `asked` has that shape too, or is (languages, problems) for all conditions alike.
+        `asked` has that shape too, or is (languages, problems) for all conditions alike. `clusters` numbers
+        each problem's cluster.
         """
         weights = np.broadcast_to(language_weights(asked), changes.shape)
         parts = np.einsum("clp,clp->cp", changes, weights)
@@ -41,8 +51,27 @@ class Changes:
         residuals = parts - np.einsum("cl,clp->cp", language_means, weights)
         weight = weights.sum(axis=1)
         problems = (weight > 0).sum(axis=1)
+        if clusters is not None:
+            order = np.argsort(clusters, kind="stable")
+            starts = np.unique(clusters[order], return_index=True)[1]
+            parts, residuals, weight = np.add.reduceat(
+                np.array([parts, residuals, weight])[..., order], starts, 2
+            )
         size = 1 / np.where(problems > 0, (weight**2).sum(axis=1), 1)
-        return cls(parts, (residuals**2).sum(axis=1), size, problems, shares)
+        variance, observed = (residuals**2).sum(axis=1), (weight > 0).sum(axis=1)
+        return cls(parts, variance, size, problems, observed, np.broadcast_to(shares, size.shape))
+
+    @classmethod
+    def against_first(
+        cls, values: np.ndarray, present: np.ndarray, clusters: np.ndarray | None = None, shares: bool = False
+    ) -> "Changes":
+        """The changes from the first condition's `values`, pair by pair where both are `present`.
+
+        The mean of samples that disagree is a share too: that of many less a single one is skewed.
+        """
+        both, between = present[1:] & present[:1], (values > 0) & (values < 1)
+        averaged = ((between[1:] | between[:1]) & both).any(axis=(1, 2))
+        return cls.of(values[1:] - values[:1], both, shares=shares | averaged, clusters=clusters)
 
     @property
     def delta(self) -> np.ndarray:
@@ -53,18 +82,19 @@ class Changes:
         """Each condition's exact p, before any allowance for the others.
 
         Shares can change by a little on most problems and by much, the other way, on a few that a sample
-        misses. Flipping signs would take that for a change in their mean, so Student's t must agree.
+        misses. Flipping signs would take that for a change in their mean, so where that shows one,
+        Student's t must agree.
         """
         from scipy.special import stdtr
 
-        if not self.shares:
-            return np.array([sign_flip_p(parts) for parts in self.parts])
-        p = np.array([sign_flip_p(parts, SHARE_STEPS) for parts in self.parts])
+        steps = np.where(self.shares, SHARE_STEPS, STEPS).tolist()
+        p = np.array(list(map(sign_flip_p, self.parts, steps)))
         centre, error = self._adjusted()
-        return np.maximum(p, 2 * stdtr(self.size + 1, -np.abs(centre) / error))
+        student = 2 * stdtr(self.size + 1, -np.abs(centre) / np.maximum(error, TIE))
+        return np.where(self.shares & (p < ALPHA), np.maximum(p, student), p)
 
     def _adjusted(self) -> tuple[np.ndarray, np.ndarray]:
-        """The change and its standard error after adding two problems, one that goes up and one down.
+        """The change and its standard error after adding two observations, one that goes up and one down.
 
         They change by as much as any did, and for shares by as much as any could.
         """

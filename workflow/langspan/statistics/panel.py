@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ class Panel:
     """Scores as an array in which every condition has the same problems.
 
     `outcomes` is (columns, conditions, languages, problems): a response's value from 0 to 1, or the mean of a
-    problem's samples, and 0 where `asked` is false.
+    problem's samples, and 0 where there is no response.
     The baseline is condition 0. Problems are in id order, so no result depends on the order of rows.
     """
 
@@ -29,7 +30,9 @@ class Panel:
     languages: list[str]
     outcomes: np.ndarray
     asked: np.ndarray  # bool (languages, problems)
-    samples: np.ndarray  # how many rows each outcome stands for (conditions, languages, problems)
+    samples: np.ndarray  # how many responses each outcome stands for (conditions, languages, problems)
+    missing: np.ndarray  # how many rows have no response (conditions, languages)
+    clusters: np.ndarray  # each problem's cluster, numbered from 0. A cluster is one observation.
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self.outcomes[self.columns.index(column)]
@@ -39,9 +42,28 @@ class Panel:
         return self.asked.shape[1]
 
     @property
+    def observations(self) -> int:
+        return int(self.clusters.max()) + 1
+
+    @cached_property
+    def paired(self) -> np.ndarray:
+        """Where a condition and the baseline both have a response. The baseline pairs with any other."""
+        both = (self.samples > 0) & (self.samples[:1] > 0)
+        if len(both) > 1:
+            both[0] = both[1:].any(axis=0)
+        return both
+
+    @property
     def changes(self) -> np.ndarray:
-        """Each other condition's outcomes minus the baseline's."""
-        return self.outcomes[:, 1:] - self.outcomes[:, :1]
+        """Each other condition's outcomes minus the baseline's, and 0 where there is no pair."""
+        return (self.outcomes[:, 1:] - self.outcomes[:, :1]) * self.paired[1:]
+
+
+def answered(scores: pl.DataFrame) -> pl.Series:
+    """Whether each row has a response: it has unless its `missing` is true, or gives a reason."""
+    if "missing" not in scores.columns:
+        return pl.repeat(True, scores.height, eager=True)
+    return scores["missing"].cast(pl.String).fill_null("").is_in(["", "false", "0"])
 
 
 def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.DataFrame, list[str]]:
@@ -56,18 +78,22 @@ def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.D
         raise InputError("The scores have no rows.")
     if "truncated" not in scores.columns:
         scores = scores.with_columns(truncated=None)
-    scores = scores.with_columns(_flags(scores[name]) for name in ("correct", "faithful", "truncated"))
+    flags = [name for name in ("correct", "faithful", "truncated", "log_correct") if name in scores.columns]
+    scores, there = scores.with_columns(_flags(scores[name]) for name in flags), answered(scores)
+    if not there.any():
+        raise InputError("Every response is missing, so there is nothing to compare.")
+    scores = scores.with_columns(pl.when(there).then(pl.col(flags)))
     metrics = metrics_in(scores, names)
     for metric in (metric for metric in metrics if metric.needs is None):
         for name in metric.value.meta.root_names():
-            _refuse_nulls(scores[name])
+            _refuse_nulls(scores[name], there)
     values = [(_shares if metric.share else _flags)(metric.of(scores)) for metric in metrics]
     return scores.with_columns(values), [metric.name for metric in metrics]
 
 
-def _refuse_nulls(column: pl.Series) -> None:
-    if column.has_nulls():
-        raise InputError(f"Row {column.is_null().arg_true()[0] + 1} of the scores has no `{column.name}`.")
+def _refuse_nulls(column: pl.Series, needed: pl.Series | bool = True) -> None:
+    if (lacking := column.is_null() & needed).any():
+        raise InputError(f"Row {lacking.arg_true()[0] + 1} of the scores has no `{column.name}`.")
 
 
 def _shares(column: pl.Series) -> pl.Series:
@@ -92,14 +118,15 @@ def _flags(column: pl.Series) -> pl.Series:
 def paired_panel(
     scores: pl.DataFrame, baseline: str, columns: Sequence[str], *, sampled: bool = False
 ) -> Panel:
-    """Pair rows by id and language. Refuses duplicates, unmatched rows and missing scores.
+    """Pair rows by id and language. Refuses duplicates, unmatched rows and responses without a score.
 
     With `sampled`, rows that differ only in `seed` are samples of one problem, and are averaged.
     """
+    there = answered(scores)
     for name in (*KEY, *columns):
         if name not in scores.columns:
             raise InputError(f"The scores have no column `{name}`.")
-        _refuse_nulls(scores[name])
+        _refuse_nulls(scores[name], there if name in columns else True)
     keys = scores.select(pl.col(k).cast(pl.String).cast(pl.Categorical(pl.Categories.random())) for k in KEY)
     conditions, condition = _coded(keys["condition"], lambda name: name != baseline)
     languages, language = _coded(keys["language"])
@@ -124,14 +151,36 @@ def paired_panel(
                 * (sampled and where is repeated)
             )
     whole = not several and all(scores[name].dtype == pl.Boolean for name in columns)
-    outcomes = np.zeros((len(columns), rows.size), dtype=np.int8 if whole else float)
-    for outcome, name in zip(outcomes, columns, strict=True):
-        values = scores[name].to_numpy()
+    outcomes = np.zeros((len(columns), *shape), dtype=np.int8 if whole else float)
+    place = place[there.to_numpy()]
+    samples = np.bincount(place, minlength=rows.size)
+    for outcome, column in zip(outcomes, scores.filter(there).select(columns), strict=True):
         if several:
-            outcome[:] = np.bincount(place, values, rows.size) / np.maximum(rows.ravel(), 1)
+            outcome.flat = np.bincount(place, column.to_numpy(), rows.size) / np.maximum(samples, 1)
         else:
-            outcome[place] = values
-    return Panel(list(columns), conditions, languages, outcomes.reshape(len(columns), *shape), asked, rows)
+            outcome.ravel()[place] = column.to_numpy()
+    samples = samples.reshape(shape)
+    missing, clusters = (rows - samples).sum(axis=2), _clusters(scores, problem, asked)
+    return Panel(list(columns), conditions, languages, outcomes, asked, samples, missing, clusters)
+
+
+def _clusters(scores: pl.DataFrame, problem: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Each problem's cluster. Problems that share a `cluster` in any row are in one, and so are their mates.
+
+    Where no id is in two languages, so are those whose ids differ by the language alone: `de_7` and `zh_7`.
+    """
+    links = [pl.col("cluster").cast(pl.String).replace("", None)] if "cluster" in scores.columns else []
+    if len(asked) > 1 and asked.sum(axis=0).max() == 1:
+        links.append(pl.col("id").cast(pl.String).str.split(pl.col("language").cast(pl.String)).list.join(""))
+    clusters = np.arange(asked.shape[1])
+    for link in links:
+        from scipy.sparse import coo_array, csgraph  # slow to import
+
+        edges = scores.select(own=pl.Series(clusters[problem]), link=link).drop_nulls().unique()
+        own, first = edges.select("own", first=pl.min("own").over("link")).to_numpy().T
+        graph = coo_array((np.ones(len(own)), (own, first)), shape=(clusters.max() + 1,) * 2)
+        clusters = csgraph.connected_components(graph, directed=False)[1][clusters]
+    return clusters
 
 
 def _coded(coded: pl.Series, order: Callable[[str], Any] | None = None) -> tuple[list[str], np.ndarray]:
@@ -145,38 +194,39 @@ def _coded(coded: pl.Series, order: Callable[[str], Any] | None = None) -> tuple
 
 
 class Pool:
-    """Pooled means of `values` (..., languages, problems) under many weightings of the problems.
+    """Pooled means of `values` (..., conditions, languages, problems) under many weightings of the problems.
 
-    Languages with the same problems are added up first. For values of -1, 0 and 1 a weighting then costs one
-    product of whole numbers, which is exact: a difference of zero comes out as zero, as the p-value needs.
+    Only those count where `paired` (conditions, languages, problems) is true. Languages with the same
+    problems are added up first. For values of -1, 0 and 1 a weighting then costs one product of whole
+    numbers, which is exact: a difference of zero comes out as zero, as the p-value needs.
     """
 
-    def __init__(self, values: np.ndarray, asked: np.ndarray) -> None:
-        self._shape, self._problems = values.shape[:-2], asked.shape[1]
-        whole = values.dtype.kind != "f" and asked.size <= 2**24  # float32 then holds every sum exactly
+    def __init__(self, values: np.ndarray, paired: np.ndarray) -> None:
+        self._problems = paired.shape[2]
+        whole = values.dtype.kind != "f" and paired[0].size <= 2**24  # float32 then holds every sum exactly
         self._dtype = np.float32 if whole else np.float64
+        masks = (paired[:1] if (paired == paired[0]).all() else paired).swapaxes(0, 1).astype(self._dtype)
         groups: dict[bytes, list[int]] = {}
-        for language, mask in enumerate(asked):
+        for language, mask in enumerate(masks):
             groups.setdefault(mask.tobytes(), []).append(language)
-        values = values.reshape(-1, *asked.shape)
         self._groups = [
-            (len(group), asked[group[0]].astype(self._dtype), values[:, group].sum(axis=1, dtype=self._dtype))
+            (len(group), masks[group[0]], values[..., group, :].sum(-2, self._dtype) * masks[group[0]])
             for group in groups.values()
         ]
 
     def means(self, weights: np.ndarray) -> np.ndarray:
-        """(weightings, problems) counts in, (..., weightings) out. A language left empty is skipped."""
+        """(weightings, problems) counts in, (..., conditions, weightings) out. It skips empty languages."""
         weights = weights.astype(self._dtype).T
         sizes = [(mask @ weights).astype(float) for _, mask, _ in self._groups]
         languages = sum(count * (size > 0) for (count, _, _), size in zip(self._groups, sizes, strict=True))
         pooled, *others = (
-            sums @ weights / np.maximum(size * languages, 1)
+            np.tensordot(sums, weights, 1) / np.maximum(size * languages, 1)
             for (_, _, sums), size in zip(self._groups, sizes, strict=True)
         )
         if others:  # fractions with different denominators cancel only up to rounding
             pooled += sum(others)
             pooled[np.abs(pooled) < TIE] = 0
-        return pooled.reshape(*self._shape, weights.shape[1])
+        return pooled
 
     def mean(self) -> np.ndarray:
         """The pooled mean in which every problem counts once."""

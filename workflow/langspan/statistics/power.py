@@ -18,17 +18,18 @@ _HALVINGS = 30
 
 def problems_needed(changes: Changes, gain: float, family: int) -> np.ndarray:
     """For each condition, the problems with which a true `gain` would be shown in 80% of samples."""
-    return np.ceil(_needed(gain, family, *_noise(changes)))
+    in_a_cluster = changes.problems / np.maximum(changes.clusters, 1)
+    return np.ceil(np.ceil(_needed(gain, family, *_noise(changes))) * in_a_cluster)
 
 
 def detectable(changes: Changes, family: int) -> np.ndarray:
     """For each condition, the smallest true change shown in 80% of samples of this size. NaN if none is."""
-    noise, problems = _noise(changes), changes.parts.shape[1]
+    noise, observations = _noise(changes), changes.parts.shape[1]
     low, high = np.zeros(len(changes.parts)), np.ones(len(changes.parts))
-    possible = _needed(high, family, *noise) <= problems
+    possible = _needed(high, family, *noise) <= observations
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        enough = _needed(middle, family, *noise) <= problems
+        enough = _needed(middle, family, *noise) <= observations
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
     return np.where(possible, high, np.nan)
 

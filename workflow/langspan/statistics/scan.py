@@ -24,11 +24,15 @@ class Place(NamedTuple):
 
 
 class Tried(NamedTuple):
-    """A place's gains on the first `problems`. The first of `gains` decides; the others break ties."""
+    """A place's gains on the first `problems`. The first of `gains` decides; the others break ties.
+
+    It is `tied` if it was dropped with the same deciding gain as a place that was kept.
+    """
 
     place: Place
     problems: int
     gains: tuple[float, ...]
+    tied: bool = False
 
 
 Measure = Callable[[Sequence[Place], int], Sequence[tuple[float, ...]]]  # gains on the first so many problems
@@ -64,6 +68,12 @@ def scan(blocks: int, strengths: Sequence[float], problems: int, measure: Measur
             tried[place] = Tried(place, count, gains)
         return [one.place for one in sorted(tried.values(), key=best_first) if one.problems == count]
 
+    def best(ranked: Sequence[Place], keep: int) -> Sequence[Place]:
+        for place in ranked[keep:]:
+            tied = abs(tried[place].gains[0] - tried[ranked[keep - 1]].gains[0]) <= TIE
+            tried[place] = tried[place]._replace(tied=tied)
+        return ranked[:keep]
+
     places, count = first_round(blocks, strengths, problems)
     leaders = attempt(places, count)[: math.ceil(len(places) / REFINED)]
     beside = dict.fromkeys(Place(k + step, strength) for k, strength in leaders for step in (1, -1))
@@ -75,5 +85,6 @@ def scan(blocks: int, strengths: Sequence[float], problems: int, measure: Measur
         keep = min(max(left // rounds // (more - count), 2), len(ranked))
         if (more := min(more, count + left // keep)) <= count:
             break
-        ranked, count = attempt(ranked[:keep], more), more
+        ranked, count = attempt(best(ranked, keep), more), more
+    best(ranked, 1)
     return sorted(tried.values(), key=best_first)

@@ -1,4 +1,7 @@
-"""What picking the best condition is worth: pick on half of the problems, score on the other half."""
+"""What picking the best condition is worth: pick on half of the problems, score on the other half.
+
+The problems of a cluster stay on one side.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +11,7 @@ import polars as pl
 from langspan.errors import InputError
 from langspan.statistics.bootstrap import TAILS
 from langspan.statistics.metrics import DEFAULT
-from langspan.statistics.panel import TIE, Pool, batches, measured, paired_panel
+from langspan.statistics.panel import TIE, Panel, Pool, batches, measured, paired_panel
 
 SELECTED_ON = ("accuracy", "joint")
 OBJECTIVE = np.array([2, 1, 0])  # Zhao et al.'s 2(A − A₀) + (F − F₀), over the DEFAULT metrics
@@ -16,7 +19,7 @@ SELECTION = pl.Schema(
     {"metric": pl.String, "condition": pl.String, "delta": pl.Float64, "win_share": pl.Float64}
     | {"selected": pl.Boolean}
     | dict.fromkeys(("selected_gain", "honest_gain", "honest_low", "honest_high", "optimism"), pl.Float64)
-    | {"splits": pl.Int64}
+    | {"splits": pl.Int64, "missing": pl.Int64}
 )
 SEARCH = pl.Schema(
     dict.fromkeys(("language", "estimate", "condition"), pl.String)
@@ -43,11 +46,11 @@ def selection(
     metrics = [metric for metric in SELECTED_ON if metric in columns] or columns
     panel = paired_panel(scores, baseline, metrics, sampled=True)
     candidates = panel.conditions
-    if len(candidates) < 2 or not metrics:
+    if len(candidates) < 2 or not metrics or _one_cluster(panel):
         return pl.DataFrame(schema=SELECTION)
-    pool = Pool(panel.outcomes - panel.outcomes[:, :1], panel.asked)
+    pool = Pool(panel.outcomes - panel.outcomes[:, :1], panel.paired)
     wins, gains = np.zeros((len(metrics), len(candidates))), []
-    for picking in _halves(panel.problems, splits, seed):
+    for picking in _halves(panel.clusters, splits, seed):
         share = _winners(pool.means(picking))
         share = np.where(share[:, :1] > 0, np.eye(len(candidates), 1), share)
         wins += share.sum(axis=2)
@@ -57,7 +60,7 @@ def selection(
         best, honest = first_best(delta), held_out.mean()
         summary = (delta[best], honest, *np.quantile(held_out, TAILS), delta[best] - honest, splits)
         rows += [
-            (metric, name, delta[i], won[i] / splits, i == best, *summary)
+            (metric, name, delta[i], won[i] / splits, i == best, *summary, panel.missing[i].sum())
             for i, name in enumerate(candidates)
         ]
     return pl.DataFrame(rows, schema=SELECTION, orient="row")
@@ -74,18 +77,16 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
         return pl.DataFrame(schema=SEARCH)
     panel = paired_panel(scores, baseline, metrics)
     candidates = panel.conditions[1:]
-    if not candidates:
+    if not candidates or _one_cluster(panel):
         return pl.DataFrame(schema=SEARCH)
     rows, estimates = [], []
-    for language, changes, asked in zip(
-        panel.languages, np.moveaxis(panel.changes, 2, 0), panel.asked, strict=True
-    ):
-        pool = Pool(changes[:, :, None, asked], asked[None, asked])
+    for place, (language, asked) in enumerate(zip(panel.languages, panel.asked, strict=True)):
+        pool = Pool(panel.changes[:, :, [place]][..., asked], panel.paired[1:, [place]][..., asked])
         delta = pool.mean().T
         best = first_best(delta @ OBJECTIVE)
         held_out = sum(
             np.tensordot(pool.means(1 - picking), _winners(np.tensordot(OBJECTIVE, pool.means(picking), 1)))
-            for picking in _halves(int(asked.sum()), splits, seed)
+            for picking in _halves(panel.clusters[asked], splits, seed)
         ) / np.float64(splits)
         estimates.append(np.array([delta[best], held_out]))
         rows.append((language, "selected", candidates[best], *delta[best]))
@@ -95,16 +96,22 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
     return pl.DataFrame(rows, schema=SEARCH, orient="row")
 
 
-def _halves(problems: int, splits: int, seed: int) -> Iterator[np.ndarray]:
-    """Batches of 0/1 weights (splits, problems) that mark the half to pick on."""
+def _one_cluster(panel: Panel) -> bool:
+    """Whether several problems are all one observation, which has no halves."""
+    return panel.observations == 1 and panel.problems > 1
+
+
+def _halves(clusters: np.ndarray, splits: int, seed: int) -> Iterator[np.ndarray]:
+    """Batches of 0/1 weights (splits, problems) that mark the half of the `clusters` to pick on."""
     if splits < 1 or seed < 0:
         raise InputError("Splitting needs splits >= 1 and seed >= 0.")
-    if problems < 2:
+    names, cluster = np.unique(clusters, return_inverse=True)
+    if len(names) < 2:
         raise InputError("Picking on some problems and scoring on others needs at least 2 problems.")
     rng = np.random.default_rng(seed)
-    half = (np.arange(problems) < problems // 2).astype(float)
-    for size in batches(splits, problems):
-        yield rng.permuted(np.tile(half, (size, 1)), axis=1)
+    half = (np.arange(len(names)) < len(names) // 2).astype(float)
+    for size in batches(splits, len(clusters)):
+        yield rng.permuted(np.tile(half, (size, 1)), axis=1)[:, cluster]
 
 
 def _winners(values: np.ndarray) -> np.ndarray:

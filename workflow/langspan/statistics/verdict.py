@@ -36,16 +36,16 @@ def power_sentences(comparison: pl.DataFrame) -> list[str]:
     tested = comparison.drop_nulls("p")
     if tested.is_empty():
         return []
-    problems, gain = comparison["problems"][0], tested["target_gain"][0]
+    problems, gain = sample_size(*comparison["problems", "clusters"].row(0)), tested["target_gain"][0]
     metrics = [
         (METRICS[name].words, rows) for (name,), rows in tested.group_by("metric", maintain_order=True)
     ]
     if tested["detectable"].is_null().all():
-        detects = f"With only {problems:,} problems, no change is sure to be detected, however large."
+        detects = f"With only {problems}, no change is sure to be detected, however large."
     else:
         sizes = {name: f"{_span(100 * rows['detectable'], '.1f')} points" for name, rows in metrics}
         detects = (
-            f"The smallest change that these {problems:,} problems could detect, {POWER:.0%} of the time, is "
+            f"The smallest change that these {problems} could detect, {POWER:.0%} of the time, is "
             f"about {_by_metric(sizes)}."
         )
     counts = {name: f"{_span(rows['problems_needed'], ',')} problems" for name, rows in metrics}
@@ -55,12 +55,20 @@ def power_sentences(comparison: pl.DataFrame) -> list[str]:
 
 def rough_estimate(tested: pl.DataFrame) -> list[str]:
     """A caveat on the problems needed, where they are worked out from few."""
-    fewest = min(tested["problems"], default=SMALL_SAMPLE)
-    caveat = (
-        f"That is a rough guess from the noise in only {fewest} problem{'s' * (fewest != 1)}, and the true "
-        "number may be many times as large."
-    )
-    return [caveat] if fewest < SMALL_SAMPLE else []
+    few = tested.filter(pl.col("clusters") < SMALL_SAMPLE).sort("clusters").head(1)
+    return [
+        f"That is a rough guess from the noise in only {sample_size(*size)}, and the true number may be many "
+        "times as large."
+        for size in few["problems", "clusters"].rows()
+    ]
+
+
+def sample_size(problems: int, clusters: int) -> str:
+    """`250 problems`, or `47 problems in 7 clusters`."""
+    size = f"{problems:,} {'problem' if problems == 1 else 'problems'}"
+    if clusters < problems:
+        size += f" in {clusters:,} {'cluster' if clusters == 1 else 'clusters'}"
+    return size
 
 
 def amount(change: float) -> str:
@@ -105,27 +113,45 @@ def flags(rows: Sequence[Row]) -> Iterator[str]:
                 f"The condition changes which responses have {metric.needs}: {_against(row, 'measured')}. So "
                 f"{metric.words} is compared only where both have it, and may not hold for the rest."
             )
+    if rows[0]["missing"] or rows[0]["baseline_missing"]:
+        yield (
+            f"Missing responses are left out in pairs: {rows[0]['missing']:,} of its own, and "
+            f"{rows[0]['baseline_missing']:,} of the baseline's."
+        )
     if "truncation" in (rows[0]["flagged_for"] or ""):
         change = amount(rows[0]["truncation_delta"])
         yield f"Flagged: truncation changes by {change}, so the token limit may be the cause."
+    yield from read_by(rows[0]["read_by"])
     yield from doubt_sentences(rows)
 
 
+def read_by(model: str | None) -> list[str]:
+    """That a model's readings are among the scores, if they are."""
+    said = f"A model ({model}) read the doubtful responses, and no interval covers its errors."
+    return [said] if model else []
+
+
 def doubted(rows: Sequence[Row]) -> list[Row]:
-    """The changes that doubtful readings could account for, and that no audit has corrected."""
-    return [r for r in rows if r.get("delta_if_misread") is not None and r.get("delta_audited") is None]
+    """The changes that doubtful readings or a log's verdicts could overturn, and no audit has corrected."""
+    unaudited = [row for row in rows if row.get("delta_audited") is None]
+    return [row for row in unaudited if row.get("delta_if_misread") is not None or row.get("log_overturns")]
 
 
 def doubt_sentences(rows: Sequence[Row]) -> list[str]:
     """Why one condition's changes are flagged for the reading, and what to do. Nothing if they are not."""
-    if not (rows := doubted(rows)):
-        return []
-    changes = listed(f"{amount(row['delta_if_misread'])} in {METRICS[row['metric']].words}" for row in rows)
-    return [
-        f"The scorer is in doubt about {_against(rows[0], 'doubtful')}. If it misread them, the change could "
-        f"be {changes}.",
-        AUDIT_ADVICE,
-    ]
+
+    def changes(column: str, among: list[Row]) -> str:
+        return listed(f"{amount(row[column])} in {METRICS[row['metric']].words}" for row in among)
+
+    said = []
+    if misread := [row for row in doubted(rows) if row["delta_if_misread"] is not None]:
+        said.append(
+            f"The scorer is in doubt about {_against(misread[0], 'doubtful')}. If it misread them, the "
+            f"change could be {changes('delta_if_misread', misread)}."
+        )
+    if logged := [row for row in doubted(rows) if row.get("log_overturns")]:
+        said.append(f"The log's own verdicts give another result: {changes('log_delta', logged)}.")
+    return [*said, AUDIT_ADVICE] if said else []
 
 
 def reading_flag(rows: Sequence[Row]) -> list[str]:
@@ -139,9 +165,12 @@ def _against(row: Row, column: str) -> str:
 
 
 def _verdict(rows: Mapping[str, Row], model: str | None) -> str:
-    together = {"accuracy", "joint"} if {"accuracy", "joint"} <= set(rows) else set()
-    sentences = [_gain(rows["accuracy"], rows["joint"])] if together else []
-    sentences += [f"{_movement(row)}." for name, row in rows.items() if name not in together]
+    if all(row["measured"] is None for row in rows.values()):
+        sentences = ["nothing can be compared: no problem has a response in both conditions."]
+    else:
+        together = {"accuracy", "joint"} if {"accuracy", "joint"} <= set(rows) else set()
+        sentences = [_gain(rows["accuracy"], rows["joint"])] if together else []
+        sentences += [f"{_movement(row)}." for name, row in rows.items() if name not in together]
     opening = [f"{READING_FLAG}."] * bool(doubted(list(rows.values())))
     if audited := [row for row in rows.values() if row.get("delta_audited") is not None]:
         reader = f", which is a model's reading ({model}) and has that model's errors" if model else ""

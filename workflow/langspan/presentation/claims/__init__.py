@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from langspan.presentation.catalogue import ROBUST
+from langspan.presentation.catalogue import RESCORED
 from langspan.presentation.claims import generation, representation
 from langspan.presentation.claims.findings import Claim, Finding
 from langspan.presentation.context import Context
@@ -17,19 +17,19 @@ def judge(frames: Frames, context: Context) -> list[tuple[Claim, Finding]]:
     judged = [(claim, claim.test(frames, context)) for claim in representation.CLAIMS]
     if "grid" not in frames:
         return judged
-    rescored = {name: frames[twin] for name, twin in ROBUST.items()}
+    rescored = {name: frames[twin] for name, twin in RESCORED.items()}
     return judged + [
-        (claim, replace(claim.test(frames, context), robust=claim.test(rescored, context)))
+        (claim, replace(claim.test(frames, context), rescored=claim.test(rescored, context)))
         for claim in generation.CLAIMS
     ]
 
 
 def summary(frames: Frames, context: Context) -> list[str]:
-    """A line for each claim with its verdict, and the robust scoring rule's where that is another."""
+    """A line for each claim with its verdict, and the other scoring rule's where that is another."""
     lines = []
     for claim, finding in judge(frames, context):
-        other = (finding.robust or finding).verdict
-        differs = f" (Under the robust scoring rule: {other}.)" * (other != finding.verdict)
+        other = (finding.rescored or finding).verdict
+        differs = f" (Under the {context.other_rule} scoring rule: {other}.)" * (other != finding.verdict)
         flag = f" {READING_FLAG}. {AUDIT_ADVICE}" * finding.flagged
         lines.append(f"{finding.verdict}: {claim.statement}{differs}{flag}")
     return lines

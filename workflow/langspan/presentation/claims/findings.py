@@ -25,14 +25,14 @@ _DOUBTS = {
 class Finding:
     """A verdict and its evidence. `responses` names the (group, condition) pairs that it rests on.
 
-    A claim about responses is judged under the paper's scoring rule, and again in `robust` under that rule.
+    A claim about responses is judged under the study's scoring rule, and in `rescored` under the other.
     It is `flagged` if doubtful readings could account for a change that it rests on.
     """
 
     verdict: Verdict
     evidence: Sequence[str]
     responses: tuple[tuple[str, str], ...] = ()
-    robust: "Finding | None" = None
+    rescored: "Finding | None" = None
     flagged: bool = False
 
 
@@ -53,9 +53,10 @@ def found(
     problems: int,
     needed: int,
     responses: Sequence[tuple[str, str]] = (),
+    unit: str = "problem",
 ) -> Finding:
-    """A judgement on `problems` problems with its evidence, which ends with the reason for any doubt."""
-    size = counted(problems, "problem")
+    """A judgement on that many of the `unit`, with its evidence, which ends with the reason for any doubt."""
+    size = counted(problems, unit)
     reasons = _DOUBTS | {
         Doubt.TOO_SMALL: f"Too small to tell: {size}, where the rule needs {needed}.",
         Doubt.COULD_BE_MISSED: f"Inconclusive because {size} can miss a change of "

@@ -11,7 +11,7 @@ from langspan.presentation.wording import Row, cell_name, interval, language_nam
 from langspan.statistics.claims import generation as rules
 from langspan.statistics.claims.generation import NEGLIGIBLE, PROBLEMS, RESTORED
 from langspan.statistics.claims.verdicts import Judgement
-from langspan.statistics.verdict import reading_flag
+from langspan.statistics.verdict import read_by, reading_flag
 
 
 def _change(row: Row) -> str:
@@ -30,7 +30,10 @@ def _found(
     judgement: Judgement, evidence: list[str], rows: list[Row], responses: list[tuple[str, str]]
 ) -> Finding:
     """The finding that rests on the changes in `rows`."""
-    finding = found(judgement, evidence, min(row["problems"] for row in rows), PROBLEMS, responses)
+    fewest = min(rows, key=lambda row: row["clusters"])
+    unit = "cluster" if fewest["clusters"] < fewest["problems"] else "problem"
+    evidence = [*evidence, *read_by(next(filter(None, (row["read_by"] for row in rows)), None))]
+    finding = found(judgement, evidence, fewest["clusters"], PROBLEMS, responses, unit)
     return replace(finding, flagged=bool(reading_flag(rows)))
 
 
@@ -81,7 +84,7 @@ def _rank_one_gains(frames: Frames, context: Context) -> Finding:
 
 
 def _switches_trade(frames: Frames, context: Context) -> Finding:
-    switches = named_prompts(frames["conditions"]).filter(condition="switch")
+    switches = named_prompts(frames["conditions"]).drop_nulls("delta").filter(condition="switch")
     accuracies, joints = (switches.filter(metric=metric).to_dicts() for metric in ("accuracy", "joint"))
     if not joints:
         return untested("No run of this study has an accuracy under the switch condition.")
@@ -100,7 +103,7 @@ def _switches_trade(frames: Frames, context: Context) -> Finding:
 
 
 def _instruction_restores(frames: Frames, context: Context) -> Finding:
-    joint = named_prompts(frames["conditions"]).filter(metric="joint")
+    joint = named_prompts(frames["conditions"]).drop_nulls("delta").filter(metric="joint")
     findings = {}
     for row in joint.filter(condition="instruction").iter_rows(named=True):
         switch = _one(joint, group=row["group"], pivot=row["pivot"], condition="switch")
@@ -123,7 +126,7 @@ _POINT = f"{100 * NEGLIGIBLE:g} point"
 _TERMS = (
     "A change is shown if its interval excludes zero and an exact paired test agrees. Each verdict must also "
     f"hold for any change within 3/n of the one seen, which n problems can miss, and needs {PROBLEMS} "
-    "problems."
+    "problems. Those that share a passage count as one."
 )
 CLAIMS = (
     Claim(

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from langspan.presentation.figures.groups import Drawing
 from langspan.presentation.figures.style import Drawn, canvas
+from langspan.presentation.wording import counted
 from langspan.statistics.metrics import METRICS
 
 _SIDE, _ROW = 12, 340  # in points: of the largest mark, and the room for a row of them
@@ -14,13 +15,19 @@ _SIDE, _ROW = 12, 340  # in points: of the largest mark, and the room for a row 
 
 def scan_sentence(scan: pl.DataFrame) -> str:
     chosen = scan.filter("chosen").row(0, named=True)
-    lost = f" No place that lasted beat the baseline in {METRICS[chosen['metric']].words}." * (
-        chosen["gain"] <= 0
-    )
-    return (
+    words, tied = METRICS[chosen["metric"]].words, scan["tied"].sum() if "tied" in scan else 0
+    said = [
         f"The scan chose block {chosen['block']} at strength {chosen['strength']:g}, for "
-        f"{scan['share'].sum():.1%} of the generations of trying every block at every strength.{lost}"
-    )
+        f"{scan['share'].sum():.1%} of the generations of trying every block at every strength."
+    ]
+    if tied:
+        said.append(
+            f"It dropped {counted(int(tied), 'place')} that tied in {words} with one that it kept; a tie "
+            "goes to the higher fidelity, then to the weaker strength, then to the later block."
+        )
+    if chosen["gain"] <= 0:
+        said.append(f"No place that lasted beat the baseline in {words}.")
+    return " ".join(said)
 
 
 def scan_drawing(arm: str, scan: pl.DataFrame) -> Drawing:

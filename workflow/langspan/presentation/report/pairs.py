@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from langspan.presentation.report.kinds import Kind
+from langspan.statistics.panel import answered
 
 VIEW = ["group", "baseline", "condition", "language"]
 
@@ -22,6 +23,7 @@ def paired(responses: pl.DataFrame, columns: Sequence[str], kinds: Mapping[str, 
     rows = (
         responses.select(*VIEW, "id", "seed", *columns)
         .with_row_index("row")
+        .filter(answered(responses))
         .sort("seed", maintain_order=True)
         .with_columns(place=pl.int_range(pl.len()).over(*VIEW, "id"), samples=pl.len().over(*VIEW, "id"))
     )

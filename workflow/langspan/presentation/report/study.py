@@ -88,7 +88,7 @@ def _facts(frames: Frames, context: Context, provenance: Provenance, *, generate
         "Task": task_fact(evaluated.get("task", "number")),
         "Sizes": f"{cells} of {edited} on {size(config['grid'])}; "
         f"{runs} of prompt conditions on {size(config['conditions'])}",
-        "Scoring": rule_fact(provenance.get("scored_by", "paper")),
+        "Scoring": rule_fact(context.rule),
     }
 
 
@@ -116,6 +116,7 @@ def _values(
         "facts": _facts(frames, context, provenance, generated=generated),
         "generated": generated,
         "claims": claims.judge(frames, context),
+        "other_rule": context.other_rule,
         "exhibits": every,
         "sections": sections,
         "supporting": [exhibit for anchor, exhibit in every.items() if anchor not in placed],

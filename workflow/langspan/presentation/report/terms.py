@@ -29,7 +29,7 @@ _TERMS = (
     ),
     (
         "The paper's rule",
-        r"paper's (own |scoring )?rule",
+        r"paper('s)? (own |scoring )?rule",
         "the scoring of the paper's authors: the last number, and the language by the commonest script.",
     ),
     ("Drift", r"drift", "answering in another language than the one asked."),

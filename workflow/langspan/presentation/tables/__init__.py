@@ -1,12 +1,14 @@
 """Each table of the catalogue as CSV, Markdown and LaTeX."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
-from langspan.presentation.catalogue import TABLES
+from langspan.presentation.catalogue import RESCORED, TABLES
 from langspan.presentation.context import Context
 from langspan.presentation.tables import claims, markup, paper, prompts, questions, supporting
+from langspan.presentation.tables.changes import sample_notes
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import Frames
 from langspan.storage import PathLike, write_text
@@ -42,7 +44,15 @@ _BUILDERS: dict[str, Callable[[Frames, Context], Table]] = {
 
 def build(name: str, frames: Frames, context: Context) -> Table:
     """The table of that name. Its builder gets only the frames that the catalogue lists for the DAG."""
-    return _BUILDERS[name]({source: frames[source] for source in TABLES[name].sources}, context)
+    sources = {source: frames[source] for source in TABLES[name].sources}
+    table = _BUILDERS[name](sources, context)
+    notes = [
+        note
+        for source, frame in sources.items()
+        if source not in RESCORED.values()
+        for note in sample_notes(frame)
+    ]
+    return replace(table, notes=[*table.notes, *dict.fromkeys(notes)])
 
 
 def csv_with_note(table: Table, note: str | None) -> str:

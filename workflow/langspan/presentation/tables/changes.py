@@ -4,17 +4,39 @@ import polars as pl
 
 from langspan.presentation.context import Context
 from langspan.presentation.tables.layout import POINTS, Column, label, number
-from langspan.presentation.wording import Row, interval, p_value, percent, points
+from langspan.presentation.wording import Row, counted, interval, p_value, percent, points
+from langspan.statistics.comparison import POOLED
+from langspan.statistics.verdict import read_by, sample_size
 
 INTERVAL = "Simultaneous 95% interval"
 FLAG = "† Truncation differs from the baseline's by more than the study's limit."
 NOTES = (
     POINTS,
-    "Intervals and p come from a paired bootstrap over problems. An interval holds for all the cells or "
-    "conditions of its run at once; the CSV also has the unadjusted one. Where no replicate reaches zero, p "
-    "is given as a bound.",
+    "Intervals and p come from a paired bootstrap over problems, or from an exact test where those are "
+    "in clusters. An interval holds for all the cells or conditions of its run at once; the CSV also has the "
+    "unadjusted one. Where no replicate reaches zero, p is given as a bound.",
     FLAG,
 )
+
+
+def sample_notes(frame: pl.DataFrame) -> list[str]:
+    """What any table of changes says of its sample: clusters, missing responses, and a model's reading."""
+    notes = []
+    if "clusters" in frame and (clustered := frame.filter(pl.col("clusters") < pl.col("problems"))).height:
+        size = sample_size(*clustered["problems", "clusters"].sort("problems").row(-1))
+        notes.append(f"A cluster, such as a passage's questions, is one observation: there are {size}.")
+    if "missing" in frame and frame["missing"].sum():
+        once = frame.filter(pl.col("missing") > 0)
+        for column in {"metric", "rule"}.intersection(once.columns):  # each repeats the count
+            once = once.filter(pl.col(column) == once[column][0])
+        if "language" in once and POOLED in once["language"]:
+            once = once.filter(language=POOLED)
+        notes.append(
+            f"{counted(int(once['missing'].sum()), 'missing response')}: each is left out with its partner."
+        )
+    for model in frame["read_by"].drop_nulls().unique(maintain_order=True) if "read_by" in frame else ():
+        notes += read_by(model)
+    return notes
 
 
 def change_interval(row: Row) -> str:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from langspan.presentation.claims import judge
+from langspan.presentation.claims import Finding, judge
 from langspan.presentation.context import Context
 from langspan.presentation.tables.layout import Column, Table
 from langspan.presentation.views import Frames
@@ -17,6 +17,13 @@ def _verdict(row: Row) -> str:
     return row["verdict"] + ", but flagged" * row["flagged"]
 
 
+def _under(rule: str, finding: Finding | None) -> dict[str, str | None]:
+    return {
+        f"verdict_{rule}": finding and str(finding.verdict),
+        f"evidence_{rule}": finding and " ".join(finding.evidence),
+    }
+
+
 def claims(frames: Frames, context: Context) -> Table:
     """A row per claim: its verdict, the evidence, and the rule that was applied."""
     data = pl.DataFrame(
@@ -26,19 +33,20 @@ def claims(frames: Frames, context: Context) -> Table:
             "verdict": str(finding.verdict),
             "evidence": " ".join(finding.evidence),
             "rule": claim.rule,
-            "verdict_robust": finding.robust and str(finding.robust.verdict),
-            "evidence_robust": finding.robust and " ".join(finding.robust.evidence),
+            **_under(context.other_rule, finding.rescored),
+            **_under(context.rule, finding if finding.rescored else None),
             "flagged": finding.flagged,
         }
         for claim, finding in judge(frames, context)
     )
-    scored = data["verdict_robust"].is_not_null().any()
+    other = f"verdict_{context.other_rule}"
+    scored = data[other].is_not_null().any()
     columns = [
         _prose("Claim", "statement", 0.15),
         Column("Verdict", _verdict, numeric=False, prose=0.11),
-        *([_prose("Under robust scoring", "verdict_robust", 0.11)] if scored else []),
+        *([_prose(f"Under the {context.other_rule} rule", other, 0.11)] if scored else []),
         _prose("Evidence", "evidence", 0.3),
         _prose("Rule", "rule", 0.26),
     ]
-    note = "The verdict and evidence on responses are under the paper's scoring rule."
+    note = f"The verdict and evidence on responses are under the {context.rule} scoring rule."
     return Table(data, columns, [note] if scored else [])

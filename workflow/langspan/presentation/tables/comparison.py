@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import polars as pl
 
+from langspan.presentation.tables.changes import sample_notes
 from langspan.presentation.tables.layout import POINTS, Column, Table, condition, label, number
 from langspan.presentation.views import gathered
 from langspan.presentation.wording import MISSING, Row, counted, interval, p_value, percent, points
 from langspan.statistics.comparison import POOLED
 from langspan.statistics.metrics import METRICS
+from langspan.statistics.panel import TIE
 from langspan.statistics.power import POWER
-from langspan.statistics.verdict import rough_estimate
+from langspan.statistics.verdict import listed, rough_estimate
 
 CAPTIONS = {
     "changes": (
@@ -41,6 +43,7 @@ CAPTIONS = {
 FLAGS = {  # each value of `flagged_for`: its mark, and what that means
     "truncation": ("†", "Truncation differs from the baseline's, so the token limit may be the cause."),
     "reading": ("?", "Doubtful readings could account for this result, or hide another."),
+    "log": ("‡", "The log's own verdicts give another result."),
 }
 TOKENS = "Tokens are a response's, over all of an arm's steps. A forced prefix counts; prompts do not."
 AUDITED = "An audited change is corrected by the misreadings that a reader found in a blind sample."
@@ -73,6 +76,7 @@ def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
         *_measured(table),
         *_truncation(table),
         *_doubt(table),
+        *_log(table),
     ]
     method = (
         "A change is shown if an exact paired test over problems gives p under 0.05"
@@ -115,6 +119,7 @@ def power(table: pl.DataFrame) -> Table:
         "condition",
         "metric",
         "problems",
+        "clusters",
         "detectable",
         "target_gain",
         "problems_needed",
@@ -143,8 +148,16 @@ def selection(frame: pl.DataFrame) -> Table:
         _bounds("95% of splits", "honest_low", "honest_high"),
         number("Wins (% of splits)", "win_share", _percent),
     ]
-    notes = [POINTS, "The range over splits is no confidence interval."]
+    notes = [POINTS, "The range over splits is no confidence interval.", *selection_ties(frame)]
+    notes += sample_notes(frame)
     return Table(frame, columns, notes, frame.filter("selected"), "There is nothing to pick from.")
+
+
+def selection_ties(frame: pl.DataFrame) -> list[str]:
+    """A note on a table of `statistics.selection`, if the best is one of several."""
+    tied = frame.filter(~pl.col("selected"), pl.col("delta") >= pl.col("selected_gain") - TIE)
+    metrics = [METRICS[name].words for name in tied["metric"].unique(maintain_order=True)]
+    return [f"Several tie for best {listed(metrics)}, of which the first is named."] if metrics else []
 
 
 def arms(frame: pl.DataFrame) -> Table:
@@ -199,7 +212,11 @@ def confirmation(frame: pl.DataFrame) -> Table:
         if name not in frame["metric"] and frame[f"{name}_delta"].is_not_null().any():
             columns.append(number(f"{METRICS[name].label} change", f"{name}_delta", _points))
     columns += _tokens(frame)
-    notes = [POINTS, "One exact paired test, two-sided, of the metric named."]
+    notes = [
+        POINTS,
+        "One exact paired test, two-sided, of the metric named.",
+        *sample_notes(frame.with_columns(missing=pl.col("missing") + pl.col("baseline_missing"))),
+    ]
     return Table(frame, columns, notes, frame.drop_nulls("p"), "The baseline won, so nothing was tested.")
 
 
@@ -233,7 +250,9 @@ def family_words(table: pl.DataFrame) -> str:
 
 
 def _outcome(row: Row) -> str:
-    return "chosen" if row["winner"] else "stopped early" if row["stopped"] else MISSING
+    if row["stopped"]:
+        return "stopped in a tie" if row["tied"] else "stopped early"
+    return "chosen" if row["winner"] else "tied" if row["tied"] else MISSING
 
 
 def _if_tested(text: Callable[[Row], str]) -> Callable[[Row], str]:
@@ -260,8 +279,21 @@ def _audited(table: pl.DataFrame) -> list[Column]:
 
 
 def _measured(table: pl.DataFrame) -> list[Column]:
-    """A column for the share of responses that have the metric, if some lack it."""
-    return [number("Measured (%)", "measured", _percent)] if (table["measured"] < 1).any() else []
+    """Columns for the responses that are missing, and the share of the others that have the metric."""
+    missing = [number("Missing", "missing", "{:,}".format)] if table["missing"].sum() else []
+    return (
+        [*missing, number("Measured (%)", "measured", _percent)] if (table["measured"] < 1).any() else missing
+    )
+
+
+def _log(table: pl.DataFrame) -> list[Column]:
+    """Columns for a log's own verdicts, if it has any."""
+    change = Column("Change by log", lambda row: _points(row["log_delta"]) + marks(row, "log"))
+    return (
+        [number("Log agrees (%)", "log_agreement", _percent), change]
+        if table["log_agreement"].count()
+        else []
+    )
 
 
 def _doubt(table: pl.DataFrame) -> list[Column]:
@@ -282,8 +314,9 @@ def marks(row: Row, *flags: str) -> str:
 
 
 def flag_notes(table: pl.DataFrame) -> list[str]:
-    """What the marks of a table's flags mean."""
-    return [" ".join(note) for flag, note in FLAGS.items() if table["flagged_for"].str.contains(flag).any()]
+    """What a reader must know of a table's sample, and what the marks of its flags mean."""
+    raised = [note for flag, note in FLAGS.items() if table["flagged_for"].str.contains(flag).any()]
+    return [*sample_notes(table), *map(" ".join, raised)]
 
 
 def terms(table: pl.DataFrame) -> list[str]:

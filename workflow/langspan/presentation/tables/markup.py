@@ -27,9 +27,9 @@ _LATEX = str.maketrans(
         "→": r"$\to$",
         "↑": r"$\uparrow$",
         "↓": r"$\downarrow$",
-        "‡": r"\ddag{}",
         "±": r"$\pm$",
         "†": r"\dag{}",
+        "‡": r"\ddag{}",
         "λ": r"$\lambda$",
         "α": r"$\alpha$",
     }

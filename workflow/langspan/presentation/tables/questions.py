@@ -4,6 +4,7 @@ import polars as pl
 
 from langspan.presentation.context import Context
 from langspan.presentation.tables import changes
+from langspan.presentation.tables.comparison import selection_ties
 from langspan.presentation.tables.layout import POINTS, Table, bounds, condition, decimal, label, number
 from langspan.presentation.tables.paper import unconverged
 from langspan.presentation.tables.supporting import NO_THINKING
@@ -44,6 +45,7 @@ def selection(frames: Frames, context: Context) -> Table:
         POINTS,
         "The selected cell wins on all problems. The held-out gain is that of whichever cell wins a split, "
         "and optimism is the selected cell's change less that. Cells that never win are only in the CSV.",
+        *selection_ties(data),
     ]
     return Table(data, columns, notes, shown)
 

@@ -7,6 +7,8 @@ import polars as pl
 
 from langspan.data.generation import BASELINE
 from langspan.statistics import arms_table, confirmation, survivors, winner
+from langspan.statistics.comparison import TRUNCATION_GAP
+from langspan.statistics.panel import answered
 
 
 def problem_ids(corpus: pl.DataFrame, positions: Sequence[int]) -> list[str]:
@@ -15,8 +17,8 @@ def problem_ids(corpus: pl.DataFrame, positions: Sequence[int]) -> list[str]:
 
 def _finishers(scores: pl.DataFrame, ids: Sequence[str], names: Sequence[str]) -> list[str]:
     """Of `names`, in that order, those that answered all of these problems."""
-    answered = scores.filter(pl.col("id").is_in(ids)).group_by("condition").agg(pl.col("id").n_unique())
-    complete = set(answered.filter(pl.col("id") == len(ids))["condition"])
+    asked = scores.filter(pl.col("id").is_in(ids)).group_by("condition").agg(pl.col("id").n_unique())
+    complete = set(asked.filter(pl.col("id") == len(ids))["condition"])
     return [name for name in names if name in complete]
 
 
@@ -44,7 +46,9 @@ def with_tokens(table: pl.DataFrame, scores: pl.DataFrame, ids: Sequence[str]) -
     """
     counted = {"reasoning_tokens", "reply_tokens"} <= set(scores.columns)
     tokens = pl.col("reasoning_tokens") + pl.col("reply_tokens") if counted else pl.lit(None, pl.Int64)
-    rows = scores.filter(pl.col("id").is_in(ids)).select("condition", "language", "id", tokens=tokens)
+    rows = scores.filter(answered(scores), pl.col("id").is_in(ids)).select(
+        "condition", "language", "id", tokens=tokens
+    )
     base = rows.filter(condition=BASELINE).select("language", "id", base="tokens")
     own, other = (pl.when(~pl.col(name).has_nulls()).then(pl.col(name).mean()) for name in ("tokens", "base"))
     paired = rows.join(base, on=["language", "id"]).group_by("condition")
@@ -72,6 +76,7 @@ def outcome(
     parts: Mapping[str, Sequence[int]],
     described: Sequence[Sequence],
     objective: str | None = None,
+    truncation_gap: float = TRUNCATION_GAP,
 ) -> Outcome:
     """Choose the winner, and test it. `parts` has the positions that are `choosing` and `held_out`.
 
@@ -81,13 +86,14 @@ def outcome(
     pairs = {name: (arm, strength) for name, arm, strength in described}
     among = _finishers(scores, choosing, list(pairs))
     best = winner(scores, BASELINE, choosing, among, objective)
-    arms = arms_table(scores, BASELINE, choosing, pairs, objective)
+    arms = arms_table(scores, BASELINE, choosing, pairs, objective, truncation_gap)
+    tested = confirmation(
+        scores, BASELINE, best, held_out, pairs, objective, arms=arms, truncation_gap=truncation_gap
+    )
     return Outcome(
         best,
         with_tokens(arms, scores, choosing),
-        with_tokens(
-            confirmation(scores, BASELINE, best, held_out, pairs, objective, arms=arms), scores, held_out
-        ),
+        with_tokens(tested, scores, held_out),
         scores.filter(pl.col("id").is_in(choosing), pl.col("condition").is_in([BASELINE, *among])),
         scores.filter(pl.col("id").is_in(held_out)),
     )

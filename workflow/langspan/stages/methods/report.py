@@ -33,7 +33,7 @@ def write_report(
         rows.with_columns(held_out=~pl.col("id").is_in(found.compared["id"].implode())),
         arms=found.arms,
         confirmation=found.confirmation,
-        provenance={**provenance, "scored_by": rule},
+        provenance=provenance,
         rule=rule,
         task=config["corpora"]["eval"]["task"],
         study=config["study"],

@@ -49,8 +49,8 @@ def scan_table(
 
     blocks = inputs.record(shards[0].model.name)["layers"]
     tried = scan(blocks, strengths, len(choosing), measure)
-    rows = [(*one.place, one.problems, one is tried[0], metric, *one.gains) for one in tried]
-    columns = ["block", "strength", "problems", "chosen", "metric", "gain", "fidelity_gain"]
+    rows = [(*one.place, one.problems, one is tried[0], metric, *one.gains, one.tied) for one in tried]
+    columns = ["block", "strength", "problems", "chosen", "metric", "gain", "fidelity_gain", "tied"]
     table = pl.DataFrame(rows, columns, orient="row", schema_overrides={"strength": pl.Float64})
     share = pl.col("problems") / (blocks * len(strengths) * len(choosing))
     return table.with_columns(share=share).sort("block", "strength")

@@ -9,6 +9,7 @@ from langspan.data.generation import BASELINE
 from langspan.data.prompts import NATIVE
 from langspan.scoring.summary import UNIDENTIFIED
 from langspan.statistics import paired_bootstrap, with_exact_p
+from langspan.statistics.panel import answered
 
 Runs = Mapping[str, Mapping[str, Any]]  # a run's name → its `label`, its model's label and `thinking`
 _AUDITED = {
@@ -49,7 +50,8 @@ def drift_frame(scores: pl.DataFrame) -> pl.DataFrame:
     """The languages that each language's responses came in, from `grouped` scores."""
     keys = ["group", "condition", "language"]
     return (
-        scores.group_by(*keys, pl.col("response_language").fill_null(UNIDENTIFIED), maintain_order=True)
+        scores.filter(answered(scores))
+        .group_by(*keys, pl.col("response_language").fill_null(UNIDENTIFIED), maintain_order=True)
         .agg(responses=pl.len().cast(pl.Int64))
         .with_columns(share=pl.col("responses") / pl.col("responses").sum().over(keys))
     )
@@ -66,21 +68,21 @@ def _audits(scores: Mapping[str, pl.DataFrame], bootstrap: Mapping[str, Any]) ->
         for (group, baseline), rows in scored.group_by("group", "baseline", maintain_order=True):
             compared = paired_bootstrap(rows, baseline, **bootstrap).filter(pl.col("condition") != baseline)
             audit = compared.filter(metric="fidelity").select(
-                pl.lit(group).alias("group"), "condition", pl.lit(rule).alias("rule")
+                pl.lit(group).alias("group"), "condition", pl.lit(rule).alias("rule"), "missing"
             )
             for metric, columns in _AUDITED.items():
                 part = compared.filter(metric=metric).select("condition", **columns)
                 audit = audit.join(part, on="condition", how="left", maintain_order="left")
-            yield audit.join(_destinations(rows, baseline), on="condition", maintain_order="left")
+            yield audit.join(_destinations(rows, baseline), on="condition", how="left", maintain_order="left")
 
 
 def _destinations(scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
     """The accuracy change, split by where the changed condition's response ended up.
 
     A truncated response counts as truncated whatever its language; an unidentified one counts as drifted.
-    Every language has the same problems, so a plain mean weighs languages equally.
+    Languages weigh equally.
     """
-    share = pl.col("prose_share").fill_null(0)
+    scores, share = scores.filter(answered(scores)), pl.col("prose_share").fill_null(0)
     before = scores.filter(condition=baseline).select(
         "id", "language", was_correct="correct", had_share=share
     )
@@ -88,11 +90,13 @@ def _destinations(scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
     cut, faithful = pl.col("truncated"), pl.col("faithful")
     return (
         scores.join(before, on=["id", "language"], maintain_order="left")
-        .group_by("condition")
+        .group_by("condition", "language", maintain_order=True)
         .agg(
             prose_share_delta=(share - pl.col("had_share")).mean(),
             same_language=(change * (~cut & faithful)).mean(),
             drifted=(change * (~cut & ~faithful)).mean(),
             truncated=(change * cut).mean(),
         )
+        .group_by("condition")
+        .agg(pl.exclude("language").mean())
     )

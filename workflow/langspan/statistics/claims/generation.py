@@ -1,6 +1,7 @@
 """The rules for the claims about edits and prompts.
 
 Each reads rows of the paper's bootstrap table that also have `p_exact`, the exact test's Holm-adjusted p.
+A sample's size is its number of `clusters`, in which a problem that stands alone is one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -46,7 +47,7 @@ def best_loses_joint(accuracy_delta: float, joints: Sequence[Row]) -> Judgement:
         judgement = undecided(Doubt.NO_ACCURACY_GAIN)
     elif any(other.verdict is not judgement.verdict for other in others):
         judgement = undecided(Doubt.TIED_CELLS_DISAGREE)
-    return sized(judgement, joints[0]["problems"], PROBLEMS)
+    return sized(judgement, joints[0]["clusters"], PROBLEMS)
 
 
 def rank_one_gains(joint: Row, picked: Row | None) -> Judgement:
@@ -55,7 +56,7 @@ def rank_one_gains(joint: Row, picked: Row | None) -> Judgement:
     holds_up = picked is not None and (not picked["selected"] or picked["honest_gain"] > 0)
     if judgement == SUPPORTED and not holds_up:
         judgement = undecided(Doubt.PICK_FAILS_HELD_OUT)
-    return sized(judgement, joint["problems"], PROBLEMS)
+    return sized(judgement, joint["clusters"], PROBLEMS)
 
 
 def switches_trade(accuracies: Sequence[Row], joints: Sequence[Row]) -> Judgement:
@@ -77,7 +78,7 @@ def switches_trade(accuracies: Sequence[Row], joints: Sequence[Row]) -> Judgemen
     else:
         gain = next((gain for gain in gains if gain != NOT_SUPPORTED), NOT_SUPPORTED)
     judgement = every([gain, *(shows(LOSS, row) for row in joints)])
-    return sized(judgement, min(row["problems"] for row in joints), PROBLEMS)
+    return sized(judgement, min(row["clusters"] for row in joints), PROBLEMS)
 
 
 def instruction_restores(switch: Row, instruction: Row) -> Judgement:
@@ -86,7 +87,7 @@ def instruction_restores(switch: Row, instruction: Row) -> Judgement:
     judgement = above(0, low - (1 - RESTORED) * switch_high, high - (1 - RESTORED) * switch_low)
     if shows(LOSS, switch) != SUPPORTED:
         judgement = undecided(Doubt.NO_LOSS_TO_RESTORE)
-    return sized(judgement, instruction["problems"], PROBLEMS)
+    return sized(judgement, instruction["clusters"], PROBLEMS)
 
 
 def _plausible(row: Row) -> tuple[float, float]:
@@ -95,7 +96,7 @@ def _plausible(row: Row) -> tuple[float, float]:
     A bootstrap never draws what the sample lacks, and n problems can miss a change to 3/n of all problems.
     Without this, a sample in which no score changed would prove that none can.
     """
-    unseen = UNSEEN / row["problems"]
+    unseen = UNSEEN / row["clusters"]
     return (
         max(-1, min(row["low_simultaneous"], row["delta"] - unseen)),
         min(1, max(row["high_simultaneous"], row["delta"] + unseen)),
