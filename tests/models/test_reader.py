@@ -76,10 +76,11 @@ def test_the_reader_sees_nothing_of_the_condition(api, read):
     [
         ("number", 41.0, '{"answer": null, "correct": 1}', False, False),
         ("number", 41.0, 'Not {"answer": 3}, but ```json\n{"answer": "41"}\n```', True, False),
-        ("choice", "B", '{"answer": "(b)"}', True, False),
+        ("choice", "b)", '{"answer": "(b)"}', True, False),
         ("math", r"\frac{1}{2}", r'{"answer": "\frac{1}{2}"}', True, False),  # LaTeX, and no form feed
         ("math", r"\frac{1}{2}", r'{"answer": "\\frac{1}{2}"}', True, False),
         ("text", ["Birnen"], '{"correct": 1}', True, True),
+        ("text", "Birnen", '{"correct": 1}', True, True),
     ],
 )
 def test_the_gold_is_shown_only_where_rules_cannot_compare(api, read, task, gold, reply, correct, sees_gold):

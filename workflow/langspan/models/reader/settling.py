@@ -67,7 +67,7 @@ def _asked(row: Row, task: Task) -> str:
     """The answer, blind to the gold, wherever the rules can compare the two. Wordings they cannot."""
     if not row["_doubted"]["answer"]:
         return ""
-    if isinstance(row["gold"], list) or "not_compared" in row["doubt"]:
+    if isinstance(task.gold_type, pl.List) or "not_compared" in row["doubt"]:
         return CORRECT
     return ANSWER.format(form=task.gold_is)
 
@@ -99,9 +99,8 @@ def _answer(row: Row, found: Labels, task: Task) -> Row:
         return {"answer": None, "correct": False, "found_by": "reader"}
     with suppress(InputError):
         if (answer := task.read_gold(found.answer)) is not None:
-            verdict = task.judge(
-                answer, row["gold"], Reply(reply_of(row), row["language"], row["language"], _phrases())
-            )
+            reply = Reply(reply_of(row), row["language"], row["language"], _phrases())
+            verdict = task.judge(answer, task.read_gold(row["gold"]), reply)
             if not verdict.doubt:
                 return {"answer": answer, "correct": verdict.right, "found_by": "reader"}
     return {}
