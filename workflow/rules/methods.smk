@@ -206,6 +206,7 @@ CHOICE = {
     "parts": asdict(methods.problem_split(study)),
     "described": [[candidate.name, candidate.curve, candidate.strength] for candidate in CANDIDATES],
     "objective": METHODS.objective,
+    "truncation_gap": study.statistics.truncation_gap,
 }
 SPLIT = {"parts": CHOICE["parts"], "held_out": METHODS.held_out, "seed": METHODS.seed}
 
