@@ -159,6 +159,26 @@ def test_logs_of_different_benchmarks_are_groups_unasked(files, task):
     assert "Each benchmark is a group of its own" in loaded.notes[0]
 
 
+@pytest.mark.parametrize("baseline", ["base", "base/org__large/mgsm"])
+def test_benchmarks_of_one_task_are_told_apart_by_their_problems(baseline):
+    harness_logs(["large"])
+    for log in list(Path("logs").rglob("samples_mmlu*")):
+        text = log.read_text().replace('"B"', '"9"').replace("ist B", "ist 9")
+        log.with_name(log.name.replace("mmlu", "msvamp")).write_text(text)
+        log.unlink()
+    both = {"base": 0, "tuned": 1}
+    loaded = load_scores(["logs"], Reading(), baseline=baseline)
+    assert accuracies(loaded) == {(name, "number", "base"): both for name in ("mgsm", "msvamp")}
+    for log in list(Path("logs/base").rglob("samples_msvamp*")):
+        log.unlink()
+    with pytest.raises(InputError, match=r"group 'msvamp'.*--common"):
+        load_scores(["logs"], Reading(), baseline=baseline)
+    loaded = load_scores(["logs"], Reading(), baseline=baseline, common=True)
+    assert (
+        accuracies(loaded) == {("mgsm", "number", "base"): both} and "Leaving out msvamp" in loaded.notes[-1]
+    )
+
+
 def test_logs_are_pooled_on_request_and_variants_of_a_task_stay_conditions():
     harness_logs(["large"])
     for log in Path("logs").rglob("samples_*"):

@@ -93,6 +93,7 @@ def test_lighteval_keeps_the_raw_text_and_its_runs_of_one_model_are_one_conditio
     assert read("out").select("condition", "language", "id", "gold", "question", "response").rows() == [
         ("mgsm", code, "9", 7, "Wie viele?", reply["text"][0]) for code in ("de", "fr")
     ]
+    assert read("out")["log_correct"].to_list() == [True, False]
     assert read("out", columns={"correct": "em"})["correct"].to_list() == [True, False]
     with pytest.raises(InputError, match=r"no metric 'acc'\. The log has em"):
         read("out", columns={"correct": "acc"})
@@ -161,11 +162,49 @@ def test_opencompass_samples_and_an_unfinished_file(write, caplog):
         read(predictions(write, "chat_de", [dialogue]))
 
 
-def test_a_data_set_that_was_repeated_for_its_samples_is_noticed(write, caplog):
-    read(
-        predictions(write, "aime_de", [{"gold": "7", "origin_prompt": f"Wie viel ist {n}?"} for n in "1212"])
-    )
-    assert "The 4 ids of 'aime' in de have only 2 different questions" in caplog.text
+@pytest.mark.parametrize(
+    "details",
+    [
+        [
+            {"example_abbr": "a_0", "correct": [True, False]},
+            {"example_abbr": "a_1", "correct": [False, False]},
+        ],
+        {"type": "GEN"} | {str(n): {"is_correct": n == 0} for n in range(4)},
+    ],
+)
+def test_opencompass_repeats_are_samples_with_the_verdicts_of_its_results(write, details):
+    predictions(write, "aime_de", [{"gold": "7", "origin_prompt": f"Wie viel ist {n}?"} for n in "1212"])
+    write("out/20260105_100000/results/toy/aime_de.json", json.dumps({"accuracy": 25, "details": details}))
+    assert read("out").select("id", "seed", "log_correct").rows() == [
+        ("0", 0, True),
+        ("1", 0, False),
+        ("0", 1, False),
+        ("1", 1, False),
+    ]
+
+
+def test_evalscope_has_subjects_repeats_and_the_endings_in_its_predictions(write):
+    def output(n):
+        content = [{"type": "reasoning", "reasoning": "Hm."}, {"type": "text", "text": "Sieben."}]
+        choice = {"message": {"content": content}, "stop_reason": "max_tokens" if n else "stop"}
+        return json.dumps({"index": n, "model": "toy", "model_output": {"choices": [choice]}})
+
+    def review(n):
+        score = {"value": {"is_incorrect": n, "is_correct": 1 - n}, "prediction": "Sieben."}
+        sample = {"score": score, "sample_id": n, "group_id": 0}
+        asked = "**System**: \nKurz.\n\n**User**: \nWie viele?"
+        return json.dumps({"index": n, "input": asked, "target": "7", "sample_score": sample})
+
+    for subset in ("Level 1", "Level 2"):
+        write(f"out/20260105_100000/reviews/toy/math_500_{subset}.jsonl", f"{review(1)}\n{review(0)}")
+        write(f"out/20260105_100000/predictions/toy/math_500_{subset}.jsonl", f"{output(0)}\n{output(1)}")
+    responses = read("out", language="de", pair_by="id")
+    assert responses.select("id", "seed", "truncated", "log_correct").rows() == [
+        (f"Level {level}/0", seed, seed == 2, seed == 1) for level in (1, 2) for seed in (1, 2)
+    ]
+    assert responses.select("condition", "question", "reasoning", "response").unique().rows() == [
+        ("math_500", "Wie viele?", "Hm.", "Sieben.")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -64,14 +64,15 @@ def test_a_document_logged_twice_by_one_filter_is_a_duplicate(tmp_path):
         read(tmp_path)
 
 
-def test_a_failed_sample_is_a_failed_response_and_is_reported(tmp_path, caplog):
+def test_a_failed_sample_is_missing(tmp_path, caplog):
     log = json.loads((LOGS / "toy.json").read_bytes())
     log["status"] = "error"
     log["samples"][0] |= {"error": {"message": "timeout"}, "output": {"choices": [], "completion": ""}}
     (tmp_path / "log.json").write_text(json.dumps(log))
     responses = read(tmp_path / "log.json")
     assert (responses.height, responses["response"][0]) == (6, "")
-    assert "did not finish" in caplog.text and "1 samples ended in an error" in caplog.text
+    assert responses["missing"].to_list() == ["failed", *[None] * 5]
+    assert "did not finish" in caplog.text
 
 
 def harness_log(write, task, records, folder="logs"):
@@ -96,6 +97,11 @@ def harness_log(write, task, records, folder="logs"):
         ("include_base_44_polish_few_shot_en_stem", ("include_base_44_few_shot_en", "pl", "stem")),
         ("belebele_deu_Latn", ("belebele", "de", "")),
         ("belebele_hin_Latn", ("belebele", "hi-Latn", "")),
+        ("belebele_zho_Hant", ("belebele", "zh-Hant", "")),
+        ("belebele_srp_Latn", ("belebele", "sr-Latn", "")),
+        ("lukaemon_mmlu_professional_law", ("lukaemon_mmlu", None, "professional_law")),
+        ("mmlu_flan_cot_zeroshot_anatomy", ("mmlu_flan_cot_zeroshot", None, "anatomy")),
+        ("cmmlu-chinese_history", ("cmmlu", None, "chinese_history")),
         ("gsm8k_no_cot", ("gsm8k_no_cot", None, "")),
     ],
 )
@@ -126,7 +132,8 @@ def test_a_metric_gives_the_verdicts_once_its_filter_is_clear():
     with pytest.raises(InputError, match=r"disagree.*exact_match,1 \(0\.0%\) or exact_match,2 \(50\.0%\)"):
         read(FAULTS / "old_harness_logs", columns={"correct": "exact_match"})
     responses = read(FAULTS / "old_harness_logs", columns={"correct": "exact_match,2"})
-    assert responses["correct"].to_list() == [True, False] * 2
+    assert responses["correct"].to_list() == [True, False] * 2 and "log_correct" not in responses.columns
+    assert read(FAULTS / "old_harness_logs")["log_correct"].to_list() == [True, False] * 2
     logged = [json.loads(line) for line in HARNESS[0].read_bytes().splitlines()]
     for name in {record["filter"] for record in logged}:
         verdicts = read(HARNESS[0], columns={"correct": f"exact_match,{name}"})["correct"].to_list()
@@ -141,6 +148,7 @@ def test_an_inspect_scorer_gives_the_verdicts(write):
         sample["scores"] = {"match": {"value": value}}
     responses = read(write("log.json", json.dumps(log)), columns={"correct": "match"})
     assert responses["correct"].to_list() == [True, False, False, True, False, True]
+    assert read("log.json")["log_correct"].equals(responses["correct"])
     with pytest.raises(InputError, match=r"no scorer 'choice'\. The log has match"):
         read("log.json", columns={"correct": "choice"})
 
@@ -149,7 +157,7 @@ def test_the_logged_prompt_says_whether_reasoning_is_open(write, caplog):
     prompts = ["Frage<｜Assistant｜><think>\n", "Frage<think>\n\n</think>\n\n"]
     records = [{"arguments": {"gen_args_0": {"arg_0": p, "arg_1": {"until": ["\n\n"]}}}} for p in prompts]
     records.append({"arguments": [[prompts[0], {"until": "\n\n"}]]})  # as logs of early 2024 have them
-    responses = read(harness_log(write, "mgsm_de", records))
+    responses = read(harness_log(write, "mgsm_de", records), pair_by="id")
     assert responses["reasoning_open"].to_list() == [True, False, True] and not caplog.text
     assert responses["prompt"][0] == prompts[0] and set(responses["stop_strings"]) == {r"'\n\n'"}
     assert not read("logs", reasoning_open=False)["reasoning_open"].any()
@@ -182,7 +190,7 @@ def chat(text, why="stop", **more):
     return {"choices": [{"index": 0, "message": {"content": text} | more, "finish_reason": why}]}
 
 
-def test_a_batchs_output_takes_its_golds_from_another_table(write, caplog):
+def test_a_batchs_output_takes_its_golds_from_another_table(write):
     output = [{"type": "reasoning"}, {"type": "message", "content": [{"type": "output_text", "text": "c"}]}]
     lines = [
         batch("sw-2", chat("a", "length", reasoning_content="hm")),
@@ -198,11 +206,30 @@ def test_a_batchs_output_takes_its_golds_from_another_table(write, caplog):
         ("2", "de", 20, "c", None, False),
         ("1", "sw", 10, "", None, None),
     ]
-    assert "1 requests ended in an error" in caplog.text
-    with pytest.raises(InputError, match=r"line 1: golds\.csv has no gold answer for id 'sw-2' in sw"):
-        read("out.jsonl", golds=golds)
+    assert responses["missing"].to_list() == [None, None, None, "failed"]
+    assert read("out.jsonl", golds=golds).equals(responses)
+    with pytest.raises(InputError, match=r"line 1: few\.csv has no gold answer for id 'sw-2' in sw"):
+        read("out.jsonl", golds=Path(write("few.csv", "id,answer\n1,10")))
     with pytest.raises(InputError, match=r"no column 'gold'.*--golds"):
         read("out.jsonl")
+
+
+def test_a_request_that_a_content_filter_blocked_is_missing(write):
+    bodies = [{"error": {"code": "content_filter"}}, chat("Die", "content_filter"), {"error": {"code": 500}}]
+    bodies += [chat(None), chat(""), chat(None, "length"), chat(None, refusal="Nein.")]
+    lines = (batch(str(n), body, gold=5, language="de") for n, body in enumerate(bodies))
+    responses = read(write("out.jsonl", "\n".join(lines)))
+    assert responses["missing"].to_list() == ["filtered", "filtered", "failed", "null", None, None, None]
+    assert responses["response"].to_list() == [""] * 6 + ["Nein."]
+
+
+def test_a_harness_documents_passage_or_any_of_its_fields_is_the_cluster(write):
+    docs = [{"context": f"Text {n // 2}", "question": f"Wer ist {n}?", "title": n % 2} for n in range(4)]
+    log = harness_log(write, "xquad_de", [{"doc": doc} for doc in docs])
+    assert read(log)["cluster"].rle_id().to_list() == [0, 0, 1, 1]
+    assert read(log, columns={"cluster": "doc.title"})["cluster"].to_list() == list("0101")
+    with pytest.raises(InputError, match="no sample has 'title'"):
+        read(log, columns={"cluster": "title"})
 
 
 def test_a_batchs_output_with_added_fields_and_dotted_names(write):

@@ -6,6 +6,7 @@ import pytest
 
 from langspan import InputError
 from langspan.readers import Layout, paired, read_responses
+from langspan.storage import read_rows, read_stamp, write_rows
 from workflow.tiny_study import unpack_release
 
 TESTS = Path(__file__).parents[1]
@@ -65,6 +66,20 @@ def test_a_studys_responses_take_their_questions_from_its_corpus(tmp_path):
     assert set(responses.select(corpus.columns).rows()) <= set(corpus.rows())
     (results / "corpora" / "eval.parquet").unlink()
     assert "question" not in read_responses([str(results / "responses" / "grid")], Layout()).columns
+
+
+def test_a_studys_responses_take_todays_golds_and_its_stale_scores_are_refused(tmp_path):
+    unpack_release(2, tmp_path)
+    results = tmp_path / "results" / "old"
+    family, scores = str(results / "responses" / "conditions"), str(min(results.glob("scores/*/*.parquet")))
+    before = read_responses([family], Layout())["gold"]
+    assert read_responses([scores], Layout()).height
+    corpus = results / "corpora" / "eval.parquet"
+    corrected = read_rows(corpus).with_columns(pl.col("answer") + 1)
+    write_rows(corrected, corpus, read_stamp(corpus)["made_by"])
+    assert read_responses([family], Layout())["gold"].equals(before + 1)
+    with pytest.raises(InputError, match="corrected after it was scored"):
+        read_responses([scores], Layout())
 
 
 def conditions(read, first, second, column="question"):

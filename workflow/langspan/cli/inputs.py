@@ -79,23 +79,44 @@ def load_scores(
     with _printed_notes() as notes:
         read = read_groups(files, layout)
         rule = _rule([rows for _, rows in read], reading.rule.value)
-    may_be_alone = any(rows["condition"].n_unique() > 1 for _, rows in read)
-    checked = []
-    for labels, rows in read:
-        with naming_group(labels):
-            own = "" if baseline is None else baseline_name(rows, baseline)
-            if own and not (may_be_alone and rows["condition"].n_unique() == 1):
-                rows, left_out = paired(rows, own, common=common)
-                if left_out and layout.pair_by == "order":
-                    raise InputError(
-                        "With --pair-by order every condition needs all rows: a gap shifts those after it."
-                    )
-                if left_out:
-                    notes.append(f"{group_name(labels)}: " * bool(labels) + left_out)
-                    typer.echo(notes[-1])
-        checked.append(Group(labels, rows.drop("rule", "task", strict=False), own, rows["task"][0]))
-    groups = [group._replace(scores=_scored(group.scores, layout, reading, group.task)) for group in checked]
+        checked = [Group(labels, rows, "", rows["task"][0]) for labels, rows in read]
+        if baseline is not None:
+            checked = list(_matched(checked, baseline, common, layout, notes))
+    groups = [
+        group._replace(
+            scores=_scored(group.scores.drop("rule", "task", strict=False), layout, reading, group.task)
+        )
+        for group in checked
+    ]
     return Loaded(_together(groups), groups[0].baseline, notes, rule, groups[0].task, groups)
+
+
+def _matched(
+    groups: list[Group], baseline: str, common: bool, layout: Layout, notes: list[str]
+) -> Iterator[Group]:
+    """Each group with its baseline and its paired rows. `common` drops one that lacks the baseline."""
+    can_compare = any(group.scores["condition"].n_unique() > 1 for group in groups)
+    for group in groups:
+        rows, left_out = group.scores, None
+        with naming_group(group.labels):
+            is_alone = can_compare and rows["condition"].n_unique() == 1
+            try:
+                own = baseline_name(rows, baseline)
+            except InputError as error:
+                if is_alone and common:
+                    log.warning("Leaving out %s, which only one condition has.", group.name)
+                    continue
+                raise InputError(f"{error} Give --common to leave it out.") if is_alone else error from None
+            if not is_alone:
+                rows, left_out = paired(rows, own, common=common)
+            if left_out and layout.pair_by == "order":
+                raise InputError(
+                    "With --pair-by order every condition needs all rows: a gap shifts those after it."
+                )
+        if left_out:
+            notes.append(f"{group.name}: {left_out}" if group.labels else left_out)
+            typer.echo(notes[-1])
+        yield group._replace(scores=rows, baseline=own)
 
 
 def _layout(reading: Reading, baseline: str | None, check_column: str | None) -> Layout:
@@ -107,6 +128,9 @@ def _layout(reading: Reading, baseline: str | None, check_column: str | None) ->
     given = {field.name: options[field.name] for field in dataclasses.fields(Layout) if field.name in options}
     given |= {"task": reading.task or Layout.task, "infers_task": not reading.task, "baseline": baseline}
     given |= {"languages": read_languages(reading.languages)}
+    if columns.get("cluster") == "none":
+        given["clustered"] = False
+        del columns["cluster"]
     given["reasoning_marks"] = checked_marks(reading.reasoning_marks)
     if written := columns.pop("group", None):
         names = dict.fromkeys(filter(None, map(str.strip, written.split(","))))

@@ -16,9 +16,9 @@ from langspan.scoring.tasks import TASKS, TaskName
 
 COLUMNS_HELP = (
     "A table needs the columns id, language, gold and response; --task none and --correct-column need no "
-    "gold. It may also have condition, seed, question, prompt, reasoning, reasoning_open, response_language, "
-    "and finish_reason or truncated. Name your own with --id-column and the like: a.b reaches into a nested "
-    "field, and a,b joins two columns into one id or condition."
+    "gold. It may also have condition, seed, cluster, question, prompt, reasoning, reasoning_open, "
+    "response_language, and finish_reason or truncated. Name your own with --id-column and the like: "
+    "a.b reaches into a nested field, and a,b joins two columns into one id or condition."
 )
 
 
@@ -70,6 +70,10 @@ class Reading:
     response_column: Annotated[str | None, _column("responses")] = None
     condition_column: Annotated[str | None, _column("methods or models")] = None
     seed_column: Annotated[str | None, _column("what tells a problem's samples apart")] = None
+    cluster_column: Annotated[
+        str | None,
+        _option("Your column of problems that are one observation, or none.", "NAME", show_default="passage"),
+    ] = None
     prompt_column: Annotated[str | None, _column("prompts")] = None
     question_column: Annotated[str | None, _column("the problems' texts")] = None
     reasoning_column: Annotated[str | None, _column("reasoning that is kept apart from the reply")] = None
@@ -88,7 +92,7 @@ class Reading:
         list[str] | None,
         _option("One group's task, as in belebele=choice. Repeat it for more.", "GROUP=TASK"),
     ] = None
-    language: Annotated[str | None, _option("The language asked, for files that record none.", "CODE")] = None
+    language: Annotated[str | None, _option("The language asked, whatever the files record.", "CODE")] = None
     languages: Annotated[
         Path | None, _option("A YAML file of further languages, or a study's config.", "FILE")
     ] = None
@@ -103,12 +107,13 @@ class Reading:
         ),
     ] = None
     pair_by: Annotated[
-        PairBy,
+        PairBy | None,
         _option(
             "What makes two rows one problem: their id, their place among their language's rows, "
-            "or their id less its language (de_7 and zh_7)."
+            "or their id less its language (de_7 and zh_7).",
+            show_default="id, but translations and repeated questions are found",
         ),
-    ] = PairBy.id
+    ] = None
     samples: Annotated[
         bool, _option("Repeated ids, and lists of responses, are samples of a problem.", None, "--samples")
     ] = False

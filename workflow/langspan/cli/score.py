@@ -69,7 +69,7 @@ def _exported(loaded: "Loaded", scores: list["pl.DataFrame"], flat: bool) -> "pl
     parts = []
     for group, rows in zip(loaded.groups, scores, strict=True):
         part = rows.select(names).with_columns(task=pl.lit(group.task), rule=pl.lit(loaded.rule))
-        part = part.hstack(rows.select(pl.col("^check(_agrees)?$")))
+        part = part.hstack(rows.select(pl.col("^(cluster|missing|log_correct|check|check_agrees)$")))
         if is_mixed:
             part = part.with_columns(as_text(part["gold"]), as_text(part["answer"]))
         elif flat and isinstance(part.schema["gold"], pl.List):

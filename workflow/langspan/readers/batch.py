@@ -1,6 +1,6 @@
 """The output of OpenAI's batch API, which vLLM's `run-batch` writes too."""
 
-import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +10,8 @@ from langspan.data.tables import Row, stem
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
 from langspan.readers.logs import LogFormat
-from langspan.readers.questions import last_turn, whole_question
+from langspan.readers.questions import last_turn, passage_of, whole_question
 from langspan.readers.source import Layout, Source
-
-log = logging.getLogger(__name__)
 
 
 def _recognises(record: Mapping[str, Any]) -> bool:
@@ -25,21 +23,25 @@ def _read(path: Path, records: list[Record], layout: Layout) -> Source:
     if layout.pair_by == "order":
         raise InputError(f"{path}: a batch's results come in any order, so --pair-by order cannot pair them.")
     named = {"id": "custom_id"} | dict(layout.columns)
-    rows, failed = [], 0
+    rows = []
     for place, fields, record in replace(layout.table_columns, named=named).rows(path, records):
         try:
-            replies = list(_replies((record["response"] or {}).get("body") or {}))
+            body = (record["response"] or {}).get("body") or {}
+            replies = list(_replies(body)) or [_failure(body.get("error") or record.get("error"))]
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}, {place}: not a result of a batch ({error!r}).") from None
-        failed += not replies
         fields["question"] = whole_question(last_turn(fields.get("question")), record)
+        fields["passage"] = passage_of(record)
         own = {name: fields[name] for name in named}
-        for number, reply in enumerate(replies[: 1 if "response" in named else None] or [{"response": ""}]):
+        for number, reply in enumerate(replies[: 1 if "response" in named else None]):
             sample = reply | ({"seed": number} if len(replies) > 1 else {})
             rows.append(Row(place, fields | sample | own, layout.labels_in(record)))
-    if failed:
-        log.warning("%s: %d requests ended in an error, and count as failed responses.", path, failed)
     return Source(path, rows, (stem(path),))
+
+
+def _failure(error: object) -> dict[str, Any]:
+    is_filtered = re.search("content_filter|content_policy|invalid_prompt", str(error))
+    return {"response": None, "missing": "filtered" if is_filtered else "failed"}
 
 
 def _replies(body: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -47,7 +49,7 @@ def _replies(body: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     for choice in body.get("choices") or ():
         message = choice.get("message") or {"content": choice["text"]}
         yield {
-            "response": message.get("content") or message.get("refusal"),
+            "response": message.get("refusal") or message.get("content"),
             "reasoning": message.get("reasoning_content") or message.get("reasoning"),
             "finish_reason": choice.get("finish_reason"),
         }

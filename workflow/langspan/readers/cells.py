@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from langspan.errors import InputError
 from langspan.scoring.phrases import composed
@@ -11,9 +13,11 @@ from langspan.scoring.rules import checked_text
 _YES = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero истина"
 _NO = "false f no n 0 0.0 falsch faux falso ложь"
 _CUT_OFF = "length max_tokens max_output_tokens max_new_tokens model_length model_context_window_exceeded"
-_ENDED = "stop eos eos_token end_turn stop_sequence completed tool_calls tool_use content_filter refusal"
+_ENDED = "stop eos eos_token end_turn stop_sequence completed tool_calls tool_use refusal"
+_FILTERED = "content_filter content_filtered safety recitation prohibited_content blocklist"
+_MISSING = dict.fromkeys(_FILTERED.split(), "filtered") | {"error": "failed"}
 _FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_REASONS = dict.fromkeys(_CUT_OFF.split(), True) | dict.fromkeys(_ENDED.split(), False)
+_REASONS = dict.fromkeys(_CUT_OFF.split(), True) | dict.fromkeys((*_ENDED.split(), *_MISSING), False)
 _VERDICTS = _FLAGS | {"c": True, "correct": True, "i": False, "incorrect": False}
 _BLANK = ("", "none", "null", "nan", "na", "n/a")
 
@@ -33,7 +37,7 @@ def label(value: object, name: str) -> str:
     text = "" if _is_missing(value) else composed(_encodable(str(value))).strip()
     if not text:
         raise InputError(f"the {name} is empty")
-    return re.sub(r"^(\d+)\.0+$", r"\1", text) if name in ("id", "seed") else text
+    return re.sub(r"^(\d+)\.0+$", r"\1", text) if name in ("id", "seed", "cluster") else text
 
 
 def flag(value: object, name: str) -> bool | None:
@@ -63,6 +67,27 @@ def verdict(value: object) -> bool:
             f"the verdict of --correct-column must be true or false, or 1 or 0, not {value!r:.40}"
         )
     return _VERDICTS[str(value).strip().casefold()]
+
+
+def logged_verdict(value: object) -> bool | None:
+    """A tool's own right or wrong. A grade between the two is neither."""
+    return _VERDICTS.get(str(value).strip().casefold())
+
+
+def missing(fields: Mapping[str, Any]) -> str | None:
+    """Why a row has no response: `null`, `failed` or `filtered`. None if it has one, even an empty one.
+
+    A null after reasoning, or at the token limit, is a reply that the model never reached.
+    """
+    if fields.get("missing") in ("null", "failed", "filtered"):
+        return fields["missing"]
+    ending = fields.get("finish_reason") or fields.get("truncated")
+    if reason := _MISSING.get(str(ending).strip().casefold()):
+        return reason
+    has_written = (
+        cut_off(ending) or flag(fields.get("truncated"), "truncated") or reasoning(fields.get("reasoning"))
+    )
+    return "null" if _is_missing(fields.get("response", "")) and not has_written else None
 
 
 def response(value: object) -> str:

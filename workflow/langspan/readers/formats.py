@@ -3,7 +3,7 @@
 A format is one module with a `LogFormat` in it, and a line here.
 """
 
-from langspan.readers import batch, harness, inspect_logs, lighteval, opencompass
+from langspan.readers import batch, evalscope, harness, inspect_logs, lighteval, opencompass
 from langspan.readers.logs import LogFormat
 
 LOG_FORMATS: dict[str, LogFormat] = {
@@ -11,5 +11,6 @@ LOG_FORMATS: dict[str, LogFormat] = {
     "Inspect": inspect_logs.FORMAT,
     "OpenCompass": opencompass.FORMAT,
     "lighteval": lighteval.FORMAT,
+    "evalscope": evalscope.FORMAT,
     "OpenAI's batch API": batch.FORMAT,
 }

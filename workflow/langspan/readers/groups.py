@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from langspan.data.tables import Row
@@ -19,6 +20,7 @@ from langspan.scoring.tasks import TASKS
 
 _RESERVED = ("id", "language", "condition")
 _USUAL = ("benchmark", "dataset", "task", "model")  # columns whose values are seldom meant to be pooled
+_ALIKE = 0.75  # of two benchmarks' problems; by chance, at most about half have the same gold
 log = logging.getLogger(__name__)
 
 
@@ -94,17 +96,35 @@ def _studies_clash(inputs: Sequence[Input]) -> bool:
 
 
 def _benchmarks_mix(inputs: Sequence[Input], layout: Layout) -> bool:
-    """Whether logs of several benchmarks differ in their task, or stand under each name or the baseline."""
+    """Whether logs of several benchmarks differ in their task or problems, or stand under each name."""
     if not all("benchmark" in item.source.labels and not item.source.study for item in inputs):
         return False
     if layout.group_tasks or len({_shown_task([item.source], layout) for item in inputs}) > 1:
         return len({item.source.labels["benchmark"] for item in inputs}) > 1
+    if _ask_other_problems(inputs):
+        return True
     baseline, under = f"/{(layout.baseline or '').strip('/')}/", defaultdict(set)
     for item in inputs:
         if item.name or (layout.baseline and baseline in f"/{'/'.join(origin(item.source))}/"):
             under[item.name].add(item.source.labels["benchmark"])
     sets = list(under.values())
     return bool(sets) and len(sets[0]) > 1 and all(each == sets[0] for each in sets)
+
+
+def _ask_other_problems(inputs: Sequence[Input]) -> bool:
+    """Whether two benchmarks differ in a language. Variants of one share their golds or their questions."""
+    problems = defaultdict[object, dict[str, dict[str, tuple[str, str]]]](lambda: defaultdict(dict))
+    for item in inputs:
+        for _, fields, _ in item.source.rows:
+            opening = str(fields.get("question") or "").partition("\n")[0]
+            own = problems[fields.get("language", item.language)][item.source.labels["benchmark"]]
+            own[str(fields.get("id"))] = str(fields.get("gold")), opening
+    for one, other in chain.from_iterable(combinations(each.values(), 2) for each in problems.values()):
+        pairs = [(one[key], other[key]) for key in one.keys() & other.keys()]
+        alike = sum(a[0] == b[0] or (a[1] != "" and a[1] == b[1]) for a, b in pairs)
+        if alike <= _ALIKE * len(pairs):
+            return True
+    return False
 
 
 def _first_differing(sources: Sequence[Source]) -> list[str]:

@@ -9,8 +9,8 @@ from langspan.data.gold import OPTION_LETTERS, final_answer
 from langspan.data.tables import Row, parse_json, read_text, stem, suffix
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
-from langspan.readers.logs import LogFormat, no_metric, wanted_metrics
-from langspan.readers.questions import document_question, lists_options
+from langspan.readers.logs import LogFormat, log_verdict, no_metric, wanted_metrics
+from langspan.readers.questions import document_question, lists_options, passage_of
 from langspan.readers.source import Kind, Layout, Source
 from langspan.readers.task_names import BY_SUBJECT, Task, harness_task, require_language
 from langspan.scoring.tasks import TASKS
@@ -45,12 +45,20 @@ def _read(path: Path, records: list[Record], layout: Layout) -> Source:
         except (KeyError, IndexError, TypeError, AttributeError) as error:
             raise InputError(f"{path}, {place}: not a sample of lm-evaluation-harness ({error!r}).") from None
         fields |= {name: values[index] for name, values in verdicts.items()}
+        if len(responses) == 1:
+            fields["log_correct"] = _lenient_verdict(filters, logged)
         own, grouped_by = layout.nested_fields(record), layout.labels_in(record)
         for number, response in enumerate(responses or [None], 1):
             sample = {"response": response} | ({"seed": number} if len(responses) > 1 else {})
             rows.append(Row(place, fields | sample | own, grouped_by))
     kind: Kind = "ranked" if ranked else "text"
     return Source(path, rows, (task.name,), kind, labels=labels, partial=True, seed_word="repeat")
+
+
+def _lenient_verdict(filters: Document, logged: list[str]) -> bool | None:
+    """Of a strict and a flexible filter, the second is the better reading. Unnamed, it comes last."""
+    _, record = next((each for name, each in filters.items() if "flexible" in name), [*filters.values()][-1])
+    return log_verdict({name: record.get(name) for name in logged})
 
 
 def _model(path: Path, time: str) -> str:
@@ -64,8 +72,10 @@ def _model(path: Path, time: str) -> str:
 
 
 def _texts(record: Mapping[str, Any]) -> list[str | None]:
-    """A document's responses. There are none where the task logs likelihoods."""
-    texts = record["resps"][0] if isinstance(record["resps"], list) and record["resps"] else None
+    """A document's responses. There are none where the task logs likelihoods. lmms-eval's list is flat."""
+    texts = record["resps"]
+    if isinstance(texts, list) and texts and isinstance(texts[0], list):
+        texts = texts[0]
     is_text = isinstance(texts, list) and all(isinstance(text, str | None) for text in texts)
     return texts if texts and is_text and "word_perplexity" not in record else []
 
@@ -113,6 +123,7 @@ def _fields(record: Mapping[str, Any], task: Task, scored_as: str | None) -> dic
         "gold": _gold(doc, record["target"], scored_as),
         "prompt": prompt,
         "question": _question(doc, prompt, record["target"]),
+        "passage": passage_of(doc),
         "stop_strings": ", ".join(map(repr, [stops] if isinstance(stops, str) else stops)) if stops else None,
     }
     # The data set's own id is the same in every translation, wherever the problem stands in its file.

@@ -2,15 +2,15 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from langspan.data.tables import Row, parse_json
 from langspan.data.tables.files import Record, refuse_pointer
 from langspan.errors import InputError
-from langspan.readers.logs import LogFormat
-from langspan.readers.questions import last_turn, whole_question
+from langspan.readers.logs import LogFormat, log_verdict
+from langspan.readers.questions import last_turn, passage_of, whole_question
 from langspan.readers.source import Layout, Source
 
 if sys.version_info >= (3, 14):
@@ -58,29 +58,21 @@ def _source(
     """A log's samples as rows. Each epoch of a sample counts as a seed."""
     try:
         name = (header["eval"]["model"], header["eval"]["task"])
-        found = [(s.get("epoch", 1), bool(s.get("error")), _sample(path, s, layout)) for s in samples]
+        found = [(s.get("epoch", 1), _sample(path, s, layout)) for s in samples]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not an Inspect log that can be read ({error!r}).") from None
     if header.get("status") != "success":
         log.warning("%s: the run did not finish, so the log may lack samples.", path)
-    if errors := sum(failed for _, failed, _ in found):
-        log.warning(
-            "%s: %d samples ended in an error; those without a response count as failed.", path, errors
-        )
     labels = dict(zip(("model", "benchmark"), name, strict=True))
     found.sort(key=lambda item: item[0])
-    if len({epoch for epoch, _, _ in found}) > 1:
-        for epoch, _, row in found:
+    if len({epoch for epoch, _ in found}) > 1:
+        for epoch, row in found:
             row.fields["seed"] = epoch
-    return Source(path, [row for _, _, row in found], name, labels=labels, seed_word="epoch")
+    return Source(path, [row for _, row in found], name, labels=labels, seed_word="epoch")
 
 
-def _sample(path: Path, sample: Mapping[str, Any], layout: Layout) -> Row:
-    def attached(text: Any) -> Any:
-        is_link = isinstance(text, str) and text.startswith("attachment://")
-        return sample["attachments"][text.removeprefix("attachment://")] if is_link else text
-
-    metadata, output = sample.get("metadata") or {}, sample.get("output") or {}
+def reply_of(output: Mapping[str, Any], attached: Callable[[Any], Any] = lambda text: text) -> dict[str, Any]:
+    """The response, reasoning and finish reason in a model's output. evalscope's has the same shape."""
     choice = (output.get("choices") or [{}])[0]
     content = choice.get("message", {}).get("content") or ""
     parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
@@ -89,23 +81,40 @@ def _sample(path: Path, sample: Mapping[str, Any], layout: Layout) -> Row:
         readable = (part for part in parts if part.get("type") == kind and not part.get("redacted"))
         return "\n".join(attached(part[kind]) for part in readable)
 
-    fields = {
+    text = attached(output.get("completion")) or joined("text")  # older logs have no `completion`
+    return {
+        "response": text if choice else text or None,
+        "reasoning": joined("reasoning") or None,
+        "finish_reason": choice.get("stop_reason"),
+    }
+
+
+def _sample(path: Path, sample: Mapping[str, Any], layout: Layout) -> Row:
+    def attached(text: Any) -> Any:
+        is_link = isinstance(text, str) and text.startswith("attachment://")
+        return sample["attachments"][text.removeprefix("attachment://")] if is_link else text
+
+    metadata, output = sample.get("metadata") or {}, sample.get("output") or {}
+    fields = reply_of(output, attached) | {
         "id": metadata.get("question_id", sample["id"]),
         "gold": sample["target"],
-        "response": attached(output.get("completion")) or joined("text"),  # older logs have no `completion`
-        "reasoning": joined("reasoning") or None,
         "question": whole_question(
             attached(last_turn(sample.get("input"))), {"choices": sample.get("choices")}
         ),
-        "finish_reason": choice.get("stop_reason"),
+        "passage": passage_of(metadata),
     }
+    if (sample.get("error") or output.get("error")) and not fields["response"]:
+        fields["missing"] = "failed"
     if "language" in metadata:
         fields["language"] = metadata["language"]
     scores = sample.get("scores") or {}
+    values = {scorer: score.get("value") for scorer, score in scores.items()}
+    letters = (value for value in values.values() if value in ("C", "I", "N"))
+    fields["log_correct"] = next(letters, log_verdict(values))
     for name, scorer in layout.metrics.items():
         if scores and scorer not in scores:
             raise InputError(f"{path}: no scorer {scorer!r}. The log has {', '.join(scores)}.")
-        fields[name] = scores[scorer]["value"] if scores else False if sample.get("error") else None
+        fields[name] = values.get(scorer, False if sample.get("error") else None)
     return Row(f"sample {sample['id']!r}", fields | layout.nested_fields(sample), layout.labels_in(sample))
 
 

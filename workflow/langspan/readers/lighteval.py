@@ -10,7 +10,7 @@ from langspan.data.language_words import cut
 from langspan.data.tables import Row, stem
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
-from langspan.readers.logs import LogFormat, no_metric, telling_folders, wanted_metrics
+from langspan.readers.logs import LogFormat, log_verdict, no_metric, telling_folders, wanted_metrics
 from langspan.readers.source import Layout, Source
 from langspan.readers.task_names import Task, language_in, require_language
 from langspan.scoring.tasks import TASKS
@@ -48,6 +48,8 @@ def _read(path: Path, records: list[Record], layout: Layout) -> Source:
                 "stop_strings": ", ".join(map(repr, doc.get("stop_sequences") or ())) or None,
             }
             fields |= {name: detail["metric"][metric] for name, metric in metrics.items()}
+            if len(reply.get("text") or ()) == 1:
+                fields["log_correct"] = log_verdict(detail.get("metric") or {})
             own, grouped_by = layout.nested_fields(record), layout.labels_in(record)
             rows += [Row(place, fields | sample | own, grouped_by) for sample in _samples(reply, ranked)]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
@@ -122,7 +124,7 @@ def _samples(reply: Mapping[str, Any], ranked: bool) -> list[dict[str, Any]]:
     """What the model wrote. That is `text`, because `text_post_processed` has lost its reasoning."""
     if ranked:
         return [{}]
-    texts, thoughts = reply.get("text") or [""], dict(enumerate(reply.get("reasonings") or ()))
+    texts, thoughts = reply.get("text") or [None], dict(enumerate(reply.get("reasonings") or ()))
     return [
         {"response": text, "reasoning": thoughts.get(n)} | ({"seed": n + 1} if len(texts) > 1 else {})
         for n, text in enumerate(texts)

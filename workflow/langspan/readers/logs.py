@@ -9,9 +9,11 @@ from typing import Any
 
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
+from langspan.readers import cells
 from langspan.readers.source import Layout, Source
 
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T_][\d.:-]+")
+_VERDICT_NAMES = ("math_verify", "correct", "acc", "match", "em", "pass", "exact")  # the most telling first
 log = logging.getLogger(__name__)
 
 
@@ -54,6 +56,15 @@ def wanted_metrics(
         others = f" --correct-column takes another: {', '.join(accuracies[1:])}." * (len(accuracies) > 1)
         log.warning("Reading `%s` as the verdict of logs that hold no text.%s", accuracies[0], others)
     return wanted
+
+
+def log_verdict(metrics: Mapping[str, Any]) -> bool | None:
+    """The right or wrong among a sample's metrics, where the name of one says that it is that."""
+    for word in _VERDICT_NAMES:
+        for name, value in metrics.items():
+            if re.search(rf"(?<![a-z]){word}(uracy)?(?![a-z])", name.lower()):
+                return cells.logged_verdict(value)
+    return None
 
 
 def no_metric(path: Path, metric: str, logged: Collection[str]) -> InputError:

@@ -11,6 +11,7 @@ from langspan.data.gold import final_answer
 from langspan.data.tables import Row, parse_json, read_text, stem
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
+from langspan.readers import cells
 from langspan.readers.logs import LogFormat, no_metric, telling_folders
 from langspan.readers.source import Layout, Source
 from langspan.readers.task_names import harness_task, require_language
@@ -50,7 +51,7 @@ def _responses(where: str, sample: Mapping[str, Any]) -> list[dict[str, Any]]:
     if is_dialogue or not all(isinstance(text, str) for text in texts):
         raise InputError(f"{where}: its prediction is a dialogue or probabilities, and no one response.")
     return [
-        {"response": text, "seed": n if len(texts) > 1 else None} for n, text in enumerate(texts or [""], 1)
+        {"response": text, "seed": n if len(texts) > 1 else None} for n, text in enumerate(texts or [None], 1)
     ]
 
 
@@ -63,7 +64,7 @@ def _read(path: Path, records: list[Record], layout: Layout) -> Source:
     ranked = all(any(key.startswith("label: ") for key in sample) for sample in samples.values())
     # OpenCompass writes no gold that is false in Python, such as the number 0.
     zero = 0 if any(type(sample.get("gold")) in (int, float) for sample in samples.values()) else None
-    rows = []
+    rows, verdicts = [], _verdicts(path, full, layout)
     for number, sample in samples.items():
         fields = task.problem(offset + int(number)) | {"prompt": sample.get("origin_prompt")}
         if "gold" in sample or zero is not None:
@@ -78,6 +79,8 @@ def _read(path: Path, records: list[Record], layout: Layout) -> Source:
             fields[name] = sample[metric]
         own, grouped_by = layout.nested_fields(sample), layout.labels_in(sample)
         replies: list[dict[str, Any]] = [{}] if ranked or "response" in own else _responses(where, sample)
+        if len(replies) == 1 and not ranked:
+            fields["log_correct"] = verdicts.get(offset + int(number))
         rows += [Row(f"sample {number}", fields | reply | own, grouped_by) for reply in replies]
     return Source(
         path,
@@ -89,6 +92,25 @@ def _read(path: Path, records: list[Record], layout: Layout) -> Source:
         partial=True,
         seed_word="sample",
     )
+
+
+def _verdicts(path: Path, name: str, layout: Layout) -> dict[int, bool | None]:
+    """Each sample's verdict, from the `details` in the run's `results/<model>/<dataset>.json`.
+
+    Where the data was repeated, a problem's details list its samples, and the predictions go round by round.
+    """
+    folder = path.absolute().parent
+    file = folder.parent.parent / "results" / folder.name / f"{name}.json"
+    results = parse_json(read_text(file, layout.encoding), str(file)) if file.is_file() else None
+    details = results.get("details") if isinstance(results, dict) else None
+    listed = details.values() if isinstance(details, dict) else details or ()
+    problems = [detail for detail in listed if isinstance(detail, dict)]
+    verdicts = {}
+    for number, detail in enumerate(problems):
+        logged = detail.get("correct", detail.get("is_correct"))
+        for turn, value in enumerate(logged if isinstance(logged, list) else [logged]):
+            verdicts[turn * len(problems) + number] = cells.logged_verdict(value)
+    return verdicts
 
 
 def _part(path: Path, layout: Layout) -> tuple[str, int]:

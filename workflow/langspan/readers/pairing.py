@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.readers.questions import lists_options
 from langspan.scoring.tasks import TASKS
 
 PROBLEM = ["id", "language"]
 NAMED = 5
+_SHUFFLED = 0.25  # of the golds differing; shuffling even two options changes half, and mending a key a few
 log = logging.getLogger(__name__)
 
 
@@ -21,15 +23,20 @@ def baseline_name(responses: pl.DataFrame, baseline: str) -> str:
     conditions = responses["condition"].unique(maintain_order=True).to_list()
     for written in (baseline, *baseline.split(",")):
         below = [name for name in conditions if name.startswith(written.rstrip("/") + "/")]
-        if written in conditions or len(below) == 1:
-            return written if written in conditions else below[0]
+        above = [name for name in conditions if written.startswith(name + "/")]  # less its group's name
+        for fitting in ({written} & set(conditions), below, above):
+            if len(fitting) == 1:
+                return min(fitting)
     raise InputError(
         f"--baseline {baseline!r} is not a condition. They are {', '.join(map(repr, conditions))}."
     )
 
 
 def refuse_mixed_golds(responses: pl.DataFrame, within: Sequence[str] = ()) -> None:
-    """Rows that have one id and language, and agree in the columns `within`, must have one gold answer."""
+    """Rows that have one id and language, and agree in the columns `within`, must have one gold answer.
+
+    Only where each run shuffled the options may its letter differ. Then the questions, if known, differ too.
+    """
     gold = pl.col("gold")
     if isinstance(responses.schema["gold"], pl.List):
         gold = gold.list.sort().list.join(" | ")
@@ -37,6 +44,11 @@ def refuse_mixed_golds(responses: pl.DataFrame, within: Sequence[str] = ()) -> N
         responses.drop_nulls("gold").group_by(*PROBLEM, *within, maintain_order=True).agg(gold, "source")
     )
     if (clash := problems.filter(pl.col("gold").list.n_unique() > 1)).height:
+        if _are_shuffled(responses, clash, problems.filter(pl.col("gold").list.len() > 1).height):
+            log.warning(
+                "The gold's letter differs between runs, as under shuffled options: each keeps its own."
+            )
+            return
         identifier, language, *_, golds, sources = clash.row(0)
         other = next(index for index, value in enumerate(golds) if value != golds[0])
         first, second = (
@@ -47,6 +59,20 @@ def refuse_mixed_golds(responses: pl.DataFrame, within: Sequence[str] = ()) -> N
             f"{first} in {sources[0]} and {second} in {sources[other]}. "
             f"{clash.height:,} ids differ like that."
         )
+
+
+def _are_shuffled(responses: pl.DataFrame, clash: pl.DataFrame, compared: int) -> bool:
+    if not TASKS[responses["task"][0]].has_options or clash.height < _SHUFFLED * compared:
+        return False
+    if "question" not in responses.columns:
+        return True
+    asked = (
+        responses.join(clash, on=PROBLEM, how="semi")
+        .drop_nulls("question")
+        .unique([*PROBLEM, "question", "gold"])
+    )
+    twice = asked.filter(pl.struct(*PROBLEM, "question").is_duplicated())
+    return not any(map(lists_options, twice["question"]))
 
 
 def refuse_moved_questions(responses: pl.DataFrame, baseline: str) -> None:
@@ -68,23 +94,6 @@ def refuse_moved_questions(responses: pl.DataFrame, baseline: str) -> None:
             f"{moved.n_unique(PROBLEM):,} ids differ like that. Name ids that the conditions share with "
             "--id-column."
         )
-
-
-def warn_of_repeats(responses: pl.DataFrame) -> None:
-    """Say where most problems stand under several ids, as when a tool samples by repeating its data."""
-    if "question" not in responses.columns:
-        return
-    ids, questions = pl.col("id").n_unique(), pl.col("question").n_unique()
-    counts = responses.drop_nulls("question").group_by("condition", "language", maintain_order=True)
-    for condition, language, many, few in counts.agg(ids, questions).filter(pl.col("question") > 1).rows():
-        if many >= 2 * few:
-            log.warning(
-                "The %d ids of %r in %s have only %d different questions. If they are samples, they "
-                "count as more problems than there are, and a test finds too much. "
-                "Give them one id, and --samples.",
-                *(many, condition, language, few),
-            )
-            return
 
 
 def check_order(responses: pl.DataFrame, task: str) -> None:

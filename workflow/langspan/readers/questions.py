@@ -14,6 +14,7 @@ from langspan.data.corpora.overlap import comparable
 from langspan.data.corpora.problems import CorpusColumns
 from langspan.data.tables import Row
 from langspan.errors import InputError
+from langspan.readers import cells
 
 _PARTS = CorpusColumns(used=frozenset({"question", "passage", "options"}))
 _OPTION_LINE = re.compile(r"\s*[(（]?\w\s?[).:：）、．]")
@@ -45,10 +46,16 @@ def whole_question(question: str | None, record: Mapping[str, Any]) -> str | Non
         options = options_of(Row("", fields, record))
     except InputError:  # a column of that name that holds something else, such as an API's replies
         options = []
-    passage = fields.get("passage") or record.get("premise")
-    before = passage.strip() if isinstance(passage, str) and passage.strip() not in question else ""
+    passage = passage_of(record)
+    before = "" if passage in question else passage
     asked = question if lists_options(question) else lettered(question, options)
     return last_turn(f"{before}\n\n{asked}")
+
+
+def passage_of(record: Mapping[str, Any]) -> str:
+    """The text that a data set's record asks about. Empty if it has none."""
+    passage = _parts(record).get("passage") or record.get("premise")
+    return passage.strip() if isinstance(passage, str) and not cells.is_blank(passage) else ""
 
 
 def document_question(document: Mapping[str, Any]) -> str | None:
@@ -97,7 +104,10 @@ def _shared_start(sequences: Iterable[Iterable[str]]) -> list[str]:
 
 
 def warn_of_other_questions(rows: Iterable[Mapping[str, Any]]) -> None:
-    """Say where rows with one id and language record different questions. One may hold the other."""
+    """Say where rows with one id and language record different questions.
+
+    One may hold the other, or be the other with its options in another order.
+    """
     first: dict[tuple[str, str], Mapping[str, Any]] = {}
     clashes: dict[tuple[str, str], tuple[Mapping[str, Any], ...]] = {}
     for row in rows:
@@ -105,7 +115,7 @@ def warn_of_other_questions(rows: Iterable[Mapping[str, Any]]) -> None:
             other = first.setdefault((row["id"], row["language"]), row)
             if question != other["question"]:
                 shorter, longer = sorted(map(comparable, (question, other["question"])), key=len)
-                if shorter not in longer:
+                if shorter not in longer and sorted(shorter) != sorted(longer):
                     clashes.setdefault((row["id"], row["language"]), (other, row))
     if clashes:
         (identifier, language), (one, other) = next(iter(clashes.items()))

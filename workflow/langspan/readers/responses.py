@@ -11,16 +11,17 @@ import polars as pl
 
 from langspan.errors import InputError
 from langspan.readers.answer_key import AnswerKey
-from langspan.readers.corpus_questions import with_questions
+from langspan.readers.corpus_questions import add_questions
 from langspan.readers.files import read_path
 from langspan.readers.groups import Input, Members, group_name, grouped, warn_of_pooling
 from langspan.readers.names import condition_names, languages_in_names, origin
-from langspan.readers.pairing import check_order, refuse_mixed_golds, warn_of_repeats
+from langspan.readers.pairing import check_order, refuse_mixed_golds
 from langspan.readers.questions import fill_questions, warn_of_other_questions
-from langspan.readers.rows import Checked, checked_rows
+from langspan.readers.rows import Checked, checked_rows, find_open_reasoning
 from langspan.readers.samples import number_samples, refuse_duplicates, separate_runs
 from langspan.readers.source import Layout
 from langspan.readers.stored import score_schema
+from langspan.readers.units import fill_clusters, merge_repeats, pair_translations
 from langspan.scoring.tasks import TASKS
 from langspan.storage.engines import engine_notes
 
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _ALWAYS = ("id", "language", "condition", "gold", "response", "truncated", "reasoning_open", "source")
 _TEXTS = ("seed", "prompt", "question", "reasoning", "stop_strings", "rule", "check", "forced_prefix")
+_LABELS = ("cluster", "missing")
 _Read = tuple[Input, list[Checked]]
 
 
@@ -98,12 +100,18 @@ def _rows(members: Members, layout: Layout) -> pl.DataFrame:
     warn_of_pooling([(item.source, own) for item, own in read], layout)
     warn_of_other_questions(rows)
     fill_questions(rows)
-    responses = _frame(rows, layout.task)
+    find_open_reasoning(rows, layout)
     if corpus := next(filter(None, map(layout.questions.get, [*members.labels.values(), ""])), None):
-        responses = with_questions(responses, corpus, layout)
-    warn_of_repeats(responses)
+        add_questions(rows, corpus, layout)
     if layout.pair_by == "order":
-        check_order(responses, layout.task)
+        check_order(_frame(rows, layout.task), layout.task)
+    fill_clusters(rows)
+    if layout.pair_by != "id" and not any(item.source.study for item in members.inputs):
+        pair_translations(rows, layout.words)
+        merge_repeats(rows)
+    responses = _frame(rows, layout.task)
+    if not layout.clustered:
+        responses = responses.drop("cluster", strict=False)
     if "seed" in responses.columns:
         refuse_mixed_golds(responses, within=["condition"])
     return responses
@@ -144,13 +152,14 @@ def _name_conditions(read: list[_Read], labels: Mapping[str, str], layout: Layou
 
 def _frame(rows: list[Checked], task: str) -> pl.DataFrame:
     schema: dict[str, Any] = (
-        dict.fromkeys((*_ALWAYS, *_TEXTS), pl.String)
+        dict.fromkeys((*_ALWAYS, *_TEXTS, *_LABELS), pl.String)
         | dict(score_schema(task))
-        | {"gold": TASKS[task].gold_type, "truncated": pl.Boolean, "reasoning_open": pl.Boolean}
+        | dict.fromkeys(("truncated", "reasoning_open", "log_correct"), pl.Boolean)
+        | {"gold": TASKS[task].gold_type}
     )
     present = set(_ALWAYS).union(*rows)
     columns = (pl.Series(k, [row.get(k) for row in rows], kind) for k, kind in schema.items() if k in present)
     frame = pl.DataFrame([c for c in columns if c.name in _ALWAYS or c.null_count() < len(rows)])
     if "seed" in frame.columns and frame["seed"].str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
         frame = frame.cast({"seed": pl.Int64})
-    return frame.with_columns(task=pl.lit(task))
+    return frame.with_columns(pl.col("reasoning_open").fill_null(False), task=pl.lit(task))

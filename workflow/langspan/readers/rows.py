@@ -1,7 +1,7 @@
 """Checking one source's rows: every value is read here, and a fault is named with its file and row."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,11 +14,12 @@ from langspan.data.tables.damage import warn_of_damage
 from langspan.errors import InputError
 from langspan.readers import cells
 from langspan.readers.answer_key import AnswerKey
-from langspan.readers.questions import last_turn, whole_question
+from langspan.readers.questions import last_turn, passage_of, whole_question
 from langspan.readers.source import Layout, Source
 from langspan.readers.stored import stored_row, stored_scores
 from langspan.scoring.notes import RANKED
-from langspan.scoring.reasoning import opening_at, split
+from langspan.scoring.reasoning import all_marks, opening_at, split
+from langspan.scoring.reasoning_ends import looks_finished
 
 Checked = dict[str, Any]
 log = logging.getLogger(__name__)
@@ -28,6 +29,10 @@ def checked_rows(
     source: Source, layout: Layout, language: str | None, key: AnswerKey | None
 ) -> list[Checked]:
     """A row for each response. `language` is that of rows that record none."""
+    if (named := layout.columns.get("cluster")) and not any("cluster" in row.fields for row in source.rows):
+        raise InputError(
+            f"{source.path}: no sample has {named!r}. In a log, --cluster-column is like doc.title."
+        )
     rows = [stored_row(row) for row in source.rows] if source.kind == "scores" else source.rows
     if source.kind == "scores" and not source.continental:
         layout = replace(layout, decimal_mark=".")
@@ -41,6 +46,7 @@ def checked_rows(
             raise InputError(f"{where}: {error}.") from None
     if source.kind == "text":
         _warn(source, layout, checked)
+        _check_closings(source, layout, checked)
     return checked
 
 
@@ -66,15 +72,16 @@ class _Reader:
         problem = self._problem(row)
         truncated = cells.flag(fields.get("truncated"), "truncated")
         problem["truncated"] = cells.cut_off(fields.get("finish_reason")) if truncated is None else truncated
+        problem["missing"] = cells.missing(fields)
         if self.source.kind == "scores":
-            yield problem | stored_scores(self.source, row, self.layout.task) | self._check(fields)
+            yield problem | stored_scores(self.source, row, self.layout.task) | self._checks(fields)
             return
         given = fields.get("response_language")
         problem |= {name: cells.shown(fields.get(name)) for name in ("prompt", "stop_strings")}
         problem["turn"] = last_turn(fields.get("turn") or fields.get("prompt"))
         if self.source.kind == "ranked":
             verdict = {"correct": cells.verdict(fields["correct"]), "found_by": "given", "cause": RANKED}
-            yield problem | verdict | self._check(fields)
+            yield problem | verdict | self._checks(fields)
             return
         problem["reasoning_open"] = self._opened(fields, problem["prompt"])
         problem["forced_prefix"] = cells.shown(fields.get("forced_prefix"))
@@ -83,18 +90,25 @@ class _Reader:
         )
         listed = self.layout.samples and isinstance(fields["response"], list)
         for own in _unlisted(fields) if listed else [fields]:
+            missing = cells.missing(own)
             sample: Checked = {
-                "response": cells.response(own["response"]),
+                "missing": missing,
+                "response": "" if missing else cells.response(own["response"]),
                 "reasoning": cells.reasoning(own.get("reasoning")),
             }
             if "correct" in self.layout.columns:
-                sample["correct"] = cells.verdict(own.get("correct"))
-            yield problem | sample | self._check(own)
+                sample["correct"] = not missing and cells.verdict(own.get("correct"))
+            yield problem | sample | self._checks(own)
 
-    def _check(self, fields: dict[str, Any]) -> Checked:
-        """The cell of `--check-column`, as text."""
+    def _checks(self, fields: dict[str, Any]) -> Checked:
+        """The cell of `--check-column`, as text, and the log's own verdict where we reach one of our own."""
         value = fields.get("check")
-        return {"check": cells.shown(value[0] if isinstance(value, list) and len(value) == 1 else value)}
+        return {
+            "check": cells.shown(value[0] if isinstance(value, list) and len(value) == 1 else value),
+            "log_correct": cells.logged_verdict(fields.get("log_correct"))
+            if self.layout.needs_gold
+            else None,
+        }
 
     def _problem(self, row: Row) -> Checked:
         """Which problem a row answers, under which condition, and its gold answer."""
@@ -105,20 +119,22 @@ class _Reader:
         seed = None if cells.is_blank(fields.get("seed")) else cells.label(fields["seed"], "seed")
         run = row.record.get("run") if self.source.study else None
         if written is None:
-            identifier = written = str(self.positions[condition, language, seed, run])
+            written = str(self.positions[condition, language, seed, run])
             self.positions[condition, language, seed, run] += 1
-        else:
-            identifier = (
-                written if layout.pair_by == "id" else layout.words.without(written, language) or written
-            )
+        bare = written if written.isdecimal() else layout.words.without(written, language) or written
+        identifier = bare if layout.pair_by == "id-without-language" else written
         problem = {"id": identifier, "language": language, "condition": condition, "seed": seed, "run": run}
+        if "cluster" in fields:
+            cluster = fields["cluster"]
+            problem["cluster"] = None if cells.is_blank(cluster) else cells.label(cluster, "cluster")
+        problem["passage"] = fields.get("passage") or passage_of(row.record)
         question = whole_question(last_turn(fields.get("question")), row.record)
         if self.key and not question:
-            question = self.key.question((written, identifier), language)
-        return problem | {"gold": self._gold(row, (written, identifier), language), "question": question}
+            question = self.key.question((written, bare), language)
+        return problem | {"gold": self._gold(row, (written, bare), language), "question": question}
 
     def _language(self, row: Row, identifier: str) -> str:
-        if "language" in row.fields:
+        if "language" in row.fields and not (self.layout.language and self.source.kind != "scores"):
             written = cells.label(row.fields["language"], "language")
         elif found := (
             self.language
@@ -148,22 +164,50 @@ class _Reader:
             return self.golds.read(row.fields.get("gold"))
         return None
 
-    def _opened(self, fields: dict[str, Any], prompt: str | None) -> bool:
-        """What the user says, or else the row's own column, or else its prompt."""
+    def _opened(self, fields: dict[str, Any], prompt: str | None) -> bool | None:
+        """What the user says, or else the row's own column, or else its prompt. None if nothing says."""
         said = cells.flag(fields.get("reasoning_open"), "reasoning_open")
         if self.layout.reasoning_open is not None:
             return self.layout.reasoning_open
         if said is not None or self.has_reasoning or not prompt:
-            return bool(said)
-        return opening_at(prompt, self.layout.reasoning_marks) is not None
+            return said
+        return None if opening_at(prompt, self.layout.reasoning_marks) is None else True
+
+
+def find_open_reasoning(rows: list[Checked], layout: Layout) -> None:
+    """Mark the responses that were cut off inside reasoning, though neither they nor their prompts say so.
+
+    That is where most finished responses of their condition have reasoning that they did not open themselves:
+    a chat template that was not saved opened it.
+    """
+    openings = tuple(marks.open for marks in all_marks(layout.reasoning_marks))
+    reasoned, cut = Counter[str](), defaultdict(list)
+    for row in rows:
+        text, condition = row.get("response"), row["condition"]
+        if not text or row["reasoning_open"] is not None:
+            continue
+        if row["reasoning"] or split(text, False, layout.reasoning_marks).closed is not None:
+            reasoned[condition] += not text.lstrip().startswith(openings)
+        elif row["truncated"] or (row["truncated"] is None and not looks_finished(text)):
+            cut[condition].append(row)
+        else:
+            reasoned[condition] -= 1
+    unclosed = [row for condition, own in cut.items() if reasoned[condition] > 0 for row in own]
+    for row in unclosed:
+        row["reasoning_open"] = True
+    if unclosed:
+        log.warning(
+            "The model reasons before it replies, so a response that stops short of a closing mark is read "
+            "as unclosed reasoning. --no-reasoning-open reads it as the reply."
+        )
 
 
 def _unlisted(fields: dict[str, Any]) -> list[dict[str, Any]]:
-    """The fields of each response in a row that lists several. An empty list is one empty response."""
+    """The fields of each response in a row that lists several. An empty list is one missing response."""
     count = len(fields["response"])
     lists = {name: value for name, value in fields.items() if isinstance(value, list) and len(value) == count}
     return [fields | {name: value[n] for name, value in lists.items()} for n in range(count)] or [
-        {"response": ""}
+        {"response": None}
     ]
 
 
@@ -174,15 +218,28 @@ def _warn(source: Source, layout: Layout, rows: list[Checked]) -> None:
     reasons = {str(row.fields.get("finish_reason")) for row in source.rows if "truncated" not in row.fields}
     if unknown := [r for r in reasons if cells.cut_off(r) is None and not cells.is_blank(r)]:
         log.warning("%s: truncation is unknown where the finish reason is %.40r.", source.path, min(unknown))
+    recorded = {str(row.fields["language"]) for row in source.rows if "language" in row.fields}
+    if layout.language and any(layout.words.code(code) != rows[0]["language"] for code in recorded):
+        log.warning("--language %s replaces the language that the files record.", layout.language)
     if any(row["response_language"] for row in rows):
         log.warning("The column of response languages replaces our identification where it is filled.")
+
+
+def _check_closings(source: Source, layout: Layout, rows: list[Checked]) -> None:
+    """Where prompts open reasoning that no response closes, it was removed, or else all were cut off."""
     if (
         layout.reasoning_open is None
         and all(row["reasoning_open"] and row["prompt"] for row in rows)
         and not any(split(row["response"], True, layout.reasoning_marks).closed for row in rows)
     ):
-        log.warning(
-            "%s: every prompt ends inside reasoning and no response closes it, so none has a reply. "
-            "If the reasoning was removed before the responses were saved, give --no-reasoning-open.",
-            source.path,
-        )
+        finished = [row["truncated"] is False and not row["stop_strings"] for row in rows]
+        if 2 * sum(finished) > len(rows):
+            for row in rows:
+                row["reasoning_open"] = row["truncated"]
+            log.warning("%s: the reasoning was not saved, so a finished response is the reply.", source.path)
+        else:
+            log.warning(
+                "%s: every prompt ends inside reasoning and no response closes it, so none has a reply. "
+                "If the reasoning was removed before the responses were saved, give --no-reasoning-open.",
+                source.path,
+            )

@@ -31,6 +31,7 @@ class ResponseColumns(Columns):
         "reasoning": ("reasoning_content",),
         **dict.fromkeys(("condition", "seed", "response_language", "faithful"), ()),
         **dict.fromkeys(("truncated", "finish_reason", "reasoning_open", "forced_prefix"), ()),
+        **dict.fromkeys(("cluster", "missing", "log_correct"), ()),
     }
     ENCODING_ADVICE: ClassVar[str] = ", or give --encoding"
     needs_id: bool = True
@@ -58,10 +59,11 @@ class Layout:
 
     columns: Mapping[str, str] = field(default_factory=dict)
     task: str = "number"
-    language: str | None = None
+    language: str | None = None  # replaces what a file records
     languages: Mapping[str, Language] = field(default_factory=shipped_languages)
     golds: Path | None = None
-    pair_by: str = "id"
+    pair_by: str | None = None  # None: by id, but translations and repeats are looked for
+    clustered: bool = True
     samples: bool = False
     seeds: str | None = None
     reasoning_open: bool | None = None

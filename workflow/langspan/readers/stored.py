@@ -47,11 +47,11 @@ def recorded_task(row: Row) -> str | None:
 def stored_scores(source: Source, row: Row, task: str) -> dict[str, Any]:
     """A row's score, and its `rule` where that is known. Columns that the file lacks are None."""
     scores = {name: _value(row.record.get(name), name, kind) for name, kind in score_schema(task).items()}
-    if "correct" in row.fields:
+    if "correct" in row.fields and not cells.missing(row.fields):
         scores["correct"] = cells.verdict(row.fields["correct"])
     needed = {"faithful": scores["cause"] != RANKED, "correct": TASKS[task].needs_gold}
     for name, is_needed in needed.items():
-        if is_needed and scores[name] is None:
+        if is_needed and scores[name] is None and not cells.missing(row.fields):
             raise InputError(f"a table without responses must hold scores, but `{name}` is missing")
     scores["joint"] = scores["correct"] and scores["faithful"] if needed["faithful"] else None
     rule = row.record.get("rule", source.name[-1] if source.study else None)

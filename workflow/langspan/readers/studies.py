@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from langspan.data.corpora import clusters
 from langspan.data.tables import Row
 from langspan.errors import InputError
 from langspan.readers.source import Source
@@ -47,7 +48,7 @@ def with_study(source: Source) -> Source:
     """The source as it is, unless a study wrote it. A file of a later format is refused.
 
     A study's file names its model. While it lies in the results folder, the corpus there gives its
-    questions, its task and its benchmark.
+    questions and clusters, today's golds, its task and its benchmark.
     """
     path = source.path
     if path.suffix != ".parquet" or "langspan" not in pl.read_parquet_metadata(path):
@@ -61,10 +62,29 @@ def with_study(source: Source) -> Source:
         return source
     settings = read_stamp(results / _CORPUS)["made_by"].get("settings", {}).get("corpus", {})
     labels |= {"benchmark": Path(settings["source"]).stem} if "source" in settings else {}
-    corpus = read_rows(results / _CORPUS).select("id", "language", "question")
-    questions = {(identifier, language): question for identifier, language, question in corpus.iter_rows()}
-    rows = [
-        Row(place, {"question": questions.get((record.get("id"), record.get("language")))} | fields, record)
-        for place, fields, record in source.rows
-    ]
-    return replace(source, rows=rows, labels=labels, task=settings.get("task"))
+    return replace(source, rows=_with_corpus(source, results), labels=labels, task=settings.get("task"))
+
+
+def _with_corpus(source: Source, results: Path) -> list[Row]:
+    """Outdated responses keep their golds, since their ids may stand for other problems now."""
+    corpus = read_rows(results / _CORPUS)
+    corpus = corpus.select("id", "language", "question", "answer").join(clusters(corpus), on="id")
+    problems = {(identifier, language): rest for identifier, language, *rest in corpus.iter_rows()}
+    is_current = source.kind == "scores" or not _outdated(source.path)
+    rows, corrected = [], set()
+    for place, fields, record in source.rows:
+        question, gold, cluster = problems.get((record.get("id"), record.get("language")), (None,) * 3)
+        own = {"question": question, "cluster": cluster} | fields
+        is_stored_gold = "gold" in record and fields.get("gold") == record["gold"]  # and no --gold-column
+        if is_current and is_stored_gold and gold not in (None, record["gold"]):
+            own["gold"] = gold
+            corrected.add(record["id"])
+        rows.append(Row(place, own, record))
+    if corrected and source.kind == "scores":
+        raise InputError(
+            f"{source.path}: the golds of {len(corrected):,} problems were corrected after it was scored. "
+            f"Run the study again, or give a folder in {results / 'responses'}."
+        )
+    if corrected:
+        log.warning("Some golds have been corrected since: those of %s are used.", results / _CORPUS)
+    return rows

@@ -12,8 +12,10 @@ from langspan.readers.source import Layout
 # Words that look like a language and are not the problem's: that of the examples, or of a suite's name.
 _NOT_ASKED = re.compile(r"(?<=_)(en(?=_cot_(?!prompt))|(?<=few_shot_)en|no(?=_cot|_think)|[a-z]+(?=_bench$))")
 _SUITE = re.compile(r"_[a-z]+_bench$")
-_VARIANT = re.compile(r"(?:_(?:prompt_\d+|cot|generative|few_shot_(?:en|og)))*")
-BY_SUBJECT = re.compile("mmlu|^include_")  # benchmarks with a file for each subject
+_VARIANT = re.compile(
+    r"(?:_(?:prompt_\d+|cot|generative|few_shot_(?:en|og)|pro|redux|flan|n_shot|(?:few|zero)shot)(?![a-z]))*"
+)
+BY_SUBJECT = re.compile("mmlu[a-z]*|^include(?=_)|^ceval")  # benchmarks with a file for each subject
 
 
 class Task(NamedTuple):
@@ -30,26 +32,28 @@ class Task(NamedTuple):
 
 
 def harness_task(full: str, layout: Layout) -> Task:
-    """Take apart a task's name from lm-evaluation-harness or OpenCompass.
-
-    `--language` counts unless the name ends in a language.
-    """
+    """Take apart a task's name from lm-evaluation-harness, OpenCompass or evalscope."""
     name = _SUITE.sub("", full).replace("north_macedonian", "macedonian")
     found = list(layout.words.mentions(_NOT_ASKED.sub(lambda word: "#" * len(word[0]), name)))
-    if BY_SUBJECT.search(name):
+    if benchmark := BY_SUBJECT.search(name):
+        if not found or name.startswith(("cmmlu", "ceval")):  # these have subjects such as chinese_history
+            return _with_subject(name[: benchmark.end()], None, name[benchmark.end() :])
         found = found[:1]
     at_end = bool(found) and found[-1].end == len(name)
     if not at_end and len({mention.code for mention in found}) != 1:
         return Task(full, None, "")
     mention = found[-1]
-    language = language_in(name, mention) if at_end or not layout.language else None
-    if not BY_SUBJECT.search(name):
+    language = language_in(name, mention)
+    if not benchmark:
         return Task(cut(name, mention), language, "")
     rest = name[mention.end :]
     if name.startswith("mmmlu_"):  # its languages have a region: mmmlu_pt_br_anatomy
         rest = re.sub(r"^_[a-z]{2}(?=_|$)", "", rest)
-    variant = "".join(_VARIANT.findall(rest))
-    return Task(name[: mention.start].rstrip("_-") + variant, language, _VARIANT.sub("", rest).strip("_-"))
+    return _with_subject(name[: mention.start].rstrip("_-"), language, rest)
+
+
+def _with_subject(benchmark: str, language: str | None, rest: str) -> Task:
+    return Task(benchmark + "".join(_VARIANT.findall(rest)), language, _VARIANT.sub("", rest).strip("_-"))
 
 
 def language_in(name: str, mention: Mention) -> str:
