@@ -17,7 +17,7 @@ def changes(run):
 
     def compare(arguments):
         text = run(f"compare {arguments} --out changes.csv")
-        return text, pl.read_csv("changes.csv").filter(metric="accuracy").drop_nulls("delta")
+        return text, pl.read_csv("changes.csv").filter(metric="accuracy").drop_nulls("p")
 
     return compare
 
@@ -30,6 +30,20 @@ def test_shuffled_options_are_compared(changes):
 def test_opencompass_repeats_are_samples_of_forty_problems(changes):
     text, table = changes("opencompass_repeats --baseline base")
     assert "40 problems" in text and table["p"][0] == pytest.approx(0.29, abs=0.005)
+
+
+def test_a_third_condition_that_lacks_problems_changes_no_other_pair(changes):
+    def write(name, ids, right):
+        texts = [f"Die Antwort ist {5 if n in right else 6}." for n in ids]
+        pl.DataFrame({"id": ids, "language": "de", "gold": 5, "response": texts}).write_csv(f"{name}.csv")
+
+    write("a", range(20), right=range(5))
+    write("b", range(20), right=range(15))
+    write("c", [0, 1, 2, 3, 4, 5, 99], right=[0, 1, 2, 99])
+    _, alone = changes("a.csv b.csv --baseline a")
+    text, table = changes("a.csv b.csv c.csv --baseline a --common")
+    assert table.select("delta", "p").row(0) == pytest.approx(alone.select("delta", "p").row(0))
+    assert table["delta"][1] == pytest.approx(-2 / 6) and "id '99'" in text
 
 
 def test_runs_are_compared_on_the_subjects_that_both_have(changes):

@@ -119,7 +119,11 @@ def check_order(responses: pl.DataFrame, task: str) -> None:
 def paired(
     responses: pl.DataFrame, baseline: str, *, common: bool = False
 ) -> tuple[pl.DataFrame, str | None]:
-    """The rows that every condition has, and a note of any left out, which only `common` allows."""
+    """The rows that have a partner, and a note of what some condition lacks, which only `common` allows.
+
+    Each condition is matched with the baseline by itself, so what one lacks costs the others nothing:
+    there it gets a row that is `missing`.
+    """
     conditions = responses["condition"].unique(maintain_order=True).to_list()
     baseline = baseline_name(responses, baseline)
     if len(conditions) < 2:
@@ -137,22 +141,36 @@ def paired(
         + ", ".join(repr(condition) for condition in conditions if condition not in has)
         for identifier, language, has, source in unmatched.head(NAMED).rows()
     ]
-    kept = responses.join(unmatched, on=PROBLEM, how="anti", maintain_order="left")
-    summary = f"{responses.height - kept.height:,} of {responses.height:,} rows are unmatched"
+    has = pl.col("condition")
+    kept = responses.filter((has == baseline).any().over(PROBLEM), (has != baseline).any().over(PROBLEM))
+    partial = responses.join(unmatched, on=PROBLEM, how="semi").height
+    summary = f"{partial:,} of {responses.height:,} rows are unmatched"
     details = listed(lines, unmatched.height)
-    if not kept.height:
+    if apart := [name for name in conditions if name != baseline and name not in kept["condition"]]:
         raise InputError(
-            f"{summary}:{details}No id and language is in every condition. "
+            f"{summary}:{details}{apart[0]!r} shares no id and language with the baseline. "
             "If the rows of all conditions are in one order, give --pair-by order."
         )
     if not common:
         raise InputError(
-            f"{summary}:{details}Give --common to compare on the problems that every condition has."
+            f"{summary}:{details}Give --common to compare each condition on the problems that it shares with "
+            "the baseline."
         )
     lost = sorted(set(responses["language"]) - set(kept["language"]))
-    return kept, f"{summary} and left out:{details}" + (
+    return _padded(kept), f"{summary} and left out:{details}" + (
         f"That is all of {', '.join(lost)}.\n" if lost else ""
     )
+
+
+def _padded(responses: pl.DataFrame) -> pl.DataFrame:
+    problems = responses.unique(PROBLEM, keep="first", maintain_order=True)
+    absent = (
+        problems.select(*PROBLEM, "gold", "source", "task", pl.col("^(cluster|seed)$"))
+        .join(responses.select("condition").unique(maintain_order=True), how="cross")
+        .join(responses, on=[*PROBLEM, "condition"], how="anti", maintain_order="left")
+        .with_columns(response=pl.lit(""), missing=pl.lit("absent"))
+    )
+    return pl.concat([responses, absent], how="diagonal") if absent.height else responses
 
 
 def listed(lines: list[str], total: int) -> str:
