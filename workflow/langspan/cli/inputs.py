@@ -13,6 +13,7 @@ import polars as pl
 import typer
 
 from langspan.cli.options import Reading
+from langspan.cli.reader import chosen_reader
 from langspan.errors import InputError
 from langspan.readers import Layout, baseline_name, paired, read_groups, read_languages
 from langspan.readers.groups import group_name
@@ -69,25 +70,32 @@ def load_scores(
     common: bool = False,
     check_column: str | None = None,
 ) -> Loaded:
-    """Read and score the files. With a `baseline`, a group's conditions must all have the same problems.
+    """Read and score the files. With a `baseline`, conditions that lack problems need `common`.
 
     The rows keep the cells of `check_column`, as text, in `check`.
     """
+    reader = chosen_reader(reading)
     others = (reading.golds, reading.languages, *(reading.questions or ()))
     _refuse_replacing([*files, *map(str, filter(None, others))], outputs)
     layout = _layout(reading, baseline, check_column)
     with _printed_notes() as notes:
         read = read_groups(files, layout)
         rule = _rule([rows for _, rows in read], reading.rule.value)
-        checked = [Group(labels, rows, "", rows["task"][0]) for labels, rows in read]
+        groups = [Group(labels, rows, "", rows["task"][0]) for labels, rows in read]
         if baseline is not None:
-            checked = list(_matched(checked, baseline, common, layout, notes))
-    groups = [
-        group._replace(
-            scores=_scored(group.scores.drop("rule", "task", strict=False), layout, reading, group.task)
-        )
-        for group in checked
-    ]
+            groups = list(_matched(groups, baseline, common, layout, notes))
+        groups = [
+            group._replace(scores=_scored(group.scores, layout, reading, group.task)) for group in groups
+        ]
+        if reader:
+            from langspan.models.reader import settled, settled_note
+
+            for number, group in enumerate(groups):
+                scores = settled(group.scores, reader, group.task, layout.languages)
+                log.warning(
+                    "%s%s", f"{group.name}: " if group.labels else "", settled_note(group.scores, scores)
+                )
+                groups[number] = group._replace(scores=scores)
     return Loaded(_together(groups), groups[0].baseline, notes, rule, groups[0].task, groups)
 
 
@@ -214,7 +222,7 @@ def _rule(groups: Sequence[pl.DataFrame], asked: str) -> str:
 def _scored(responses: pl.DataFrame, layout: Layout, reading: Reading, task: str) -> pl.DataFrame:
     """The rows in order, each with every column of a score. Stored scores are kept."""
     absent = dict.fromkeys((*_TEXTS, "seed"), pl.String) | dict(score_schema(task))
-    responses = responses.with_row_index("order")
+    responses = responses.drop("rule", strict=False).with_row_index("order")
     raw, stored = responses.filter(has_text := pl.col("response").is_not_null()), responses.filter(~has_text)
     parts = [stored] if stored.height else []
     if raw.height:
@@ -228,7 +236,7 @@ def _scored(responses: pl.DataFrame, layout: Layout, reading: Reading, task: str
             workers=reading.workers,
             reasoning_marks=layout.reasoning_marks,
         )
-        parts.append(scores.with_columns(raw["response"]))
+        parts.append(scores.with_columns(raw.select("response", "^forced_prefix$")))
     rows = pl.concat(parts, how="diagonal_relaxed").sort("order").drop("order")
     return rows.with_columns(
         pl.lit(None, kind).alias(name) for name, kind in absent.items() if name not in rows

@@ -164,13 +164,11 @@ class Reading:
 def reads_responses(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command every field of `Reading` as an option, and pass them to it as `reading`."""
     shared = inspect.signature(Reading).parameters
-    declared = inspect.signature(command).parameters
-    own = [p for p in declared.values() if p.name not in ("reading", *shared)]
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        reading = Reading(**{name: given[name] for name in shared})
-        command(reading=reading, **{name: given[name] for name in given if name in declared})
+        command(reading=Reading(**{name: given.pop(name) for name in shared}), **given)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

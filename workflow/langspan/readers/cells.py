@@ -79,8 +79,8 @@ def missing(fields: Mapping[str, Any]) -> str | None:
 
     A null after reasoning, or at the token limit, is a reply that the model never reached.
     """
-    if fields.get("missing") in ("null", "failed", "filtered"):
-        return fields["missing"]
+    if (said := str(fields.get("missing")).strip().casefold()) in ("null", "failed", "filtered"):
+        return said
     ending = fields.get("finish_reason") or fields.get("truncated")
     if reason := _MISSING.get(str(ending).strip().casefold()):
         return reason
