@@ -43,7 +43,7 @@ def test_a_third_condition_that_lacks_problems_changes_no_other_pair(changes):
     _, alone = changes("a.csv b.csv --baseline a")
     text, table = changes("a.csv b.csv c.csv --baseline a --common")
     assert table.select("delta", "p").row(0) == pytest.approx(alone.select("delta", "p").row(0))
-    assert table["delta"][1] == pytest.approx(-2 / 6) and "id '99'" in text
+    assert table["delta"][1] == pytest.approx(-2 / 6) and "not in 'c'" in text
 
 
 def test_runs_are_compared_on_the_subjects_that_both_have(changes):

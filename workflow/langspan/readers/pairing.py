@@ -157,7 +157,7 @@ def paired(
             "the baseline."
         )
     lost = sorted(set(responses["language"]) - set(kept["language"]))
-    return _padded(kept), f"{summary} and left out:{details}" + (
+    return _padded(kept), f"{summary} and left out where they have no partner:{details}" + (
         f"That is all of {', '.join(lost)}.\n" if lost else ""
     )
 
