@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from langspan import InputError
@@ -73,10 +74,15 @@ def test_a_retyped_relation_is_still_one_and_a_lost_premise_is_told(tmp_path, ca
     assert "1 of 2 problems have no passage (first on line 2)" in caplog.text
 
 
-def test_a_label_in_place_of_the_question_is_noticed(tmp_path, caplog):
+def test_a_label_in_place_of_the_question_is_refused_until_the_columns_are_named(tmp_path):
     rows = [{"story": f"Fall {n}.", "question": "why", "answer": n} for n in range(4)]
-    load(write(tmp_path, {"de.json": rows}), ["de"])
-    assert "4 problems have only 1 different questions, such as 'why'" in caplog.text
+    with pytest.raises(
+        InputError, match=r"only 1 different questions, such as 'why', .* 'story' is not read"
+    ):
+        load(write(tmp_path, {"de.json": rows}), ["de"])
+    assert load(tmp_path, ["de"], columns={"question": "story"})["question"][3] == "Fall 3."
+    rows = [{"question": "Was stimmt?", "A": f"Fall {n}.", "B": "Nichts.", "answer": "A"} for n in range(4)]
+    assert load(write(tmp_path, {"de.json": rows}), ["de"], "choice")["question"].n_unique() == 4
 
 
 QUESTIONS = {"en": ["Add 2 and 5.", "Halve 18."], "sw": ["Jumlisha 2 na 5.", "Nusu ya 18."]}
@@ -151,7 +157,12 @@ def test_real_xquad_and_xcopa(shared_data, caplog):
     assert not caplog.text
     xcopa = load(shared_data / "xcopa", ["th", "id", "it", "sw", "tr", "zh"], "choice")
     assert xcopa.height == 6 * 500 and xcopa["answer"].value_counts()["count"].to_list() == [1500, 1500]
-    assert "test.th.jsonl: 246 of 500 problems ask for the cause where the Indonesian asks" in caplog.text
+    assert (
+        "test.th.jsonl: 250 of 500 problems now ask for the cause or the effect as the Chinese" in caplog.text
+    )
+    asked = xcopa.select("id", "language", asks=pl.col("question").str.extract(r"\n\n(.*)"))
+    in_all_languages = asked.group_by("id").agg("asks")["asks"]
+    assert in_all_languages.value_counts()["count"].to_list() == [250, 250]  # one cause, or one effect
 
 
 PROBLEM = "Janet hat 16 Eier und isst davon jeden Morgen drei. Wie viele bleiben?"

@@ -35,6 +35,10 @@ def lettered(question: str, options: list[str]) -> str:
     )
 
 
+def is_option(column: str) -> bool:
+    return bool(_COLUMN.fullmatch(folded(column)))
+
+
 def _in_columns(record: Mapping[str, Any]) -> list[Any]:
     found = ((_COLUMN.fullmatch(folded(name)), value) for name, value in record.items())
     labelled = {(match[1] or match[2]).zfill(2): value for match, value in found if match}

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from langspan.data.corpora.options import lettered, options_of
+from langspan.data.corpora.options import is_option, lettered, options_of
 from langspan.data.gold import OPTION_LETTERS, Gold, final_answer
 from langspan.data.language_words import LanguageWords
 from langspan.data.languages import cldr_code, shipped_languages
@@ -149,7 +149,8 @@ def read_problems(
         problems[identifier] = Problem(
             path, row.place, language, identifier, question, gold, passage, relation
         )
-    _warn_of_one_question(path, rows)
+    if not {"question", "passage"} & set(form.named):
+        _refuse_one_question(path, rows)
     if 0 < len(lacking := [p.place for p in problems.values() if not p.passage]) < len(problems):
         warn_once(
             "%s: %d of %d problems have no passage (first on %s).", path, len(lacking), len(rows), lacking[0]
@@ -158,15 +159,18 @@ def read_problems(
     return list(problems.values())
 
 
-def _warn_of_one_question(path: Path, rows: list[Row]) -> None:
+def _refuse_one_question(path: Path, rows: list[Row]) -> None:
     """A column that holds a label or an instruction, while the problem stands in one that is not read."""
     asked = {(_text(row.fields.get("passage")), _text(row.fields.get("question"))) for row in rows}
-    if len(asked) * _REPEATS <= len(rows):
-        warn_once(
-            "%s: its %d problems have only %d different questions, such as %.60r. If the problem stands in "
-            "another of the columns %s, name that as `columns: {question: …}` or `{passage: …}`.",
-            *(path, len(rows), len(asked), min(asked)[1], ", ".join(rows[0].record)),
-        )
+    for column in rows[0].record if len(asked) * _REPEATS <= len(rows) else ():
+        values = (row.record.get(column) for row in rows if row.record.get(column) not in row.fields.values())
+        unread = set() if is_option(column) else set(map(_text, values))
+        if sum(" " in text or not text.isascii() for text in unread) > len(asked):
+            raise InputError(
+                f"{path}: its {len(rows)} problems have only {len(asked)} different questions, such as "
+                f"{min(asked)[1]!r:.60}, and the column {column!r} is not read. Say which holds the problem, "
+                "as `columns: {question: …}` or `{passage: …}`."
+            )
 
 
 def _id(value: Any) -> str:

@@ -1,6 +1,6 @@
 """What published corpora do differently from a plain table of id, question and answer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -87,20 +87,26 @@ def _copa_questions() -> Mapping[str, Mapping[str, str]]:
     return table
 
 
-def warn_of_other_relations(languages: Sequence[Sequence[Problem]]) -> None:
-    """Say where a translation asks for the effect and others for the cause, as some of XCOPA's do.
+def with_same_relations(languages: list[list[Problem]]) -> list[list[Problem]]:
+    """Aligned problems, each asking for the same relation in every language, as their one answer needs.
 
-    `languages` are aligned. Each is set against the one that agrees most with the others.
+    Some of XCOPA's translations ask for the effect where the answer is a cause. COPA asks for each in half of
+    its problems, so the language that is nearest to that is followed.
     """
-    relations = [[problem.relation for problem in problems] for problems in languages]
-    if not any(relations[0]):
-        return
-    apart = [[sum(map(str.__ne__, ours, theirs)) for theirs in relations] for ours in relations]
-    usual = min(range(len(apart)), key=lambda index: sum(apart[index]))
-    for problems, count in zip(languages, apart[usual], strict=True):
-        if count:
+    if not all(problem.relation for problems in languages for problem in problems):
+        return languages
+    usual = min(languages, key=lambda own: abs(2 * sum(p.relation == "cause" for p in own) - len(own)))
+    mended = [list(map(_asking_as, problems, usual)) for problems in languages]
+    for before, after in zip(languages, mended, strict=True):
+        if count := sum(old != new for old, new in zip(before, after, strict=True)):
             warn_once(
-                "%s: %d of %d problems ask for the cause where the %s asks for the effect, or the reverse. "
-                "In one of the two, the question does not fit the answer: mend its column `question`.",
-                *(problems[0].path, count, len(problems), language_name(languages[usual][0].language)),
+                "%s: %d of %d problems now ask for the cause or the effect as the %s does, unlike this file.",
+                *(before[0].path, count, len(before), language_name(usual[0].language)),
             )
+    return mended
+
+
+def _asking_as(problem: Problem, other: Problem) -> Problem:
+    asks = _copa_questions()[cldr_code(problem.language) or problem.language]
+    question = problem.question.replace(asks[problem.relation], asks[other.relation])
+    return replace(problem, question=question, relation=other.relation)

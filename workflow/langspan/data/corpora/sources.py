@@ -17,7 +17,7 @@ from langspan.data.corpora.examples import read_examples
 from langspan.data.corpora.files import read_language_file, read_table
 from langspan.data.corpora.layout import PLAIN_NAMES, language_files, root_of
 from langspan.data.corpora.problems import Form, Problem
-from langspan.data.corpora.published import warn_of_other_relations
+from langspan.data.corpora.published import with_same_relations
 from langspan.data.corpora.split import fit_count, fit_ids, related
 from langspan.data.tables import stem
 from langspan.errors import InputError
@@ -195,8 +195,7 @@ def _rows(
 ) -> tuple[pl.DataFrame, int]:
     """A role's aligned rows, and the number of its problems that were dropped for an empty question."""
     read = align(read_languages(source, languages, form), same_answers=TASKS[form.task].same_gold)
-    warn_of_other_relations(read)
-    problems = [problem for each in read for problem in each]
+    problems = [problem for each in with_same_relations(read) for problem in each]
     groups = related(problems) if split or role == "eval" else []
     if split:
         # A pinned corpus's sizes are needed before its download, so its problems are drawn singly.
