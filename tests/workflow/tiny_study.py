@@ -74,6 +74,7 @@ def unpack_release(number, folder, results=True):
     """A tiny study, with `study.yaml` and its inputs, as a release left it after making every target.
 
     The first release is commit 144d27c. The second is 2db2b66, whose study also has `methods` and a LoRA.
+    The third is 89e9d70, with every kind of arm, their history, and a chat model: `mock_chat`'s, as `remote`.
     """
     with tarfile.open(ROOT / "tests" / "storage" / f"release{number}-study.tar.gz") as archive:
         members = [m for m in archive if results or not {"results", ".snakemake"} & set(Path(m.name).parts)]
