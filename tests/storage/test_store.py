@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from langspan import InputError
+from langspan.bookkeeping.upkeep import damaged_files
 from langspan.storage import Arrays, digests, write_arrays, write_rows, write_text
 from langspan.storage.digests import digest, file_digest
 from langspan.storage.dumps import DumpStore
@@ -94,3 +95,18 @@ def test_a_file_that_the_disk_refuses_is_named_and_the_old_one_stays(tmp_path, w
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "whole"),
+    [("report.html", "<html>Text</html>\n"), ("a.pdf", "%PDF Text %%EOF"), ("table.csv", "a,b\n1,2\n")],
+)
+def test_an_output_that_was_emptied_or_cut_short_is_damaged_and_an_empty_one_is_not(tmp_path, name, whole):
+    for path, text in ((tmp_path / name, whole), (tmp_path / "findings.txt", "")):
+        write_text(text, path)
+        write_recipe(tmp_path, path, {"rule": "r"})
+    assert damaged_files(tmp_path) == []
+    write_text(whole[:9], tmp_path / name)  # a shorter table may be the user's own
+    assert damaged_files(tmp_path) == ([] if name == "table.csv" else [tmp_path / name])
+    write_text("", tmp_path / name)
+    assert damaged_files(tmp_path) == [tmp_path / name]

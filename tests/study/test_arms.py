@@ -1,16 +1,24 @@
 """The kinds of arm: what each tells its job, and what each refuses."""
 
+from dataclasses import is_dataclass, replace
+from pathlib import Path
+
 import pytest
+from pydantic import BaseModel, ValidationError
 
 from langspan import InputError
+from langspan.bookkeeping.planned import PlannedInputs
 from langspan.data.generation import Prefix, Response, Script
 from langspan.project import ROOT
+from langspan.stages.responses import shard_requests
 from langspan.study.arms import KINDS, built_in
+from langspan.study.arms.kind import Kind
+from langspan.study.arms.system import System
 from langspan.study.arms.translate import translation_steps
 from langspan.study.config import load_study
 from langspan.study.methods import cautions, descriptions, job_settings, method_shards, problem_split
 from langspan.study.scans import scan_settings
-from langspan.study.settings import Translation
+from langspan.study.settings import ArmSettings, Dosed, Fit, Fitted, Loaded, Translation, Vector
 
 LOCAL = {"path": "org/model"}
 CHAT = {"server": {"kind": "chat", "url": "http://localhost:1/v1", "model": "m"}}  # never asked
@@ -145,3 +153,68 @@ def test_all_baselines_stand_beside_ones_own_and_a_chat_api_is_told_which_it_lac
 def test_what_cannot_run_is_refused_with_the_config(options, message):
     with pytest.raises(InputError, match=f"^methods.{message}"):
         study_of(**options)
+
+
+def test_a_field_that_a_job_would_not_be_told_is_an_error(monkeypatch):
+    monkeypatch.setattr(System, "settings", lambda *_: {"suffix": "Be brief."})
+    with pytest.raises(ValidationError, match="suffix"):
+        told({"system": "Hi."})
+    monkeypatch.setattr(System, "settings", Kind.settings)
+    with pytest.raises(NotImplementedError):
+        told({"system": "Hi."})
+
+
+def variations(value):
+    """Each field's path, and a copy of the value in which only that field differs."""
+    fields = dict(value) if isinstance(value, BaseModel) else vars(value)
+    for name, own in fields.items():
+        nested = isinstance(own, BaseModel) or is_dataclass(own)
+        for path, other in variations(own) if nested else [("", another(own))]:
+            copy = value.model_copy(update={name: other}) if isinstance(value, BaseModel) else None
+            yield f"{name}.{path}".rstrip("."), copy or replace(value, **{name: other})
+
+
+def another(value):
+    assert value is not None, "give every field a value"
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, dict):
+        return {key: another(item) for key, item in value.items()}
+    return value[:-1] if isinstance(value, tuple) else {"cue-en": "switch-en"}.get(value, value * 2)
+
+
+CELL = Fitted(subspace="random", operator="projection", rank=2, seed=1)
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        Dosed(edit=CELL, strengths=(1, 2), strength=1, dose=1, matched_to=CELL),
+        Vector(vector="probe", against="en", blocks=(1, 2), strength=1, phase="all"),
+        Loaded(content={"1": "digest"}, strength=1, phase="all"),
+    ],
+)
+def test_every_field_of_an_arm_changes_the_key_of_its_responses(edits):
+    study = study_of(study={"preset": "demo"}, arms={"a": {"condition": "cue-en"}}, languages=["ru"])
+    job, inputs = job_settings(study, next(method_shards(study))), PlannedInputs(study, Path("none"))
+    inputs.record = lambda name: {"revision": name}
+    arm = ArmSettings(
+        edits=edits,
+        condition="cue-en",
+        system="Hi.",
+        cell="c",
+        file="f",
+        fit=Fit.model_construct(model="m", languages=("en", "ru")),
+        instruction="Please.",
+        prefix=Prefix("So", "response"),
+        script=Script(("Han", "Latin")),
+        translate=Translation(problem="{text}", response="{text}"),
+        neurons=0.1,
+    )
+
+    def key(own):
+        own = own.model_copy(update={"fit": Fit(model={"name": own.fit.model}, languages=own.fit.languages)})
+        return shard_requests(job.model_copy(update={"arms": {"a": own}, "problems": (0,)}), inputs)[0].key
+
+    alike = {path for path, other in variations(arm) if key(other) == key(arm)}
+    assert alike == {"cell", "file"}  # they say where the edits lie, and `edits` says what those are

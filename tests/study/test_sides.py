@@ -2,8 +2,10 @@
 
 import html
 import json
+import shutil
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -11,15 +13,19 @@ import yaml
 from typer.testing import CliRunner
 
 from langspan import InputError
+from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import secure
 from langspan.cli import app
 from langspan.data.corpora import load_corpus
 from langspan.stages.methods.choice import outcome
-from langspan.stages.methods.looks import with_history
+from langspan.stages.methods.looks import arm_names, note_shown, with_history
 from langspan.statistics import confirmation_sentence, split_problems
+from langspan.storage import write_text
 from langspan.study.config import load_study, read_config
 from langspan.study.history import read_history
-from langspan.study.methods import problem_split
+from langspan.study.methods import first_round_settings, problem_split
+from langspan.study.settings import response_settings
+from langspan.study.shards import shards
 from workflow.tiny_study import unpack_release
 
 MODELS = {"m": {"path": "org/model", "shape": {"layers": 4, "width": 8, "parameters": 1000}}}
@@ -31,12 +37,21 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def config(numbers, ids=str, per_passage=0, words="Add {} and 1.", offset=1, **methods):
+def config(
+    numbers,
+    ids=str,
+    per_passage=0,
+    words="Add {} and 1.",
+    offset=1,
+    codes=("en", "de"),
+    answer="{1}",
+    **methods,
+):
     """A study whose corpus has these problems. Each one's number is in its question."""
     Path("quiz").mkdir(exist_ok=True)
-    for code in ("en", "de"):
+    for code in codes:
         rows = [
-            {"question": f"{code} {words.format(n)}", "answer": str(n + offset)}
+            {"question": f"{code} {words.format(n)}", "answer": answer.format(code, n + offset)}
             | ({"id": ids(n)} if ids else {})
             | ({"context": f"Passage {n // per_passage}."} if per_passage else {})
             for n in numbers
@@ -44,7 +59,7 @@ def config(numbers, ids=str, per_passage=0, words="Add {} and 1.", offset=1, **m
         Path("quiz", f"{code}.json").write_text(json.dumps(rows))
     return {
         "study": "s",
-        "languages": ["en", "de"],
+        "languages": list(codes),
         "corpora": {"eval": {"source": "quiz", "task": "text"}},
         "models": MODELS,
         "methods": {"arms": {"a": {"system": "Hi."}}} | methods,
@@ -66,7 +81,9 @@ def verdict(numbers, winner="a", **settings):
     scores = scores.with_columns(correct=right, faithful=True, joint=right, truncated=False)
     parts, methods = asdict(problem_split(study)), study.methods
     found = outcome(scores, corpus, parts, [[name, name, None] for name in "ab"])
-    row = with_history(found, corpus, study.results, parts, methods.held_out, methods.seed).confirmation
+    jobs = [job.model_dump() for job in first_round_settings(study)]
+    write_text('{"path": "org/model", "revision": "r", "local": false}', study.results / "models" / "m.json")
+    row = with_history(found, corpus, study.results, parts, methods.held_out, methods.seed, jobs).confirmation
     return confirmation_sentence(row), row["seen"].item()
 
 
@@ -138,16 +155,87 @@ def test_problems_that_turn_out_to_share_a_passage_keep_their_sides_and_the_verd
     assert seen == 20 and "share a passage with one that is" in sentence
 
 
-@pytest.mark.parametrize("per_passage", [0, 4])
-def test_a_verdict_says_when_its_problems_are_not_independent(per_passage):
-    sentence, seen = verdict(range(40), per_passage=per_passage)
-    assert sentence.startswith("Confirmed") and seen == 0
-    assert ("These 20 held-out problems share 5 passages" in sentence) == bool(per_passage)
+def as_release_89e9d70_kept_it():
+    history = json.loads(Path("results/s/history.json").read_bytes())
+    for entry in (history, *history["problems"], *history["looks"]):
+        for key in {"shown", "showings", "languages", "by_cluster"} & set(entry):
+            del entry[key]
+    history["looks"][0]["p"] = 0.001  # it did not test by cluster
+    write_text(json.dumps(history), "results/s/methods/history.json")
+    Path("results/s/history.json").unlink()
+    secure(Path("results/s"))
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+@pytest.mark.parametrize("ids", IDS)
+def test_sides_and_looks_outlast_the_folder_of_outputs_and_a_change_of_all_languages(ids, upgraded):
+    before = {"ids": IDS[ids], "codes": ("de", "es"), "answer": "{0} {1}"}  # as XQuAD's, they are translated
+    after = before | {"codes": ("zh", "th"), "seed": 9}
+    first = held_out(range(40), **before)
+    verdict(range(40), **before)
+    if upgraded:
+        as_release_89e9d70_kept_it()
+    shutil.rmtree("results/s/methods", ignore_errors=True)
+    assert held_out(range(40), **after) == first
+    assert verdict(range(40), winner="b", **after)[1] == 20
+
+
+def test_an_upgrade_that_gives_the_same_result_another_p_is_no_second_look():
+    first = verdict(range(40))
+    as_release_89e9d70_kept_it()
+    assert verdict(range(40)) == first and first[1] == 0
+
+
+def test_another_corpus_of_words_with_the_same_ids_and_languages_is_new():
+    verdict(range(40), answer="{0} {1}")
+    assert verdict(range(40), winner="b", words="Take 3 from {}.", offset=-3, answer="{0} {1}")[1] == 0
+
+
+def show_conditions(numbers):
+    study = load_study(config(numbers))
+    inputs = PlannedInputs(study, study.results)
+    inputs.record = lambda _: {"revision": "r"}
+    note_shown([response_settings(study, shard) for shard in shards(study) if shard.run], inputs)
+
+
+@pytest.mark.parametrize(
+    ("settings", "seen"),
+    [
+        ({"arms": {"a": {"condition": "cue-en"}}}, 20),
+        ({"arms": {"a": {"instruction": "english"}}, "condition": "switch-en"}, 20),  # `instruction-en`
+        ({"arms": {"a": {"instruction": "english"}}}, 0),
+        ({"arms": {"a": {"condition": "cue-en", "system": "Hi."}}}, 0),
+    ],
+)
+def test_an_arm_that_the_conditions_have_shown_gets_no_fresh_test(settings, seen):
+    sides = problem_split(load_study(config(range(40))))
+    show_conditions(range(40))
+    assert problem_split(load_study(config(range(40)))) == sides
+    sentence, found = verdict(range(40), **settings)
+    assert found == seen and sentence.startswith("Not a fresh test" if seen else "Confirmed")
+
+
+def test_only_the_problems_that_were_shown_before_the_test_count():
+    arms = {"a": {"condition": "cue-en"}}
+    show_conditions(range(10))
+    early = len(held_out(range(40)) & set(range(10)))
+    assert verdict(range(40), arms=arms)[1] == early > 0
+    show_conditions(range(40))
+    assert verdict(range(40), arms=arms)[1] == early
+
+
+def test_a_cell_is_the_same_arm_in_the_grid_and_in_methods():
+    cell = "mean_svd-projection-r1-d1"
+    study = load_study({"preset": "demo", "methods": {"arms": {"a": {"cells": [cell]}}}})
+    inputs = SimpleNamespace(record=lambda _: {"revision": "r"})
+    in_grid = dict(arm_names(response_settings(study, shards(study)[0]), inputs))
+    assert dict(arm_names(first_round_settings(study)[0], inputs))[f"a:{cell}"] == in_grid[cell]
+    assert len(set(in_grid.values())) == len(in_grid)
 
 
 def test_a_damaged_history_is_not_taken_for_none():
     verdict(range(40))
-    Path("results/s/methods/history.json").write_text("{")
+    Path("results/s/history.json").write_text("{")
     with pytest.raises(InputError, match=r"history\.json is damaged"):
         held_out(range(40))
 

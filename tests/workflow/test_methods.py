@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import peft
@@ -124,7 +125,8 @@ def test_the_outputs_and_nothing_that_the_arms_do_not_need(folder):
 def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_file(
     folder, monkeypatch, tmp_path
 ):
-    monkeypatch.chdir(folder)
+    monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy"))
+    named_in = Path("results/mine/methods/best/winner.txt")
     inputs, shards = Inputs("results/mine"), first_round_settings(load_study(CONFIG))
     scores = read_rows("results/mine/scores/methods/robust.parquet")
     parts = {"choosing": range(6), "held_out": range(6, 12)}
@@ -133,10 +135,9 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
         right = pl.col("condition") == name
         rigged = scores.with_columns(correct=right, faithful=True, joint=right)
         found = outcome(rigged, inputs.rows("eval"), parts, [[n, n, None] for n in ("mine@2", "told")])
-        export_winner(
-            found, shards, inputs, {"parts": 1, "dumps": ""}, tmp_path / name, {"rule": "method_tables"}
-        )
-        return tmp_path / name
+        export_winner(found, shards, inputs, {"parts": 1, "dumps": ""}, named_in, {"rule": "method_tables"})
+        assert named_in.read_text() == f"{name}\n"
+        return named_in.parent
 
     best = win("mine@2")
     (edit,) = langspan.load_edits(best / "yo.safetensors").values()
@@ -145,18 +146,18 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
     assert (made["revision"], made["confirmed"]) == (inputs.record("base")["revision"], True) and made[
         "formula"
     ]
-    assert list(win("told").iterdir()) == []
+    shutil.copy(best / "yo.safetensors", best / "old.safetensors")
+    assert sorted(path.name for path in win("told").iterdir()) == ["old.safetensors", "winner.txt"]
 
 
-def test_the_winners_folder_is_made_again_and_holds_no_earlier_winner(folder):
-    best = folder / "results" / "mine" / "methods" / "best"
-    made = set(best.glob("*.safetensors"))
-    shutil.rmtree(best)
-    assert set(jobs_in(run(folder, CONFIG))) == {"method_tables", "methods"}
-    assert best.is_dir() and set(best.glob("*.safetensors")) == made
-    langspan.save_edits({1: langspan.shift(VECTOR)}, best / "pt.safetensors")  # as an earlier winner's
-    run(folder, CONFIG, "--forcerun", "method_tables")
-    assert set(best.glob("*.safetensors")) == made
+def test_what_was_deleted_or_emptied_is_made_again_and_a_users_file_is_kept(folder):
+    methods = folder / "results" / "mine" / "methods"
+    made = set((methods / "best").iterdir())
+    (methods / "best" / "winner.txt").unlink()
+    (notes := methods / "best" / "notes.txt").write_text("mine")
+    (methods / "report.html").write_text("")
+    assert set(jobs_in(run(folder, CONFIG))) == {"method_tables", "method_report", "methods"}
+    assert set((methods / "best").iterdir()) == {*made, notes} and (methods / "report.html").stat().st_size
 
 
 def test_halving_stops_arms_and_takes_their_responses_from_the_store(folder):
@@ -165,6 +166,7 @@ def test_halving_stops_arms_and_takes_their_responses_from_the_store(folder):
     assert "method_round" in jobs_in(run(folder, config))
     offline(folder, "-m", "langspan", "clean", "--configfile", "study.yaml")
     results = folder / "results" / "mine"
+    assert (results / "methods" / "best" / "winner.txt").exists()
     logs = [log.read_text() for log in (results / "logs" / "responses" / "methods").glob("round[1-9]*.log")]
     assert logs and all("Generating 0 of" in log for log in logs)
     table = pl.read_csv(results / "methods" / "arms.csv")

@@ -11,7 +11,8 @@ import pytest
 from langspan import InputError
 from langspan.readers import Layout, read_responses
 from langspan.storage import Arrays, read_rows, read_stamp
-from workflow.tiny_study import MODEL_RULES, OUT, Study, jobs_in, unpack_release
+from langspan.study.history import read_history
+from workflow.tiny_study import MODEL_RULES, OUT, Study, jobs_in, offline, unpack_release
 
 GRID, SAMPLED = f"{OUT}/responses/grid/de-0.parquet", f"{OUT}/responses/conditions/sampled-seed0-0.parquet"
 TABLES = [f"{OUT}/tables/{name}.csv" for name in ("table1", "table6", "controls")]
@@ -92,6 +93,30 @@ def replace_under_its_old_time(file, edit):
 def test_new_weights_under_an_old_time_need_a_gpu_for_every_model_job(study):
     replace_under_its_old_time(study.folder / "model" / "model.safetensors", lambda old: old[:-4] + bytes(4))
     assert study.gpu_jobs(*TABLES) == {"activations": 1, "edited_responses": 2, "prompted_responses": 1}
+
+
+def test_without_its_weights_a_study_is_scored_again_and_is_not_cleaned(study):
+    before = (study.folder / TABLES[1]).read_bytes()
+    (study.folder / "model").rename(study.folder / "elsewhere")
+    refused = offline(study.folder, "-m", "langspan", "clean", "--configfile", "study.yaml", check=False)
+    assert refused.returncode and "model is gone" in refused.stdout and (study.folder / SAMPLED).exists()
+    shutil.rmtree(study.results / "scores")
+    output = study.run(TABLES[1], "--forcerun", "scores", model=False)
+    assert "model is gone" in output and not MODEL_RULES & set(jobs_in(output))
+    assert (study.folder / TABLES[1]).read_bytes() == before
+    study.change(conditions=WARMER)
+    assert "this job must run its model" in study.run(SAMPLED, model=False, status=1)
+
+
+def test_a_corrected_gold_reaches_the_scores_with_no_model_and_the_history_has_what_was_scored(study):
+    assert {own.target for own in read_history(study.results).showings} == {
+        "the grid",
+        "the prompt conditions",
+    }
+    for file in (study.folder / "data" / "eval").glob("*.jsonl"):
+        pl.read_ndjson(file).with_columns(answer=123).write_ndjson(file)
+    study.run(scores := f"{OUT}/scores/conditions/robust.parquet", model=False)
+    assert set(read_rows(study.folder / scores)["gold"]) == {123}
 
 
 def test_a_new_corpus_file_under_an_old_time_repeats_what_was_made_of_it(study):

@@ -10,11 +10,15 @@ import pytest
 from langspan.bookkeeping.done import Done
 from langspan.bookkeeping.upkeep import secure
 from langspan.stages import keys
+from langspan.storage import read_rows
 from langspan.storage.store import FOLDERS
 from langspan.study.config import load_study, read_config
+from langspan.study.earlier_history import FORMER_PLACE
+from langspan.study.history import parse_history, read_history
 from langspan.study.methods import job_settings, method_shards
 from langspan.study.settings import dump_settings, edits_settings
 from langspan.study.shards import shards
+from models.server.mock_chat import chat_server
 from workflow.tiny_study import OUT, Study, unpack_release
 
 TABLES = ["table1", "table6", "grid", "calibration", "controls", "search"]
@@ -24,7 +28,7 @@ def undone(config="study.yaml"):
     """The model jobs of the study in the current folder that the store does not spare their model."""
     study = load_study(read_config(config))
     done, jobs = Done(study), [*shards(study), *(method_shards(study) if study.methods else ())]
-    dumps = [(model, role) for model in study.models for role in ("fit", "eval")]
+    dumps = [(model, role) for model in study.local_models for role in ("fit", "eval")]
     return [s.family for s in jobs if not all(done.generated(job_settings(study, s)))] + [
         dump for dump in dumps if done.dumped(dump_settings(study, *dump, study.languages)) < 1
     ]
@@ -36,6 +40,7 @@ def test_an_upgrade_gives_the_same_tables_and_loads_no_model(tmp_path, release, 
     for folder in deleted:
         shutil.rmtree(tmp_path / folder)
     study.shuffle_times()
+    study.change(statistics={"rule": "paper"})  # as those releases' tables were
     tables = {path: pl.read_csv(tmp_path / path) for path in (f"{OUT}/tables/{name}.csv" for name in TABLES)}
     edits = {path: path.read_bytes() for path in study.results.glob("edits/*/*")}
     before = sorted(study.results.rglob("*"))
@@ -47,8 +52,32 @@ def test_an_upgrade_gives_the_same_tables_and_loads_no_model(tmp_path, release, 
     assert all(path.read_bytes() == content for path, content in edits.items())  # none was fitted again
 
 
+def test_the_third_release_opens_with_its_history_and_needs_neither_weights_nor_a_response(tmp_path):
+    study = Study(unpack_release(3, tmp_path))
+    for folder in ("model", "lora"):
+        shutil.rmtree(tmp_path / folder)
+    tables = {
+        path: pl.read_csv(tmp_path / path) for path in (f"{OUT}/tables/{name}.csv" for name in TABLES[:2])
+    }
+    responses = {path: read_rows(path) for path in study.results.glob("responses/*/*")}
+    history = parse_history(study.results / FORMER_PLACE)
+    with chat_server() as api:
+        config = tmp_path / "study.yaml"
+        config.write_text(re.sub(r'http://[^"]+', api.url, config.read_text()))
+        study.change(statistics={"rule": "paper"})
+        assert study.gpu_jobs("extended", "methods") == {}
+        study.run(*tables, f"{OUT}/methods/confirmation.csv", model=False)
+    assert all(body["messages"] == [{"role": "user", "content": "Hello."}] for body in api.bodies)
+    for path, table in tables.items():
+        assert pl.read_csv(tmp_path / path).select(table.columns).equals(table), path
+    assert all(read_rows(path).select(rows.columns).equals(rows) for path, rows in responses.items())
+    verdict, now = pl.read_csv(study.results / "methods/confirmation.csv"), read_history(study.results)
+    assert verdict.select("condition", "seen").row(0) == ("asked", 0) and len(now.looks) == 1
+    assert [(p.id, p.held_out) for p in now.problems] == [(p.id, p.held_out) for p in history.problems]
+
+
 @pytest.mark.parametrize("deleted", [[], [".snakemake"]])
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("release", [1, 2, 3])
 def test_the_store_takes_over_all_that_was_costly(tmp_path, monkeypatch, release, deleted):
     monkeypatch.chdir(unpack_release(release, tmp_path))
     for folder in deleted:

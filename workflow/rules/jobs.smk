@@ -3,10 +3,10 @@
 from contextlib import suppress
 from functools import cache
 
-from langspan.models.checkpoints import local_digests
 from langspan.models.vllm.environment import find_environment
 from langspan.stages import servers
 from langspan.stages.checks import check_vllm, vllm_folder
+from langspan.stages.models import folder_digests
 from langspan.stages.scores import how_to_read
 from langspan.study.config.server import VLLM_ENVIRONMENT
 
@@ -22,7 +22,9 @@ def corpus_content(name):
 def model_files(wildcards):
     """What tells another model under the same settings: a folder's digest, or what a chat API serves."""
     model = study.models[wildcards.model]
-    return chat_revision(wildcards.model) if model.server else local_digests(model.path, model.adapter)
+    if model.server:
+        return chat_revision(wildcards.model)
+    return folder_digests(DONE.results, wildcards.model, model.path, model.adapter)
 
 
 @cache

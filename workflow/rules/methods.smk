@@ -208,7 +208,11 @@ CHOICE = {
     "objective": METHODS.objective,
     "truncation_gap": study.statistics.truncation_gap,
 }
-SPLIT = {"parts": CHOICE["parts"], "held_out": METHODS.held_out, "seed": METHODS.seed}
+
+
+def history_settings(wildcards):
+    sides = {"parts": CHOICE["parts"], "held_out": METHODS.held_out, "seed": METHODS.seed}
+    return sides | {"jobs": candidate_settings(wildcards)}
 
 
 rule method_tables:
@@ -224,7 +228,7 @@ rule method_tables:
         arms=f"{OUT}/methods/arms.csv",
         confirmation=f"{OUT}/methods/confirmation.csv",
         held_out=f"{OUT}/methods/held_out.parquet",
-        best=directory(f"{OUT}/methods/best"),
+        best=f"{OUT}/methods/best/winner.txt",  # not the folder, which Snakemake would empty
     log:
         f"{LOGS}/method_tables.log",
     conda:
@@ -233,7 +237,7 @@ rule method_tables:
         **resources(costs.layers(study, METHODS.model)),
     params:
         choice=CHOICE,
-        split=SPLIT,
+        split=history_settings,
         scored_by=METHODS.rule,
         shards=candidate_settings,
         places=PLACES,
@@ -261,7 +265,7 @@ rule method_report:
         ENV
     params:
         choice=CHOICE,
-        split=SPLIT,
+        split=history_settings,
         shards=candidate_settings,
         descriptions=verbatim(methods.descriptions(study)),
         cautions=verbatim(methods.cautions(study)),

@@ -1,12 +1,14 @@
 # Snakemake decides which jobs run. These functions see to it that a job which runs again loses nothing.
 
 import atexit
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 
 from langspan.bookkeeping import records, upkeep
 from langspan.bookkeeping.done import Done
+from langspan.bookkeeping.planned import NotAtHand
 from langspan.stages.checks import check_study
+from langspan.stages.methods.looks import note_shown
 from langspan.stages.work import EVERY_RULE, force, forced_since
 
 DONE = Done(study)
@@ -78,10 +80,20 @@ def dump_resources(name, model, role, languages, files):
 
 
 @refusing
+def remember_scored():
+    """`methods` must know what other targets have shown. A run's own count only once it has ended."""
+    scored = [s for s in shards_in("grid", "conditions") if os.path.exists(scores(s.family)[0])]
+    current = [shard for shard in scored if upkeep.is_current(DONE.results, Path(shard_file(shard)))]
+    with suppress(NotAtHand):
+        note_shown([methods.job_settings(study, shard) for shard in current], Done(study).inputs)
+
+
+@refusing
 def start():
     check_engines()
     upkeep.secure(DONE.results)
     upkeep.mark_outdated(DONE.results, WANTED)
+    remember_scored()
     records.record_run(DONE.results)
 
 
@@ -89,5 +101,10 @@ onstart:
     start()
 
 
+onerror:
+    remember_scored()
+
+
 onsuccess:
+    remember_scored()
     records.unfinished(DONE.results).unlink(missing_ok=True)

@@ -3,9 +3,10 @@ import json
 from job import running
 from langspan.models import checkpoints
 from langspan.stages.methods.checks import check_extents
-from langspan.stages.models import as_stored, keep_record, known_record
+from langspan.stages.models import as_stored, known_record
 from langspan.stages.servers import current_chat_record
 from langspan.storage import write_text
+from langspan.storage.models import keep_record
 from langspan.study.config.server import ServerSettings
 
 with running() as job:
@@ -15,6 +16,8 @@ with running() as job:
     else:
         known = None if job.work.since else known_record(job.results, model, **asked)
         record = known or as_stored(job.results, checkpoints.fetch(**asked))
+        folders = job.params.files if known else checkpoints.local_digests(asked["path"], asked["adapter"])
+        record |= {"folders": folders}
         if job.params.chat_template and (
             files := checkpoints.files_at_hand(record["path"], record["revision"])
         ):

@@ -39,8 +39,7 @@ def running() -> Iterator[Any]:
     try:
         yield job
         for output in (Path(path) for path in job.output if Path(path).is_relative_to(job.results)):
-            for path in output.iterdir() if output.is_dir() else [output]:
-                write_recipe(job.results, path, {"rule": job.rule} | job.work.stored.get(str(path), {}))
+            write_recipe(job.results, output, {"rule": job.rule} | job.work.stored.get(str(output), {}))
         _add_time(job, log.with_suffix(".seconds.json"), time.monotonic() - started)
     except OSError as error:
         logging.error(

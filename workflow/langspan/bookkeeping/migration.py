@@ -23,10 +23,11 @@ from langspan.stages import keys
 from langspan.stages.activations import dump_place, dump_prompts
 from langspan.stages.arms import arm_edits
 from langspan.stages.inputs import Inputs
-from langspan.stages.models import as_stored, keep_record, stored_records
+from langspan.stages.models import as_stored
 from langspan.stages.responses import arm_sketches, response_place, shard_requests
 from langspan.storage import read_rows, read_stamp
 from langspan.storage.digests import digest
+from langspan.storage.models import keep_record, stored_records
 from langspan.storage.provenance import what_ran
 from langspan.storage.recipes import Recipe, read_recipes, write_recipe
 from langspan.storage.store import damaged, link
@@ -157,7 +158,7 @@ class _Study:
     def _dump(self, path: Path) -> DumpSettings:
         old = self._told(path)
         if self.stamp(path)["format"] > 1:  # a dump has the stamp of the first job that needed it
-            settings = DumpSettings(**old["settings"])
+            settings = DumpSettings.taken_from(old["settings"])
             languages = self.stored.questions(settings.role)
             if path.stem not in settings.keywords or not set(settings.keywords) <= set(languages):
                 raise Untraceable
@@ -180,9 +181,11 @@ class _Study:
             if family != "search":
                 self._input(f"edits/{family}/0.parquet", path)
             matched = self._parts(self.results / "edits" / "grid") if family == "controls" else []
-            key = keys.schedule_key(ScheduleSettings(**self._schedule(path)), matched + self._parts(fitted))
+            key = keys.schedule_key(
+                ScheduleSettings.taken_from(self._told(path)), matched + self._parts(fitted)
+            )
         elif self.stamp(path)["format"] > 1:
-            key = keys.edits_key(EditsSettings(**old["settings"]), self.stored)
+            key = keys.edits_key(EditsSettings.taken_from(old["settings"]), self.stored)
         else:
             edits = {cell.edit: Fitted.of(cell, SEED) for cell in (Cell(*edit) for edit in old["edits"])}
             share = (int(old["part"]), old["settings"]["parts"])
@@ -194,14 +197,11 @@ class _Study:
         settings = self._told(folder / "0.parquet")["settings"]
         return [folder / f"{n}.parquet" for n in range(settings.get("parts") or settings["share"][1])]
 
-    def _schedule(self, path: Path) -> Settings:
-        return {key: value for key, value in self._told(path).items() if key in ScheduleSettings.model_fields}
-
     def _fit(self, edits: Path) -> BandFit:
         """What these edits were fitted from. Format 1 gives the model's revision, but not its name."""
         old, models = self._told(edits), self.stamp(edits)["made_by"]["models"]
         if self.stamp(edits)["format"] > 1:
-            return BandFit(**old["settings"]["fit"])
+            return BandFit.taken_from(old["settings"]["fit"])
         dumps = self.results.glob(f"activations/*/fit/{old['languages'][0]}.safetensors")
         fitted = [path for path in dumps if self.stamp(path)["made_by"]["models"] == models]
         if len(fitted) > 1:
@@ -222,7 +222,7 @@ class _Study:
             settings = self._first_release_shard(path, rows)
         else:
             arms = {name: arm | arm.get("source", {}) for name, arm in old["settings"]["arms"]}
-            settings = ShardSettings(**old["settings"] | {"arms": arms})
+            settings = ShardSettings.taken_from(old["settings"] | {"arms": arms})
             settings = settings if settings.run else settings.with_arms(rows["condition"].to_list())
         places = old.get("places", {})
         if settings.fit and not places:
@@ -250,7 +250,7 @@ class _Study:
             raise Untraceable
         model = self._model(shard.model, path)
         if shard.run:
-            server = Served(**old["server"]) if old.get("server") else None
+            server = Served.taken_from(old["server"]) if old.get("server") else None
             return shard_settings(shard, model, old["words"], server=server)
         # Edited responses that the study's last scores left out are older than the stored schedule.
         scores, labels = (
@@ -265,7 +265,7 @@ class _Study:
         self._input(f"edits/{fitted}/0.parquet", path)
         if shard.family != "search":
             self._input(f"edits/{fitted}/0.parquet", self.results / schedule)
-        edits = ScheduleSettings(**self._schedule(self.results / schedule)).arms(SEED)
+        edits = ScheduleSettings.taken_from(self._told(self.results / schedule)).arms(SEED)
         fit = self._fit(self.results / "edits" / fitted / "0.parquet")
         if list(fit.bands) != old["bands"]:
             raise Untraceable

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
-from langspan.stages.models import keep_record
 from langspan.stages.responses import same_edit, stored_row
 from langspan.storage import read_rows, write_text
-from langspan.storage.recipes import Recipe, noted, read_recipes, recipe_path, write_recipe
+from langspan.storage.models import keep_record
+from langspan.storage.recipes import Recipe, noted, read_recipe, read_recipes, recipe_path, write_recipe
 from langspan.storage.responses import ResponseStore
 from langspan.storage.store import FOLDERS, damaged, link, set_aside
-from langspan.study.earlier_history import earlier_history
-from langspan.study.history import write_history
+from langspan.study.earlier_history import FORMER_PLACE, earlier_history
+from langspan.study.history import history_path, write_history
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +32,23 @@ def damaged_files(results: Path) -> list[Path]:
     """The files that are not whole, among the store, the recipes and the workflow's outputs."""
     folders, recipes = [results / "store" / name for name in (*FOLDERS.values(), "models")], noted(results)
     stored = [path for folder in folders for path in folder.rglob("[!.]*.*")]
-    return sorted(filter(damaged, [*recipes, *recipes.values(), *stored]))
+    empty = (path for path in recipes.values() if path.is_file() and not path.stat().st_size)
+    emptied = [path for path in empty if not read_recipe(results, path)]
+    return sorted({*emptied, *filter(damaged, [*recipes, *recipes.values(), *stored])})
 
 
 def recheck(results: Path, rules: Iterable[str]) -> None:
     """Have the jobs run again whose results Snakemake would wrongly take to be current."""
-    reasons = [f"{path} is damaged." for path in damaged_files(results)]
+    recipes, broken = noted(results), damaged_files(results)
+    reasons = [f"{path} is damaged." for path in broken if path not in recipes.values()]
     if not recorded(results) and results.is_dir():
         reasons.append(f"Snakemake has no record here of the last run on {results}.")
     if reasons:
         log.warning("%s Every job runs again, and takes what was costly from the store.", " ".join(reasons))
     # Snakemake records a job that failed as done, deletes its output, and keeps the older files below it.
-    recipes = noted(results) if unfinished(results).exists() and not reasons else {}
-    failed = {
-        json.loads(path.read_bytes())["rule"] for path, output in recipes.items() if not output.exists()
-    }
+    lost = [path for path in recipes.values() if not path.exists()] if unfinished(results).exists() else []
+    outputs = [] if reasons else [*broken, *lost]
+    failed = {json.loads(recipe_path(results, path).read_bytes())["rule"] for path in outputs}
     folder = recheck_folder(results)
     for path in {*(folder / rule for rule in rules), *folder.glob("[!.]*")}:  # of other configs' rules too
         if reasons or path.name in failed or not path.exists():
@@ -55,11 +57,12 @@ def recheck(results: Path, rules: Iterable[str]) -> None:
 
 def secure(results: Path) -> None:
     """Set damaged files aside, and put in the store whatever only the outputs have."""
+    if not history_path(results).exists() and (history := earlier_history(results)):
+        write_history(history, results)
+        (results / FORMER_PLACE).unlink(missing_ok=True)
     for path in damaged_files(results):
         set_aside(path, results)
     remove(results, [output for output in noted(results).values() if not output.exists()])
-    if history := earlier_history(results):
-        write_history(history, results)
     if results.is_dir() and not ever_run(results):
         from langspan.bookkeeping.migration import adopt
 
@@ -108,6 +111,12 @@ def mark_outdated(
         for path, recipe in recipes.items():
             if (now := current(path)) == recipe.get("outdated", False):
                 write_recipe(results, path, recipe | {"outdated": not now})
+
+
+def is_current(results: Path, path: Path) -> bool:
+    """Whether a file of responses is there, and of the config that ran last."""
+    recipe = read_recipe(results, path)
+    return bool(recipe) and not recipe.get("outdated")
 
 
 def remove(results: Path, paths: list[Path]) -> None:

@@ -28,18 +28,24 @@ def clean(
     Give the options that you run the study with, such as --config.
     """
     from langspan.bookkeeping import records, upkeep
+    from langspan.models.checkpoints import PUT_BACK, gone_folders
+    from langspan.storage.models import stored_records
 
     if records.runs()[0]:
         raise InputError("A study is running in this folder. Clean when it has ended.")
     arguments = [*config_arguments(preset, configfile), "--cores", "1", *context.args]
     possible = _plans(["everything"], arguments)
     results = Path(*next(path for path in possible if path.parts[0] == "results").parts[:2])
+    for path in sorted(results.glob("models/[!.]*.json")):
+        record = next(stored_records(results, path.stem), {})
+        if path in possible and (gone := gone_folders(record)):
+            raise InputError(f"{gone[0]} is gone, so what is removed might never be made again. {PUT_BACK}")
     present = [str(path) for path in possible if path.exists()]
     # Without Snakemake's records every output is due, though it may well be right.
     plans = _plans(present, arguments) if present and records.recorded(results) else {}
     reasons = {}
-    for path in upkeep.every_recipe(results):
-        output = path if path in possible else path.parent  # a whole folder can be an output
+    for path, recipe in upkeep.every_recipe(results).items():
+        output = results / recipe["made_with"] if "made_with" in recipe else path
         if output not in possible:
             reasons[path] = "not in the config"
         elif plans.get(output) == "update pending":

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from langspan.models import checkpoints
+from langspan.storage.models import stored_records
 from langspan.study.config.schema import Shape, Study
 from langspan.study.shards import Shard
 
@@ -64,15 +65,16 @@ LOOK_UP = Cost(mem_mb=16000, minutes=20)  # a model job that finds all its resul
 
 
 def known_shape(study: Study, model: str) -> Shape | None:
-    """The model's `shape` setting, else what its files say if they are here already."""
+    """The model's `shape` setting, else what its files say if they are here, else what they last said."""
     settings = study.models[model]
-    return None if settings.server else settings.shape or _shape_on_disk(settings.path, settings.revision)
+    if settings.server or settings.shape:
+        return settings.shape
+    recorded = (own for own in stored_records(study.results, model) if own["path"] == settings.path)
+    sizes = _sizes_on_disk(settings.path, settings.revision) or next(recorded, {})
+    return Shape(**{name: sizes[name] for name in Shape.model_fields}) if "layers" in sizes else None
 
 
-@cache
-def _shape_on_disk(path: str, revision: str | None) -> Shape | None:
-    sizes = checkpoints.sizes_at_hand(path, revision)
-    return Shape(**{name: sizes[name] for name in Shape.model_fields}) if sizes else None
+_sizes_on_disk = cache(checkpoints.sizes_at_hand)
 
 
 def shape(study: Study, model: str) -> Shape:

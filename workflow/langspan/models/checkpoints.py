@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 from langspan.errors import InputError
 from langspan.models import adapters
 from langspan.storage.digests import file_digest
+from langspan.storage.models import recorded_folders
 
 # Config, tokeniser, chat template and weights; not the ONNX copies and training logs that lie beside them.
 PATTERNS = ["*.json", "*.jinja", "*.model", "*.tiktoken", "merges.txt", "vocab.txt", "model*.safetensors"]
@@ -26,6 +27,7 @@ READ = [
     *("chat_template.json", "*.jinja", "additional_chat_templates/*.jinja"),
 ]
 TEMPLATE_FILES = ("chat_template.jinja", "chat_template.json")
+PUT_BACK = "Put it back, or run the study with its new path."
 SIZES = {
     "layers": ("num_hidden_layers", "n_layer", "num_layers"),
     "width": ("hidden_size", "n_embd", "d_model"),
@@ -55,26 +57,32 @@ def fetch(path: str, revision: str | None = None, adapter: str | None = None) ->
 
 
 def still_holds(record: Mapping[str, Any], path: str, revision: str | None, adapter: str | None) -> bool:
-    """Whether `fetch` made this record for these arguments, and no local file of it has changed since.
+    """Whether `fetch` made this record for these arguments, and no file of it that is here has changed.
 
     A folder that keeps the `revision` that an earlier release gave it has today's digest under `files`.
     """
-    if (record["path"], record.get("adapter"), record["local"]) != (path, adapter, Path(path).is_dir()):
+    if (record["path"], record.get("adapter")) != (path, adapter) or (record["local"] and revision):
         return False
-    if record["local"] and (revision or record.get("files", record["revision"]) != folder_digest(path)):
+    if Path(path).is_dir() and record.get("files", record["revision"]) != folder_digest(path):
         return False
     if not record["local"] and revision not in (record.get("asked_revision"), record["revision"]):
         files = files_at_hand(path, revision) if revision else None  # format 1 kept only the commit
         if not files or files.name != record["revision"]:
             return False
-    if not (Path(adapter).is_dir() if adapter else record["local"]):
+    if not Path(adapter or path).is_dir():
         return True
     found = adapters.locate(Path(path), adapter, offline=True)
     return record.get("adapter_revision") == (found and files_digest(found, adapters.FILES))
 
 
+def gone_folders(record: Mapping[str, Any]) -> list[str]:
+    return [folder for folder in recorded_folders(record) if not Path(folder).is_dir()]
+
+
 def verified(record: Mapping[str, Any]) -> Mapping[str, Any]:
     """The record, for a job that is about to load the model: its files may have changed meanwhile."""
+    if gone := gone_folders(record):
+        raise InputError(f"The folder {gone[0]} is gone, and this job must run its model. {PUT_BACK}")
     if not still_holds(record, record["path"], record.get("asked_revision"), record.get("adapter")):
         raise InputError(f"The files of the model {record['path']} have changed during this run: run again.")
     return record
@@ -192,11 +200,13 @@ def folder_digest(path: str) -> str:
     return files_digest(Path(path), [*READ, *map(glob.escape, _shards(path, Path(path)))])
 
 
-def local_digests(path: str, adapter: str | None) -> list[str]:
-    """Digests of a model's and its adapter's files, as far as they are in folders and not on the hub."""
-    folders = [Path(folder) for folder in (path, adapter) if folder and Path(folder).is_dir()]
-    weights = [folder_digest(path)] if Path(path).is_dir() else []
-    return weights + [files_digest(folder, adapters.FILES) for folder in folders]
+def local_digests(path: str, adapter: str | None) -> dict[str, str]:
+    """A digest of a model's files and one of its adapter's, by folder, as far as they are in folders."""
+    folders = [folder for folder in (path, adapter) if folder and Path(folder).is_dir()]
+    digests = {folder: files_digest(Path(folder), adapters.FILES) for folder in folders}
+    if path in digests:  # an adapter may lie beside the weights
+        digests[path] += f" {folder_digest(path)}"
+    return digests
 
 
 def files_digest(files: Path, patterns: Sequence[str]) -> str:

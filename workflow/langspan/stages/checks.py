@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Set
+from pathlib import Path
 
 from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.vllm.environment import environment_to_build, find_environment
 from langspan.stages.methods.checks import arm_extents, check_extents
+from langspan.stages.models import folder_digests
 from langspan.study.config import Study
 from langspan.study.config.server import VLLM_ENVIRONMENT
 from langspan.study.methods import cautions
@@ -34,6 +36,9 @@ def check_study(study: Study, targets: Set[str]) -> None:
         log.warning("%s", caution)
     for name in study.local_models:
         model = study.models[name]
+        for folder in folder_digests(study.results, name, model.path, model.adapter):
+            if not Path(folder).is_dir():
+                log.warning("models.%s: %s is gone. The study goes on with its stored results.", name, folder)
         try:
             checkpoints.check_at_hand(model.path, model.revision, model.adapter, model.chat_template)
         except InputError as error:

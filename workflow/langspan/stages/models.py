@@ -1,39 +1,24 @@
 """A study's models: each stays at the revision that its stored results are known by."""
 
-import json
-import logging
-import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from langspan.models import checkpoints
-from langspan.storage import write_text
-from langspan.storage.store import damaged
-
-log = logging.getLogger(__name__)
-Record = dict[str, Any]  # of `checkpoints.fetch`
+from langspan.storage.models import Record, recorded_folders, stored_records
 
 
-def stored_records(results: Path, model: str = "*") -> Iterator[Record]:
-    """The records in `models/`, then all that the store has had, newest first."""
-    earlier = sorted(results.glob(f"store/models/{model}/[!.]*.json"), key=lambda path: path.name)
-    for path in (*results.glob(f"models/{model}.json"), *reversed(earlier)):
-        if not (path.name.startswith(".") or damaged(path)):
-            yield json.loads(path.read_bytes())
-
-
-def keep_record(results: Path, model: str, record: Record) -> None:
-    folder = results / "store" / "models" / model
-    kept = sorted(folder.glob("[!.]*.json"))
-    if not kept or kept[-1].read_text(encoding="utf-8") != json.dumps(record):
-        write_text(json.dumps(record), folder / f"{time.time_ns()}.json")
+def folder_digests(results: Path, model: str, path: str, adapter: str | None) -> dict[str, str]:
+    """A digest of each of the model's folders. One that is gone keeps the last that the study recorded."""
+    own = (r for r in stored_records(results, model) if (r["path"], r.get("adapter")) == (path, adapter))
+    return recorded_folders(next(own, {})) | checkpoints.local_digests(path, adapter)
 
 
 def known_record(
     results: Path, model: str, path: str, revision: str | None, adapter: str | None
 ) -> Record | None:
-    """The model's record, if it takes no download. A hub model stays at the commit that was fetched first."""
+    """The model's record, if it takes no download.
+
+    A hub model stays at the commit that was fetched first, and a folder that is gone as it was last seen.
+    """
     if all(Path(folder).is_dir() for folder in (path, adapter) if folder):
         return as_stored(results, checkpoints.fetch(path, revision, adapter))
     records = (own for own in stored_records(results, model) if "served" not in own)

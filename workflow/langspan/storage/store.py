@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 # Each kind's folder under `store/`. A release recalls every stored result of a kind by renaming its folder
 # here, to `responses-2` for instance: the jobs then run again and find nothing.
 FOLDERS = {"activations": "activations", "edits": "edits", "responses": "responses", "analyses": "analyses"}
+_LAST_BYTES = {".html": b"</html>", ".pdf": b"%%EOF", ".png": b"IEND"}
+_TAIL = 1024  # bytes at a file's end, among which those must be
 
 
 def link(source: PathLike, target: PathLike) -> None:
@@ -40,6 +42,10 @@ def damaged(path: Path) -> bool:
             safe_open(path, "np")
         elif path.suffix == ".parquet":
             pl.read_parquet_metadata(path)
+        elif path.suffix in _LAST_BYTES:
+            with path.open("rb") as file:
+                file.seek(max(path.stat().st_size - _TAIL, 0))
+                return _LAST_BYTES[path.suffix] not in file.read()
     except FileNotFoundError:
         return False
     except (ValueError, SafetensorError, pl.exceptions.PolarsError):

@@ -1,4 +1,7 @@
-"""The history of `methods` in a study of release 2db2b66, which kept none and split by row position."""
+"""The history of `methods` in a study of an earlier release.
+
+Release 2db2b66 kept none, and split by row position. Release 89e9d70 kept it among the outputs.
+"""
 
 import html
 import logging
@@ -12,16 +15,19 @@ import yaml
 
 from langspan.statistics import split_problems
 from langspan.storage import read_rows, read_stamp
-from langspan.study.history import History, history_path, look_of, record
+from langspan.study.history import History, look_of, parse_history, record
 
 log = logging.getLogger(__name__)
+FORMER_PLACE = Path("methods", "history.json")
 _CONFIG = re.compile(r'<details id="config">.*?<pre>(.*?)</pre>', re.DOTALL)
 
 
 def earlier_history(results: Path) -> History | None:
-    """None unless the study has a verdict from before histories were kept. It writes nothing."""
+    """None unless an earlier release has reached a verdict here. It writes nothing."""
+    if history := parse_history(results / FORMER_PLACE):
+        return history
     verdict, corpus = results / "methods" / "confirmation.csv", results / "corpora" / "eval.parquet"
-    if history_path(results).exists() or not (verdict.is_file() and corpus.is_file()):
+    if not (verdict.is_file() and corpus.is_file()):
         return None
     row = pl.read_csv(verdict, glob=False, schema_overrides={"condition": pl.String}).row(0, named=True)
     if "seen" in row or not any(results.glob("responses/methods/*.parquet")):
@@ -29,7 +35,8 @@ def earlier_history(results: Path) -> History | None:
     rows = read_rows(corpus)
     problems, held_out, seed = _settings(results, rows["id"].n_unique())
     history = History(held_out=held_out, seed=seed)
-    record(history, rows, asdict(split_problems(range(problems), held_out, seed)), look_of(row))
+    parts = asdict(split_problems(range(problems), held_out, seed))
+    record(history, rows, parts, look_of(row, by_cluster=False))
     return history
 
 

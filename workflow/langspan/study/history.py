@@ -1,6 +1,6 @@
-"""What a study remembers of `methods`: each problem's side, and every test on the held-out problems.
+"""What a study remembers for `methods`: each problem's side, and all that was seen of the held-out ones.
 
-The file is no rule's output, so neither a rerun nor `langspan clean` removes it.
+The file is no rule's output and lies in no folder of outputs, so it outlasts reruns and cleaning.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,7 +28,20 @@ class Problem(BaseModel):
     id: str
     texts: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()  # release 89e9d70 recorded none
     related_to: str = ""  # as the corpus has it
+
+    def contradicts(self, other: "Problem") -> bool:
+        """Whether the answers tell the two apart. Words cannot, unless the two have a language in common."""
+        untranslated = all(len(p.answers) == 1 for p in (self, other))
+        comparable = untranslated or not set(self.languages).isdisjoint(other.languages)
+        return comparable and set(self.answers).isdisjoint(other.answers)
+
+    def joined_with(self, earlier: "Problem") -> dict[str, Any]:
+        """Its fields, with what was known of it before in other languages or wordings."""
+        fields = {"id": self.id, "related_to": self.related_to}
+        names = ("texts", "answers", "languages")
+        return fields | {name: sorted({*getattr(self, name), *getattr(earlier, name)}) for name in names}
 
 
 class Placed(Problem):
@@ -46,48 +59,73 @@ class Look(BaseModel):
     problems: int
     delta: float
     p: float
+    by_cluster: bool = False  # earlier releases took the problems of a passage as independent
+
+    def repeats(self, earlier: "Look") -> bool:
+        """Whether it is the same result. An earlier release's test gave that another p."""
+        unlike = set() if earlier.by_cluster else {"p", "by_cluster"}
+        return self.model_dump(exclude=unlike) == earlier.model_dump(exclude=unlike)
+
+
+class Showing(BaseModel):
+    """Another target has scored `arms` on `problems`, which are places in `History.shown`.
+
+    `looks` is the number of tests before it. It cannot have swayed those.
+    """
+
+    target: str
+    arms: list[str]
+    problems: list[int]
+    looks: int
 
 
 class History(BaseModel):
     """`held_out` and `seed` are the settings with which the first problems were split."""
 
-    held_out: float
-    seed: int
+    held_out: float | None = None
+    seed: int | None = None
     problems: list[Placed] = []
     looks: list[Look] = []
+    shown: list[Problem] = []
+    showings: list[Showing] = []
 
-    def places(self, problems: list[Problem]) -> list[int | None]:
-        """Where each problem is among ours, or None for a new one.
 
-        Its text in any language tells, since an id may be only a row's number. A reworded problem is known by
-        its id, unless the answers show that these ids now belong to another corpus.
-        """
-        by_text: dict[str, list[int]] = {}
-        for place, ours in enumerate(self.problems):
-            for text in ours.texts:
-                by_text.setdefault(text, []).append(place)
-        found: list[int | None] = []
-        for problem in problems:
-            alike = sorted({place for text in problem.texts for place in by_text.get(text, ())})
-            same_id = [place for place in alike if self.problems[place].id == problem.id]
-            found.append(next(iter(same_id or alike), None))
-        taken = set(found)
-        free = {ours.id: place for place, ours in enumerate(self.problems) if place not in taken}
-        by_id = {n: free[p.id] for n, p in enumerate(problems) if found[n] is None and p.id in free}
-        fitting = {
-            n: place for n, place in by_id.items() if {*problems[n].answers} & {*self.problems[place].answers}
-        }
-        trusted = fitting if len(fitting) >= _SAME_CORPUS * len(by_id) else {}
-        return [trusted.get(n, place) for n, place in enumerate(found)]
+def places_among(known: Sequence[Problem], problems: Sequence[Problem]) -> list[int | None]:
+    """Where each problem is among the known ones, or None for a new one.
+
+    Its text in any language tells, since an id may be only a row's number. A problem in other words or other
+    languages is known by its id, unless the answers show that these ids now belong to another corpus.
+    """
+    by_text: dict[str, list[int]] = {}
+    for place, ours in enumerate(known):
+        for text in ours.texts:
+            by_text.setdefault(text, []).append(place)
+    found: list[int | None] = []
+    for problem in problems:
+        alike = sorted({place for text in problem.texts for place in by_text.get(text, ())})
+        same_id = [place for place in alike if known[place].id == problem.id]
+        found.append(next(iter(same_id or alike), None))
+    taken = set(found)
+    free = {ours.id: place for place, ours in enumerate(known) if place not in taken}
+    by_id = {n: free[p.id] for n, p in enumerate(problems) if found[n] is None and p.id in free}
+    fitting = sum(not problems[n].contradicts(known[place]) for n, place in by_id.items())
+    trusted = by_id if fitting >= _SAME_CORPUS * len(by_id) else {}
+    return [trusted.get(n, place) for n, place in enumerate(found)]
 
 
 def problems_of(corpus: pl.DataFrame) -> list[Problem]:
     """The problems of an `eval` corpus, in its order. One of an earlier release has no `related_to`."""
     related = pl.coalesce(pl.col("^related_to$"), "id").first().alias("related_to")
-    rows = corpus.group_by("id", maintain_order=True).agg("question", "answer", related)
+    rows = corpus.group_by("id", maintain_order=True).agg("question", "answer", "language", related)
     return [
-        Problem(id=id, texts=_digests(map(problem_key, texts)), answers=_digests(answers), related_to=first)
-        for id, texts, answers, first in rows.iter_rows()
+        Problem(
+            id=id,
+            texts=_digests(map(problem_key, texts)),
+            answers=_digests(answers),
+            languages=sorted(codes),
+            related_to=first,
+        )
+        for id, texts, answers, codes, first in rows.iter_rows()
     ]
 
 
@@ -95,12 +133,13 @@ def _digests(values: Iterable[object]) -> tuple[str, ...]:
     return tuple(sorted({digest(value)[:_DIGITS] for value in values}))
 
 
-def look_of(row: Mapping[str, Any]) -> Look | None:
+def look_of(row: Mapping[str, Any], by_cluster: bool = True) -> Look | None:
     """The test that a row of `confirmation.csv` reports, or None if nothing was tested."""
     if row["p"] is None:
         return None
     rounded = {name: float(f"{row[name]:.4g}") for name in ("delta", "p")}
-    return Look(condition=str(row["condition"]), metric=row["metric"], problems=row["problems"], **rounded)
+    tested = {"condition": str(row["condition"]), "metric": row["metric"], "problems": row["problems"]}
+    return Look(**tested, **rounded, by_cluster=by_cluster)
 
 
 def record(history: History, corpus: pl.DataFrame, parts: Parts, look: Look | None) -> dict[int, Placed]:
@@ -111,14 +150,14 @@ def record(history: History, corpus: pl.DataFrame, parts: Parts, look: Look | No
     problems, held = problems_of(corpus), set(parts["held_out"])
     positions = [*parts["choosing"], *parts["held_out"]]
     if look and look not in history.looks:
-        history.looks.append(look)
-    ours = {}
-    for n, place in zip(positions, history.places([problems[n] for n in positions]), strict=True):
+        turn = next((n for n, old in enumerate(history.looks) if look.repeats(old)), len(history.looks))
+        history.looks[turn : turn + 1] = [look]
+    ours, places = {}, places_among(history.problems, [problems[n] for n in positions])
+    for n, place in zip(positions, places, strict=True):
         old = Placed(id="", held_out=True) if place is None else history.problems[place]
         tests = {history.looks.index(look)} if look and n in held else set()
         ours[n] = Placed(
-            **problems[n].model_dump(exclude={"texts"}),
-            texts=tuple(sorted({*old.texts, *problems[n].texts})),
+            **problems[n].joined_with(old),
             held_out=old.held_out and n in held,
             looks=tuple(sorted(tests.union(old.looks))),
         )
@@ -129,9 +168,24 @@ def record(history: History, corpus: pl.DataFrame, parts: Parts, look: Look | No
     return ours
 
 
+def record_showing(history: History, target: str, arms: Iterable[str], problems: Sequence[Problem]) -> None:
+    """Add that a target has scored these arms on these problems, unless the history has it already."""
+    places = []
+    for problem, place in zip(problems, places_among(history.shown, problems), strict=True):
+        if place is None:
+            places.append(len(history.shown))
+            history.shown.append(problem)
+        else:
+            places.append(place)
+            history.shown[place] = Problem(**problem.joined_with(history.shown[place]))
+    new = Showing(target=target, arms=sorted(set(arms)), problems=sorted(places), looks=len(history.looks))
+    if not any((old.arms, old.problems) == (new.arms, new.problems) for old in history.showings):
+        history.showings.append(new)
+
+
 def kept_sides(history: History | None, held_out: float, seed: int) -> str | None:
     """What to tell a user who has changed the settings of a split that is fixed."""
-    if history is None or (history.held_out, history.seed) == (held_out, seed):
+    if not (history and history.problems) or (history.held_out, history.seed) == (held_out, seed):
         return None
     return (
         "Problems that were seen before keep the sides that they first got, with "
@@ -140,12 +194,15 @@ def kept_sides(history: History | None, held_out: float, seed: int) -> str | Non
 
 
 def history_path(results: Path) -> Path:
-    return results / "methods" / "history.json"
+    return results / "history.json"
 
 
 def read_history(results: Path) -> History | None:
-    """The study's history, or None until it has reached a verdict."""
-    path = history_path(results)
+    """The study's history, or None until there is something to remember."""
+    return parse_history(history_path(results))
+
+
+def parse_history(path: Path) -> History | None:
     try:
         return History.model_validate_json(path.read_bytes())
     except FileNotFoundError:

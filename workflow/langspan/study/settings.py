@@ -4,7 +4,7 @@ Labels and compute settings are not in it. `stages.keys` says which fields a sto
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -20,9 +20,14 @@ Words = Mapping[str, Mapping[str, str]]  # by language: its `name` and its answe
 
 
 class Frozen(BaseModel):
-    """A value that reaches its job as JSON data, and is checked there."""
+    """A value that reaches its job as JSON data, and is checked there. A field that it lacks is an error."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def taken_from(cls, data: Mapping[str, Any]) -> Self:
+        """From data that has other fields too, as an earlier release's stamps do."""
+        return cls.model_validate(data, extra="ignore")
 
 
 class Served(Frozen):
@@ -298,5 +303,5 @@ def response_settings(study: "Study", shard: Shard) -> ShardSettings:
         fit = fit_settings(study, shard.family)
         return shard_settings(shard, model, study.words(shard.languages), edits=edits, fit=fit)
     server = study.conditions.runs[shard.run].server
-    apart = Served(**server.model_dump()) if server and not server.shares_responses else None
+    apart = Served.taken_from(server.model_dump()) if server and not server.shares_responses else None
     return shard_settings(shard, model, study.words(shard.languages + study.conditions.pivots), server=apart)

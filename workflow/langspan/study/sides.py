@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from langspan.errors import InputError
 from langspan.statistics import Split, split_problems
-from langspan.study.history import History, Problem
+from langspan.study.history import History, Problem, places_among
 
 _NEARLY_ALL = 0.9  # of the problems stand alone, or of a range of numbers are ids
 _HIGHEST = 5  # digits of an id that counts as a number
@@ -17,7 +17,7 @@ def sides(problems: list[Problem], held_out: float, seed: int, history: History 
     A problem in the `history` keeps its side, and a new one joins those with which it shares a passage.
     The others are drawn by id.
     """
-    places = history.places(problems) if history else [None] * len(problems)
+    places = places_among(history.problems if history else [], problems)
     kept = {
         n: history.problems[place].held_out for n, place in enumerate(places) if history and place is not None
     }

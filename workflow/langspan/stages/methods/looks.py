@@ -1,39 +1,87 @@
 """Recording a verdict in the study's history, and saying in the verdict what the history shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import cache
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from langspan.data.prompts import INSTRUCTION
+from langspan.stages.inputs import Inputs
 from langspan.stages.methods.choice import Outcome
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.verdict import amount
+from langspan.storage.digests import digest
 from langspan.study.history import (
     History,
     Look,
     Parts,
+    Showing,
     kept_sides,
     look_of,
+    places_among,
+    problems_of,
     read_history,
     record,
+    record_showing,
     write_history,
 )
+from langspan.study.settings import ShardSettings
 
 _QUOTED = 3  # earlier looks
-_FEW_PASSAGES = 0.9  # for each problem; a few repeated questions barely change an interval
+
+
+def arm_names(settings: ShardSettings, inputs: Inputs) -> Iterator[tuple[str, str]]:
+    """Each arm's name, with what it is known by in any target: its model, its prompt and what it changes.
+
+    The token limit, the sampling and the examples are left out: they make it no other method.
+    """
+    record = inputs.record(settings.model.name)
+    model = record["revision"], record.get("adapter_revision"), settings.model.thinking
+    usual = INSTRUCTION.format(name=settings.words[settings.languages[0]]["name"])
+    for (name, arm), default in product(settings.arms.items(), settings.conditions):
+        condition, asks = arm.condition or default, arm.instruction
+        kind, _, pivot = condition.partition("-")
+        if asks == usual and kind in ("switch", "instruction"):  # that is the condition `instruction`
+            condition, asks = f"instruction-{pivot}", None
+        changes = arm.model_dump(exclude_defaults=True, exclude={"condition", "instruction", "cell"})
+        yield name, digest(model, condition, asks, changes)
+
+
+def note_shown(jobs: Iterable[ShardSettings], inputs: Inputs) -> None:
+    """Record the arms and problems of generation jobs of the grid or the conditions that have been scored."""
+    history = read_history(inputs.results) or History()
+    before, problems = history.model_copy(deep=True), cache(lambda: problems_of(inputs.rows("eval")))
+    for job in jobs:
+        arms = (known_by for _, known_by in arm_names(job, inputs))
+        target = "the prompt conditions" if job.run else "the grid"
+        record_showing(history, target, arms, [problems()[n] for n in job.problems])
+    if history != before:
+        write_history(history, inputs.results)
 
 
 def with_history(
-    found: Outcome, corpus: pl.DataFrame, results: Path, parts: Parts, held_out: float, seed: int
+    found: Outcome,
+    corpus: pl.DataFrame,
+    results: Path,
+    parts: Parts,
+    held_out: float,
+    seed: int,
+    jobs: Sequence[Mapping[str, Any]] = (),
 ) -> Outcome:
     """Record the sides and the test. The confirmation gains `seen`, and its `caveat` says what was seen.
 
-    `seen` counts the held-out problems that another test or a choice has used, or that share a passage with a
-    choosing one. To call it again with the same verdict changes nothing.
+    `seen` counts the held-out problems that another test or a choice has used, that share a passage with a
+    choosing one, or on which another target had scored the winner, whose settings are among the `jobs`.
+    To call it again with the same verdict changes nothing.
     """
     row = found.confirmation.row(0, named=True)
-    history = read_history(results) or History(held_out=held_out, seed=seed)
+    history = read_history(results) or History()
+    if not history.problems:
+        history.held_out, history.seed = held_out, seed
     ours = record(history, corpus, parts, look := look_of(row))
     write_history(history, results)
     tested = [ours[n] for n in parts["held_out"]] if look else []
@@ -41,16 +89,29 @@ def with_history(
     passages = {ours[n].related_to for n in parts["choosing"]}
     looked = [problem for problem in tested if others.intersection(problem.looks)]
     chosen_on = [problem for problem in tested if not problem.held_out or problem.related_to in passages]
+    showings = _showings_before(look, history, jobs, Inputs(results)) if look else []
+    places = {place for showing in showings for place in showing.problems}
+    shown = [
+        p for p, place in zip(tested, places_among(history.shown, tested), strict=True) if place in places
+    ]
     said = [
         *_of_looks([history.looks[n] for n in sorted(others)], len(looked), len(tested)),
         *_of_choice(len(chosen_on), len(tested)),
-        *_of_passages(len({problem.related_to or problem.id for problem in tested}), len(tested)),
+        *_of_targets({showing.target for showing in showings}, len(shown), len(tested)),
         kept_sides(history, held_out, seed),
         row["caveat"],
     ]
     caveat = pl.lit(" ".join(filter(None, said)) or None, pl.String)
-    seen = pl.lit(len({*looked, *chosen_on}), pl.Int64)
+    seen = pl.lit(len({*looked, *chosen_on, *shown}), pl.Int64)
     return replace(found, confirmation=found.confirmation.with_columns(caveat=caveat, seen=seen))
+
+
+def _showings_before(
+    look: Look, history: History, jobs: Sequence[Mapping[str, Any]], inputs: Inputs
+) -> list[Showing]:
+    names = (pair for job in jobs for pair in arm_names(ShardSettings(**job), inputs))
+    winner, turn = {known_by for name, known_by in names if name == look.condition}, history.looks.index(look)
+    return [own for own in history.showings if own.looks <= turn and winner.intersection(own.arms)]
 
 
 def _of_looks(looks: list[Look], seen: int, problems: int) -> Iterator[str]:
@@ -74,9 +135,9 @@ def _of_choice(seen: int, problems: int) -> Iterator[str]:
         )
 
 
-def _of_passages(passages: int, problems: int) -> Iterator[str]:
-    if passages < _FEW_PASSAGES * problems:
+def _of_targets(targets: Set[str], seen: int, problems: int) -> Iterator[str]:
+    if seen:
         yield (
-            f"These {problems:,} held-out problems share {passages:,} passage{'s' * (passages > 1)}. "
-            "The test takes them as independent, so its interval may be too narrow."
+            f"{seen:,} of these {problems:,} held-out problems were seen before under this arm, in "
+            f"{' and '.join(sorted(targets))}, which may flatter the winner. Confirm on new problems."
         )

@@ -52,7 +52,7 @@ class Kind(Section):
 
     def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
         """This kind's fields of the `ArmSettings`, for a job in this language."""
-        return {}
+        raise NotImplementedError
 
     def words(self, study: "Study") -> str:
         """What it does, for the report."""

@@ -1,8 +1,8 @@
 """Another model answers: a checkpoint, one with an adapter, or a chat API."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from langspan.study.arms.kind import Kind, methods_of
+from langspan.study.arms.kind import Kind, Trial, methods_of
 from langspan.study.fields import derived
 from langspan.study.names import known_model
 
@@ -20,6 +20,9 @@ class OtherModel(Kind):
     def check(self, key: str, study: "Study") -> None:
         self.default(model=methods_of(study).model)
         known_model(f"{key}.model", self.model, study)
+
+    def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
+        return {}  # each model has jobs of its own
 
     def words(self, study: "Study") -> str:
         return f"The model is {study.models[self.model].label}." * (self.model != methods_of(study).model)

@@ -12,6 +12,7 @@ from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
 from langspan.statistics import Split
 from langspan.statistics.metrics import metric_named
+from langspan.storage.models import stored_records
 from langspan.study.arms import Arm, built_in
 from langspan.study.config.corpora import complete_corpora
 from langspan.study.config.methods import MethodSettings
@@ -78,7 +79,8 @@ def _models(study: Study) -> None:
         for key in () if model.server else ("path", "adapter"):
             if (getattr(model, key) or "").startswith(("/", ".", "~")):
                 setattr(model, key, str(folder := Path(getattr(model, key)).expanduser()))
-                require(folder.is_dir(), f"models.{name}.{key}", f"{folder} is not a folder")
+                recorded = any(own.get(key) == str(folder) for own in stored_records(study.results, name))
+                require(folder.is_dir() or recorded, f"models.{name}.{key}", f"{folder} is not a folder")
         try:
             checked_marks(model.reasoning_marks)
         except InputError as error:
@@ -220,6 +222,6 @@ def _sides(study: Study, methods: MethodSettings) -> Split:
     A corpus that is still to download is divided by position, until the study's history fixes the sides.
     """
     history, rows = read_history(study.results) or earlier_history(study.results), study.facts["eval"].rows
-    if rows is None or (study.corpora.eval.source in PINNED and history is None):
+    if rows is None or (study.corpora.eval.source in PINNED and not (history and history.problems)):
         return sides([Problem(id=str(n)) for n in range(methods.problems)], methods.held_out, methods.seed)
     return sides(problems_of(rows)[: methods.problems], methods.held_out, methods.seed, history)
