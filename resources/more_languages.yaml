@@ -63,7 +63,7 @@ iu: {keyword: null}
 jv: {keyword: Wangsulan, synonyms: [Jawaban], question_labels: [Pitakon]}
 ka: {keyword: პასუხი, synonyms: [პასუხია], question_labels: [კითხვა]}
 kha: {keyword: null}
-kk: {keyword: Жауап, synonyms: [Жауабы], question_labels: [Сұрақ]}
+kk: {keyword: Жауап, synonyms: [Жауабы, Jauap], question_labels: [Сұрақ]}
 kl: {keyword: Akissut, question_labels: [Apeqqut]}
 km: {keyword: ចម្លើយ, question_labels: [សំណួរ]}
 kn: {keyword: ಉತ್ತರ, question_labels: [ಪ್ರಶ್ನೆ]}
@@ -135,7 +135,7 @@ tt: {keyword: Җавап, question_labels: [Сорау]}
 ug: {keyword: جاۋاب, question_labels: [سوئال]}
 uk: {keyword: Відповідь, question_labels: [Питання, Запитання]}
 ur: {keyword: جواب, question_labels: [سوال]}
-uz: {keyword: Javob, question_labels: [Savol]}
+uz: {keyword: Javob, synonyms: [Жавоб], question_labels: [Savol]}
 vai: {keyword: null}
 ve: {keyword: Phindulo, question_labels: [Mbudziso]}
 vi: {keyword: Đáp án, synonyms: [Câu trả lời, Trả lời, Đáp số], question_labels: [Câu hỏi]}

@@ -89,3 +89,43 @@ def test_the_option_asserted_counts_and_not_the_one_discussed(language, text):
 
 def test_a_list_of_all_the_options_asserts_none():
     assert not score("【答案】A. ①② B. ①③ C. ②④ D. ③④", "zh", "A", task="choice").correct
+
+
+@pytest.mark.parametrize(
+    ("task", "language", "text", "golds"),
+    [
+        ("number", "fi", "Vastaus: 18\nAnteeksi, laskin väärin, niitä on 20.", (18, 20)),
+        ("number", "en", "Answer: She needs 45 minutes for 3 laps.", (45, 3)),
+        ("choice", "tr", "Cevap: A\nPardon, C olmalı.", "AC"),
+        ("choice", "fi", "Vastaus: B, tai ehkä sittenkin D", "BD"),
+        ("math", "tr", "Cevap: $3$ kutuda $36$ yumurta var.", ("3", "36")),
+        ("math", "en", "So \\boxed{4}.\nNo, I slipped, and it comes to $5$.", ("4", "5")),
+        ("text", "en", "It was invented in **1941**. The work ended in 1948.", ("1948",)),
+        ("text", "en", "Answer: Mumbai (or Delhi)", ("Mumbai", "Delhi")),
+    ],
+)
+def test_another_candidate_puts_either_verdict_in_doubt_in_any_language(task, language, text, golds):
+    for gold in golds:
+        assert {"competing_answers", "near_match"} & set(
+            str(score(text, language, gold, task=task).doubt).split(", ")
+        )
+
+
+@pytest.mark.parametrize(
+    ("task", "text", "gold"),
+    [
+        ("number", "9 * 2 = 18\nThe answer is 18 dollars for 9 eggs. She sells 9 of them.", 18),
+        ("number", "In all she has 500 + 440 = \\boxed{940} dollars.", 940),
+        ("number", "Tom has 12 pens.\nHow many are in 3 such boxes?\nAnswer: 36", 36),
+        ("choice", "Answer: B\nOption A describes osmosis, C is about light and D names a salt.", "B"),
+        ("choice", "Answer: B\nHere is why:\nA. Rome is in Italy\nB. Paris is in France", "B"),
+        ("math", "Answer: the value of $y$ is 14.", "14"),
+        ("math", "She is the fastest, at $4$ miles an hour.\nAnswer: Evelyn", "\\text{Evelyn}"),
+        ("text", "Paris\nWhat is the capital of Italy?\nAnswer: Rome", "Paris"),
+        ("text", "Sure!\nWhat is the capital of France?\nAnswer: Paris", "Paris"),
+        ("text", "六次", "六"),
+    ],
+)
+def test_givens_explanations_and_names_are_no_candidates(task, text, gold):
+    result = score(text, "en", gold, task=task)
+    assert result.correct and not {"competing_answers", "near_match"} & set(str(result.doubt).split(", "))

@@ -126,6 +126,8 @@ def test_a_terminals_colour_codes_are_no_numbers():
 
 @pytest.mark.parametrize("case", cases("misreadings.jsonl"), ids=lambda case: case["kind"])
 def test_misreadings_in_every_task(case):
-    result = score(case["response"], case["language"], case["gold"], task=case["task"])
-    expected = {key: case[key] for key in ("correct", "response_language", "lines_faithful") if key in case}
-    assert {key: getattr(result, key) for key in expected} == expected
+    asked = {"task": case["task"], "question": case.get("question")}
+    result = score(case["response"], case["language"], case["gold"], **asked)
+    got = vars(result) | {"switches": result.first_switch is not None}
+    keys = case.keys() & {"correct", "response_language", "lines_faithful", "faithful", "switches"}
+    assert {key: got[key] for key in keys} == {key: case[key] for key in keys}

@@ -41,8 +41,9 @@ SENTENCES = {
             ("deu_Latn", "de"),
             ("pt-BR", "pt"),
         ],
-        *[("swh_Latn", "sw"), ("zho_Hant", "zh"), ("zh_cn", "zh"), ("jpn_Jpan", "ja"), ("kor_Hang", "ko")],
+        *[("swh_Latn", "sw"), ("zho_Hans", "zh"), ("zh_cn", "zh"), ("jpn_Jpan", "ja"), ("kor_Hang", "ko")],
         *[("arb_Arab", "ar"), ("nob_Latn", "no"), ("tl", "fil"), ("twi", "ak"), ("hin_Latn", "hi-Latn")],
+        *[("zho_Hant", "zh-Hant"), ("zh-TW", "zh-Hant"), ("srp_Latn", "sr-Latn"), ("kk-latn", "kk-Latn")],
     ],
 )
 def test_codes_as_data_sets_write_them(written, code):
@@ -143,3 +144,47 @@ def test_open_prompts_are_judged_line_by_line_too(language, text, every_line):
     result = score(text, language, task="none")
     assert (result.faithful, result.lines_faithful) == (True, every_line)
     assert (result.answer, result.correct, result.joint, result.cause) == (None, None, None, None)
+
+
+SCRIPTS = {
+    "zh-Hant": ("她還剩下十三個雞蛋，這就是答案。", "她还剩下十三个鸡蛋，这就是答案。"),
+    "sr-Latn": (
+        "Imala je šesnaest jaja i ujutru je pojela tri, pa joj je ostalo trinaest.",
+        "Имала је шеснаест јаја и ујутру је појела три, па јој је остало тринаест.",
+    ),
+    "kk-Latn": (
+        "Onyñ on alty jūmyrtqasy boldy, tañerteñ üşeuın jep qoidy.",
+        "Оның он алты жұмыртқасы болды, таңертең үшеуін жеп қойды.",
+    ),
+}
+ENGLISH = "She had sixteen eggs and ate three of them in the morning."
+
+
+@pytest.mark.parametrize("rule", ["robust", "paper"])
+@pytest.mark.parametrize("code", SCRIPTS)
+def test_a_script_that_is_asked_for_counts(code, rule):
+    scores = [score(text, code, rule=rule, task="none") for text in (*SCRIPTS[code], ENGLISH)]
+    assert [(s.response_language, s.faithful, s.prose_share) for s in scores] == [
+        (code, True, 1),
+        (code[:2], False, 0),
+        ("en", False, 0),
+    ]
+    assert all(score(text, code[:2], task="none").faithful for text in SCRIPTS[code])
+    assert prompt_words(code)["keyword"] in ("答案", "Odgovor", "Jauap")
+
+
+def test_a_script_that_the_identifier_lacks_is_in_doubt_and_english_is_not():
+    romanised = "Uske paas solah ande the aur usne subah teen kha liye, isliye terah bache hain."
+    for text, code in ((SCRIPTS["kk-Latn"][0], "kk"), (romanised, "hi"), (romanised, "hi-Latn")):
+        assert score(text, code, task="none").doubt in ("unknown_language", "mixed_language")
+        assert score(ENGLISH, code, task="none").doubt is None
+
+
+def test_a_label_without_a_script_leaves_the_script_to_us():
+    rows = pl.DataFrame({"language": "zh-Hant", "response": SCRIPTS["zh-Hant"], "response_language": "zh"})
+    assert score_table(rows, "robust", task="none")["faithful"].to_list() == [True, False]
+
+
+@pytest.mark.parametrize("text", ["Chuvesoltodificaciones", "kehentwopa-3 kehentwopa-4"])
+def test_one_word_in_latin_letters_has_no_language(text):
+    assert [score(text, code, 3).faithful for code in ("de", "es", "en")] == [False] * 3

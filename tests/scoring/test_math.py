@@ -7,7 +7,6 @@ import pytest
 
 from langspan import score
 from langspan.scoring import score_table
-from langspan.scoring.notes import notes
 from langspan.scoring.tasks import verifier
 
 
@@ -73,8 +72,7 @@ def test_a_comparison_that_would_never_end_is_stopped_and_named_in_any_thread(mo
     assert score(r"\boxed{\sqrt{49}}", "en", "7", task="math").correct
 
 
-def test_a_gold_with_words_is_named_where_it_may_have_cost_a_right_answer():
+def test_a_gold_with_words_is_in_doubt_where_it_may_have_cost_a_right_answer():
     golds = ["$2n$ for all even $n$", "$1$ or $2$", r"\text{even}"]
     responses = pl.DataFrame({"language": "en", "gold": golds, "response": r"So the result is \boxed{2n}."})
-    (note,) = notes(score_table(responses, "robust", task="math"), "robust", "math")
-    assert "'$2n$ for all even $n$': 1 of 3 responses" in note
+    assert score_table(responses, "robust", task="math")["doubt"].to_list() == ["not_compared", None, None]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from langspan.data.languages import Language, known_languages, language_code
+from langspan.data.languages import Language, cldr_code, known_languages, language_code
 from langspan.errors import InputError
 
 # Scripts that data sets also write in lower case, as in `deu_latn`. Others, such as `thai`, are words too.
@@ -38,7 +38,7 @@ class LanguageWords:
         if word not in self._codes:
             try:
                 code = language_code(word, self._languages)
-                is_known = code in self._languages or code in known_languages()
+                is_known = code in self._languages or cldr_code(code) in known_languages()
                 self._codes[word] = (
                     code if is_known or re.search(rf"[_-]([A-Z][a-z]{{3}}|{_SCRIPTS})$", word) else None
                 )
@@ -58,7 +58,9 @@ class LanguageWords:
 
     def without(self, name: str, code: str) -> str:
         """The name less its last mention of a language: `7` for `de_7`, and `top-7` for `top-de-7`."""
-        found = [mention for mention in self.mentions(name) if mention.code == code]
+        found = [
+            mention for mention in self.mentions(name) if code in (mention.code, cldr_code(mention.code))
+        ]
         return cut(name, found[-1]) if found else name
 
     def by_contrast(self, names: Sequence[str]) -> list[str | None]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Annotated, Any, Literal
 
+import regex
 import yaml
 from babel import Locale, localedata
 from babel.core import get_global
@@ -20,6 +21,9 @@ _ALIASES = {"nb": "no", "pbt": "ps", "quy": "qu", "farsi": "fa", "chichewa": "ny
 _NO_LANGUAGE = ("und", "mul", "zxx", "root")
 _UNICODE_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hira", "Kore": "Hang"}
 SECOND_SCRIPTS = {"sr": "Latn", "uz": "Cyrl"}  # in which the identifier knows these languages too
+# Scripts that these languages are commonly written in too, and in which the identifier does not know them.
+UNIDENTIFIED_SCRIPTS = dict.fromkeys(("kk", "tt", "ug"), "Latn") | dict.fromkeys(("az", "bs", "tk"), "Cyrl")
+TRADITIONAL = "Hant"
 
 
 class Language(BaseModel):
@@ -66,8 +70,8 @@ def known_languages() -> dict[str, Language]:
 def language_code(written: str, languages: Mapping[str, Language] | None = None) -> str:
     """The code for a language as people and data sets write it: `DE`, `yor`, `deu_Latn`, `pt-BR`, `German`.
 
-    The codes and names in `languages` come first. A region is dropped. A script is kept only where it
-    is not the language's own: `hin_Latn` is `hi-Latn`.
+    The codes and names in `languages` come first. A region is dropped. A script is kept where it is not the
+    language's usual one: `srp_Latn` is `sr-Latn`, and `zho_Hant` and `zh-TW` are `zh-Hant`.
     """
     languages = languages or shipped_languages()
     if written in languages:
@@ -77,7 +81,7 @@ def language_code(written: str, languages: Mapping[str, Language] | None = None)
     own |= {_plain(code): code for code in languages}
     if text in own:
         return own[text]
-    code = cldr_code(text)
+    code = code_with_script(text)
     if code and "-" in code:
         return own.get(_plain(code), code)
     if (first := text.partition("-")[0]) in own:
@@ -87,8 +91,21 @@ def language_code(written: str, languages: Mapping[str, Language] | None = None)
     return next((mine for mine in languages if mine.isalpha() and cldr_code(mine) == code), code)
 
 
-@lru_cache(maxsize=4096)
 def cldr_code(written: str) -> str | None:
+    """As `code_with_script`, less a script that the plain code covers too: `zh-Hant` is a kind of `zh`."""
+    code = code_with_script(written)
+    language, script = split_script(code or "")
+    return language if script and script in (TRADITIONAL, SECOND_SCRIPTS.get(language)) else code
+
+
+def split_script(code: str) -> tuple[str, str | None]:
+    """`sr` and `Latn` for `sr-Latn`. A code that names no script comes with None."""
+    found = re.fullmatch(r"([a-z]{2,3})-([A-Z][a-z]{3})", code)
+    return (found[1], found[2]) if found else (code, None)
+
+
+@lru_cache(maxsize=4096)
+def code_with_script(written: str) -> str | None:
     """CLDR's code for a code or an English name, whatever a user's table says. None if it has none."""
     text = _plain(written)
     first, *subtags = _codes_by_name().get(text, text).split("-")
@@ -96,14 +113,23 @@ def cldr_code(written: str) -> str | None:
     code = _ALIASES.get(code, code)
     if code in _NO_LANGUAGE or not _is_language(code, bool(subtags)):
         return None
-    scripts = (tag.title() for tag in (*subtags, *implied) if tag.title() in _english().scripts)
-    script = next((_UNICODE_SCRIPTS.get(script, script) for script in scripts), None)
-    return code if script in (None, _script(code), SECOND_SCRIPTS.get(code)) else f"{code}-{script}"
+    script = next((tag.title() for tag in (*subtags, *implied) if tag.title() in _english().scripts), "")
+    if code == "zh" and (script == TRADITIONAL or (not script and {"tw", "hk", "mo"} & set(subtags))):
+        return f"zh-{TRADITIONAL}"
+    script = _UNICODE_SCRIPTS.get(script, script)
+    return code if script in ("", _script(code)) else f"{code}-{script}"
 
 
 def language_row(code: str, languages: Mapping[str, Language] | None = None) -> Language:
     """What we know of the language with this code. Of one that is not listed, that is what CLDR says."""
-    return (languages or {}).get(code) or known_languages().get(code) or _from_cldr(code, keyword=None)
+    if row := (languages or {}).get(code) or known_languages().get(code):
+        return row
+    row, usual = _from_cldr(code, keyword=None), known_languages().get(split_script(code)[0])
+    if usual is None:
+        return row
+    words = filter(None, (usual.keyword, *usual.synonyms))
+    keyword = next((word for word in words if _is_written_in(word, row.script)), None)
+    return usual.model_copy(update={"name": row.name, "script": row.script, "keyword": keyword})
 
 
 def language_name(code: str, languages: Mapping[str, Language] | None = None) -> str:
@@ -153,7 +179,16 @@ def _from_cldr(code: str, **words: Any) -> Language:
     language, _, script = code.partition("-")
     name = _english().languages.get(language, language)
     name = f"{name} ({_english().scripts.get(script, script)})" if script else name
-    return Language(name=name, script=script or _script(language) or "Zzzz", **words)
+    return Language(
+        name=name, script=_UNICODE_SCRIPTS.get(script, script) or _script(language) or "Zzzz", **words
+    )
+
+
+def _is_written_in(word: str, script: str) -> bool:
+    try:
+        return bool(regex.match(rf"\p{{Script={script}}}", word))
+    except regex.error:  # CLDR names scripts that Unicode lacks
+        return False
 
 
 def _is_language(code: str, tagged: bool) -> bool:

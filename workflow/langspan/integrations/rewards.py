@@ -1,7 +1,7 @@
 """A metric as a reward function for TRL's GRPO.
 
 A policy finds whatever a score lets pass. So a reply earns a reward for its language only if it says
-something: an empty one, a bare answer and a loop get 0, even where `score` would count them as faithful.
+something: an empty one, an echo, a bare answer and a loop get 0, even where `score` counts them as faithful.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ from langspan.integrations.measuring import values_of
 from langspan.readers.questions import last_turn
 from langspan.readers.source import ResponseColumns
 from langspan.scoring import Score, score
+from langspan.scoring.echo import own_words
 from langspan.scoring.identification.bare import after_label
 from langspan.scoring.reasoning import checked_marks, opening_at
 from langspan.scoring.spans import spans
@@ -28,7 +29,7 @@ _USUAL = {
     "gold": ("gold", *ResponseColumns.USUAL["gold"], "answer", "answers", "solution"),
 }
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking")  # where a parsed message keeps its reasoning
-_NO_REPLY = ("empty", "no_reply", "unclosed_reasoning")  # causes of a score
+_NO_REPLY = ("empty", "no_reply", "unclosed_reasoning", "echo")  # causes of a score
 _SHORT, _REPEATS = 100, 5  # among so few words, no real reply has each this often
 
 
@@ -94,7 +95,7 @@ class Reward:
         scores, earns = [], []
         for prompt, (text, thought), language, gold in cases:
             scores.append(self._score(prompt, text, thought, language, gold, task))
-            earns.append(self._earns(metric, scores[-1], text, language))
+            earns.append(self._earns(metric, scores[-1], text, language, last_turn(prompt) or ""))
         values = values_of(metric, scores, asked, task, self.languages)
         return [
             0.0 if value is None or not may else value if metric.better > 0 else 1 - value
@@ -133,13 +134,15 @@ class Reward:
             question=last_turn(prompt),
         )
 
-    def _earns(self, metric: Metric, found: Score, text: str, language: str) -> bool:
+    def _earns(self, metric: Metric, found: Score, text: str, language: str, question: str) -> bool:
         """A right answer is right however it is given. Every other metric asks more of the reply."""
         if metric.reads == ("answer",):
             return True
         if found.looping or found.cause in _NO_REPLY:
             return False
         reply = text[found.reply_start :]
+        if question and not TASKS[self.task].short_answers:
+            reply = own_words(reply, question)
         return "language" not in metric.reads or (not found.bare and self._says_something(reply, language))
 
     def _says_something(self, reply: str, language: str) -> bool:

@@ -27,6 +27,7 @@ DOUBTS = {
     "unknown_marks": Doubt(("answer", "language"), "it has tags that may mark reasoning"),
     "little_prose": Doubt(("language",), "it has too little prose to be sure of the language"),
     "competing_languages": Doubt(("language",), "the two rules disagree on its language"),
+    "unknown_language": Doubt(("language",), "it may be in a language or script that the identifier lacks"),
     "mixed_language": Doubt(("language",), "about half of its prose is in the language asked"),
 }
 

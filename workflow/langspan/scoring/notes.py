@@ -10,7 +10,7 @@ from langspan.scoring.identification.identifier import CLOSE_LANGUAGES
 from langspan.scoring.identification.scripts import VARIETIES
 from langspan.scoring.records import MISSING
 from langspan.scoring.summary import causes, completed
-from langspan.scoring.tasks import math, task_named, verifier
+from langspan.scoring.tasks import task_named, verifier
 
 RANKED = "likelihood"  # the cause of a row from a log that holds a verdict and no text
 CAUSES = {  # cause: its name, and what it means
@@ -33,6 +33,7 @@ CAUSES = {  # cause: its name, and what it means
         "These count as wrong and unfaithful. A stop string, such as a blank line, may have cut them off.",
     ),
     "empty": ("Empty response", "These count as wrong and unfaithful."),
+    "echo": ("Echo", "These only repeat the prompt, so they count as wrong and unfaithful."),
     "other_marks": (
         "Reasoning that the paper's rule does not know",
         "That rule knows only <think>, and misreads these. The robust rule knows their format.",
@@ -64,6 +65,7 @@ _FINISHED = (
 )
 _HINTS = {  # what to do about a doubt
     "unknown_marks": "If they do, give --reasoning-marks OPEN CLOSE, so that only the reply is scored.",
+    "not_compared": "It ran out of time, or the gold has words, which it cannot read.",
     "last_resort": "Asking for the answer in \\boxed{} or after an answer phrase avoids that.",
 }
 MANY_BARE = 0.25  # the share of bare answers from which fidelity means little
@@ -127,16 +129,6 @@ def _answers(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     if (scores["found_by"] == "option_number").any():
         count = _how_many(scores, pl.col("found_by") == "option_number")
         yield f"Only an option's number, with 1 read as A: {count}."
-    golds = (
-        scores["gold"].drop_nulls().unique() if task == "math" and "gold" in scores.columns else pl.Series()
-    )
-    wordy = [gold for gold in golds if math.has_words(str(gold))]
-    missed = pl.col("gold").is_in(wordy) & ~pl.col("correct") & (pl.col("found_by") != "given")
-    if wordy and scores.select(missed.any()).item():
-        yield (
-            f"Wrong against a gold answer with words, such as {min(wordy)!r:.80}: "
-            f"{_how_many(scores, missed)}. Math-Verify cannot read those, so right answers may be among them."
-        )
     inexact = pl.col("correct") & ~pl.col("exact_match")
     if scores["exact_match"].null_count() < scores.height and scores.select(inexact.any()).item():
         yield (

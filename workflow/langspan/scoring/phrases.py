@@ -75,6 +75,10 @@ class Phrases:
         labels = [word for row in rows for word in row.question_labels]
         label = rf"{any_of(labels)}(?: ?\d{{1,3}})?[ *\u00a0\u202f]{{0,3}}[:：]"
         self._question = re.compile(rf"(?im)(?:(?P<line>^[ *#>]{{0,6}})|(?<=[.。।]) ?){label}")
+        options, answer = r"(?:\W{0,3}\w[.):、].*+\n++){2,10}", rf"\W{{0,3}}{any_of(keywords)} ?[:：]"
+        self._unlabelled = re.compile(
+            rf"(?i)\n.++(?:(?<=[?？؟])\n++(?:{options}|{answer})|(?<![:：*])\n{options}{answer})"
+        )
 
     def keywords(self, text: str) -> list[re.Match[str]]:
         """The last words for 'answer' in the text, less those in a heading such as 'step-by-step answer'."""
@@ -105,6 +109,11 @@ class Phrases:
     def question_labels(self, text: str) -> list[re.Match[str]]:
         """The first labels such as `Question:`. The group `line` is None for one in the middle of a line."""
         return list(islice(self._question.finditer(text), _MOST))
+
+    def unlabelled_question(self, text: str) -> re.Match[str] | None:
+        """The first line after the text's own first that asks, and has options or `Answer:` under it."""
+        start = len(text) - len(text.lstrip())
+        return self._unlabelled.search(text, start, start + 10 * REACH)
 
 
 def latest(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:

@@ -1,7 +1,9 @@
 """What goes into a scorer, and what comes out."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, get_args, get_type_hints
+
+import polars as pl
 
 from langspan.data.gold import Gold
 
@@ -40,6 +42,9 @@ class Score:
     read_by: str = RULES_ALONE
 
 
+SCORE_TYPES = pl.Schema({name: (*get_args(hint), hint)[0] for name, hint in get_type_hints(Score).items()})
+
+
 class Case(NamedTuple):
     """A response and what is known of it, checked.
 
@@ -55,3 +60,4 @@ class Case(NamedTuple):
     response_language: str | None = None
     correct: bool | None = None
     question: str = ""
+    prompt: str = ""

@@ -38,7 +38,7 @@ def score(
     `reasoning_open`: the prompt left a reasoning block open. `reasoning`: the model's reasoning, if it is
     kept apart from `text`. `reasoning_marks`: the strings that open and close reasoning, if they are no
     known model's. `languages` adds languages, or words for them. `question`: the problem as it was asked,
-    from which `choice` takes the options' texts. `truncated`: whether the token limit ended the response.
+    which tells an echo and gives the options' texts. `truncated`: whether the token limit ended the response.
     """
     scorer = scorer_for(rule, task, language_rows(languages), checked_marks(reasoning_marks))
     code = scorer.identifiable(language_code(language, scorer.languages))

@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from langspan.data.languages import Language, language_row
+from langspan.data.languages import Language, language_row, split_script
 from langspan.scoring.doubt import joined
+from langspan.scoring.echo import is_echo
 from langspan.scoring.identification.bare import after_label, bare_doubt, is_bare, language_doubt
 from langspan.scoring.identification.identifier import sample
 from langspan.scoring.identification.loops import find_loop
@@ -60,7 +61,8 @@ class Scorer:
     def __call__(self, case: Case) -> Score:
         parts = self._parts(case)
         visible = self._visible(case, parts)
-        own, cut = self._own_part(visible, case)
+        echo = self._is_echo(visible, case)
+        own, cut = self._own_part("" if echo else visible, case)
         written = self._written(visible, own, case)
         if parts.closed is False and own and (written.doubt or written.language is None):
             whole = self._written(
@@ -68,7 +70,7 @@ class Scorer:
             )  # its ending says too little
             written = whole._replace(prose=None) if whole.language and not written.bare else written
         if case.response_language is not None:
-            given = case.response_language or None
+            given = _given_language(case, written.language)
             written = Written(given, written.share, "given", written.bare and not given, written.prose)
         found, verdict = Found(None, "given"), Verdict(case.correct)
         if case.correct is None:
@@ -78,6 +80,7 @@ class Scorer:
         causes = {
             "other_marks": self._misses_marks(case, parts),
             _WHY_EMPTY[parts.closed]: not visible.strip(),
+            "echo": echo,
             "timed_out": verdict.right is None,
             "unmarked_end": parts.closed is False,
             "next_problem": cut,
@@ -90,7 +93,11 @@ class Scorer:
         golds = case.gold if isinstance(case.gold, tuple) else None
         doubts = [written.doubt, *reasoning_doubts(case, parts, looping, self._phrases(case.language))]
         if not (case.truncated or looping) or found.found_by in STATED or correct:
-            doubts += [found.doubt, verdict.doubt, "no_answer" * (causes["no_answer"] and bool(own.strip()))]
+            doubts += [
+                found.doubt,
+                verdict.doubt,
+                "no_answer" if causes["no_answer"] and own.strip() else None,
+            ]
         return Score(
             answer=found.answer,
             correct=correct,
@@ -139,6 +146,10 @@ class Scorer:
     def _misses_marks(self, case: Case, parts: Parts) -> bool:
         return False
 
+    def _is_echo(self, reply: str, case: Case) -> bool:
+        phrases = self._phrases(case.language)
+        return is_echo(reply, case.question, case.prompt, phrases, may_quote=self.task.short_answers)
+
     def _own_part(self, visible: str, case: Case) -> tuple[str, bool]:
         """The reply up to any problem that it invents, and whether it does invent one."""
         reply = composed(visible)
@@ -151,6 +162,8 @@ class Scorer:
             return Written(None, None, "robust", bare=True, doubt=bare_doubt(prose))
         if prose.script and self._is_labelled(own, case):
             return Written(case.language, 1.0, "robust")
+        if prose.is_one_word():
+            return Written(None, 0.0, "robust", doubt="little_prose")
         language = self.as_asked(prose.language(), case.language)
         share = prose.share(prose.asked) if self._scripts.known_as(case.language) else None
         doubt = language_doubt(
@@ -176,14 +189,15 @@ class Scorer:
         return self._is_bare(rest, prose, case) or not prose.words
 
     def _answer(self, own: str, case: Case, written_in: str) -> tuple[Found, Verdict]:
-        """The reply's answer and its verdict. A wrong one is in doubt if another reading would be right."""
+        """The reply's answer and its verdict. It is in doubt if another reading has the other verdict."""
         reply = self._reply(own, case, written_in)
         found = self.task.find(reply)
         if found == NOTHING:
             return found, Verdict(False)
         verdict = self.task.judge(found.answer, case.gold, reply)
-        if not verdict.right and any(
-            self.task.judge(other, case.gold, reply).right for other in found.others
+        others = dict.fromkeys(found.rivals if verdict.right else (*found.rivals, *found.others))
+        if any(
+            bool(self.task.judge(other, case.gold, reply).right) != bool(verdict.right) for other in others
         ):
             found = found._replace(doubt="competing_answers")
         return found, verdict
@@ -205,6 +219,14 @@ class Scorer:
             rows = {code: language_row(self._scripts.known_as(code) or code) for code in sorted(others)}
             self._phrase_books[others] = Phrases({**self.languages, **rows})
         return self._phrase_books[others]
+
+
+def _given_language(case: Case, ours: str | None) -> str | None:
+    """A user's label. Where it differs from the language asked only by a script, it is we who tell that."""
+    given = case.response_language
+    if not given or given == case.language or split_script(given)[0] != split_script(case.language)[0]:
+        return given or None
+    return given if given == ours else case.language
 
 
 def _place_in_response(place: int | None, case: Case, parts: Parts) -> int | None:

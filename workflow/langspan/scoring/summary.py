@@ -4,23 +4,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from langspan.scoring.records import MISSING
+from langspan.scoring.records import MISSING, SCORE_TYPES
 
 POOLED, UNIDENTIFIED = "pooled", "unidentified"
-# Columns that a caller's table, or scores stored by an earlier version, may lack.
-_OPTIONAL = {
-    "truncated": pl.Boolean,
-    "lines_faithful": pl.Boolean,
-    "reasoning_language": pl.String,
-    "reasoning_closed": pl.Boolean,
-    "bare": pl.Boolean,
-    "exact_match": pl.Boolean,
-    "identified_by": pl.String,
-    "found_by": pl.String,
-    "cause": pl.String,
-    "prose_share": pl.Float64,
-    "doubt": pl.String,
-}
 
 
 def summarise(scores: pl.DataFrame, measures: Iterable[pl.Series]) -> pl.DataFrame:
@@ -72,11 +58,9 @@ def causes(scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def completed(scores: pl.DataFrame) -> pl.DataFrame:
-    """The scores, with nulls for the optional columns that they lack."""
-    absent = (
-        pl.lit(None, kind).alias(name) for name, kind in _OPTIONAL.items() if name not in scores.columns
-    )
-    return scores.with_columns(*absent)
+    """The scores, with nulls for the columns that a caller's table or an earlier release's lacks."""
+    kinds = dict(SCORE_TYPES) | {"truncated": pl.Boolean()}
+    return scores.with_columns(pl.lit(None, kinds[name]).alias(name) for name in kinds if name not in scores)
 
 
 def _counts(rows: pl.DataFrame, column: str, scores: pl.DataFrame) -> pl.DataFrame:

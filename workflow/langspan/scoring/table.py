@@ -10,39 +10,15 @@ from langspan.data.languages import Language, language_code
 from langspan.errors import InputError
 from langspan.scoring.forced import FORCED, score_forced
 from langspan.scoring.reasoning import Marks, checked_marks
-from langspan.scoring.records import MISSING, NO_LANGUAGE, Case
+from langspan.scoring.records import MISSING, NO_LANGUAGE, SCORE_TYPES, Case
 from langspan.scoring.rules import LanguageRows, checked_text, language_rows, scorer_for
 from langspan.scoring.scorer import Scorer
 from langspan.scoring.tasks import task_gold
 from langspan.terminal import progress_bar
 
-_SCORES = {
-    "answer": pl.Float64,
-    "correct": pl.Boolean,
-    "response_language": pl.String,
-    "faithful": pl.Boolean,
-    "joint": pl.Boolean,
-    "found_by": pl.String,
-    "prose_share": pl.Float64,
-    "reasoning_language": pl.String,
-    "reasoning_closed": pl.Boolean,
-    "bare": pl.Boolean,
-    "lines_faithful": pl.Boolean,
-    "exact_match": pl.Boolean,
-    "identified_by": pl.String,
-    "cause": pl.String,
-    "doubt": pl.String,
-    "words_faithful": pl.Boolean,
-    "first_switch": pl.Int64,
-    "looping": pl.Boolean,
-    "reply_start": pl.Int64,
-    "read_by": pl.String,
-}
-SCORE_COLUMNS = tuple(_SCORES)
-_OPTIONAL = (
-    *("gold", "reasoning_open", "reasoning", "truncated", "response_language", "correct", "question"),
-    MISSING,
-)
+SCORE_COLUMNS = tuple(SCORE_TYPES)
+_OPTIONAL = ("gold", "reasoning_open", "reasoning", "truncated", "response_language", "correct", MISSING)
+_ASKED = ("question", "prompt")
 _UNIDENTIFIED = ("und", "un", "unk", "unknown", "unidentified", "none", "zxx")
 _CHUNK = 250
 _PER_WORKER = 2000  # responses that repay starting a process
@@ -60,9 +36,9 @@ def score_table(
     """The rows in order, with a `Score`'s columns in place of `response`, and a `task` if they lack one.
 
     Needs `language`, `response` and, unless the task is `none` or `correct` holds the user's own verdicts,
-    `gold`. Reads `reasoning_open`, `reasoning`, `truncated`, `question` and `response_language` (which
-    overrides ours) if they are there. Every row is checked before any is scored. `workers` is at most how
-    many processes to use; by default, every core. A response's `forced_prefix` earns it no fidelity.
+    `gold`. Reads `reasoning_open`, `reasoning`, `truncated`, `question`, `prompt` and `response_language`
+    (which overrides ours) if they are there. Every row is checked before any is scored. `workers` is at most
+    how many processes to use; by default, every core. A response's `forced_prefix` earns it no fidelity.
     A row whose `missing` says why it has no response is neither right nor wrong: its measures are null.
     """
     marks = checked_marks(reasoning_marks)
@@ -74,7 +50,7 @@ def score_table(
         return scores
     present = pl.col(MISSING).is_null()
     return scores.with_columns(
-        pl.when(present).then(pl.col(name for name in _SCORES if name not in ("cause", "read_by"))),
+        pl.when(present).then(pl.col(name for name in SCORE_TYPES if name not in ("cause", "read_by"))),
         cause=pl.when(present).then("cause").otherwise(pl.lit(MISSING)),
     )
 
@@ -93,10 +69,10 @@ def _scored(
         for chunk, rows in zip(chunks, results, strict=True):
             scored.update(zip(chunk, rows, strict=True))
             progress.update(len(chunk))
-    schema = _SCORES | {"answer": pl.Float64 if scorer.task.numeric else pl.String}
+    schema = dict(SCORE_TYPES) | {"answer": pl.Float64 if scorer.task.numeric else pl.String}
     scores = pl.DataFrame([scored[case] for case in cases], schema=schema, orient="row")
     codes = pl.Series("language", [case.language for case in cases], pl.String)
-    return responses.drop("response", *_SCORES, strict=False).with_columns(codes, *scores)
+    return responses.drop("response", *SCORE_TYPES, strict=False).with_columns(codes, *scores)
 
 
 def _cases(responses: pl.DataFrame, scorer: Scorer, task: str) -> list[Case]:
@@ -106,12 +82,12 @@ def _cases(responses: pl.DataFrame, scorer: Scorer, task: str) -> list[Case]:
         if name not in responses.columns:
             hint = " Responses to open prompts are scored with the task `none`." if name == "gold" else ""
             raise InputError(f"The responses have no column `{name}`.{hint}")
-    absent = [pl.lit(None).alias(name) for name in _OPTIONAL if name not in responses.columns]
-    rows = responses.with_columns(absent).select("response", "language", *_OPTIONAL).iter_rows()
+    absent = [pl.lit(None).alias(name) for name in (*_OPTIONAL, *_ASKED) if name not in responses.columns]
+    rows = responses.with_columns(absent).select("response", "language", *_OPTIONAL, *_ASKED).iter_rows()
     code_of = cache(partial(language_code, languages=scorer.languages))
     cases = []
     for number, row in enumerate(rows, 1):
-        text, language, gold, opened, reasoning, truncated, written, verdict, question, missing = row
+        text, language, gold, opened, reasoning, truncated, written, verdict, missing, *asked = row
         try:
             code, written = code_of(str(language)), str(written or "").strip()
             given = NO_LANGUAGE if written.lower() in _UNIDENTIFIED else code_of(written) if written else None
@@ -125,7 +101,7 @@ def _cases(responses: pl.DataFrame, scorer: Scorer, task: str) -> list[Case]:
                     None if truncated is None else bool(truncated),
                     given,
                     _verdict(verdict) if judged and scorer.task.needs_gold and missing is None else None,
-                    checked_text(question, "question") if scorer.task.has_options else "",
+                    *(text if isinstance(text, str) else "" for text in asked),
                 )
             )
         except InputError as error:

@@ -31,7 +31,7 @@ def is_bare(reply: str, prose: Prose, scripts: Scripts, phrases: Phrases) -> boo
         return sum(map(len, words)) <= _WORDS_OF_A_NAME  # kanji alone, which Chinese writes too
     if prose.script != LATIN:
         shared = scripts.languages.get(prose.script, [])
-        return len(words) <= _FEW_WORDS and len(shared) > 1 and prose.asked in shared
+        return len(words) <= _FEW_WORDS and len(shared) > 1 and prose.asked_language in shared
     named = ["Name" for _, _, kind in prose.apart if kind == "name"]
     words = [word for word in words if len(word) > 1] + named
     is_name = all(word[0].isupper() or word in IN_NAMES for word in words)
@@ -53,7 +53,9 @@ def language_doubt(reply: str, prose: Prose, scripts: Scripts, identified: Langu
         return "mixed_language"
     shared = len(scripts.languages.get(prose.script, ())) > 1 or (prose.script, prose.asked) == (HAN, "ja")
     labelled = identified.keyword and identified.keyword.casefold() in reply.casefold()
-    return "little_prose" if shared and prose.weight < _ENOUGH and not labelled else None
+    if shared and prose.weight < _ENOUGH and not labelled:
+        return "little_prose"
+    return "unknown_language" if prose.is_guess() else None
 
 
 def after_label(reply: str, asked: Language) -> str | None:

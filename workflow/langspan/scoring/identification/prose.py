@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
+from langspan.data.languages import TRADITIONAL, UNIDENTIFIED_SCRIPTS, split_script
+from langspan.scoring.identification.identifier import quick_guess
 from langspan.scoring.identification.loops import find_loop
 from langspan.scoring.identification.markup import Stretch, blanked, set_apart
 from langspan.scoring.identification.scripts import HAN, HANGUL, HIRAGANA, KATAKANA, LATIN, Scripts
@@ -15,6 +17,9 @@ from langspan.scoring.identification.words import Word, mark_borrowings, mark_na
 
 _DICTATED = r"(?i:(?<![a-z])final answer(?=[*_ ]{0,3}[:\n]))"  # a label that prompts dictate in English
 _CHINESE_ONLY = re.compile("[，是们們这這个为说么吗呢您她给从还没]|(?<![目])的(?![なに])")
+_CHINESE_WORD = re.compile(
+    "个|因此|所以|可以|但是|就是|首先|然后|如果|或者|一共"
+)  # of characters that both have
 _COUNTED = re.compile(r"[^\W_]\S*+")
 _UNSPACED = (HAN, HIRAGANA, KATAKANA, "Thai", "Laoo", "Khmr", "Mymr", "Tibt")
 MIN_LATIN_LETTERS = 8
@@ -35,6 +40,7 @@ class Prose:
 
     def __init__(self, text: str, scripts: Scripts, asked: str, names: Sequence[str] = ()) -> None:
         self._original, self._scripts, self.asked = text, scripts, asked
+        self.asked_language, self._asked_script = split_script(asked)  # `sr` and `Latn` of `sr-Latn`
         self.loop = find_loop(text)
         rest, self.apart = _without_markup(text, self.loop)
         pattern = "|".join([_DICTATED, *(rf"(?<![a-zA-Z]){re.escape(name)}(?![a-z])" for name in names)])
@@ -70,6 +76,22 @@ class Prose:
         """The share of the prose that is in `language`; 0 without prose."""
         return self._weights.get(language, 0) / self.weight if self.weight else 0.0
 
+    def is_one_word(self) -> bool:
+        """Whether the prose is one word in Latin letters, which any language might have, or none."""
+        return self.script == LATIN and len({word.text.casefold() for word in self.prose}) == 1
+
+    def is_guess(self) -> bool:
+        """Whether the language may be one that the identifier lacks, which it would take for another."""
+        language = self.language()
+        if language is None or self.script is None:
+            return False
+        if self._is_unidentifiable(self.script) and language != "en":
+            return True
+        candidates = self._scripts.languages.get(self.script, [])
+        shared = self.script == LATIN or (len(candidates) > 1 and self.asked_language in candidates)
+        is_other = language not in (self.asked, self.asked_language)
+        return shared and is_other and not _is_confirmed(self.prose, language)
+
     def first_switch(self) -> int | None:
         """Where the first word starts that is in another language than the one asked."""
         others = (word.start for word in self.prose if word.language not in (self.asked, None))
@@ -88,7 +110,8 @@ class Prose:
 
         None if the lines fail, and for a language in Latin letters.
         """
-        if self.asked in self._scripts.languages[LATIN] or not self.lines_pass():
+        in_latin = self._asked_script == LATIN or self.asked in self._scripts.languages[LATIN]
+        if in_latin or not self.lines_pass():
             return None
         return not any(self._is_english(word) for line in self._long_lines for word in line)
 
@@ -121,7 +144,7 @@ class Prose:
             by_script.setdefault(HAN if script in (HIRAGANA, KATAKANA) else script, []).extend(run)
         for script, own in by_script.items():
             candidates = self._scripts.languages.get(script, [])
-            borrowed = script == LATIN and len(by_script) > 1 and self.asked not in candidates
+            borrowed = script == LATIN and len(by_script) > 1 and self.asked_language not in candidates
             if script == HAN and self._is_hanja(own, by_script):
                 found: list[str | None] = ["ko"] * len(own)
             elif script == HAN:
@@ -129,11 +152,31 @@ class Prose:
             elif borrowed and sum(word.weight for word in own) < _FEW_LATIN_LETTERS:
                 found = ["en"] * len(own)
             elif len(candidates) > 1:
-                found = languages_of(own, candidates, self.asked)
+                found = languages_of(own, candidates, self.asked_language)
             else:
                 found = [next(iter(candidates), None)] * len(own)
             for word, language in zip(own, found, strict=True):
                 word.language = language
+            self._tell_script(own, script)
+
+    def _tell_script(self, words: list[Word], script: str) -> None:
+        """Name as asked the words that are in the script asked, and not clearly in another language."""
+        languages: set[str | None] = {self.asked_language}
+        if self._is_unidentifiable(script):
+            languages |= {code for code in _weigh(words, "language") if not _is_confirmed(words, code)}
+        if self._asked_script == TRADITIONAL:
+            letters = "".join(word.text for word in words)
+            as_asked = len(letters.encode("big5", "ignore")) >= len(letters.encode("gb2312", "ignore"))
+        else:
+            as_asked = self._asked_script in (None, script)
+        for word in words:
+            if word.language in languages:
+                word.language = self.asked if as_asked else self.asked_language
+
+    def _is_unidentifiable(self, script: str) -> bool:
+        """Whether the language asked is written in this script, though the identifier does not know it so."""
+        written = script in (self._asked_script, UNIDENTIFIED_SCRIPTS.get(self.asked_language))
+        return written and self.asked_language not in self._scripts.languages.get(script, ())
 
     @staticmethod
     def _is_hanja(words: list[Word], by_script: dict[str, list[Word]]) -> bool:
@@ -146,7 +189,8 @@ class Prose:
         overall, found = self._by_kana(words) or "zh", list[str | None]()
         for _, group in groupby(words, attrgetter("sentence")):
             sentence = list(group)
-            found += [self._by_kana(sentence) or overall] * len(sentence)
+            language = self._by_kana(sentence) or overall
+            found += ["zh" if language == "ja" and _is_chinese(word.text) else language for word in sentence]
         return found
 
     def _by_kana(self, words: list[Word]) -> str | None:
@@ -157,6 +201,19 @@ class Prose:
         if kana > _KANA_SHARE * weights[HAN] or not chinese:
             kana += weights[KATAKANA]
         return "ja" if kana > _KANA_SHARE * (kana + weights[HAN]) else "zh" if chinese else None
+
+
+def _is_chinese(word: str) -> bool:
+    """Whether a word among Japanese is listed, or has a simplified character that Japanese lacks."""
+    simplified = (c for c in word if c.encode("gb2312", "ignore") and not c.encode("cp932", "ignore"))
+    return any(simplified) or bool(_CHINESE_WORD.search(word))
+
+
+def _is_confirmed(words: Iterable[Word], language: str | None) -> bool:
+    """Whether CLD2 agrees on the words that were given a language. Of a little English it is never sure."""
+    text = " ".join(word.text for word in words if word.language == language)
+    guess, reliable = quick_guess(text)
+    return guess == language and (reliable or (language == "en" and len(text) < _FEW_LATIN_LETTERS))
 
 
 def _without_markup(text: str, loop: tuple[int, int] | None) -> tuple[str, list[Stretch]]:

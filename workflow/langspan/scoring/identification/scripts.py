@@ -7,11 +7,13 @@ import regex
 
 from langspan.data.languages import (
     SECOND_SCRIPTS,
+    TRADITIONAL,
     Language,
-    cldr_code,
+    code_with_script,
     known_languages,
     language_name,
     shipped_languages,
+    split_script,
 )
 from langspan.errors import InputError
 
@@ -71,13 +73,17 @@ class Scripts(dict[int, str]):
     def known_as(self, code: str) -> str | None:
         """The code that identification gives to text in this language. None if it knows no such language."""
         code = self._known_as.get(code) or VARIETIES.get(code, code)
-        return code if code in known_languages() or code in self._known_as else None
+        return code if code in self._known_as or self._is_known(code) else None
+
+    def _is_known(self, code: str) -> bool:
+        language, script = split_script(code)
+        return language in known_languages() and script in (None, TRADITIONAL, *self.languages)
 
     def _add(self, code: str, row: Language, alone: bool) -> None:
         """A user's language is one that we know, perhaps by another code, or is `alone` in its script."""
-        standard = cldr_code(code) or cldr_code(row.name) or code
+        standard = code_with_script(code) or code_with_script(row.name) or code
         standard, script = VARIETIES.get(standard, standard), self._script_in(code, row)
-        if standard in known_languages():
+        if self._is_known(standard):
             self._known_as[code] = standard
         elif alone and script:
             self.languages[script], self._known_as[code] = [code], code

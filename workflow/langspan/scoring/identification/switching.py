@@ -26,7 +26,8 @@ _HANDICAP = 1.0  # a word, so that a slight lead does not add up over a long tex
 _MOST_A_WORD = 14.0
 _SWITCH, _SWITCH_BETWEEN_SENTENCES = 5.0, 3.0
 _CAPITALISED = 0.3  # the weight of a word that may be a name
-_MOST_LANGUAGES = 4
+_MOST_LANGUAGES, _MOST_SENTENCES = 4, 20
+_FEW_WORDS = 10
 _SHORTEST_SENTENCE = 20  # characters
 
 
@@ -57,15 +58,29 @@ def languages_of(words: Sequence[Word], candidates: Sequence[str], asked: str) -
         again = _together(_where(words, path == admitted[0]), candidates, asked)
         if again != overall and again in known:
             path = _viterbi(words, evidence, list(dict.fromkeys([known.index(again), *admitted[1:]])))
+    if "en" in known and (english := known.index("en")) not in admitted:
+        leads = evidence[:, english] - evidence[np.arange(len(words)), path] - _HANDICAP
+        path[_english_sentences(words, leads)] = english
     return [known[column] for column in path.tolist()]
 
 
 def _together(
     words: Sequence[Word], candidates: Sequence[str], asked: str, likeliest: str | None = None
 ) -> str | None:
-    """The language of words taken as one text, with each counted once, and without acronyms."""
+    """The language of words taken as one text, without acronyms. Each counts once, unless they are few."""
     texts = [word.text for word in words if not word.text.isupper()] or [word.text for word in words]
-    return identify(" ".join(dict.fromkeys(texts)), candidates, asked, likeliest) if texts else None
+    counted = texts if len(texts) <= _FEW_WORDS else dict.fromkeys(texts)
+    return identify(" ".join(counted), candidates, asked, likeliest) if texts else None
+
+
+def _english_sentences(words: Sequence[Word], leads: np.ndarray) -> np.ndarray:
+    """Which words are in sentences that both identifiers take for English, however short those are."""
+    sentences, english = np.array([word.sentence for word in words]), []
+    for sentence in np.flatnonzero(np.bincount(sentences, leads) > _ASKED)[:_MOST_SENTENCES]:
+        texts = [word.text for word in _where(words, sentences == sentence)]
+        if len(texts) > 1 and any(map(str.islower, texts)) and quick_guess(" ".join(texts))[0] == "en":
+            english.append(sentence)
+    return np.isin(sentences, english)
 
 
 def _by_sentence(

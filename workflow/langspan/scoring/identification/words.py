@@ -9,40 +9,8 @@ from operator import attrgetter
 from langspan.scoring.identification.markup import Kind
 from langspan.scoring.identification.scripts import LATIN, WEIGHTS, Scripts
 
-IN_NAMES = frozenset(
-    [
-        "of",
-        "the",
-        "and",
-        "for",
-        "in",
-        "on",
-        "to",
-        "a",
-        "an",
-        "at",
-        "de",
-        "del",
-        "du",
-        "des",
-        "la",
-        "le",
-        "da",
-        "di",
-        "do",
-        "dos",
-        "von",
-        "van",
-        "der",
-        "den",
-        "zu",
-        "y",
-        "e",
-        "et",
-        "al",
-        "bin",
-    ]
-)
+_JOINERS = "of the and for in on to a an at de del du des la le da di do dos von van der den zu y e et al bin"
+IN_NAMES = frozenset(_JOINERS.split())
 _TOKEN = re.compile(r"(\n)|([。！？।]|[.!?:](?= |\Z))|([\u0100-\u02ff])(?:\3|\+|'(?=\3))*+")
 _WITHIN_A_NAME = re.compile(r"[ \d:&,.'’–—/+\0-]{1,6}")
 _LONGEST_ASIDE, _LONGEST_TERM, _LONGEST_SYMBOL = 200, 32, 3  # in letters

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 
 from langspan.data.languages import Language
-from langspan.scoring.paper import prose as paper_prose
 from langspan.scoring.paper import rule as paper
 from langspan.scoring.paper import scripts as paper_scripts
 from langspan.scoring.phrases import composed
@@ -36,6 +35,9 @@ class PaperScorer(Scorer):
     def _read_unclosed(self, case: Case, parts: Parts) -> Parts:
         return parts
 
+    def _is_echo(self, reply: str, case: Case) -> bool:
+        return False
+
     def _own_part(self, visible: str, case: Case) -> tuple[str, bool]:
         return (visible, False) if self.task.numeric else super()._own_part(visible, case)
 
@@ -46,10 +48,9 @@ class PaperScorer(Scorer):
         if robust.bare:
             return robust._replace(identified_by="paper")
         language = paper.response_language(visible, self._paper_scripts)
-        share = paper_prose.Prose(visible, self._paper_scripts).share(case.language)
         agreed = (language == case.language) == (robust.language == case.language)
         doubt = robust.doubt if agreed or robust.doubt else "competing_languages"
-        return Written(language, share, "paper", prose=robust.prose, doubt=doubt)
+        return Written(language, robust.share, "paper", prose=robust.prose, doubt=doubt)
 
     def _answer(self, own: str, case: Case, written_in: str) -> tuple[Found, Verdict]:
         """The last number, which is in doubt where the robust rule reaches the other verdict."""

@@ -1,5 +1,6 @@
 """What every task offers: how to find a reply's answer, and how to compare it with the gold answer."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -25,14 +26,16 @@ class Reply(NamedTuple):
 class Found(NamedTuple):
     """An answer, and how it was found.
 
-    `doubt` is one of `DOUBTS`, if this reading is unsure whatever the gold answer is. `others` are less
-    likely readings: they put a wrong answer in doubt if one of them is right.
+    `doubt` is one of `DOUBTS`, if this reading is unsure whatever the gold answer is. `rivals` are the other
+    candidates in a stated answer's sentence or after it, and put either verdict in doubt. `others` are less
+    likely readings: they put only a wrong answer in doubt, if one of them is right.
     """
 
     answer: float | str | None
     found_by: str
     doubt: str | None = None
     others: tuple[float | str, ...] = ()
+    rivals: tuple[float | str, ...] = ()
 
 
 class Verdict(NamedTuple):
@@ -44,6 +47,7 @@ class Verdict(NamedTuple):
 
 NOTHING = Found(None, "none")
 STATED = ("boxed", "phrase")
+_FEW_WORDS = re.compile(r"(?:\S{1,20} ){0,2}\S{0,20}[^\s:：!！?？。]")
 
 
 @cache
@@ -80,7 +84,12 @@ class Task:
 
     def own_part(self, reply: Reply) -> str:
         """The text up to a problem that the reply invents after it has answered its own."""
-        labels = reply.phrases.question_labels(reply.text) if self.needs_gold else []
+        if not self.needs_gold:
+            return reply.text
+        if question := reply.phrases.unlabelled_question(reply.text):
+            part = reply._replace(text=reply.text[: question.start()])
+            reply = part if self._is_whole_answer(part) else reply
+        labels = reply.phrases.question_labels(reply.text)
         starts = [0, *(label.start() for label in labels), len(reply.text)]
         for number, label in enumerate(labels):
             part = reply._replace(text=reply.text[starts[number] : label.start()])
@@ -91,3 +100,10 @@ class Task:
             ):
                 return reply.text[: label.start()]
         return reply.text
+
+    def _is_whole_answer(self, part: Reply) -> bool:
+        """Whether a text before a question that has no label is an answer, and no lead-in to it."""
+        text = part.text.strip()
+        if self.has_options:
+            return self.find(part).found_by in STATED or ("\n" not in text and self.is_solved(part, ""))
+        return bool(_FEW_WORDS.fullmatch(text)) and self.is_solved(part, "")

@@ -3,16 +3,21 @@
 import re
 
 from langspan.data.gold import ascii_digits, gold_text
-from langspan.scoring.phrases import OR, SENTENCE_END, boxes
+from langspan.scoring.phrases import OR, SENTENCE_END, boxes, sentence_end, skip_markup
 from langspan.scoring.tasks import number, verifier
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
 from langspan.scoring.tasks.notation import in_english_notation
 
 MAX_ANSWER_CHARACTERS = 1000
-_MOST_OTHERS = 2  # earlier boxes that are compared too, at Math-Verify's cost
+_MOST_OTHERS = 2  # other readings that are compared too, at Math-Verify's cost
 _FORMULA = re.compile(
     r"\$\$([^$]{1,1000}+)\$\$|\$([^$\n]{1,1000}+)\$|\\\((.{1,300}?)\\\)|(?s:\\\[(.{1,300}?)\\\])"
 )
+_CANDIDATE = re.compile(rf"{_FORMULA.pattern}|(?<![0-9A-Za-z^_{{])(-?\d++(?:[.,/]\d++)*+)")
+_NAME = re.compile(
+    r"[|(]?(?:[A-Za-z]|\\(?![dt]?frac|sqrt|pi|left|infty|text))[^=<>]*"
+)  # of what is asked for
+_MIXED_NUMBER = re.compile(r"(?<![\d$])(\d++) ?\$(?=\\[dt]?frac)")
 _LEAD = re.compile(r"[\s*_:：]{0,40}+")
 _AND = re.compile(r"[\s$,;，、]*+(?:\\[()]|\\q?quad|\\text\{[^{}]{0,9}\}|[^\W\d]{1,5}|[\s$,]){0,6}+")
 _WORD = re.compile(r"(?<![\\A-Za-z])(?!sqrt|sin|cos|tan|log)[A-Za-z]{3}|[^\W\dA-Za-z_α-ωΑ-Ω²³]")
@@ -32,18 +37,25 @@ def find(reply: Reply) -> Found:
     text = ascii_digits(reply.text).strip()
     if answer := _boxed(text):
         held = (text[start:end].strip() for start, end in boxes(text, MAX_ANSWER_CHARACTERS))
-        others = tuple(dict.fromkeys(box for box in held if box and box != answer))[-_MOST_OTHERS:]
-        return Found(_in_plain_digits(answer, reply), "boxed", others=others)
+        others = list(dict.fromkeys(box for box in held if box and box != answer))[-_MOST_OTHERS:]
+        later = _last_new(text, max(end for _, end in boxes(text, MAX_ANSWER_CHARACTERS)))
+        return Found(_in_plain_digits(answer, reply), "boxed", others=tuple(others), rivals=tuple(later))
     for start in reversed(reply.phrases.announcements(text)):
-        if answer := _stated(text, start):
-            return Found(_in_plain_digits(answer, reply), "phrase")
+        if candidates := _stated(text, start, reply):
+            answer, *others = (_in_plain_digits(held, reply) for held in candidates[: 1 + _MOST_OTHERS])
+            values = [held for held in others if not _NAME.fullmatch(held)]
+            rivals = (*values, *_last_new(text, skip_markup(text, start)))
+            return Found(answer, "phrase", others=tuple(others), rivals=rivals)
     formulas = list(_FORMULA.finditer(text, max(len(text) - 4 * MAX_ANSWER_CHARACTERS, 0)))
     if formulas and not re.search(r"\d", text[formulas[-1].end() :]):
         return Found(_in_plain_digits(_inside(formulas[-1]), reply), "last_formula", "last_resort")
     if 0 < len(text) <= MAX_ANSWER_CHARACTERS and "\n" not in text and not _WORD.search(text):
         return Found(_in_plain_digits(text.removesuffix("."), reply), "last_formula")
-    value, found_by, doubt, _ = number.find(reply)
-    return NOTHING if value is None else Found(f"{value:.15g}", found_by, doubt)
+    found = number.find(reply)
+    if found.answer is None:
+        return NOTHING
+    rivals = tuple(f"{value:.15g}" for value in found.rivals[-_MOST_OTHERS:])
+    return Found(f"{found.answer:.15g}", found.found_by, found.doubt, rivals=rivals)
 
 
 def _judge(answer: str, gold: str, reply: Reply) -> Verdict:
@@ -81,24 +93,42 @@ def _boxed(text: str) -> str:
     return ", ".join(dict.fromkeys(text[start:end].strip() for start, end in listed))
 
 
-def _stated(text: str, start: int) -> str:
-    """The formulas of the sentence at `start`, or the sentence itself if it has no words."""
+def _stated(text: str, start: int, reply: Reply) -> list[str]:
+    """The candidates in the sentence at `start`, with the likeliest first. Empty if it has no formula.
+
+    That is the one after `is`, or else the first that is no mere name of what is asked, such as $f(2)$.
+    """
+    labels = text[start - 1] in ":：\n"
     lead = _LEAD.match(text, start)
     start = lead.end() if lead else start
-    rest = text[start : start + MAX_ANSWER_CHARACTERS]
+    rest = _MIXED_NUMBER.sub(r"$\1", text[start : start + MAX_ANSWER_CHARACTERS])
     masked = _FORMULA.sub(lambda formula: "§" * len(formula[0]), rest).replace("!", "§")
     end = SENTENCE_END.search(masked)
     sentence = rest[: end.start() if end else None].strip("* ")
-    formulas = list(_FORMULA.finditer(sentence))
-    if not formulas:
+    if not _FORMULA.search(sentence):
         sentence = sentence.removesuffix("です")
-        return "" if _WORD.search(sentence) else sentence
-    listed = formulas[:1]
-    for formula in formulas[1:]:
-        if not _BETWEEN_FORMULAS.fullmatch(sentence[listed[-1].end() : formula.start()]):
-            break
-        listed.append(formula)
-    return ", ".join(map(_inside, listed))
+        if labels and sentence.isalpha() and _WORD.search(sentence) and sentence == rest.strip("*. "):
+            return [rf"\text{{{sentence}}}"]
+        return [sentence] if sentence and not _WORD.search(sentence) else []
+    candidates: list[tuple[bool, str]] = []  # whether it follows `is`, and what it holds
+    position = 0
+    for formula in _CANDIDATE.finditer(sentence):
+        gap, position = sentence[position : formula.start()], formula.end()
+        if candidates and _BETWEEN_FORMULAS.fullmatch(gap):
+            candidates[-1] = candidates[-1][0], f"{candidates[-1][1]}, {_inside(formula)}"
+        else:
+            follows = any(not gap[verb.end() :].strip(" *:：") for verb in reply.phrases.verb.finditer(gap))
+            opens = not gap and not _NAME.fullmatch(_inside(formula))
+            candidates.append((follows or opens, _inside(formula)))
+    candidates.sort(key=lambda candidate: (not candidate[0], bool(_NAME.fullmatch(candidate[1]))))
+    return [held for _, held in candidates]
+
+
+def _last_new(text: str, start: int) -> list[str]:
+    """The last formula or number after the sentence at `start`, unless the text has had it by then."""
+    end = sentence_end(_FORMULA.sub(lambda formula: "§" * len(formula[0]), text), start)
+    later = [_inside(formula) for formula in _CANDIDATE.finditer(text) if formula.start() >= end]
+    return [held for held in later[-1:] if held not in text[:end]]
 
 
 def _inside(formula: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from langspan.data.gold import gold_text
-from langspan.scoring.tasks.choice.assertions import Assertion, Force, assertions
+from langspan.scoring.tasks.choice.assertions import Assertion, Force, Reader
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
 
 _GOLD = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
@@ -12,21 +12,28 @@ _GOLD = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
 
 def find(reply: Reply) -> Found:
     """The option that the reply asserts most firmly, and of equally firm assertions the last."""
-    found = assertions(reply)
+    reader = Reader(reply)
+    found = reader.assertions()
     if not found:
         return NOTHING
     best = max(found, key=lambda assertion: (assertion.force, assertion.start))
-    rivals = [other for other in found if other.option != best.option]
-    tied = any(other.force == best.force for other in rivals)
+    rivals = reader.named_after(best)
+    last = max(found, key=lambda assertion: (assertion.start, assertion.force))
+    if rivals == {last.option} and last.force == Force.AFFIRMED and reader.ends_on(last):
+        return Found(last.option, last.found_by, "competing_answers")  # it corrects itself
+    if len(rivals) > 1:  # it goes through the options, and only the one that it ends on competes
+        rivals &= {last.option} if reader.ends_on(last) else set()
+    differing = [other for other in found if other.option != best.option]
+    tied = any(other.force == best.force for other in differing)
     if best.option is None or (tied and best.force < Force.PRESENTED):
         return NOTHING
     doubt = None
-    if tied or any(_contradicts(other, best) for other in rivals):
+    if tied or any(_contradicts(other, best) for other in differing):
         doubt = "competing_answers"
     elif best.force < Force.PRESENTED:
         doubt = "last_resort"
-    others = (other.option for other in rivals if other.option and other.force == Force.PRESENTED)
-    return Found(best.option, best.found_by, doubt, tuple(dict.fromkeys(others)))
+    others = (other.option for other in differing if other.option and other.force == Force.PRESENTED)
+    return Found(best.option, best.found_by, doubt, tuple(others), tuple(sorted(rivals)))
 
 
 def _contradicts(other: Assertion, best: Assertion) -> bool:

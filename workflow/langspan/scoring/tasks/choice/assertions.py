@@ -29,6 +29,8 @@ _NUMBER = re.compile(
     r"(?=[*)\]} ]*+(?:[\n。]|[.,](?!\d)|\Z|번|番|です|입니다))"
 )
 _ANY_LINK = re.compile(r"(?:[^\W\d]{1,10} ){1,3}\**(?=\d)")
+_ENDING = re.compile(r"\W*(?:です|입니다)?\W*")
+_EQUATION = re.compile(r"[^):}]{1,40}=")  # whose letters are variables
 _SEVERAL = re.compile(r"(?=[A-J]{2})A?B?C?D?E?F?G?H?I?J?[* ]*+(?:[\n.。<]|\Z)")
 
 
@@ -53,18 +55,34 @@ class Assertion(NamedTuple):
     found_by: str = "letter"
 
 
-def assertions(reply: Reply) -> list[Assertion]:
-    reader = _Reader(reply)
-    return [*reader.statements(), *reader.mentions(), *reader.without_letters()]
+class Reader:
+    """Finds one reply's assertions."""
 
-
-class _Reader:
     def __init__(self, reply: Reply) -> None:
         self._reply, self._text = reply, without_menus(in_plain_letters(reply.text)).rstrip()
         self._options = options_in(reply.question) if reply.question else {}
         self._letters = Letters(self._text, reply.phrases)
 
-    def statements(self) -> Iterator[Assertion]:
+    def assertions(self) -> list[Assertion]:
+        return [*self._statements(), *self._mentions(), *self._without_letters()]
+
+    def named_after(self, assertion: Assertion) -> set[str]:
+        """The other options that the reply names after an assertion, and neither lists nor rules out."""
+        letters = self._letters.between(assertion.start, assertion.start + _EDGE)
+        listed = self._letters.in_lists(letters)
+        named = {
+            letter.option
+            for letter in letters
+            if not (
+                letter.small or letter in listed or stance.denies(stance.clause_after(self._text, letter.end))
+            )
+        }
+        return named.intersection(self._options or "ABCDE") - {assertion.option}
+
+    def ends_on(self, assertion: Assertion) -> bool:
+        return bool(_ENDING.fullmatch(self._text, assertion.start + 1))
+
+    def _statements(self) -> Iterator[Assertion]:
         """What follows an answer phrase, `the right option is` or a box."""
         text, phrases = self._text, self._reply.phrases
         starts = [(self._before_label(start), "phrase") for start in phrases.announcements(text)]
@@ -74,13 +92,13 @@ class _Reader:
         starts += [
             (link.end(), "phrase") for link in links if link and not self._letters.between(*link.span())
         ]
-        starts += [(start, "boxed") for start, _ in boxes(text)]
+        starts += [(start, "boxed") for start, _ in boxes(text) if not _EQUATION.match(text, start)]
         for start, found_by in dict.fromkeys(starts):
             for found in self._stated_at(start, found_by):
                 aside = stance.sets_aside(stance.clause_before(text, start).partition(":")[0][-30:])
                 yield found._replace(force=min(found.force, Force.STRESSED)) if aside else found
 
-    def mentions(self) -> Iterator[Assertion]:
+    def _mentions(self) -> Iterator[Assertion]:
         """The letters that no answer phrase announces."""
         text, letters = self._text, self._letters
         found = letters.between(0, _EDGE) + letters.between(max(len(text) - _EDGE, _EDGE), len(text))
@@ -93,7 +111,7 @@ class _Reader:
             if force is not None:
                 yield from self._asserted(letter, force, "letter")
 
-    def without_letters(self) -> Iterator[Assertion]:
+    def _without_letters(self) -> Iterator[Assertion]:
         """A reply that is an option's number, or that gives an option's text first or last."""
         text, start = self._text, self._after_lead(0)
         first = self._sentence_at(start)
@@ -113,7 +131,8 @@ class _Reader:
         elif letter := self._letter_at(start):
             clause = "" if letter.closed else stance.clause_after(text, letter.end)
             # `Answer B is weak` names an option and goes on to judge it; `Answer: B` states it.
-            names = clause and text[announced - 1].isalpha() and not self._after_verb(announced)
+            names = len(clause.split()) > 1 or stance.denies(clause)  # one word more is a verb such as `is`
+            names = names and text[announced - 1].isalpha() and not self._after_verb(announced)
             names = names and not text[announced : letter.start].strip()
             if not names or stance.affirms(clause):
                 yield from self._asserted(letter, Force.STATED, found_by)
@@ -152,10 +171,11 @@ class _Reader:
             return None
         ends = _ENDS_SENTENCE.match(text, letter.end)
         praised = stance.chooses(before) or (ends and stance.affirms(before))
-        if letter.clear and (praised or (not is_label and stance.affirms(after))):
-            return Force.AFFIRMED
+        affirmed = letter.clear and not is_label and stance.affirms(after)
         if stance.contrasts(before):
-            return None
+            return Force.PRESENTED if affirmed else None
+        if affirmed or (letter.clear and praised):
+            return Force.AFFIRMED
         line_start = text.rfind("\n", 0, letter.start) + 1
         opens_line = self._after_lead(line_start) == letter.start
         in_last_line = "\n" not in text[letter.end :]

@@ -38,9 +38,10 @@ _LOOKALIKES = {"В": "B", "С": "C", "Е": "E"}  # Cyrillic letters that models 
 _ALSO_WORDS = {*string.ascii_lowercase, *"AEIOUYАВИКСавאاएএ가나다라마甲乙丙丁戊αβγδ"}
 _AFTER_IS = "(?<=[はが是为為选選]|ข้อ)"
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
+_SUFFIX = r"(?<=[A-H])(?:['’][dnsty][aeiıuü]|-d[iıuü]r)"  # as Turkic languages join it: A'dır, but not C'est
 _CANDIDATE = regex.compile(
     rf"(?<![[\w\\°^/]--[_{_UNSPACED}]]|\w['’.-])[A-Za-z]"
-    rf"(?![[\w]--[_{_UNSPACED}]]|['’.-][A-Za-z0-9]|[_^(+=]| [=≈≤≥])"
+    rf"(?![[\w]--[_{_UNSPACED}]]|(?!{_SUFFIX})['’.-][A-Za-z0-9]|[_^(+=]| [=≈≤≥])"
     rf"|(?:(?<!\w)|{_AFTER_IS})(?:{'|'.join([*NATIVE, *_LOOKALIKES])})"
     r"(?=\W|$|です|だ|입니다|이다|번)",
     regex.V1,
@@ -65,7 +66,7 @@ _IS_WRONG = re.compile(
     r"(?:(?:is|ist|es|est) (?:not|nicht|wrong|falsch|fals[ao]|fau(?:x|sse)|incorrect)"
     rf"|isn['’]t|no es|n['’]est pas|неверн|不对|不正确|错误|{NEGATION_AFTER})"
 )
-_EITHER = re.compile(rf"(?i)[*) ]{{0,4}}(?:{OR}|o|au|and|und|y|et|и|和|[,/、&])[*( ]{{0,4}}")
+_EITHER = re.compile(rf"(?i)[*) ]{{0,4}}(?:{OR}|o|au|and|und|y|et|и|和|と|や|및|[,/、&・･·])[*( ]{{0,4}}")
 _ITEM = re.compile(r"\*{0,2}(?: ?[):]|[.、])\*{0,2} ?\S")
 
 
@@ -90,6 +91,7 @@ class Letter(NamedTuple):
     clear: bool  # it can be nothing else
     named: bool  # it comes with a word for 'option'
     labels: bool  # a text follows it as in a list: `B. Paris`
+    small: bool  # in lower case
 
 
 def without_menus(text: str) -> str:
@@ -142,7 +144,11 @@ class Letters:
         """The mentions that are items of a list `A. … B. … C. …`."""
         runs: list[list[Letter]] = []
         for letter in (letter for letter in letters if letter.labels):
-            if runs and ord(letter.option) == ord(runs[-1][-1].option) + 1:
+            if (
+                runs
+                and ord(letter.option) == ord(runs[-1][-1].option) + 1
+                and letter.small == runs[-1][-1].small
+            ):
                 runs[-1].append(letter)
             else:
                 runs.append([letter])
@@ -176,4 +182,6 @@ class Letters:
         if (in_sentence or is_word) and not named:
             clear = False  # a variable or a pronoun, more likely
         labels = bool(_ITEM.match(text, end)) and not in_sentence
-        return Letter(start, end, self._options.get(name, name.upper()), closed, clear, named, labels)
+        return Letter(
+            start, end, self._options.get(name, name.upper()), closed, clear, named, labels, name.islower()
+        )

@@ -26,7 +26,7 @@ _RIGHT = _words(
     r"|richtig\w{0,2}"
     r"|korrekt\w{0,2}|zutreffend|stimmt|bonne|juste|mejor|giust[ao]|верн\w{1,3}|верен|правильн\w{1,3}|sahihi|benar"
     r"|tepat|paling|doğru\w{0,3}|đúng|juist|poprawn\w|prawidłow\w|सही|সঠিক",
-    "正确|正確|是对|最符合|符合题|最合|最佳|正解|正しい|適切|정답|맞습|맞다|옳|적절|ถูก|صحيح|సరైన",
+    "正确|正確|是对|最符合|符合题|最合|最佳|正解|正し[いく]|適切|정답|맞습|맞다|옳|적절|ถูก|صحيح|సరైన",
 )
 _WRONG = _words(
     r"wrong|false|incorrect\w{0,2}|unlikely|less|falsch|fals[ao]|faux|fausse|moins|menos|weniger|sbagliat[ao]"
@@ -43,6 +43,10 @@ _CHOOSES = re.compile(
 )
 _WHEREAS = re.compile(
     r"(?i)\s*(?:while|whereas|während|mientras|tandis|mentre|sementara|sedangkan|тогда как)\b"
+)
+_THAN = re.compile(
+    r"(?i)(?:\b(?:than|daripada|dibanding\w*|чем|\w+er als|(?:más|plus|più|mais) [\w ]+ (?:que|che|di))"
+    r"(?: \w+){0,2}|比)[ *(]*\Z"
 )
 _OTHER = _words("other|andere|otra|autre|altra|outra|другой|lain|lainnya|if|wenn|jika|если", "另|如果|もし")
 
@@ -70,8 +74,8 @@ def chooses(before: str) -> bool:
 
 
 def contrasts(before: str) -> bool:
-    """Whether the words before an option set it against the one that was chosen: `A, whereas B …`."""
-    return bool(_WHEREAS.match(before))
+    """Whether the words before an option set it against the one that was chosen: `whereas B`, `than B`."""
+    return bool(_WHEREAS.match(before) or _THAN.search(before))
 
 
 def sets_aside(before: str) -> bool:

@@ -23,9 +23,10 @@ def find(reply: Reply) -> Found:
     """The last stated answer, or else the number that the last sentence is about."""
     working = working_of(reply)
     statements = list(_statements(working, reply.phrases))
-    doubt = None
+    doubt, rivals = None, []
     if statements:
         number, found_by = max(statements, key=lambda found: found[0].start)
+        rivals = [n for n in working.rivals(number) if found_by == "phrase" or n.start > number.start]
         if any(abs(other.value) != abs(number.value) for other, by in statements if by == found_by):
             doubt = "competing_answers"
     elif working.numbers:
@@ -36,8 +37,11 @@ def find(reply: Reply) -> Found:
     else:
         return NOTHING
     others = [*(other for other, _ in statements), *working.around(number), *working.numbers[-1:]]
-    values = tuple(dict.fromkeys(other.value for other in others))
-    return Found(number.value, found_by, doubt, values) if math.isfinite(number.value) else NOTHING
+    if not math.isfinite(number.value):
+        return NOTHING
+    return Found(
+        number.value, found_by, doubt, tuple(n.value for n in others), tuple(n.value for n in rivals)
+    )
 
 
 def is_solved(reply: Reply, following: str) -> bool:
@@ -143,6 +147,8 @@ def _labelled(working: Working, start: int, opening: bool) -> Number | None:
         subject = working.subject(working.foreground(numbers), start, end)
         if subject and not working.goes_on_after(end):
             return subject
+        if not working.results and working.puts_givens_first(numbers[0]) and working.numbers[-1].start < end:
+            return numbers[-1]
     if opening and numbers:
         words = len(working.text[start:end].split())
         begins = working.goes_on_after(end) or working.numbers[-1].start >= end

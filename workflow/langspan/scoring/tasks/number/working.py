@@ -16,6 +16,9 @@ _OPERAND = re.compile(rf"[^\d\n,;:.=。]{{0,24}}?(?<!\*){_OPERATOR}[ $€£¥₹
 _BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
 _ASIDE = re.compile(r"(?<!\\)[(（][^()（）\n]{1,100}[)）]")
 _ORDINAL = re.compile(r"(?<=第)\d|\d++(?:(?:st|nd|rd|th|ème|er|re)\b|\.?[ºª]|[回番日年個つ]目|번째)")
+_GIVEN = re.compile(
+    r"(?i:(?<=\bthe )|(?<=\b(?:die|los|las|les) ))\d|[\d.,]+ ?[\u3040-\u9fff]{2,20}+ ?[$¥]?\d"
+)
 _NEAR = 200  # numbers that are looked back over
 _PAUSE = re.compile(r", |[，、]")
 
@@ -100,6 +103,21 @@ class Working:
         numbers = self.between(self.sentence_start(number.start), self.sentence_end(number.start))
         results = [n for n in numbers if self._follows_equals(n)]
         return [n for n in numbers if not results or n.start >= results[-1].start]
+
+    def rivals(self, stated: Number) -> list[Number]:
+        """The other candidates for a stated answer, in its sentence or after it.
+
+        A result of the working has none in its sentence, and a number that it has met before is none later.
+        """
+        start, end = self.sentence_start(stated.start), self.sentence_end(max(stated.start, stated.end))
+        settled = stated.value in self.worked_out or "=" in self.text[start:end]
+        beside = [] if settled else self.foreground(self.spoken(start, end))
+        after = [n for n in self.between(end, len(self.text)) if self.first_seen[n.value] >= end]
+        return [*(n for n in beside if not stated.start <= n.start < stated.end), *after[-1:]]
+
+    def puts_givens_first(self, first: Number) -> bool:
+        """Whether a sentence's first number is a given: `the 3 boxes hold 36`, or in Chinese or Japanese."""
+        return bool(_GIVEN.match(self.text, first.start))
 
     def ends_on(self, number: Number) -> bool:
         """Whether the text plainly ends on a number: its last sentence has no other, or repeats a result."""

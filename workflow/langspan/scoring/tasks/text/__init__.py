@@ -7,12 +7,17 @@ import polars as pl
 import regex
 
 from langspan.data.gold import gold_texts
-from langspan.scoring.phrases import REACH, boxes
+from langspan.data.languages import language_row
+from langspan.scoring.phrases import OR, REACH, any_of, boxes
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
+from langspan.scoring.tasks.number.han import HAN_NUMERAL, han_value
 from langspan.scoring.tasks.text.matching import holds, is_same, overlaps
 
 _LEAD = re.compile(r"[\s*_`>#:：]{0,40}+")
 _AROUND = ' \t\r\n*_`"“”«»「」.。।'
+_BOLD = re.compile(r"\*\*([^*]+)\*\*")
+_BRACKETS = re.compile(r"(?<=\w)(?: \(|（)([^()（）]{2,100})[)）]")
+_ALIAS = re.compile(rf"[(（] ?(?:{OR})")
 _LATEX_TEXT = re.compile(r"\\(?:text|math)(?:bf|rm|it)?\{([^{}]*)\}")
 # A full stop ends no sentence after a number, an initial or a short capitalised word, or before lower case.
 _SENTENCE_END = regex.compile(
@@ -37,7 +42,10 @@ def find(reply: Reply) -> Found:
             return Found(answer.strip(_AROUND), found_by, others=whole)
     first = [s for s in _sentences(text[: 2 * REACH]) if not s.endswith((":", "：", "?", "？"))][:1]
     answer = " ".join(dict.fromkeys(first + _sentences(text[-2 * REACH :])[-1:])).strip(_AROUND)
-    return Found(answer, "sentence", others=whole) if answer else NOTHING
+    stressed = " ".join(_BOLD.findall("".join(first)))
+    return (
+        Found(answer, "sentence", others=whole, rivals=(stressed,) if stressed else ()) if answer else NOTHING
+    )
 
 
 def is_exact(answer: str, golds: Sequence[str], language: str) -> bool:
@@ -47,14 +55,30 @@ def is_exact(answer: str, golds: Sequence[str], language: str) -> bool:
 def _judge(answer: str, golds: Sequence[str], reply: Reply) -> Verdict:
     """Right if the answer is an accepted one, or holds one. Gold answers are in the language asked."""
     language = reply.asked_in
+    glosses = [gloss for gold in golds for gloss in _BRACKETS.findall(gold)]
+    golds = [*golds, *(_BRACKETS.sub(" ", gold) for gold in golds if _BRACKETS.search(gold))]
     if is_exact(answer, golds, language) or any(holds(answer, gold, language) for gold in golds):
         return Verdict(True)
-    if any(holds(answer, gold, language, inflected=True) for gold in golds):
+    plain, forms = _in_digits(answer, language), [_in_digits(gold, language) for gold in golds]
+    numbers = (gold for gold in forms if gold.isdigit() and gold != "1")  # `one` is a pronoun too
+    if any(holds(plain, number, language) for number in numbers):
+        return Verdict(True)
+    loose = _ALIAS.sub("(", plain)  # `Mumbai (or Bombay)` is no hedge, though it may be two answers
+    if is_exact(answer, glosses, language) or any(
+        holds(loose, gold, language) or holds(loose, gold, language, inflected=True) for gold in forms
+    ):
         return Verdict(True, "near_match")
     if any(overlaps(answer, gold, language) for gold in golds):
         return Verdict(False, "near_match")
     translated = reply.written_in != language and any(map(str.isalpha, "".join(golds)))
     return Verdict(False, "other_language" if translated else None)
+
+
+def _in_digits(text: str, language: str) -> str:
+    """The text with digits for Chinese numerals and for the language's small numbers in words."""
+    for value, forms in enumerate(language_row(language).numerals):
+        text = re.sub(rf"(?i)(?<![\w-]){any_of(forms.split('/'))}(?![\w-])", str(value), text)
+    return HAN_NUMERAL.sub(lambda numeral: f" {han_value(0, numeral[0]):.0f} ", text).strip()
 
 
 def _sentences(text: str) -> list[str]:

@@ -19,6 +19,7 @@ _YES_OR_NO = ("yes", "no")  # MKQA's, in every language
 _DOUBT_BEFORE = re.compile(rf"(?:{NEGATION}|{OR})(?: \w{{1,3}}){{0,2}} ?\Z")
 _DOUBT_AFTER = re.compile(rf" ?(?:{NEGATION_AFTER}|{OR})")
 _GAP = re.compile(r"(?<=[^\x00-\u0dff]) | (?=[^\x00-\u0dff])")  # between words of an unspaced script
+_HAN = re.compile(r"[\u3400-\u9fff]")
 _SHORTEST_STEM, _LONGEST_ENDING = 3, 4
 
 
@@ -40,11 +41,13 @@ def holds(text: str, part: str, language: str, *, inflected: bool = False) -> bo
 
 
 def overlaps(text: str, other: str, language: str) -> bool:
-    """Whether two texts share half of `other`'s words, or one is the other and a few letters more."""
+    """Whether two texts share half of `other`'s words or Chinese characters, or one holds the other."""
     found, wanted = (without_articles(words(normalise(t), language), language) for t in (text, other))
     shared = {stem(word, language) for word in found} & {stem(word, language) for word in wanted}
     whole = "".join(wanted)
     inside = not whole.isascii() and whole in "".join(found)
+    characters = set(_HAN.findall(whole))  # each of which means something by itself
+    inside = inside or 2 * len(characters & set("".join(found))) > len(characters)
     return inside or (bool(shared) and 2 * len(shared) >= len(set(wanted)))
 
 
