@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from langspan import spans
-from langspan.scoring.spans import first_switch
 
 Labelled = tuple[str, list[tuple[int, str]]]  # a sentence, and where each Turkish or German word starts
 
@@ -57,7 +56,7 @@ def monolingual_texts(folder: Path) -> dict[str, list[tuple[str, str]]]:
 
 
 def switches(texts: list[tuple[str, str]]) -> list[bool]:
-    return [first_switch(spans(text, code), code) is not None for text, code in texts]
+    return [any(span.language not in (code, None) for span in spans(text, code)) for text, code in texts]
 
 
 def main(folder: str) -> None:

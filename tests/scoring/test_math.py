@@ -74,5 +74,11 @@ def test_a_comparison_that_would_never_end_is_stopped_and_named_in_any_thread(mo
 
 def test_a_gold_with_words_is_in_doubt_where_it_may_have_cost_a_right_answer():
     golds = ["$2n$ for all even $n$", "$1$ or $2$", r"\text{even}"]
-    responses = pl.DataFrame({"language": "en", "gold": golds, "response": r"So the result is \boxed{2n}."})
+    responses = pl.DataFrame(
+        {
+            "language": "en",
+            "gold": golds,
+            "response": r"So the result that we were looking for is \boxed{2n}.",
+        }
+    )
     assert score_table(responses, "robust", task="math")["doubt"].to_list() == ["not_compared", None, None]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from langspan.data.languages import Language, cldr_code, known_languages, language_code
+from langspan.data.languages import Language, cldr_code, known_languages, language_code, split_script
 from langspan.errors import InputError
 
 # Scripts that data sets also write in lower case, as in `deu_latn`. Others, such as `thai`, are words too.
@@ -58,9 +58,8 @@ class LanguageWords:
 
     def without(self, name: str, code: str) -> str:
         """The name less its last mention of a language: `7` for `de_7`, and `top-7` for `top-de-7`."""
-        found = [
-            mention for mention in self.mentions(name) if code in (mention.code, cldr_code(mention.code))
-        ]
+        language = split_script(code)[0]
+        found = [mention for mention in self.mentions(name) if split_script(mention.code)[0] == language]
         return cut(name, found[-1]) if found else name
 
     def by_contrast(self, names: Sequence[str]) -> list[str | None]:

@@ -14,11 +14,7 @@ from langspan.scoring.tasks import task_named, verifier
 
 RANKED = "likelihood"  # the cause of a row from a log that holds a verdict and no text
 CAUSES = {  # cause: its name, and what it means
-    MISSING: (
-        "No response",
-        "The request failed, a filter blocked it, or the file holds a null. These are left out of every "
-        "measure.",
-    ),
+    MISSING: ("No response", "These failed, were filtered or are absent. Every measure leaves them out."),
     "unclosed_reasoning": (
         "Unclosed reasoning",
         "The reasoning never ended, so there is no answer and no language. The token limit or a stop string "

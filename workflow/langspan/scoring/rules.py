@@ -43,17 +43,8 @@ def score(
     scorer = scorer_for(rule, task, language_rows(languages), checked_marks(reasoning_marks))
     code = scorer.identifiable(language_code(language, scorer.languages))
     thought, asked = checked_text(reasoning, "reasoning"), checked_text(question, "question")
-    return scorer(
-        Case(
-            checked_text(text),
-            code,
-            task_gold(gold, task),
-            reasoning_open,
-            thought,
-            truncated,
-            question=asked,
-        )
-    )
+    case = Case(checked_text(text), code, task_gold(gold, task), reasoning_open, thought, truncated)
+    return scorer(case._replace(question=asked))
 
 
 def language_rows(languages: Mapping[str, Language] | None) -> LanguageRows:

@@ -1,6 +1,6 @@
 """Each stretch of a text with its language: where a response changes language, and to which."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from langspan.data.languages import Language, language_code
@@ -31,11 +31,6 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
         identified = word.language if word.kind == "prose" and prose.weight else None
         pieces.append(Span(word.start, word.end, scorer.as_asked(identified, asked), word.kind))
     return _covering(sorted(pieces, key=lambda piece: piece.start), text)
-
-
-def first_switch(found: Iterable[Span], language: str) -> int | None:
-    """Where the first prose in another language than `language` starts. None if there is none."""
-    return next((span.start for span in found if span.language not in (language, None)), None)
 
 
 def _covering(pieces: list[Span], text: str) -> list[Span]:

@@ -3,19 +3,8 @@
 import re
 
 _HAN_DIGITS = dict(zip("零一二三四五六七八九〇两兩", (*range(10), 0, 2, 2), strict=True))
-_HAN_UNITS = {
-    "十": 1,
-    "百": 2,
-    "千": 3,
-    "万": 4,
-    "萬": 4,
-    "亿": 8,
-    "億": 8,
-    "백": 2,
-    "천": 3,
-    "만": 4,
-    "억": 8,
-}
+_POWERS = {"十": 1, "百백": 2, "千천": 3, "万萬만": 4, "亿億억": 8}
+_HAN_UNITS = {unit: power for units, power in _POWERS.items() for unit in units}
 _UNIT = r"(?:[万萬亿億백천억]|만(?![큼약])|百(?!分)|千(?![克米瓦卡焦]))"  # but 千克 is a kilogram
 HAN_TAIL = re.compile(
     rf" ?{_UNIT}{{1,2}}(?:(?: (?=[0-9]{{1,4}}[백천만]))?[0-9][0-9,]{{0,4}}{_UNIT}{{1,2}}){{0,5}}"
