@@ -1,5 +1,8 @@
 """A real `vllm serve`, as a completions server and as a chat API, with langspan's engine as the reference."""
 
+import json
+from dataclasses import replace
+
 import pytest
 
 import langspan
@@ -9,6 +12,7 @@ from langspan.models import checkpoints
 from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
 from langspan.models.server.chat import chat_record
+from langspan.models.server.dialects import DIALECTS
 from langspan.models.server.launch import running_server
 from langspan.study.config.server import ServerSettings
 from models.vllm.inside_vllm import GREEDY, PROMPTS, save_model
@@ -24,7 +28,11 @@ def served(tmp_path_factory):
     expected = langspan.Model(folder, device="cpu").generate(
         [request.messages for request in REQUESTS], max_new_tokens=GREEDY.max_new_tokens
     )
+    defaults = folder / "generation_config.json"
+    defaults.write_text(json.dumps(json.loads(defaults.read_text()) | {"repetition_penalty": 0.1}))
     with pytest.MonkeyPatch.context() as patch:
+        usual = DIALECTS["vllm"]  # a user's server takes its defaults from the checkpoint
+        patch.setitem(DIALECTS, "vllm", replace(usual, command=(*usual.command[:-1], "auto")))
         for name, value in {"KVCACHE_SPACE": "1", "OMP_THREADS_BIND": "nobind", "CI_ENV": "1"}.items():
             patch.setenv(f"VLLM_CPU_{name}", value)  # the last saves compiling
         with running_server(
@@ -50,6 +58,7 @@ def test_chat(served):
     assert record["served"]["root"] == str(folder) and chat_record(settings) == record
     expected = [(text.rstrip("\ufffd"), cut) for text, cut in expected]  # it holds back a begun character
     assert texts(record, settings) == expected
+    assert texts(record, settings.model_copy(update={"extra_body": {"repetition_penalty": None}})) != expected
     sampled = Decoding(12, temperature=1.0, top_p=0.95, top_k=20)
     assert texts(record, settings, sampled) == texts(record, settings, sampled) != expected
     with pytest.raises(InputError, match=r"refused Long \(HTTP 400\)"):

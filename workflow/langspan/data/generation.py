@@ -102,7 +102,7 @@ class Response:
     `reasoning_tokens`, which include the marks, and `reply_tokens` divide `token_ids` between them. Some
     servers give no `token_ids`; the two counts are then those of the text, tokenised again.
 
-    `missing` says why there is no response at all: a server's filter blocked it, or it gave back nothing.
+    `missing` says why there is no response at all: the server `filtered` it, or gave back nothing (`null`).
     """
 
     text: str
@@ -111,7 +111,7 @@ class Response:
     reasoning_open: bool = False
     reasoning_tokens: int | None = None
     reply_tokens: int | None = None
-    missing: Literal["filtered", "null"] | None = None
+    missing: str | None = None
 
 
 def stream_seed(*identity: object) -> int:
