@@ -81,3 +81,13 @@ def test_scores_keep_their_task_clusters_missing_rows_and_logged_verdicts(change
     )
     assert again.equals(first) and again["cluster"].n_unique() == 4 and again["missing"].count() == 2
     assert changes(f"s.{suffix} --baseline a")[1]["delta"].to_list() == [0]
+
+
+def test_the_named_language_is_scored_and_cut_off_reasoning_is_no_reply(run):
+    reply = "りんごは全部で五つあります。答えは5です。"
+    texts = [f"Let me count.</think>{reply}"] * 2 + [f"{reply}でも、もう一度"]
+    rows = {"id": range(3), "language": "en", "gold": 5, "response": texts, "truncated": [0, 0, 1]}
+    pl.DataFrame(rows).write_csv("r.csv")
+    assert "--language ja replaces" in run("score r.csv --language ja --out s.csv")
+    scores = pl.read_csv("s.csv").select("joint", "reasoning_closed")
+    assert scores.rows() == [(True, True), (True, True), (False, False)]

@@ -40,7 +40,7 @@ def pair_translations(rows: list[Checked], words: LanguageWords) -> None:
 
 def _by_golds(golds: dict[str, dict[str, object]]) -> _Renaming:
     firsts: dict[tuple[object, ...], list[str]] = {}
-    shared = {}
+    shared: _Renaming = {}
     for code, own in golds.items():
         if len(own) >= _TELLING and len(set(own.values())) > 1:
             first = firsts.setdefault(tuple(own.values()), list(own))
