@@ -21,8 +21,9 @@ TASKS = {"MGSM": "number", "XQuAD": "text"}
 def scored(corpus):
     """All scores, and the ids of the held-out problems."""
     responses = read_rows(*sorted(FOLDERS[corpus].glob("round0-*")))
-    held_out = read_rows(FOLDERS[corpus] / "held_out.parquet")["id"].unique().to_list()
-    return score_table(responses, "robust", task=TASKS[corpus], workers=1), held_out
+    held_out = read_rows(FOLDERS[corpus] / "held_out.parquet").select("id", "^cluster$").unique()
+    scores = score_table(responses, "robust", task=TASKS[corpus], workers=1)
+    return scores.join(held_out, on="id", how="left", maintain_order="left"), held_out["id"].to_list()
 
 
 def held_out_scores(corpus):

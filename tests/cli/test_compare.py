@@ -42,7 +42,7 @@ def test_the_first_releases_flags_and_columns_still_work(run):
     assert comparison["delta"].to_list() == [0, 0, 0, 0.5, 0, 0.5] and set(comparison["truncation"]) == {0}
     assert " ".join(pl.read_ndjson("s.jsonl").columns) == (
         "metric condition delta win_share selected selected_gain honest_gain honest_low honest_high optimism "
-        "splits"
+        "splits missing"
     )
 
 
@@ -72,12 +72,11 @@ def test_four_changes_in_250_show_no_gain(run):
     assert "could detect, 80% of the time, is about 3.1 points" in text and "A gain of 5 points needs" in text
 
 
-def test_unshared_ids_are_warned_of_and_can_be_paired(run):
+def test_ids_that_name_their_language_are_one_observation_however_they_are_paired(run):
     file = FAULTS / "ids_per_language.csv"
-    text, row = compared(run, file)
-    assert "no id is shared" in text and "--pair-by id-without-language" in text and row["problems"] == 120
-    text, row = compared(run, f"{file} --pair-by id-without-language")
-    assert "no id is shared" not in text and (row["problems"], row["shown"]) == (40, False)
+    for option, problems in (("", 40), ("--pair-by id", 120)):
+        _, row = compared(run, f"{file} {option}")
+        assert (row["problems"], row["clusters"], row["shown"]) == (problems, 40, False)
 
 
 def test_rows_by_language_go_to_every_format(run, tmp_path):

@@ -86,6 +86,21 @@ def test_doubt_that_cannot_account_for_a_change_raises_no_flag(scores_of, correc
     assert row["shown"] and (row["flagged"], row["flagged_for"]) == (False, None)
 
 
+@pytest.mark.parametrize(
+    ("language", "bare", "looping", "flagged"),
+    [("l0", False, False, True), (None, True, False, True), (None, False, False, False), ("l0", False, True, False)],
+)
+def test_gibberish_hides_no_right_answer(scores_of, language, bare, looping, flagged):
+    scores = scores_of([PLACE < 200, NOBODY], [NOBODY, ~NOBODY], "no_answer, little_prose")
+    row, _ = outcome(scores.with_columns(response_language=pl.lit(language, pl.String), bare=bare, looping=looping))
+    assert (row["shown"], row["flagged"]) == (True, flagged)
+
+
+def test_a_condition_that_is_wrong_wherever_it_can_be_read_hides_few(scores_of):
+    row, _ = outcome(scores_of([PLACE < 200, NOBODY], [NOBODY, spread(0.7)], "no_answer"))
+    assert (row["shown"], row["flagged"]) == (True, False)
+
+
 def test_doubts_offset_each_other_only_within_a_kind(as_scores):
     doubtful = (PLACE >= 400) & (PLACE < 440)
     scores = as_scores(np.array([PLACE < 400, (PLACE < 400) | (PLACE >= 460)])[:, None])

@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from langspan.scoring.doubt import DOUBTS, SEPARATOR, Reading, bears_on
+from langspan.scoring.doubt import DOUBTS, SEPARATOR, Reading, bears_on, joined
 from langspan.statistics.metrics import Metric
 from langspan.statistics.panel import TIE
 
@@ -21,8 +21,7 @@ MOST = 0.5  # a shown change is flagged if doubt can take away this much of it
 MATERIAL = 0.03  # a smaller shift is flagged only if it takes away the whole of a shown change
 HIDDEN = 0.05  # a change that is not shown is flagged only for a larger shift, which would show it
 UNREAD = ("no_answer", "last_resort", "odd_reasoning", "unknown_marks")  # no sign that the answer is right
-LUCK = 3  # unread answers may be right this many times as often as the best condition's answers are
-WIDESPREAD = 0.25  # where a larger share of a condition's answers is unread, all of those may be right
+LUCK = 3  # a condition's unread answers may be right this many times as often as those that were read
 _VERDICTS: dict[Reading, str] = {"answer": "correct", "language": "faithful"}
 
 
@@ -40,7 +39,7 @@ def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
     def among(doubts: Iterable[str]) -> pl.Expr:
         return (doubt.is_in(list(doubts)) & value.is_not_null()).fill_null(False)
 
-    room = 1 - value.cast(pl.Float64).fill_null(0)
+    room = (1 - value.cast(pl.Float64).fill_null(0)) * ~_gibberish(scores, metric)
     if len(about) > 1:  # a wrong answer stays wrong, whatever its language is read as
         room *= pl.all_horizontal(pl.col(_VERDICTS[reading]) | among(about[reading]) for reading in about)
     if "answer" in about:
@@ -54,17 +53,24 @@ def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
     return found
 
 
+def _gibberish(scores: pl.DataFrame, metric: Metric) -> pl.Expr:
+    """Whether a reply has no answer and is stuck in a loop, or has no answer, no language and no name either."""
+    if not {"looping", "bare", "response_language"} <= set(scores.columns):
+        return pl.lit(False)
+    doubt = pl.col("doubt").cast(pl.String)
+    noise = (doubt == joined(["no_answer", "little_prose"])) & pl.col("response_language").is_null()
+    stuck = doubt.str.contains("no_answer") & pl.col("looping") & pl.lit("answer" in metric.reads)
+    return ((noise & ~pl.col("bare")) | stuck).fill_null(False)
+
+
 def _chance(unread: pl.Expr) -> pl.Expr:
-    """How many of the unread answers may be right. A model that solves few problems seldom hides one."""
+    """How many of the unread answers may be right. A condition whose readable ones are wrong seldom hides one.
 
-    def highest(holds: pl.Expr) -> pl.Expr:
-        return holds.mean().over("condition", "language").max().over("language")
-
-    return (
-        pl.when(highest(unread) > WIDESPREAD)
-        .then(1)
-        .otherwise((LUCK * highest(pl.col("correct"))).clip(0, 1))
-    )
+    One right answer is added to those that were read, so that all may be right where few or none were.
+    """
+    right, read = pl.col("correct").sum() + 1, (~unread).filter(pl.col("correct").is_not_null()).sum() + 1
+    rate = pl.min_horizontal((right / read).over("condition", "language"), (right / read).over("condition"))
+    return (LUCK * rate).clip(0, 1)
 
 
 def _kind(doubt: str, metric: Metric) -> tuple[str, ...]:
