@@ -39,7 +39,9 @@ def samples(
     """
     rng, shape = np.random.default_rng(0), (runs, 1, problems)
     draws = 1 if greedy else SEEDS
-    changes = rng.binomial(SEEDS, accuracy + gain, shape) / SEEDS - rng.binomial(draws, accuracy, shape) / draws
+    changes = (
+        rng.binomial(SEEDS, accuracy + gain, shape) / SEEDS - rng.binomial(draws, accuracy, shape) / draws
+    )
     asked = np.ones(shape[1:], dtype=bool)
     return Changes.of(changes, asked), Changes.of(changes, asked, shares=True)
 

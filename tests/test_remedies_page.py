@@ -8,7 +8,8 @@ import pytest
 from langspan import compare
 from langspan.project import RESOURCES, ROOT
 from langspan.scoring import score_table
-from langspan.statistics.choice import confirmation, winner
+from langspan.statistics.choice import arms_table, confirmation
+from langspan.statistics.verdict import listed
 from langspan.storage import read_rows
 
 PAGE = (ROOT / "docs" / "remedies.md").read_text(encoding="utf-8").replace("−", "-")
@@ -38,7 +39,8 @@ def table_rows(scores):
         against = ""
         if change["condition"] != "instruction_native":
             delta, low, high = (100 * change[x] for x in ("delta", "low_simultaneous", "high_simultaneous"))
-            against = f"{delta:+.1f} ({low:+.1f} to {high:+.1f})"
+            spread = f"p = {change['p']:.2f}" if "cluster" in scores else f"{low:+.1f} to {high:+.1f}"
+            against = f"{delta:+.1f} ({spread})"
         against = f"**{against}**" if change["shown"] else against
         tokens = f"{(rows['reasoning_tokens'] + rows['reply_tokens']).mean():.0f}"
         yield f"| `{change['condition']}` | {' | '.join([*shares, against, cut, tokens])} |"
@@ -53,7 +55,10 @@ def test_the_table(corpus):
 @pytest.mark.parametrize("corpus", FOLDERS)
 def test_the_winner_and_its_held_out_gain(corpus):
     scores, held_out = scored(corpus)
-    best = winner(scores, "baseline", sorted(set(scores["id"]) - set(held_out)))
+    described = {name: (name, None) for name in scores["condition"].unique(maintain_order=True)}
+    arms = arms_table(scores, "baseline", sorted(set(scores["id"]) - set(held_out)), described)
+    best, tied = arms.filter("winner")["condition"].item(), arms.filter("tied")["condition"]
+    assert not len(tied) or f"tied with {listed(f'`{name}`' for name in tied)}" in SECTIONS[corpus]
     tested = confirmation(scores, "baseline", best, held_out)
     delta, low, high = (100 * x for x in tested.select("delta", "low", "high").row(0))
     assert tested["confirmed"].item() and f"winner is `{best}`" in SECTIONS[corpus]

@@ -88,11 +88,18 @@ def test_doubt_that_cannot_account_for_a_change_raises_no_flag(scores_of, correc
 
 @pytest.mark.parametrize(
     ("language", "bare", "looping", "flagged"),
-    [("l0", False, False, True), (None, True, False, True), (None, False, False, False), ("l0", False, True, False)],
+    [
+        ("l0", False, False, True),
+        (None, True, False, True),
+        (None, False, False, False),
+        ("l0", False, True, False),
+    ],
 )
 def test_gibberish_hides_no_right_answer(scores_of, language, bare, looping, flagged):
     scores = scores_of([PLACE < 200, NOBODY], [NOBODY, ~NOBODY], "no_answer, little_prose")
-    row, _ = outcome(scores.with_columns(response_language=pl.lit(language, pl.String), bare=bare, looping=looping))
+    row, _ = outcome(
+        scores.with_columns(response_language=pl.lit(language, pl.String), bare=bare, looping=looping)
+    )
     assert (row["shown"], row["flagged"]) == (True, flagged)
 
 

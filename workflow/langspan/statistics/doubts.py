@@ -54,7 +54,7 @@ def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
 
 
 def _gibberish(scores: pl.DataFrame, metric: Metric) -> pl.Expr:
-    """Whether a reply has no answer and is stuck in a loop, or has no answer, no language and no name either."""
+    """Whether a reply without an answer is stuck in a loop, or has no language and is no name either."""
     if not {"looping", "bare", "response_language"} <= set(scores.columns):
         return pl.lit(False)
     doubt = pl.col("doubt").cast(pl.String)
@@ -64,7 +64,7 @@ def _gibberish(scores: pl.DataFrame, metric: Metric) -> pl.Expr:
 
 
 def _chance(unread: pl.Expr) -> pl.Expr:
-    """How many of the unread answers may be right. A condition whose readable ones are wrong seldom hides one.
+    """How many of the unread answers may be right. Where the readable ones are wrong, few are.
 
     One right answer is added to those that were read, so that all may be right where few or none were.
     """
