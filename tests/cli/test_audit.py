@@ -176,3 +176,17 @@ def test_a_wholly_labelled_sheet_gives_the_true_changes_in_each_group_and_langua
 def test_a_sheet_that_a_model_filled_is_named_as_such(run, sheet):
     text, _ = audited(run, sheet.with_columns(reader=pl.lit("judge-7b")))
     assert "a model's reading (judge-7b)" in text
+
+
+def test_the_audited_change_is_of_the_same_pairs_and_clusters_as_the_scored_one(run):
+    """With every response labelled as we read it, the audit has nothing to add to the test."""
+    gains = pl.col("id") < 60  # in three of the ten passages
+    for name, right in (("a", ~gains), ("b", pl.lit(True))):
+        rows = responses(GERMAN, 200, 200).with_columns(cluster=pl.col("id") // 20)
+        response = pl.when(right).then("response").otherwise(pl.lit(GERMAN.format(-1)))
+        failed = (pl.col("id") >= 160) & (name == "b")
+        rows.with_columns(response=pl.when(~failed).then(response)).write_ndjson(f"{name}.jsonl")
+    assert "Wrote 360 of the 360" in run("audit a.jsonl b.jsonl --workers 1")
+    row = audited(run, filled(pl.read_csv("sheet.csv")), "a.jsonl b.jsonl --workers 1")[1]
+    assert row["delta_audited"] == row["delta"] == 60 / 160 and row["low_audited"] <= 0
+    assert (row["low_audited"], row["high_audited"]) == pytest.approx((row["low"], row["high"]))

@@ -18,7 +18,7 @@ from langspan.statistics.exact import ALPHA
 from langspan.statistics.inference import Changes
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.pairing import Paired
-from langspan.statistics.panel import KEY
+from langspan.statistics.panel import KEY, answered
 
 COLUMNS = ("delta_audited", "low_audited", "high_audited")
 
@@ -101,13 +101,13 @@ def audited(
     `family` has the number of changes in each metric that the intervals hold for at once.
     """
     keys = [name for name in ("condition", "language", "metric") if name in table.columns]
-    rows = with_row_columns(paired.scores.with_columns(group=pl.lit(group)))
+    rows = with_row_columns(paired.scores.filter(answered(paired.scores)).with_columns(group=pl.lit(group)))
     baseline, *others = paired.panel.conditions
     found = []
     for metric in (metric for metric in audit.metrics if metric in paired.metrics):
         labels = audit.rows.select(*ROW, label=metric.name, read=f"{metric.name}/read")
         own = rows.select(*ROW, pl.col("^cluster$"), scored=metric.name, doubtful=doubtful(rows))
-        joined = own.drop_nulls("scored").join(labels, on=ROW, how="left", maintain_order="left")
+        joined = own.join(labels, on=ROW, how="left", maintain_order="left")
         parts = joined.partition_by("language") if "language" in keys else [joined]
         for part, condition in product(parts, others):
             pair = part.filter(pl.col("condition").is_in([baseline, condition]))

@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.scoring.records import MISSING, RULES_ALONE
+from langspan.scoring.records import RULES_ALONE
+from langspan.statistics.panel import answered
 
 ROW = ("group", "condition", "language", "id", "seed")  # what tells one response from all others
 EMPHASIS = 4  # how many times as likely a doubtful response is to come next as another of its condition
@@ -71,7 +72,8 @@ def ordered(scores: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     keys = [f"{responses[:6]}-{readings[:4]}-{digest[:12]}".translate(_CONSONANTS) for digest in own]
     order = draw(uniform, rows["_condition"].to_numpy(), rows["_doubtful"].to_numpy())
     rows = rows.with_columns(row=pl.Series(keys) + (f"-{seed}" if seed else ""))
-    return rows.drop("_condition", "_doubtful")[order].filter(_text(rows, "cause") != MISSING)
+    drawn = rows.drop("_condition", "_doubtful")[order]
+    return drawn.filter(answered(drawn))
 
 
 def seed_of(key: str) -> int:
