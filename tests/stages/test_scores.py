@@ -4,11 +4,13 @@ import json
 
 import polars as pl
 
+from langspan.scoring import RULES
 from langspan.stages.scores import how_to_read, scored
-from langspan.storage import write_rows
+from langspan.storage import read_rows, write_rows
 from langspan.study.config import load_study
 from langspan.study.methods import job_settings, method_shards
 from models.server.mock_chat import chat_server
+from workflow.tiny_study import snakemake
 
 MODELS = {
     "plain": {"path": "org/plain"},
@@ -67,3 +69,27 @@ def test_a_reader_settles_doubts_and_sees_every_arms_question_in_the_language_as
     ]
     assert json.loads(api.bodies[-1]["messages"][1]["content"])["question"] == OPTIONS["de"]
     assert found["english"].keys() == scores(tmp_path, "choice", "B", texts)["english"].keys()
+
+
+def test_a_study_reads_again_for_the_rule_in_use(tmp_path):
+    def answer(body):
+        reads = "response_language" in body["messages"][0]["content"]
+        return {"content": '{"answer": 41}' if reads else "Sie hat am Ende noch ziemlich viele Äpfel übrig."}
+
+    with chat_server(answer) as api:
+        server = {"url": api.url, "model": "its-name"}
+        config = {
+            "study": "s",
+            "languages": ["de", "en"],
+            "corpora": {"eval": {"source": "demo-eval"}},
+            "models": {"remote": {"server": server | {"kind": "chat"}}},
+            "methods": {"languages": ["de"], "examples": 0, "arms": {"told": {"system": "Kurz."}}},
+            "reader": server,
+        }
+        (tmp_path / "s.yaml").write_text(json.dumps(config))
+        snakemake(
+            tmp_path, "results/s/scores/methods/robust.parquet", "--configfile", "s.yaml", "--cores", "1"
+        )
+    robust, paper = (read_rows(tmp_path / f"results/s/scores/methods/{rule}.parquet") for rule in RULES)
+    assert set(robust.select("answer", "read_by").rows()) == {(41, "its-name")}
+    assert set(paper["read_by"]) == {"rules"} and any(tmp_path.glob("results/s/store/readings/*/*.parquet"))
