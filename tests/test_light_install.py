@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from langspan.project import HEAVY, PACKAGE, ROOT
+from models.server.mock_chat import chat_server
 
 PROGRAM = """
 import sys
@@ -52,7 +53,13 @@ def test_nothing_heavy_comes_back_as_the_dependency_of_another(installed):
     assert "polars" in installed and installed.isdisjoint(HEAVY)
 
 
-def test_the_light_commands_need_nothing_else_and_the_others_say_what_to_install(installed, tmp_path):
+@pytest.fixture
+def api():
+    with chat_server() as server:
+        yield server
+
+
+def test_the_light_commands_need_nothing_else_and_the_others_say_what_to_install(installed, api, tmp_path):
     (packages := tmp_path / "packages").mkdir()
     own = (file for name in installed for file in distribution(name).files)
     for name, place in {file.parts[0]: file.dist.locate_file(file.parts[0]) for file in own}.items():
@@ -74,9 +81,9 @@ def test_the_light_commands_need_nothing_else_and_the_others_say_what_to_install
     pl.DataFrame(rows).write_excel(tmp_path / "r.xlsx")
     files = "r.xlsx --task-column task --workers 1"
     lines = [
-        f"score {files} --out s.parquet",
+        f"score {files} --out s.parquet --reader {api.url} --reader-model its-name",
         f"score {ROOT}/tests/readers/logs/toy.eval --rule paper --workers 1",
-        f"audit {files} --out sheet.xlsx",
+        f"audit {files} --out sheet.xlsx --reader {api.url} --reader-model its-name",
         "compare s.parquet --group-column task --baseline a --out t.tex",
         "compare r.xlsx --task text --id-column task,id --baseline a --report r.html --workers 1",
         *("run", "plan", "doctor"),

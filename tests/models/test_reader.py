@@ -8,6 +8,7 @@ import pytest
 from langspan import InputError
 from langspan.models.reader import Reader, settled
 from langspan.scoring import score_table
+from langspan.statistics.audit import is_faithful
 from langspan.study.config.server import ServerSettings
 from models.server.mock_chat import chat_server
 
@@ -111,6 +112,21 @@ def test_a_language_label_counts_as_the_rules_would_count_it(api, read, task, go
     api.answer = says({"response_language": label})
     (row,) = read([SURE], gold, task, doubt="little_prose")
     assert (row["faithful"], row["identified_by"]) == (faithful, "reader")
+
+
+@pytest.mark.parametrize(
+    ("asked", "ours", "label", "faithful"),
+    [
+        ("kk", None, "kk-Latn", True),
+        ("zh-Hant", "zh-Hant", "zh", True),
+        ("zh-Hant", "zh", "zh", False),
+        ("zh-Hant", "zh", "zh-Hant", True),
+        ("pt-BR", "es", "pt", True),
+        ("sr-Latn", "sr-Latn", "hr", False),
+    ],
+)
+def test_a_script_counts_only_where_one_was_asked_for(asked, ours, label, faithful):
+    assert is_faithful(label, {"language": asked, "response_language": ours}, False) == faithful
 
 
 def test_a_users_own_labels_stay(api, read):

@@ -114,7 +114,7 @@ def _phrases() -> Phrases:
 def _language(row: Row, found: Labels, task: Task) -> Row:
     if not row["_doubted"]["language"] or found.language is None:
         return {}
-    faithful = is_faithful(found.language, row["language"], task.short_answers)
+    faithful = is_faithful(found.language, row, task.short_answers)
     written = None if found.language in NO_LANGUAGE else found.language
     return {
         "response_language": row["language"] if faithful and written else written,

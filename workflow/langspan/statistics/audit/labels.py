@@ -1,12 +1,13 @@
 """A filled sheet set beside the responses that it was drawn from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from langspan.data.languages import cldr_code
+from langspan.data.languages import code_with_script, split_script
 from langspan.errors import InputError
 from langspan.scoring.tasks import TASKS
 from langspan.statistics.audit.sample import ROW, ordered, seed_of
@@ -43,8 +44,11 @@ def labelled(scores: pl.DataFrame, sheet: pl.DataFrame) -> Audit:
     """
     drawn = ordered(scores, seed_of(sheet["row"][0]))
     _refuse_others(drawn, sheet)
-    labels = drawn.select(*ROW, "row", pl.col("^(bare|task)$")).join(
-        sheet.drop("language"), on="row", how="left", maintain_order="left"
+    labels = drawn.select(*ROW, "row", pl.col("^(bare|task|response_language)$")).join(
+        sheet.drop("language").rename({"response_language": "written"}),
+        on="row",
+        how="left",
+        maintain_order="left",
     )
     faithful = list(map(_faithful, labels.iter_rows(named=True)))
     labels = labels.with_columns(faithful=pl.Series(faithful, dtype=pl.Boolean))
@@ -84,21 +88,28 @@ def _sample(labels: pl.DataFrame, metric: Metric) -> tuple[np.ndarray, list[str]
     ]
 
 
-def is_faithful(written: str, asked: str, short_answers: bool) -> bool:
-    """Whether a reader's label of a reply's language is the one asked. A script counts if one was asked for.
+def is_faithful(written: str, score: Mapping[str, Any], short_answers: bool) -> bool:
+    """Whether a reader's label of a reply's language is the one that was asked for in the row `score`.
 
     Where the task has `short_answers`, a bare one, such as a letter, has no language and is no drift.
+    A script counts only if one was asked for. Where the label names none, our reading tells it.
     """
     if written == "bare":
         return short_answers
-    return not {written, written.partition("-")[0]}.isdisjoint({asked, cldr_code(asked)})
+    asked = code_with_script(score["language"]) or score["language"]
+    language, script = split_script(asked)
+    if written in (asked, score["language"]):
+        return True
+    if script is None:
+        return split_script(written)[0] == language
+    return written == language and score.get("response_language") != language
 
 
 def _faithful(row: dict[str, Any]) -> bool | None:
-    written, task = row["response_language"], TASKS.get(row.get("task", ""))
+    written, task = row["written"], TASKS.get(row.get("task", ""))
     if written == "none":  # which readers also write for a bare answer
         return bool(row.get("bare"))
-    return written and is_faithful(written, row["language"], task is None or task.short_answers)
+    return written and is_faithful(written, row, task is None or task.short_answers)
 
 
 def _refuse_others(drawn: pl.DataFrame, sheet: pl.DataFrame) -> None:
