@@ -88,3 +88,10 @@ def test_shares_and_metrics_that_some_lack_keep_the_error_rates(benchmark):
         assert rates.coverage(rates.exact(rates.simulated(world, 60, 0.05, 150)), 0.05) >= 0.92
     skewed = rates.simulated(rates.skewed_share, 30, 0, 100)
     assert rates.shown(skewed) <= 0.05 and rates.shown_by_flips(skewed) > 0.25
+
+
+def test_passages_and_a_greedy_run_under_many_seeds_keep_the_error_rate(benchmark):
+    rates = benchmark("observations")
+    for naive, ours in (rates.passages(48, 0.5, 0, 400), rates.samples(30, 0.05, 0, greedy=True, runs=400)):
+        assert rates.shown(ours) <= 0.05 < rates.shown(naive)
+    assert rates.shown(rates.passages(48, 0, 0.3, 100)[1]) > 0.8

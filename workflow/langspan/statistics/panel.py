@@ -156,7 +156,7 @@ def paired_panel(
     samples = np.bincount(place, minlength=rows.size)
     for outcome, column in zip(outcomes, scores.filter(there).select(columns), strict=True):
         if several:
-            outcome.flat = np.bincount(place, column.to_numpy(), rows.size) / np.maximum(samples, 1)
+            outcome.ravel()[:] = np.bincount(place, column.to_numpy(), rows.size) / np.maximum(samples, 1)
         else:
             outcome.ravel()[place] = column.to_numpy()
     samples = samples.reshape(shape)
