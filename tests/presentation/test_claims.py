@@ -300,3 +300,13 @@ def test_claims_name_outputs_and_responses_that_exist():
     assert all(found.responses and set(found.responses) <= kept for _, found in judged[3:])
     ungenerated = {name: study.frames[name] for name in ("capture", "minima", "probes")}
     assert judge(ungenerated, study.context) == judged[:3]
+
+
+@pytest.mark.parametrize(
+    ("name", "frames"),
+    [("probe_survives", probe_frames(0.9)), ("capture_dips", capture_frames([0.5, 0.5, 0.4, 0.5], se=0.005))],
+)
+def test_a_clusters_problems_count_as_one_in_capture_and_probes(name, frames):
+    claim = next(claim for claim in CLAIMS if claim.name == name)
+    found = [claim.test(frames, Context("test", None, 10, cluster_size=size)).verdict for size in (1, 10)]
+    assert found == [YES, UNSURE]

@@ -81,3 +81,10 @@ def test_a_scan_says_how_it_broke_a_tie():
     scan = scan.with_columns(strength=1.0, metric=pl.lit("joint"), gain=0.1, share=0.01)
     assert "2 places that tied" in scan_sentence(scan) and "later block" in scan_sentence(scan)
     assert "tie" not in scan_sentence(scan.with_columns(tied=False))
+
+
+def test_a_study_knows_how_many_questions_share_a_passage(shared_data):
+    xquad = {"source": str(shared_data / "xquad"), "task": "text", "split": 0.2}
+    corpora = {"fit": {"source": xquad["source"]}, "eval": xquad}
+    assert 4 < context(load_study({"preset": "remedies-xquad", "corpora": corpora}))["cluster_size"] < 15
+    assert context(load_study({"preset": "demo"}))["cluster_size"] == 1

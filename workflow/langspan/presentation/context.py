@@ -12,7 +12,8 @@ class Context:
     run: the first gives its name in resources/published.csv, only where both the model and the data are the
     paper's; the second the path that it was loaded from. `language_names` has the study's own languages.
     `replicates` is the bootstrap's, which bounds the smallest p that it can tell from zero. `rule` is
-    the scoring rule behind the tables and claims.
+    the scoring rule behind the tables and claims. `cluster_size` is the evaluation corpus's number of
+    problems for each observation.
     """
 
     study: str
@@ -23,6 +24,7 @@ class Context:
     language_names: Mapping[str, str] = field(default_factory=dict)
     replicates: int = 4000
     rule: str = "robust"
+    cluster_size: float = 1
 
     @property
     def other_rule(self) -> str:

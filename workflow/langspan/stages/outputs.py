@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from langspan.data.corpora import clusters
 from langspan.study.config import Study, load_study
 
 
@@ -27,6 +28,14 @@ def _identities(study: Study) -> list[tuple[str, tuple]]:
     ]
 
 
+def _cluster_size(study: Study) -> float:
+    """The evaluation corpus's problems for each observation. A corpus that is not at hand has no passages."""
+    if (rows := study.facts["eval"].rows) is None:
+        return 1
+    own = clusters(rows)["cluster"]
+    return len(own) / (own.null_count() + own.drop_nulls().n_unique())
+
+
 def context(study: Study) -> dict[str, Any]:
     """The fields of `presentation.Context`."""
     paper, own = load_study({"preset": "paper"}), _identities(study)
@@ -42,5 +51,6 @@ def context(study: Study) -> dict[str, Any]:
         "language_names": {code: words["name"] for code, words in study.words(study.languages).items()},
         "replicates": study.statistics.replicates,
         "rule": study.statistics.rule,
+        "cluster_size": _cluster_size(study),
         "hub_ids": {label: identity[0] for label, identity in own},
     }

@@ -12,8 +12,15 @@ from langspan.statistics.claims import representation as rules
 from langspan.statistics.claims.representation import DIP, ESTIMATORS, NEARLY, PROBLEMS, SURVIVING
 
 
+def _observations(problems: int, context: Context) -> int:
+    return round(problems / context.cluster_size)
+
+
 def _on_capture(test: Callable[[pl.DataFrame, Row, int], Finding]) -> Callable[[Frames, Context], Finding]:
-    """Run a test on each model's cross-corpus capture. The probes count that corpus's problems."""
+    """Run a test on each model's cross-corpus capture. The probes count that corpus's problems.
+
+    Standard errors are over problems, so they are widened as if a cluster's problems were all alike.
+    """
 
     def run(frames: Frames, context: Context) -> Finding:
         findings = {}
@@ -23,7 +30,11 @@ def _on_capture(test: Callable[[pl.DataFrame, Row, int], Finding]) -> Callable[[
                 model=model, split="cross_corpus", rank=minimum["rank"]
             )
             problems = min(distinct(frames["probes"].filter(model=model), "problems"), default=0)
-            findings[model] = test(rows, minimum, problems)
+            findings[model] = test(
+                rows.with_columns(pl.col("se") * context.cluster_size**0.5),
+                minimum,
+                _observations(problems, context),
+            )
         return together(findings, "This study measures no capture.")
 
     return run
@@ -52,7 +63,7 @@ def _probe_survives(frames: Frames, context: Context) -> Finding:
     removed = full_removal(frames["probes"], context.reference_rank)
     findings = {}
     for clean in last_token(frames["probes"]).filter("designated", probe="clean").iter_rows(named=True):
-        model, problems = clean["model"], clean["problems"]
+        model, problems = clean["model"], _observations(clean["problems"], context)
         retrained = removed.filter(pl.col("subspace").is_in(ESTIMATORS), model=model, probe="retrained")
         accuracies = retrained["accuracy"].to_list()
         result = rules.probe_survives(clean["accuracy"], accuracies, clean["languages"], problems)
@@ -64,15 +75,17 @@ def _probe_survives(frames: Frames, context: Context) -> Finding:
         )
         evidence = [
             f"At layer {clean['layer']} the retrained probe scores {scores}.",
-            f"On these {counted(problems, 'problem')} the clean probe scores {fixed(clean['accuracy'])} and "
-            f"chance (1/L) is {fixed(result.chance)}, so each whole interval must lie above "
-            f"{fixed(result.needed)}.",
+            f"On these {counted(clean['problems'], 'problem')} the clean probe scores "
+            f"{fixed(clean['accuracy'])} and chance (1/L) is {fixed(result.chance)}, so each whole interval "
+            f"must lie above {fixed(result.needed)}.",
         ]
         findings[model] = found(result.judgement, evidence, problems, PROBLEMS)
     return together(findings, "This study trains no probes.")
 
 
-_SCOPE = f"It must hold for every model, and needs {PROBLEMS} problems."
+_SCOPE = (
+    f"It must hold for every model, and needs {PROBLEMS} problems. Those that share a passage count as one."
+)
 CLAIMS = (
     Claim(
         "capture_dips",
