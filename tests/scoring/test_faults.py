@@ -113,6 +113,7 @@ def test_an_unstated_expression_is_not_cut_down_either():
         ),
         ("en", "2 * 4 = 8\n3 * 3 = 9\n\n### Final Answer\n* 8 on Monday\n* 9 on Friday\n* In all: 17", 17),
         ("zh", "2 * 4 = 8\n3 * 3 = 9\n\n**最终结果：**\n1. 上午 8 个\n2. 下午 9 个\n\n所以一共 17 个。", 17),
+        ("zh", "答：36个鸡蛋装在3个盒子里。", 36),
         ("en", "2 * 9 = 18\n\n**Answer:**\n- 18 dollars\n\nThat took 2 steps.", 18),
     ],
 )

@@ -17,7 +17,7 @@ _BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
 _ASIDE = re.compile(r"(?<!\\)[(（][^()（）\n]{1,100}[)）]")
 _ORDINAL = re.compile(r"(?<=第)\d|\d++(?:(?:st|nd|rd|th|ème|er|re)\b|\.?[ºª]|[回番日年個つ]目|번째)")
 _GIVEN = re.compile(
-    r"(?i:(?<=\bthe )|(?<=\b(?:die|los|las|les) ))\d|[\d.,]+ ?[\u3040-\u9fff]{2,20}+ ?[$¥]?\d"
+    r"(?i:(?<=\bthe )|(?<=\b(?:die|los|las|les) ))\d|[\d.,]+ ?[^\d，、]{0,12}[共总總計计有需はがで]"
 )
 _NEAR = 200  # numbers that are looked back over
 _PAUSE = re.compile(r", |[，、]")
@@ -116,7 +116,7 @@ class Working:
         return [*(n for n in beside if not stated.start <= n.start < stated.end), *after[-1:]]
 
     def puts_givens_first(self, first: Number) -> bool:
-        """Whether a sentence's first number is a given: `the 3 boxes hold 36`, or in Chinese or Japanese."""
+        """Whether a sentence's first number is a given: `the 3 boxes hold 36`, or `3箱で36個`."""
         return bool(_GIVEN.match(self.text, first.start))
 
     def ends_on(self, number: Number) -> bool:
