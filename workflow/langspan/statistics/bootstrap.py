@@ -44,7 +44,7 @@ def paired_bootstrap(
     elif len(panel.conditions) > 1:
         for metric, draws in enumerate(_replicates(panel, len(metrics), replicates, seed)):
             inference[:, 1:, metric] = _infer(draws, delta[1:, metric])
-    paired = panel.paired.any(axis=1)  # (conditions, problems)
+    paired = np.asarray(panel.paired.any(axis=1))  # (conditions, problems)
     unpaired = ~paired.any(axis=1)
     value[unpaired] = delta[unpaired] = inference[:, unpaired] = np.nan
 

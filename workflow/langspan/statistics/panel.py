@@ -220,7 +220,7 @@ class Pool:
         sizes = [(mask @ weights).astype(float) for _, mask, _ in self._groups]
         languages = sum(count * (size > 0) for (count, _, _), size in zip(self._groups, sizes, strict=True))
         pooled, *others = (
-            np.tensordot(sums, weights, 1) / np.maximum(size * languages, 1)
+            sums @ weights / np.maximum(size * languages, 1)
             for (_, _, sums), size in zip(self._groups, sizes, strict=True)
         )
         if others:  # fractions with different denominators cancel only up to rounding

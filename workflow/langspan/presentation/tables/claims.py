@@ -19,8 +19,8 @@ def _verdict(row: Row) -> str:
 
 def _under(rule: str, finding: Finding | None) -> dict[str, str | None]:
     return {
-        f"verdict_{rule}": finding and str(finding.verdict),
-        f"evidence_{rule}": finding and " ".join(finding.evidence),
+        f"verdict_{rule}": str(finding.verdict) if finding else None,
+        f"evidence_{rule}": " ".join(finding.evidence) if finding else None,
     }
 
 
