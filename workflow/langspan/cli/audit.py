@@ -11,7 +11,8 @@ from langspan.cli import options
 INSTRUCTIONS = """\
 Label the rows from the top, unsorted, and stop where you like. Judge the reply, not any reasoning before it.
   correct            1 if the answer that it gives is the gold one, else 0
-  response_language  a code or name (de, German); mixed; none if it is empty; bare if only a letter or name
+  response_language  a code or name (de, German); mixed; bare if only a number, letter or name;
+                     none if it is empty, or only repeats the question
 Write ? where you cannot tell."""
 
 

@@ -31,12 +31,11 @@ def settled(
     A user's own verdicts and language labels stay.
     """
     kind = task_named(task)
-    doubted = {
-        "answer": bears_on("answer") & pl.col("found_by").ne_missing("given") & kind.needs_gold,
-        "language": bears_on("language") & pl.col("identified_by").ne_missing("given"),
-    }
-    rows = as_shown(scores).with_row_index("_place").with_columns(_doubted=pl.struct(**doubted))
-    rows = rows.filter(pl.any_horizontal(doubted.values()), pl.col("response").is_not_null())
+    answer = bears_on("answer") & pl.col("found_by").ne_missing("given") & kind.needs_gold
+    language = bears_on("language") & pl.col("identified_by").ne_missing("given")
+    doubted = pl.struct(answer=answer, language=language)
+    rows = as_shown(scores).with_row_index("_place").with_columns(_doubted=doubted)
+    rows = rows.filter(answer | language, pl.col("response").is_not_null())
     rows = rows.filter(
         pl.Series([bool(reply_of(row)) for row in rows.iter_rows(named=True)], dtype=pl.Boolean)
     )
