@@ -86,7 +86,8 @@ SPLITS = study.statistics.model_dump(include={"splits", "seed"})
 SCORING = {
     "task": TASK,
     "languages": {code: language.model_dump(mode="json") for code, language in study.language_table.items()},
-    "reader": study.reader and {"server": study.reader.model_dump(mode="json"), "folder": f"{OUT}/store/readings"},
+    "reader": study.reader
+    and {"server": study.reader.model_dump(mode="json"), "folder": f"{OUT}/store/readings"},
 }
 logger.info(f"Results go to {OUT}", extra={"results": OUT})
 
