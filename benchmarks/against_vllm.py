@@ -17,12 +17,12 @@ from benchmarks.timing import timed
 from langspan.data.generation import Decoding
 from langspan.edit import Edit
 from langspan.errors import InputError
-from langspan.models.local.arms import checked_arm
-from langspan.models.local.generation import Loaded
-from langspan.models.local.model import Model
-from langspan.models.local.work import Job, TokenRequest
-from langspan.models.vllm.environment import usable_environment
-from langspan.models.vllm.session import VllmSession
+from langspan.models.core.arms import checked_arm
+from langspan.models.core.generation import Loaded
+from langspan.models.core.model import Model
+from langspan.models.core.work import Job, TokenRequest
+from langspan.models.engines.vllm.environment import usable_environment
+from langspan.models.engines.vllm.session import VllmSession
 from langspan.study.cells import grid_cells
 from langspan.study.config.complete import PAPER_GRID_RANKS
 

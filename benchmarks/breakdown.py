@@ -11,9 +11,9 @@ from unittest.mock import patch
 from benchmarks import workload
 from benchmarks.efficiency import matmul_rate, operations
 from benchmarks.timing import timed
-from langspan.models.local.fast import decode, kv_cache, packing
-from langspan.models.local.fast.engine import ModelRunner
-from langspan.models.local.fast.linear import Product
+from langspan.models.engines.fast import decode, kv_cache, packing
+from langspan.models.engines.fast.engine import ModelRunner
+from langspan.models.engines.fast.linear import Product
 
 PARTS = ("weights", "attention")
 

@@ -11,8 +11,8 @@ import torch
 
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
-from langspan.models.local.activations import DUMP_PROMPTS, dump_activations
-from langspan.models.local.model import Model
+from langspan.models.core.activations import DUMP_PROMPTS, dump_activations
+from langspan.models.core.model import Model
 from langspan.storage.activations import Activations
 
 BATCH = 16

@@ -10,8 +10,8 @@ from transformers import ContinuousBatchingConfig, GenerationConfig
 from benchmarks import workload
 from benchmarks.timing import timed
 from langspan.data.generation import Response
-from langspan.models.local.model import Model
-from langspan.models.local.plain import ROWS, PlainEngine
+from langspan.models.core.model import Model
+from langspan.models.engines.plain import ROWS, PlainEngine
 
 
 def with_hooks(model: Model, prompts: list[str], arms: dict, new_tokens: int) -> dict[str, list[Response]]:

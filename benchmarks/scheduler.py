@@ -14,11 +14,11 @@ from transformers import AutoTokenizer
 
 from benchmarks import workload
 from langspan.data.generation import Decoding
-from langspan.models.local.arms import Arm
-from langspan.models.local.fast.engine import plan
-from langspan.models.local.fast.kv_cache import KVCache, Scheduled
-from langspan.models.local.fast.scheduler import Scheduler
-from langspan.models.local.work import Job, TokenRequest, Tokens, batched
+from langspan.models.core.arms import Arm
+from langspan.models.core.work import Job, TokenRequest, Tokens, batched
+from langspan.models.engines.fast.engine import plan
+from langspan.models.engines.fast.kv_cache import KVCache, Scheduled
+from langspan.models.engines.fast.scheduler import Scheduler
 from langspan.project import ROOT
 
 LIMIT, END = 16_384, 0

@@ -9,7 +9,7 @@ from benchmarks import workload
 from benchmarks.generation import report, with_hooks
 from benchmarks.timing import timed
 from langspan.edit import shift
-from langspan.models.local.plain import ROWS
+from langspan.models.engines.plain import ROWS
 
 
 def main(args: argparse.Namespace) -> None:

@@ -12,8 +12,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
 
 from langspan.edit import Edit
-from langspan.models.local.model import Model
-from langspan.models.local.session import Session
+from langspan.models.core.model import Model
+from langspan.models.core.session import Session
 from langspan.project import ROOT
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -5,7 +5,7 @@ import torch
 
 from langspan.edit import Edit, shift
 from langspan.models.backend import in_order
-from langspan.models.local.backend import LocalBackend
+from langspan.models.core.backend import LocalBackend
 
 
 def backend(model):

@@ -8,7 +8,7 @@ import pytest
 
 from answering import GERMAN, responses
 from langspan import InputError
-from langspan.models.server import connection
+from langspan.models.servers import connection
 from models.server.mock_chat import chat_server
 
 READING = "a.csv b.csv --workers 1"

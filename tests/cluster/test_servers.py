@@ -15,7 +15,7 @@ from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
-from langspan.models.server.launch import running_server
+from langspan.models.servers.launch import running_server
 from langspan.project import RESOURCES
 from langspan.study.config.server import ServerSettings
 from tiny import save_tiny_model

@@ -5,8 +5,8 @@ from itertools import count
 import pytest
 
 from langspan.errors import InputError
-from langspan.models.server import connection
-from langspan.models.server.chat import chat_record
+from langspan.models.servers import connection
+from langspan.models.servers.chat import chat_record
 from langspan.stages.inputs import Inputs
 from langspan.stages.models import keep_record
 from langspan.stages.responses import response_folder

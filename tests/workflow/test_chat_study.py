@@ -11,7 +11,7 @@ from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.errors import InputError
 from langspan.models.opening import open_backend
-from langspan.models.server.chat import chat_record
+from langspan.models.servers.chat import chat_record
 from langspan.stages.checks import check_study
 from langspan.stages.responses import respond, response_folder, response_place
 from langspan.storage import write_rows

@@ -14,21 +14,21 @@ if TYPE_CHECKING:
     from langspan.geometry.operators import fit_edit
     from langspan.geometry.subspaces import fit_subspace
     from langspan.integrations.rewards import reward
-    from langspan.models.local.hooks import apply_edits
-    from langspan.models.local.model import Model
+    from langspan.models.core.hooks import apply_edits
+    from langspan.models.core.model import Model
     from langspan.scoring import score
     from langspan.scoring.spans import Span, spans
     from langspan.statistics.comparison import compare
 
 _HOMES = {
-    "apply_edits": "models.local.hooks",
+    "apply_edits": "models.core.hooks",
     "build_prompt": "data.prompts",
     "compare": "statistics.comparison",
     "function_edit": "edit",
     "shift": "edit",
     "Edit": "edit",
     "InputError": "errors",
-    "Model": "models.local.model",
+    "Model": "models.core.model",
     "capture": "geometry.capture",
     "fit_edit": "geometry.operators",
     "fit_subspace": "geometry.subspaces",

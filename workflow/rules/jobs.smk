@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import cache
 
-from langspan.models.vllm.environment import find_environment
+from langspan.models.engines.vllm.environment import find_environment
 from langspan.stages import servers
 from langspan.stages.checks import check_vllm, vllm_folder
 from langspan.stages.models import folder_digests

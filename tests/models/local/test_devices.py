@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 
 import langspan
 from langspan.models import checkpoints
-from langspan.models.local import devices
+from langspan.models.core import devices
 from langspan.models.opening import open_backend
 from langspan.study.config.server import ServerSettings
 

@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from langspan import InputError
-from langspan.models.local.hooks import apply_edits
+from langspan.models.core.hooks import apply_edits
 from references import argmax_loop, random_edit, random_shift
 
 PROMPT = "Zwei Äpfel"

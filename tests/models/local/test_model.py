@@ -14,7 +14,7 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 import langspan
 from langspan import InputError
 from langspan.data.generation import Decoding, Request
-from langspan.models.local.sampling import next_tokens
+from langspan.models.core.sampling import next_tokens
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage.activations import BEFORE_THINK, Activations
 from references import argmax_loop, backend, block_outputs, generate, random_edit

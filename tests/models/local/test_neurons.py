@@ -10,8 +10,8 @@ from transformers import AutoModelForCausalLM
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
 from langspan.models.backend import in_order
-from langspan.models.local.generation import generate
-from langspan.models.local.neurons import neuron_statistics, with_neurons
+from langspan.models.core.generation import generate
+from langspan.models.core.neurons import neuron_statistics, with_neurons
 from tiny import save_tiny_model
 
 TEXTS = [[5, 6, 7, 8, 9], [40, 41]]

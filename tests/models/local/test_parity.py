@@ -12,10 +12,11 @@ import langspan
 from langspan.data.generation import Decoding, Request
 from langspan.edit import function_edit
 from langspan.errors import InputError
-from langspan.models.local import plain, selection
-from langspan.models.local.fast import attention, decode, kv_cache, scheduler
-from langspan.models.local.fast import engine as fast
-from langspan.models.local.fast.blocks import ARCHITECTURES
+from langspan.models.core import selection
+from langspan.models.engines import plain
+from langspan.models.engines.fast import attention, decode, kv_cache, scheduler
+from langspan.models.engines.fast import engine as fast
+from langspan.models.engines.fast.blocks import ARCHITECTURES
 from references import argmax_loop, generate, random_edit, random_shift
 from tiny import DEVICE, FAMILIES, save_tiny_model
 

@@ -5,7 +5,7 @@ import pytest
 from langspan.data.generation import Decoding, Prefix, Request
 from langspan.errors import InputError
 from langspan.models.backend import in_order, refuse_edits
-from langspan.models.local.generation import generate
+from langspan.models.core.generation import generate
 
 TEXT = "Решим по шагам."
 

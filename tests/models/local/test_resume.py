@@ -14,9 +14,9 @@ import torch
 
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
-from langspan.models.local import generation
-from langspan.models.local.fast import decode
-from langspan.models.local.fast import engine as fast
+from langspan.models.core import generation
+from langspan.models.engines.fast import decode
+from langspan.models.engines.fast import engine as fast
 from langspan.storage import Arrays
 from references import backend, generate, random_edit, random_shift
 
@@ -25,7 +25,7 @@ REQUESTS = [Request(prompt, seed=i) for i, prompt in enumerate(PROMPTS)]
 SAMPLED = Decoding(24, temperature=0.8)
 JOB = """
 import json, sys, langspan
-from langspan.models.local.backend import LocalBackend
+from langspan.models.core.backend import LocalBackend
 
 model = LocalBackend(langspan.Model(sys.argv[1], dtype="bfloat16", batch_tokens=256)._session)
 model.dump_activations({"de": json.loads(sys.argv[2])}, {"de": "de.safetensors"}, "progress", {})

@@ -9,8 +9,8 @@ from transformers import PreTrainedTokenizerFast
 
 from langspan.data.generation import Decoding, Request, Script
 from langspan.models.backend import in_order
-from langspan.models.local.generation import generate
-from langspan.models.local.script_mask import BANNED, script_mask
+from langspan.models.core.generation import generate
+from langspan.models.core.script_mask import BANNED, script_mask
 from langspan.models.tokenizer import ChatTokenizer
 
 END = 1000

@@ -10,9 +10,9 @@ from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
-from langspan.models.server import connection
-from langspan.models.server.dialects import DIALECTS, Call
-from langspan.models.server.rendering import Renderer
+from langspan.models.servers import connection
+from langspan.models.servers.dialects import DIALECTS, Call
+from langspan.models.servers.rendering import Renderer
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.study.config.server import ServerSettings
 from models.server import mock_server

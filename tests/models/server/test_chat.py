@@ -14,8 +14,8 @@ from langspan.data.generation import Decoding, Request, Response
 from langspan.errors import InputError
 from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
-from langspan.models.server import connection
-from langspan.models.server.chat import chat_record
+from langspan.models.servers import connection
+from langspan.models.servers.chat import chat_record
 from langspan.study.config.server import ServerSettings
 from models.server.mock_chat import chat_server
 from references import random_edit
@@ -385,6 +385,6 @@ def test_settings_that_contradict_the_study_are_refused(mock, settings, message)
 
 def test_it_loads_no_model_library():
     code = (
-        "import sys, langspan.models.opening, langspan.models.server.chat; sys.exit('torch' in sys.modules)"
+        "import sys, langspan.models.opening, langspan.models.servers.chat; sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from langspan.models.vllm.environment import VARIABLE
+from langspan.models.engines.vllm.environment import VARIABLE
 from langspan.project import ROOT
 
 

@@ -9,8 +9,8 @@ import pytest
 import langspan
 from langspan.data.generation import Decoding, Request
 from langspan.models.backend import in_order
+from langspan.models.engines.vllm.session import OPTIONS_VARIABLE, VllmSession
 from langspan.models.tokenizer import ChatTokenizer
-from langspan.models.vllm.session import OPTIONS_VARIABLE, VllmSession
 from references import generate, random_edit, random_shift
 from tiny import save_tiny_model
 

@@ -3,7 +3,7 @@
 import json
 import sysconfig
 
-from langspan.models.vllm.environment import pinned_version
+from langspan.models.engines.vllm.environment import pinned_version
 
 
 def stand_in_environment(folder, program="#!/bin/sh\n", driver="exit 1", **facts):

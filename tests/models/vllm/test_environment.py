@@ -9,10 +9,15 @@ import pytest
 
 import langspan
 from langspan.errors import InputError
-from langspan.models.vllm import environment
-from langspan.models.vllm.environment import VARIABLE, find_environment, read_environment, usable_environment
-from langspan.models.vllm.failure import cause_of_death
-from langspan.models.vllm.session import OPTIONS_VARIABLE
+from langspan.models.engines.vllm import environment
+from langspan.models.engines.vllm.environment import (
+    VARIABLE,
+    find_environment,
+    read_environment,
+    usable_environment,
+)
+from langspan.models.engines.vllm.failure import cause_of_death
+from langspan.models.engines.vllm.session import OPTIONS_VARIABLE
 from models.vllm.stand_in import stand_in_environment
 from tiny import save_tiny_model
 

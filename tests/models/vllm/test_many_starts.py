@@ -10,7 +10,7 @@ import yaml
 import langspan
 from langspan.cluster.slurm import Site
 from langspan.errors import InputError
-from langspan.models.vllm import slots
+from langspan.models.engines.vllm import slots
 from models.vllm.inside_vllm import PROMPTS, arms, assert_as_in_transformers, save_model, vllm_session
 from tiny import save_tiny_adapter
 from workflow.tiny_study import offline, snakemake, tiny_config

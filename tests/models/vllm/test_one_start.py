@@ -9,9 +9,9 @@ from langspan.data.generation import Decoding, Prefix, Request, Script
 from langspan.edit import function_edit
 from langspan.errors import InputError
 from langspan.models.backend import in_order
-from langspan.models.local import generation
-from langspan.models.local.work import Job, TokenRequest
-from langspan.models.vllm import slots
+from langspan.models.core import generation
+from langspan.models.core.work import Job, TokenRequest
+from langspan.models.engines.vllm import slots
 from models.vllm.inside_vllm import (
     PROMPTS,
     WIDTH,

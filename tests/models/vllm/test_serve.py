@@ -11,9 +11,9 @@ from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
-from langspan.models.server.chat import chat_record
-from langspan.models.server.dialects import DIALECTS
-from langspan.models.server.launch import running_server
+from langspan.models.servers.chat import chat_record
+from langspan.models.servers.dialects import DIALECTS
+from langspan.models.servers.launch import running_server
 from langspan.study.config.server import ServerSettings
 from models.vllm.inside_vllm import GREEDY, PROMPTS, save_model
 

@@ -9,10 +9,10 @@ import torch
 
 import langspan
 from langspan.edit import DECODE, PREFILL
-from langspan.models.vllm import proof
-from langspan.models.vllm.inside.langspan_hooks import HOOKS
-from langspan.models.vllm.session import prefix_depths
-from langspan.models.vllm.slots import Layout, slot_arrays, slot_columns
+from langspan.models.engines.vllm import proof
+from langspan.models.engines.vllm.inside.langspan_hooks import HOOKS
+from langspan.models.engines.vllm.session import prefix_depths
+from langspan.models.engines.vllm.slots import Layout, slot_arrays, slot_columns
 from models.vllm.inside_vllm import WIDTH, arms, save_model
 from references import random_edit
 from tiny import save_tiny_adapter

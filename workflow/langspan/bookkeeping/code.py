@@ -14,11 +14,16 @@ SCRIPTS = ROOT / "workflow" / "scripts"
 
 # The stages whose results are kept across upgrades, and the library's files that decide those results.
 # Their digest reruns nothing: with it a report tells what old code has made.
-_MODEL = ("data/prompts.py", "models/tokenizer.py", "models/adapters.py", "models/local/**/*.py")
+_MODEL = (
+    "data/prompts.py",
+    "models/tokenizer.py",
+    "models/adapters.py",
+    "models/core/*.py",
+    "models/engines/**/*.py",
+)
 _RESPONSES = (
     *_MODEL,
-    "models/server/*.py",
-    "models/vllm/**/*.py",
+    "models/servers/*.py",
     "edit.py",
     "stages/arms.py",
     "stages/responses.py",

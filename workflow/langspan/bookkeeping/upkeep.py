@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
+from langspan.legacy.history import FORMER_PLACE, earlier_history
 from langspan.stages.responses import same_edit, stored_row
 from langspan.storage import read_rows, write_text
 from langspan.storage.models import keep_record
 from langspan.storage.recipes import Recipe, noted, read_recipe, read_recipes, recipe_path, write_recipe
 from langspan.storage.responses import ResponseStore
 from langspan.storage.store import FOLDERS, damaged, link, set_aside
-from langspan.study.earlier_history import FORMER_PLACE, earlier_history
 from langspan.study.history import history_path, write_history
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def every_recipe(results: Path) -> dict[Path, Recipe]:
     """The recipe of each unchanged output, those of earlier releases too. It writes nothing."""
     if ever_run(results) or not results.is_dir():
         return read_recipes(results)
-    from langspan.bookkeeping.migration import earlier_recipes
+    from langspan.legacy.migration import earlier_recipes
 
     return earlier_recipes(results)
 
@@ -64,7 +64,7 @@ def secure(results: Path) -> None:
         set_aside(path, results)
     remove(results, [output for output in noted(results).values() if not output.exists()])
     if results.is_dir() and not ever_run(results):
-        from langspan.bookkeeping.migration import adopt
+        from langspan.legacy.migration import adopt
 
         adopt(results)
     for path, recipe in read_recipes(results).items():

@@ -66,7 +66,7 @@ def doctor(
 
 def _examine(study: "Study", device: str | None) -> bool:
     """Check the engines on each of the study's models, try its servers, and time the edited model."""
-    from langspan.models.local import diagnosis
+    from langspan.models.core import diagnosis
     from langspan.models.tokenizer import ChatTokenizer
 
     # vLLM has a torch of its own, but the dumps run on ours.
@@ -100,7 +100,7 @@ def _report(subject: str, check: Callable[[], tuple[bool, str]]) -> bool:
 
 
 def _chat_api(server: "ServerSettings") -> tuple[bool, str]:
-    from langspan.models.server.chat import chat_record
+    from langspan.models.servers.chat import chat_record
 
     return True, f"{server.url} answers as {chat_record(server)['served']['answers_as'] or server.model}"
 
@@ -123,10 +123,10 @@ def _measure(study: "Study", device: str | None) -> tuple[bool, str]:
     """Start the study's engine on the real weights, as a job would."""
     from langspan.cluster.costs import REFERENCE, SMALLEST_SCALE, shape
     from langspan.edit import shift
-    from langspan.models.local import devices, diagnosis
-    from langspan.models.local.session import Session
+    from langspan.models.core import devices, diagnosis
+    from langspan.models.core.session import Session
+    from langspan.models.engines.vllm.session import VllmSession
     from langspan.models.tokenizer import ChatTokenizer
-    from langspan.models.vllm.session import VllmSession
 
     model, compute = study.models[study.grid.model], study.compute
     tokenizer = ChatTokenizer(model.path, model.revision, chat_template=model.chat_template)
@@ -165,8 +165,8 @@ def _on_a_node(study: "Study", config: Path, device: Device) -> int:
 
     from langspan.cluster import costs, slurm
     from langspan.models import checkpoints
+    from langspan.models.engines.vllm.environment import find_environment
     from langspan.models.tokenizer import ChatTokenizer
-    from langspan.models.vllm.environment import find_environment
     from langspan.stages.checks import vllm_folder
     from langspan.study.shards import shards
 

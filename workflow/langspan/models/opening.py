@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from langspan.errors import InputError
 from langspan.models import adapters, checkpoints
 from langspan.models.backend import Backend
-from langspan.models.vllm.environment import usable_environment
+from langspan.models.engines.vllm.environment import usable_environment
 from langspan.storage import PathLike
 from langspan.study.config.server import ServerSettings
 
 if TYPE_CHECKING:
-    from langspan.models.local.backend import LocalBackend
+    from langspan.models.core.backend import LocalBackend
     from langspan.models.tokenizer import ChatTokenizer
 
 
@@ -36,7 +36,7 @@ def open_backend(
 ) -> Iterator[Backend]:
     """The model in this process, inside vLLM, or behind a `server`. What it starts is stopped on exit."""
     if server and server.kind == "chat":
-        from langspan.models.server.chat import ChatBackend
+        from langspan.models.servers.chat import ChatBackend
 
         yield ChatBackend(server, record, reasoning_marks)
         return
@@ -46,7 +46,7 @@ def open_backend(
         "reasoning_marks": reasoning_marks,
     }
     if server is None and engine == "vllm":
-        from langspan.models.vllm.session import VllmSession
+        from langspan.models.engines.vllm.session import VllmSession
 
         tokenizer = open_tokenizer(record, **prompting)
         with closing(VllmSession(tokenizer, dtype, device, batch_tokens, adapter, gpus)) as session:
@@ -64,14 +64,14 @@ def open_backend(
             **prompting,
         )
         return
-    from langspan.models.server.backend import ServerBackend
+    from langspan.models.servers.backend import ServerBackend
 
     if adapter := adapter or adapters.locate(checkpoints.folder(record), None):
         raise InputError(f"A server cannot apply the adapter {adapter}: run this model without `server`.")
     if device == "cuda" and server.starts_vllm:
         usable_environment(device, server.environment, any_release=True)
     elif device == "cuda" and server.url is None:
-        from langspan.models.local import devices
+        from langspan.models.core import devices
 
         devices.resolve(device, dtype)  # stops without a GPU, where some servers would take the CPU
     with closing(ServerBackend(server, record, open_tokenizer(record, **prompting), dtype, gpus)) as backend:
@@ -95,9 +95,9 @@ def open_local(
 
     The engine `vllm` is only for generation, and means `auto` here.
     """
-    from langspan.models.local import devices
-    from langspan.models.local.backend import LocalBackend
-    from langspan.models.local.session import Session
+    from langspan.models.core import devices
+    from langspan.models.core.backend import LocalBackend
+    from langspan.models.core.session import Session
 
     tokenizer = open_tokenizer(
         record, thinking=thinking, chat_template=chat_template, reasoning_marks=reasoning_marks

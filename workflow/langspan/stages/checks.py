@@ -6,7 +6,7 @@ from pathlib import Path
 
 from langspan.errors import InputError
 from langspan.models import checkpoints
-from langspan.models.vllm.environment import environment_to_build, find_environment
+from langspan.models.engines.vllm.environment import environment_to_build, find_environment
 from langspan.stages.methods.checks import arm_extents, check_extents
 from langspan.stages.models import folder_digests
 from langspan.study.config import Study

@@ -22,7 +22,7 @@ from langspan.edit import Edit
 from langspan.models import checkpoints
 from langspan.models.backend import Backend
 from langspan.models.opening import open_backend
-from langspan.models.server.chat_reply import as_reasoning, cut_unmarked, starts_in_reasoning
+from langspan.models.servers.chat_reply import as_reasoning, cut_unmarked, starts_in_reasoning
 from langspan.scoring.forced import FORCED
 from langspan.stages import keys
 from langspan.stages.inputs import Inputs, model_options

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from langspan.errors import InputError
-from langspan.models.server.chat import chat_record, chat_settings
-from langspan.models.server.connection import Busy, Connection
-from langspan.models.server.served import listed
+from langspan.models.servers.chat import chat_record, chat_settings
+from langspan.models.servers.connection import Busy, Connection
+from langspan.models.servers.served import listed
 from langspan.stages.inputs import Inputs
 from langspan.stages.keys import last_served_file, server_claim_file
 from langspan.stages.models import Record, stored_records

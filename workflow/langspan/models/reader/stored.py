@@ -10,9 +10,9 @@ from typing import Any
 
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
-from langspan.models.server.chat import ChatBackend, chat_record, chat_settings
-from langspan.models.server.connection import Busy, Connection
-from langspan.models.server.served import listed
+from langspan.models.servers.chat import ChatBackend, chat_record, chat_settings
+from langspan.models.servers.connection import Busy, Connection
+from langspan.models.servers.served import listed
 from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.storage.responses import ResponseStore

@@ -1,4 +1,4 @@
-"""Tokens with letters of another script cannot be written. `models.local.script_mask` finds them."""
+"""Tokens with letters of another script cannot be written. `models.core.script_mask` finds them."""
 
 from typing import TYPE_CHECKING, Any, Literal
 

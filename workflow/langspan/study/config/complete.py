@@ -8,6 +8,7 @@ from langspan.data.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError
 from langspan.geometry.vocabulary import default_rank
+from langspan.legacy.history import earlier_history
 from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
 from langspan.statistics import Split
@@ -18,7 +19,6 @@ from langspan.study.config.corpora import complete_corpora
 from langspan.study.config.methods import MethodSettings
 from langspan.study.config.schema import ModelSettings, Run, Study
 from langspan.study.config.server import ServerSettings
-from langspan.study.earlier_history import earlier_history
 from langspan.study.fields import Sampled, require
 from langspan.study.history import Problem, problems_of, read_history
 from langspan.study.names import checked_cells, checked_condition, known_model, language_codes, narrowest

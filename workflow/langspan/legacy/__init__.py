@@ -1,0 +1,1 @@
+"""What earlier releases stored, and how a study takes it over."""

@@ -1,0 +1,134 @@
+"""Turns requests into tokens for an engine, and its output into responses as they finish."""
+
+import hashlib
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from langspan.data.generation import Decoding, Messages, Neurons, Prefix, Request, Response, Script
+from langspan.errors import InputError
+from langspan.models.backend import Arms, Finished, asked_arms
+from langspan.models.core.arms import checked_arm
+from langspan.models.core.script_mask import script_mask
+from langspan.models.core.work import Job, TokenRequest, digest_of
+from langspan.models.tokenizer import ChatTokenizer
+from langspan.storage import PathLike
+from langspan.storage.digests import digest
+from langspan.storage.progress import Progress
+from langspan.terminal import progress_bar
+
+SAVE_SECONDS = 60.0  # between two snapshots of a job's tokens
+Askers = dict[tuple[int, int, int], list[int]]  # a prompt, an arm and a seed → the requests that ask for them
+
+
+class Loaded(Protocol):
+    """A model that can run a job: a `Session` in this process, or a `VllmSession`."""
+
+    tokenizer: ChatTokenizer
+    layers: int
+    width: int
+
+    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
+        """Continue each request's `output`. Yields those finished, which may be none, at every chance."""
+
+    def settings(self) -> dict[str, Any]:
+        """The model's part of what a job's result depends on."""
+
+
+def generate(
+    session: Loaded,
+    requests: Sequence[Request],
+    arms: Arms,
+    decoding: Decoding,
+    progress_folder: PathLike | None,
+    *,
+    max_rows: int | None = None,
+) -> Iterator[Finished]:
+    """`Backend.generate` for a loaded model. Requests that must give the same tokens are generated once."""
+    if max_rows is not None and max_rows < 1:
+        raise InputError(f"max_rows must be at least 1, not {max_rows}.")
+    tokenizer = session.tokenizer
+    named = {
+        name: checked_arm(f"Arm {name!r}", edits, session.layers, session.width)
+        for name, edits in asked_arms(requests, arms).items()
+    }
+    if any(arm.has_function for arm in named.values()):
+        progress_folder = None  # a function has no digest by which another process would know it
+    encoded = tokenizer.encode_all(requests, decoding.max_new_tokens)
+
+    prompts, distinct_arms = sorted(set(encoded)), sorted(set(named.values()))
+    prompt_index = {tokens: i for i, tokens in enumerate(prompts)}
+    arm_index = {name: distinct_arms.index(arm) for name, arm in named.items()}
+    # The requests of one script and one set of neurons are a job of their own.
+    parts: dict[tuple[Script | None, Neurons], Askers] = defaultdict(lambda: defaultdict(list))
+    for i, (request, tokens) in enumerate(zip(requests, encoded, strict=True)):
+        key = prompt_index[tokens], arm_index[request.arm], 0 if decoding.greedy else request.seed
+        parts[request.script, request.neurons][key].append(i)
+    opens_reasoning = cache(tokenizer.opens_reasoning)
+
+    def answers(done: TokenRequest, askers: Askers) -> Finished:
+        @cache
+        def response(prefix: Prefix | None, messages: Messages) -> Response:
+            tokens = [*tokenizer.encode_prefix(prefix, messages), *done.output]
+            return tokenizer.response(tokens, len(done.output) == limit, opens_reasoning(messages))
+
+        indices, limit = askers[done.prompt, done.arm, done.seed], decoding.max_new_tokens
+        return [(i, response(requests[i].prefix, requests[i].messages)) for i in indices]
+
+    layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}{postfix}]"  # no estimate: many end at once
+    total = sum(map(len, parts.values()))
+    with progress_bar(total=total, desc="Generating", bar_format=layout, miniters=0) as bar:
+        written = 0
+
+        def count_tokens(tokens: int) -> None:
+            nonlocal written
+            written += tokens
+            bar.set_postfix_str(f"{written} tokens", refresh=False)
+            bar.update(0)
+
+        for (script, neurons), askers in parts.items():
+            mask = script_mask(script, tokenizer.spellings(), tokenizer.control_tokens()) if script else None
+            job = Job(
+                prompts, distinct_arms, decoding, tokenizer.end_tokens, max_rows, count_tokens, mask, neurons
+            )
+            queue = [TokenRequest(*key) for key in sorted(askers)]
+            steps = session.steps(job, queue)
+            if progress_folder is not None:
+                settings = [session.settings(), asdict(decoding), sorted(tokenizer.end_tokens), max_rows]
+                own = digest(script and asdict(script), neurons) if script or neurons else ""
+                steps = _with_snapshots(steps, job, queue, Progress(Path(progress_folder, own), settings))
+            for finished in filter(None, steps):
+                bar.update(len(finished))
+                yield [pair for done in finished for pair in answers(done, askers)]
+
+
+def _with_snapshots(
+    steps: Iterator[list[TokenRequest]], job: Job, queue: Sequence[TokenRequest], progress: Progress
+) -> Iterator[list[TokenRequest]]:
+    """Start from the last snapshot of every request's tokens, and take a new one now and then.
+
+    Starting unfinished requests again would give only the long responses a second draw in bfloat16.
+    """
+    prompts = [digest_of([tokens]) for tokens in job.prompts]
+    arms = [hashlib.sha256(repr((arm.prefill, arm.decode)).encode()).hexdigest() for arm in job.arms]
+    named = {f"{prompts[r.prompt][:24]} {arms[r.arm][:24]} {r.seed}": r for r in queue}
+    for name, (output, finished) in (progress.load("tokens") or {}).items():
+        if name in named:
+            named[name].output, named[name].finished = output, finished
+
+    def save() -> float:
+        progress.save(
+            "tokens", {n: (r.output, r.finished) for n, r in named.items() if r.output or r.finished}
+        )
+        return time.monotonic()
+
+    saved = time.monotonic()
+    for step in steps:
+        if time.monotonic() - saved >= SAVE_SECONDS:
+            saved = save()
+        yield step
+    save()

@@ -1,0 +1,1 @@
+"""What generates from local weights: transformers' `generate()`, the fast engine, and vLLM."""

@@ -1,0 +1,116 @@
+"""A model's blocks, run one at a time on packed tokens with attention supplied by the caller."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+from langspan.models.engines.fast.attention import Attention
+from langspan.models.engines.fast.fused import FusedBlock, complex_rotation, fusable
+from langspan.models.engines.fast.linear import PackedLinear, packing_pays
+
+# Embedding, rotary blocks with full causal attention, norm, head, and between them at most a multiplier.
+# The tests hold each against the plain engine.
+ARCHITECTURES = (
+    "cohere",
+    "glm",
+    "glm4",
+    "granite",
+    "granitemoehybrid",
+    "llama",
+    "mistral",
+    "olmo2",
+    "phi3",
+    "qwen2",
+    "qwen3",
+    "qwen3_moe",
+    "smollm3",
+)
+
+
+def obstacle(network: Any) -> str | None:
+    """Why these blocks would not compute exactly what the network does; None if they would."""
+    config = network.config.get_text_config()
+    window = getattr(config, "sliding_window", None)
+    kinds = set(getattr(config, "layer_types", None) or ["sliding_attention"])
+    if getattr(config, "attn_logit_softcapping", None) or getattr(config, "final_logit_softcapping", None):
+        return "it soft-caps its logits"
+    if window and window < config.max_position_embeddings and kinds != {"full_attention"}:
+        return "it attends through a sliding window"
+    if kinds - {"attention", "full_attention", "sliding_attention"}:
+        return "it is a hybrid, with blocks that do not attend to all earlier tokens"
+    if network.config.model_type not in ARCHITECTURES:
+        return f"its architecture, {network.config.model_type}, is not one of {', '.join(ARCHITECTURES)}"
+    if network.base_model.rotary_emb is None:
+        return "it has no rotary embedding"
+    if config.rope_parameters["rope_type"] not in ("default", "linear", "llama3", "yarn"):
+        return "its rotary embedding changes with the length of the batch"
+    if getattr(config, "quantization_config", None):
+        return "its weights are quantised"
+    if {parameter.device for parameter in network.parameters()} != {network.device}:
+        return "it is spread over several devices"
+    return None
+
+
+class Blocks:
+    """Fused blocks where they apply, else copies of the network's modules. The network stays as loaded."""
+
+    def __init__(self, network: Any) -> None:
+        self.device: torch.device = network.device
+        self.dtype: torch.dtype = network.dtype
+        self._decoder, packed = network.base_model, packing_pays(network)
+        self.fused = packed and self.dtype == torch.float32 and fusable(network)
+        config = copy.deepcopy(network.config)
+        config._attn_implementation_internal = "langspan"
+        shared: dict[int, Any] = {id(x): x for x in (*network.parameters(), *network.buffers())}
+        shared[id(network.config)] = config
+
+        def copied(module: nn.Module) -> nn.Module:
+            shared.update(
+                {id(m): PackedLinear(m) for m in module.modules() if packed and type(m) is nn.Linear}
+            )
+            return copy.deepcopy(module, shared)
+
+        self._head = copied(network.lm_head)
+        self._blocks: list[Callable[[Tensor, Tensor, Attention], Tensor]] = [
+            FusedBlock(block) if self.fused else partial(_run, copied(block))
+            for block in self._decoder.layers
+        ]
+        # Granite scales its embeddings and divides its logits; Cohere multiplies its logits.
+        self._embedding_scale = getattr(config, "embedding_multiplier", 1)
+        self._logit_scale = getattr(config, "logit_scale", 1) / getattr(config, "logits_scaling", 1)
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def embed(self, tokens: list[int], positions: list[int]) -> tuple[Tensor, Tensor]:
+        """The first block's input (tokens, width), and the rotary embedding (any, tokens, ...)."""
+        ids = torch.tensor([tokens, positions], device=self.device)
+        hidden = self._decoder.embed_tokens(ids[0])
+        hidden = hidden if self._embedding_scale == 1 else hidden * self._embedding_scale
+        cos, sin = self._decoder.rotary_emb(hidden[None], ids[1:])
+        return hidden, complex_rotation(cos, sin) if self.fused else torch.cat([cos, sin])
+
+    def run(self, block: int, hidden: Tensor, rotation: Tensor, attention: Attention) -> Tensor:
+        return self._blocks[block](hidden, rotation, attention)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        logits = self._head(self._decoder.norm(hidden))
+        return logits if self._logit_scale == 1 else logits * self._logit_scale
+
+
+def _run(block: nn.Module, hidden: Tensor, rotation: Tensor, attention: Attention) -> Tensor:
+    return block(hidden[None], position_embeddings=rotation.split(1), attend=attention)[0]
+
+
+def _delegate(
+    _module: Any, q: Tensor, k: Tensor, v: Tensor, _mask: Any, *, scaling: float, attend: Attention, **_: Any
+) -> tuple[Tensor, None]:
+    return attend(q[0].transpose(0, 1), k[0].transpose(0, 1), v[0].transpose(0, 1), scaling)[None], None
+
+
+AttentionInterface.register("langspan", _delegate)

@@ -1,0 +1,104 @@
+"""A decoding step for requests of any arms and prefixes, which share every matrix product."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+from langspan.edit import DECODE, Edit
+from langspan.models.core.arms import Arm, Editor
+from langspan.models.engines.fast.attention import Attended, attend, fold, merge, unfold
+from langspan.models.engines.fast.blocks import Blocks
+from langspan.models.engines.fast.kv_cache import KVCache
+
+
+class DecodeStep:
+    """One decoding step for all running requests. Rebuilt when a request joins or ends."""
+
+    def __init__(
+        self, blocks: Blocks, caches: Sequence[KVCache], arms: Sequence[Arm], editor: Editor
+    ) -> None:
+        self._blocks, self._caches, self._editor = blocks, list(caches), editor
+        self.requests = [r for cache in caches for r in cache.requests]
+        self._sizes = [len(cache.requests) for cache in caches]
+        self._edits = _edits_by_block(arms, [r.request.arm for r in self.requests], blocks.device)
+
+        # In this order, the requests that read the same prefix cache are neighbours at every block.
+        order = sorted(range(len(self.requests)), key=lambda i: self.requests[i].prefill_key)
+        self._order = None if order == sorted(order) else torch.tensor(order, device=blocks.device)
+        self._undo = None if self._order is None else self._order.argsort()
+        self._readers: list[list[tuple[int, Tensor, Tensor]]] = []
+        for block in range(len(blocks)):
+            prefixes = (self.requests[i].prefix_cache[block] for i in order)
+            same = [list(run) for _, run in groupby(prefixes, id)]
+            self._readers.append([(len(run), *run[0]) for run in same])
+
+    def logits(self) -> Tensor:
+        """Feed each request its newest token, for which the KV caches have opened a column."""
+        hidden, rotation = self._blocks.embed(
+            [r.request.output[-1] for r in self.requests], [r.prefix + r.cached - 1 for r in self.requests]
+        )
+        for block in range(len(self._blocks)):
+            hidden = self._blocks.run(block, hidden, rotation, partial(self._attention, block))
+            for edit, rows, strengths in self._edits.get(block, ()):
+                hidden[rows] = self._editor.apply(edit, hidden[rows], strengths)
+        return self._blocks.logits(hidden)
+
+    def _attention(self, block: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
+        rows, heads, width = k.shape
+        grouped = q.contiguous().view(rows, heads, -1, width).split_with_sizes(self._sizes)
+        kv = torch.stack((k, v)).split_with_sizes(self._sizes, dim=1)
+        own = [c.attention(block, grouped[i], kv[i], scale) for i, c in enumerate(self._caches)]
+
+        readers = self._readers[block]
+        folded = fold(_rows(q, self._order), heads)
+        queries = folded.split_with_sizes([count * grouped[0].shape[2] for count, _, _ in readers], dim=2)
+        parts = [
+            attend(part, keys, values, scale) if keys.shape[2] else _nothing(part)
+            for part, (_, keys, values) in zip(queries, readers, strict=True)
+        ]
+        out, lse = (_rows(x, self._undo) for x in unfold(_joined(parts, 2), rows))
+        return merge(_joined(own, 0), Attended(out, lse))
+
+
+def _edits_by_block(
+    arms: Sequence[Arm], arm_of_row: Sequence[int], device: torch.device
+) -> dict[int, list[tuple[Edit, Tensor, Tensor]]]:
+    """Per block, each edit of decoding with its rows and their strengths: scaled copies are one edit."""
+    rows_of = defaultdict(list)
+    for row, arm in enumerate(arm_of_row):
+        rows_of[arm].append(row)
+    alike: dict[tuple[int, ...], tuple[Edit, list[int], list[list[float]]]] = {}
+    for arm, rows in rows_of.items():
+        for block, edit in arms[arm].edits.items():
+            if edit.acts_in(DECODE):
+                assert isinstance(edit, Edit)  # a function takes the plain engine
+                _, edited, strengths = alike.setdefault((block, *map(id, edit.arrays)), (edit, [], []))
+                edited += rows
+                strengths += [[float(edit.strength)]] * len(rows)
+    edits = defaultdict(list)
+    for (block, *_), (edit, edited, strengths) in alike.items():
+        edits[block].append(
+            (edit, torch.tensor(edited, device=device), torch.tensor(strengths, device=device))
+        )
+    return edits
+
+
+def _rows(x: Tensor, order: Tensor | None) -> Tensor:
+    return x if order is None else x.index_select(0, order)
+
+
+def _nothing(q: Tensor) -> Attended:
+    """Attention to an empty prefix, which has no share in a merge."""
+    return Attended(torch.zeros_like(q), q.new_full(q.shape[:-1], -torch.inf, dtype=torch.float32))
+
+
+def _joined(parts: list[Attended], dim: int) -> Attended:
+    if len(parts) == 1:
+        return parts[0]
+    return Attended(
+        torch.cat([part.out for part in parts], dim), torch.cat([part.lse for part in parts], dim)
+    )

@@ -1,0 +1,103 @@
+"""The reference engine: transformers' `generate()` on padded batches, with edits as forward hooks."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, takewhile
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, LogitsProcessorList
+
+from langspan.edit import DECODE, PREFILL
+from langspan.models.core.arms import Editor
+from langspan.models.core.hooks import hooked
+from langspan.models.core.neurons import with_neurons
+from langspan.models.core.sampling import next_tokens
+from langspan.models.core.script_mask import Masker
+from langspan.models.core.work import Job, TokenRequest, Tokens, batched
+
+ROWS = 16
+
+
+class PlainEngine:
+    """Runs any causal model, one arm and at most `ROWS` requests at a time."""
+
+    name = "plain"
+
+    def __init__(self, network: Any) -> None:
+        self._network = network
+
+    def generate(
+        self, job: Job, requests: Sequence[TokenRequest], budget: int
+    ) -> Iterator[list[TokenRequest]]:
+        def size(request: TokenRequest) -> int:
+            return len(job.prompts[request.prompt]) + job.decoding.max_new_tokens
+
+        for _, same_arm in groupby(sorted(requests, key=lambda r: (r.arm, size(r))), lambda r: r.arm):
+            for batch in batched(same_arm, size, budget, job.max_rows or ROWS):
+                for request, output in zip(batch, self._generate(job, batch), strict=True):
+                    request.output, request.finished = output, True
+                yield batch
+
+    @torch.inference_mode()
+    def _generate(self, job: Job, batch: Sequence[TokenRequest]) -> list[list[int]]:
+        arm, streams = job.arms[batch[0].arm], [request.stream() for request in batch]
+        tokens, mask = self._padded([job.prompts[request.prompt] for request in batch], "left")
+        phase, editor, masker = PREFILL, Editor(), job.mask and Masker(job.mask)
+
+        def choose(so_far: Tensor, logits: Tensor) -> Tensor:
+            nonlocal phase
+            phase = DECODE
+            if masker:
+                logits = masker(logits, dict(enumerate(so_far[:, tokens.shape[1] :].tolist())))
+            chosen = torch.tensor(next_tokens(logits, job.decoding, streams), device=logits.device)
+            job.count_tokens(len(batch))
+            return torch.full_like(logits, -torch.inf).scatter_(1, chosen[:, None], 0.0)
+
+        ends = sorted(job.end_tokens)
+        settings = GenerationConfig(
+            max_new_tokens=job.decoding.max_new_tokens,
+            do_sample=False,
+            use_cache=True,
+            eos_token_id=ends or None,
+            pad_token_id=ends[0] if ends else 0,
+        )
+        with (
+            with_neurons(self._network, job.neurons),
+            hooked(self._network, lambda block, hidden: editor.at_block(arm, block, phase, hidden)),
+        ):
+            out = self._network.generate(
+                tokens,
+                attention_mask=mask,
+                generation_config=settings,
+                logits_processor=LogitsProcessorList([choose]),
+            )
+        new = out[:, tokens.shape[1] :].tolist()
+        return [list(takewhile(lambda token: token not in job.end_tokens, row)) for row in new]
+
+    @torch.inference_mode()
+    def activations(self, prompts: Sequence[Tokens], picks: Sequence[Sequence[int]], budget: int) -> Tensor:
+        order = sorted(range(len(prompts)), key=lambda i: len(prompts[i]))
+        parts = [
+            self._block_outputs([prompts[i] for i in batch], torch.tensor([picks[i] for i in batch]))
+            for batch in batched(order, lambda i: len(prompts[i]), budget, ROWS)
+        ]
+        return torch.cat(parts)[torch.tensor(order).argsort()]
+
+    def _block_outputs(self, prompts: Sequence[Tokens], picks: Tensor) -> Tensor:
+        outputs = []
+
+        def keep(_: int, hidden: Tensor) -> Tensor:
+            outputs.append(hidden[torch.arange(len(prompts))[:, None], picks].cpu())
+            return hidden
+
+        tokens, mask = self._padded(prompts, "right")  # on the right, padding shifts no position
+        with hooked(self._network, keep):
+            self._network.base_model(input_ids=tokens, attention_mask=mask, use_cache=False)
+        return torch.stack(outputs, dim=2)
+
+    def _padded(self, prompts: Sequence[Tokens], side: str) -> tuple[Tensor, Tensor]:
+        rows = [torch.tensor(prompt) for prompt in prompts]
+        tokens = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1, padding_side=side)
+        tokens = tokens.to(self._network.device)
+        return tokens.clamp(min=0), (tokens >= 0).long()

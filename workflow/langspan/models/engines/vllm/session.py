@@ -1,0 +1,313 @@
+"""A model inside vLLM, with the interface that `local.generation.generate` drives."""
+
+import hashlib
+import json
+import logging
+import os
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NoReturn, cast
+
+import numpy as np
+import torch
+
+from langspan.data.generation import Decoding, Request
+from langspan.errors import InputError
+from langspan.models import adapters
+from langspan.models.backend import Arms, Finished
+from langspan.models.core import devices
+from langspan.models.core.arms import Arm
+from langspan.models.core.generation import generate
+from langspan.models.core.loading import file_states, find_adapter, load_network, local_folder
+from langspan.models.core.memory import check_budget, token_budget, token_bytes
+from langspan.models.core.session import Session
+from langspan.models.core.work import Job, TokenRequest, Tokens
+from langspan.models.engines.vllm import proof, slots
+from langspan.models.engines.vllm.environment import INSIDE, usable_environment
+from langspan.models.engines.vllm.process import Message, VllmProcess
+from langspan.models.engines.vllm.slots import OUTPUTS, BlockEdits, Layout, write_slot
+from langspan.models.tokenizer import ChatTokenizer
+from langspan.storage import PathLike
+
+log = logging.getLogger(__name__)
+
+OPTIONS_VARIABLE = "LANGSPAN_VLLM_OPTIONS"
+# Those of vLLM's arguments that can change a response only by rounding.
+OPTIONS = (
+    *("block_size", "disable_custom_all_reduce", "enforce_eager", "gpu_memory_utilization"),
+    *("max_num_batched_tokens", "max_num_seqs"),
+)
+LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # that vLLM can be started for
+PROOF_TOKENS = 12
+CPU_VARIABLES = {
+    "VLLM_CPU_OMP_THREADS_BIND": "nobind",  # jobs side by side would all be bound to the first cores
+    # glibc would hand each step's large tensors back to the kernel, and fault their pages in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**31),
+}
+
+
+class VllmSession:
+    """A `Backend`. vLLM starts at the first call, with hooks on the blocks that its arms edit, or with
+    `every_block` on all. The other arguments are those of `Model`."""
+
+    def __init__(
+        self,
+        tokenizer: ChatTokenizer,
+        dtype: str | None,
+        device: str | None,
+        batch_tokens: int | None,
+        adapter: PathLike | None,
+        gpus: int = 1,
+        *,
+        every_block: bool = False,
+    ) -> None:
+        if device not in (None, "auto", "cpu", "cuda"):
+            raise InputError(f"device {device!r} cannot be used with vLLM: set CUDA_VISIBLE_DEVICES instead.")
+        check_budget(batch_tokens)
+        self._environment = usable_environment(device)
+        self._on_gpu = bool(self._environment.cuda)
+        # On a CPU, compiling takes minutes and gains nothing.
+        self._options = {"enforce_eager": not self._on_gpu} | _options()
+        self._sparse = self._options["enforce_eager"] and not self._on_gpu
+        self._dtype = dtype or ("bfloat16" if self._on_gpu else "float32")
+        self._number_type = devices.number_type(self._dtype)
+        self.tokenizer, self._batch_tokens, self._gpus = tokenizer, batch_tokens, gpus
+        config = tokenizer.config.get_text_config()
+        self.layers: int = config.num_hidden_layers
+        self.width: int = config.hidden_size
+        if gpus < 1 or config.num_attention_heads % gpus:
+            raise InputError(
+                f"gpus must divide the {config.num_attention_heads} attention heads of {tokenizer.path}, "
+                f"and {gpus} does not."
+            )
+        path, self._adapter = find_adapter(tokenizer.path, tokenizer.source, adapter)
+        self._folder = local_folder(path, tokenizer.source)
+        self._every_block = every_block and tokenizer.config.model_type in OUTPUTS
+        self._running = ExitStack()
+        weakref.finalize(self, self._running.close)
+        self._process: VllmProcess | None = None  # while it waits for a job
+        self._layout, self._jobs = Layout(), 0
+        self.started: Message = {}  # the `device`, `context`, `kv_tokens` and `max_rows` that vLLM found
+        self.proof_errors: list[float] = []
+        self.last_job: Message = {}  # its `preemptions`, and the `most_arms` that were loaded at once
+
+    def generate(
+        self,
+        requests: Sequence[Request],
+        arms: Arms,
+        decoding: Decoding,
+        progress_folder: PathLike | None,
+        *,
+        max_rows: int | None = None,
+    ) -> Iterator[Finished]:
+        return generate(self, requests, arms, decoding, progress_folder, max_rows=max_rows)
+
+    def ran_on(self) -> dict[str, str]:
+        name = self.started.get("device", "unknown")
+        return {"device": f"cuda ({name})" if self._on_gpu else "cpu", "dtype": self._dtype, "engine": "vllm"}
+
+    def close(self) -> None:
+        """Stop vLLM. A further call starts it again."""
+        self._process = None
+        self._running.close()
+
+    def local_session(self) -> Session:
+        """The same model on langspan's own engine, for which vLLM makes room."""
+        if self._process:
+            log.warning("vLLM stops while activations are read, and starts again when it is next needed.")
+            self.close()
+        device = devices.spread(None if self._on_gpu else "cpu", self._gpus)
+        return Session(self.tokenizer, self._dtype, device, "auto", self._batch_tokens, self._adapter)
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise InputError(f"{self.tokenizer.path} cannot run in vLLM: {reason}. Choose the engine auto.")
+
+    def settings(self) -> dict[str, Any]:
+        """What unfinished responses must share to be continued."""
+        files = file_states(self._folder, self._adapter)
+        return {"engine": "vllm", "version": self._environment.version, "dtype": self._dtype, "files": files}
+
+    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
+        """Fill in each request's `output`, and yield those that have just finished at every step."""
+        if any(arm.has_function for arm in job.arms):
+            self._refuse("an edit is a Python function")
+        if job.neurons:
+            self._refuse("an arm sets MLP neurons")
+        yield [request for request in requests if request.finished]
+        queue = sorted((request for request in requests if not request.finished), key=lambda r: r.arm)
+        if not queue:
+            return
+        self.start([_edits(arm) for arm in job.arms])
+        decoding = job.decoding
+        longest = max(len(job.prompts[request.prompt]) for request in queue) + decoding.max_new_tokens
+        if longest > self.started["context"]:
+            raise InputError(
+                f"A request may reach {longest} tokens, and vLLM has memory for {self.started['context']}: "
+                "raise `batch_tokens` if it is set, use more `gpus`, or lower max_new_tokens."
+            )
+        sampling = {"temperature": decoding.temperature, "top_p": decoding.top_p, "top_k": decoding.top_k}
+        for news in self._run(job, queue, sampling | {"stop_token_ids": sorted(job.end_tokens)}):
+            for index, tokens, finished, _ in news:
+                queue[index].output += [token for token in tokens if token not in job.end_tokens]
+                queue[index].finished = finished
+            job.count_tokens(len(news))
+            yield [queue[index] for index, _, finished, _ in news if finished]
+        log.info(
+            "vLLM preempted %(preemptions)d times, with up to %(most_arms)d arms at once.", self.last_job
+        )
+
+    def _run(self, job: Job, queue: Sequence[TokenRequest], sampling: Message) -> Iterator[list[Any]]:
+        """Each step's news: a request's index, new tokens, whether it has finished, and log-probabilities."""
+        process, self._process = self._process, None  # no later job may read an interrupted one's replies
+        assert process
+        self._jobs += 1
+        depths = prefix_depths(job.prompts)
+        requests = [
+            {
+                "prompt": request.prompt,
+                "arm": request.arm,
+                "output": request.output,
+                "salt": f"{self._jobs} {request.arm} {depths[request.prompt]}",  # a prefix cache of its own
+                "sampling": {"max_tokens": job.decoding.max_new_tokens - len(request.output)}
+                | ({} if job.decoding.greedy else {"seed": request.seed}),
+                "mask_state": job.mask and job.mask.after(request.output),
+            }
+            for request in queue
+        ]
+        message: dict[str, Any] = {
+            "prompts": job.prompts,
+            "requests": requests,
+            "sampling": sampling,
+            "max_rows": job.max_rows,
+        }
+        with TemporaryDirectory(prefix="langspan-slots-") as folder:
+            arms = [write_slot(_edits(arm), Path(folder, f"{i}.npz")) for i, arm in enumerate(job.arms)]
+            if job.mask:
+                message["mask"] = str(Path(folder, "mask.npz"))
+                np.savez(Path(folder, "mask.npz"), **vars(job.mask))
+            process.send(message | {"arms": arms})
+            while "news" in (reply := process.receive()):
+                yield reply["news"]
+        self._process, self.last_job = process, reply["done"]
+
+    def start(self, arms: Sequence[BlockEdits]) -> None:
+        """Have vLLM running, with room for each of these arms, and proven."""
+        if self._process and all(map(self._layout.holds, arms)):
+            return
+        if self._process:
+            log.warning("vLLM starts again, to make room for these edits.")
+        most = slots.SPARSE_COLUMNS if self._sparse else slots.DENSE_COLUMNS
+        layout = Layout.of(arms, most)
+        if self._every_block or self._process:
+            layout = Layout(frozenset(range(self.layers)), max(layout.columns, most))
+        self.close()
+        try:
+            self._launch(layout)
+        except BaseException:
+            self.close()
+            raise
+
+    def _launch(self, layout: Layout) -> None:
+        scratch = Path(self._running.enter_context(TemporaryDirectory(prefix="langspan-vllm-")))
+        arguments = self._arguments(layout, scratch)
+        log.info(
+            "Starting vLLM %s from %s: %s", self._environment.version, self._environment.folder, arguments
+        )
+        threads = max(1, torch.get_num_threads() // self._gpus)
+        defaults = CPU_VARIABLES | {"OMP_NUM_THREADS": str(threads)}
+        process = VllmProcess(self._environment, scratch / "vllm.log", {} if self._on_gpu else defaults)
+        self._running.callback(process.stop)
+        process.send({"arguments": arguments, "adapter": self._adapter and str(self._adapter.absolute())})
+        expected = self._reference(layout) if layout.blocks or self._adapter else None  # while vLLM starts
+        self.started = process.receive()
+        self._process, self._layout = process, layout
+        if expected:
+            self._prove(expected)
+
+    def _arguments(self, layout: Layout, scratch: Path) -> Message:
+        config = self.tokenizer.config
+        # vLLM keys its cache of compiled graphs on this, so none with other hooks, or with none, is taken.
+        code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(INSIDE.glob("*.py")))).hexdigest()
+        hooks = layout.for_worker(config.model_type) | {"sparse": self._sparse, "code": code}
+        arguments = {
+            "model": str(adapters.without_adapter(self._folder, scratch / "model")),
+            "dtype": self._dtype,
+            "tensor_parallel_size": self._gpus,
+            "worker_cls": "langspan_worker.EditingWorker",
+            "logits_processors": ["langspan_mask:MaskProcessor"],
+            "additional_config": {"langspan": hooks},
+            "skip_tokenizer_init": True,
+            "generation_config": "vllm",  # none of the checkpoint's own decoding settings
+            "enable_prefix_caching": True,
+            "max_model_len": -1,  # the model's context, or as much of it as fits
+            "max_logprobs": proof.WATCHED,
+        }
+        tokens = self._batch_tokens
+        if not self._on_gpu:
+            arguments["block_size"] = 32  # its default there, 128, shares less of a prefix
+            tokens = tokens or token_budget(config, self._number_type, torch.device("cpu"))
+        if tokens:
+            arguments["kv_cache_memory_bytes"] = tokens * token_bytes(config, self._number_type) // self._gpus
+        if self._adapter:
+            rank = adapters.lora_rank(self._adapter)
+            fitting = next((most for most in LORA_RANKS if most >= rank), rank)
+            arguments |= {"enable_lora": True, "max_lora_rank": fitting}
+        return arguments | self._options
+
+    def _reference(self, layout: Layout) -> proof.Reference:
+        """What transformers gives for the proof. It runs on the CPU, so that vLLM has the GPU to itself."""
+        source = {"local_files_only": True}
+        network = load_network(str(self._folder), source, "cpu", self._number_type, self._adapter)
+        prompt = self.tokenizer.encode("What is the sum of twelve and thirty?")[:PROOF_TOKENS]
+        return proof.reference(network, prompt, sorted(layout.blocks), adapted=bool(self._adapter))
+
+    def _prove(self, expected: proof.Reference) -> None:
+        job = Job([tuple(expected.prompt)], expected.arms, Decoding(proof.STEPS), frozenset())
+        queue = [TokenRequest(0, arm, 0) for arm in range(len(job.arms))]
+        forced = {"allowed_token_ids": expected.prompt[-1:], "logprob_token_ids": expected.watched}
+        found: list[list[list[float]]] = [[] for _ in queue]
+        for news in self._run(job, queue, forced | {"temperature": 0, "logprobs": len(expected.watched)}):
+            for index, _, _, logprobs in news:
+                found[index] += logprobs
+        self.proof_errors = expected.errors(np.array(found))
+        if fault := expected.fault(np.array(found)):
+            self._refuse(fault)
+        log.info(
+            "vLLM agrees with transformers; the errors, by the test edits' effects: %s", self.proof_errors
+        )
+
+
+def _edits(arm: Arm) -> BlockEdits:
+    return cast(BlockEdits, arm.edits)  # `steps` lets no Python function through
+
+
+def prefix_depths(prompts: Sequence[Tokens]) -> list[int]:
+    """For each prompt, how many of the others it starts with.
+
+    A token is edited by whether it lies in the prompt. Where one prompt starts with another, the same tokens
+    can be prompt for one request and response for another, so the two must not share cached keys.
+    """
+    depths: dict[Tokens, int] = {}
+    chain: list[Tokens] = []
+    for prompt in sorted(prompts):
+        while chain and prompt[: len(chain[-1])] != chain[-1]:
+            chain.pop()
+        depths[prompt] = len(chain)
+        chain.append(prompt)
+    return [depths[prompt] for prompt in prompts]
+
+
+def _options() -> Message:
+    try:
+        options = dict(json.loads(os.environ.get(OPTIONS_VARIABLE) or "{}"))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f'{OPTIONS_VARIABLE} must be JSON such as {{"enforce_eager": true}}: {error}'
+        ) from None
+    if unknown := options.keys() - set(OPTIONS):
+        raise InputError(f"{OPTIONS_VARIABLE} cannot set {min(unknown)}; it takes {', '.join(OPTIONS)}.")
+    return options
