@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from langspan.data.gold import OPTION_LETTERS, Gold, half_width, read_gold
 from langspan.errors import InputError
-from langspan.scoring.tasks import task_gold
+from langspan.scoring.tasks import TASKS, task_gold
 
 _EITHER = re.compile(r"\D{0,3}[1-9]\d{0,2}([.,])\d{3}\D{0,3}")
 _DECIMAL = re.compile(r"([.,])(?:\d\d?|\d{4,})\D{0,3}$|(?<![\d.,])0([.,])\d")
@@ -39,22 +39,22 @@ class Golds:
         self._shown = {found[1] or found[2] for text in typed if (found := _DECIMAL.search(text))}
         self._task, self._mark, self._continental = task, decimal_mark, continental
         self._first = first_option
-        if first_option is None and task == "choice":
+        if first_option is None and TASKS[task].has_options:
             self._first = _first_option(texts, column)
 
     def read(self, value: object) -> Gold:
         if (
-            self._task == "number"
+            TASKS[self._task].numeric
             and isinstance(value, str)
             and (found := _EITHER.fullmatch(half_width(value).strip()))
         ):
             value = self._unambiguous(found[0], found[1])
-        elif self._task == "choice" and (found := _OPTION_NUMBER.fullmatch(str(value).strip())):
+        elif TASKS[self._task].has_options and (found := _OPTION_NUMBER.fullmatch(str(value).strip())):
             value = self._option(int(found[1]))
         return task_gold(value, self._task)
 
     def _unambiguous(self, text: str, mark: str) -> str:
-        task_gold(text, "number")
+        task_gold(text, self._task)
         if self._mark:
             return text.replace(mark, "." if mark == self._mark else "")
         round_or_local = self._continental or bool(re.search(r"0\D*$", text))

@@ -120,7 +120,8 @@ def _bare(scores: pl.DataFrame) -> Iterator[str]:
 
 
 def _answers(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
-    if rule == "paper" and task not in ("number", "none") and (scores["found_by"] != "given").any():
+    is_text = task_named(task).needs_gold and not task_named(task).numeric
+    if rule == "paper" and is_text and (scores["found_by"] != "given").any():
         yield f"The paper's rule reads only numbers, so these {task} answers are read as by the robust rule."
     if (scores["found_by"] == "option_number").any():
         count = _how_many(scores, pl.col("found_by") == "option_number")
@@ -148,7 +149,8 @@ def _languages(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
             yield f"Drift between {_named(group)} is mostly missed: they are too alike."
     read = scores.filter(pl.col("found_by") != "given")["language"].unique().sort()
     lacking = [code for code in read if code in known_languages() and not known_languages()[code].keyword]
-    if lacking and task_named(task).needs_gold and (rule, task) != ("paper", "number"):
+    takes_last_number = rule == "paper" and task_named(task).numeric
+    if lacking and task_named(task).needs_gold and not takes_last_number:
         yield (
             f"We ship no answer phrase for {_named(lacking)}. Without one from `--languages`, an answer is "
             "found by its box or its place in the reply."

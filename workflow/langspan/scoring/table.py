@@ -69,7 +69,7 @@ def _scored(
         for chunk, rows in zip(chunks, results, strict=True):
             scored.update(zip(chunk, rows, strict=True))
             progress.update(len(chunk))
-    schema = dict(SCORE_TYPES) | {"answer": pl.Float64 if scorer.task.numeric else pl.String}
+    schema = dict(SCORE_TYPES) | {"answer": scorer.task.answer_type}
     scores = pl.DataFrame([scored[case] for case in cases], schema=schema, orient="row")
     codes = pl.Series("language", [case.language for case in cases], pl.String)
     return responses.drop("response", *SCORE_TYPES, strict=False).with_columns(codes, *scores)

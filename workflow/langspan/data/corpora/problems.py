@@ -17,6 +17,8 @@ from langspan.data.tables.columns import Route, folded
 from langspan.data.tables.damage import warn_of_damage
 from langspan.errors import InputError
 from langspan.scoring.gold_column import Golds
+from langspan.scoring.tasks import task_named
+from langspan.scoring.tasks.interface import Task
 
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can hold one, as a cut-off emoji leaves it
 _REPEATS = 4  # of each question, on average, that no real corpus has
@@ -91,6 +93,10 @@ class Form:
     def named(self) -> Mapping[str, str]:
         return self.columns or {}
 
+    @property
+    def traits(self) -> Task:
+        return task_named(self.task)
+
     def wanted(self, table: bool) -> CorpusColumns:
         if unknown := set(self.named) - set(CorpusColumns.USUAL):
             raise InputError(
@@ -100,9 +106,9 @@ class Form:
             "id": self.pair_by != "order",
             "language": table,
             "question": True,
-            "answer": self.task != "none",
-            "options": self.task == "choice",
-            "passage": self.task in ("choice", "text"),
+            "answer": self.traits.needs_gold,
+            "options": self.traits.has_options,
+            "passage": self.traits.has_passage,
         }
         return CorpusColumns(self.named, frozenset(name for name, is_used in used.items() if is_used))
 
@@ -120,8 +126,9 @@ def read_problems(
     if not rows:
         raise InputError(f"{path} holds no problems.")
     words, problems = LanguageWords(shipped_languages()), dict[str, Problem]()
-    answers = _answers(rows, form.task)
-    if form.answered and form.task in ("number", "math") and all(map(_names_an_option, rows, answers)):
+    answers = _answers(rows, form.traits)
+    is_computed = form.traits.numeric or form.traits.has_variables
+    if form.answered and is_computed and all(map(_names_an_option, rows, answers)):
         raise InputError(f"{path}: its answers are the numbers of options. Set `task: choice`.")
     column = next((name for name in rows[0].record if folded(name) == "correct_answer_num"), "")
     golds = Golds(
@@ -186,7 +193,7 @@ def _id(value: Any) -> str:
 def _question(row: Row, form: Form) -> tuple[str, str, int | None]:
     """The passage, question and lettered options as one text; the passage; and the number of options."""
     question, passage = (_text(row.fields.get(name)) for name in ("question", "passage"))
-    options = options_of(row) if form.task == "choice" or "options" in row.fields else []
+    options = options_of(row) if form.traits.has_options or "options" in row.fields else []
     text = "\n\n".join(filter(None, (passage, lettered(question, options))))
     if form.gaps and (not question or HALF_CHARACTER.search(text)):
         return "", "", None
@@ -194,7 +201,7 @@ def _question(row: Row, form: Form) -> tuple[str, str, int | None]:
         raise InputError("the question is missing or empty")
     if half := HALF_CHARACTER.search(text):
         raise InputError(f"the question holds half of a character, {half[0]!a}, as a cut-off emoji leaves it")
-    if form.task == "choice" and not options and len(re.findall(r"\n|(?<!\w)\w[).:）]", question)) < 2:
+    if form.traits.has_options and not options and len(re.findall(r"\n|(?<!\w)\w[).:）]", question)) < 2:
         raise InputError("the problem has no options. Name their columns as `columns: {options: …}`")
     return text, passage, len(options) or None
 
@@ -205,12 +212,12 @@ def _text(value: Any) -> str:
     return value.strip() if isinstance(value, str) else ""
 
 
-def _answers(rows: list[Row], task: str) -> list[Any]:
+def _answers(rows: list[Row], task: Task) -> list[Any]:
     """The answers as written, but as letters where every one is the text of one of its options."""
     answers = [row.fields.get("answer") for row in rows]
-    if task == "number":
+    if task.numeric:
         return list(map(final_answer, answers))
-    if task != "choice" or all(str(answer).strip() in tuple(OPTION_LETTERS) for answer in answers):
+    if not task.has_options or all(str(answer).strip() in tuple(OPTION_LETTERS) for answer in answers):
         return answers
     try:
         places = (
@@ -234,10 +241,10 @@ def _names_an_option(row: Row, answer: Any) -> bool:
 
 def _gold(golds: Golds, answer: Any, options: int | None, form: Form) -> Gold:
     try:
-        if answer is None and form.task != "none":
+        if answer is None and form.traits.needs_gold:
             raise InputError("`answer` is missing, and responses to this corpus are scored against it")
         gold = golds.read(answer)
-        if form.task == "choice" and options and OPTION_LETTERS.index(str(gold)) >= options:
+        if form.traits.has_options and options and OPTION_LETTERS.index(str(gold)) >= options:
             raise InputError(f"the answer is {gold}, but the problem has {options} options")
     except InputError:
         if form.answered:

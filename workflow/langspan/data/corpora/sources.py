@@ -22,7 +22,6 @@ from langspan.data.corpora.split import fit_count, fit_ids, related
 from langspan.data.tables import stem
 from langspan.errors import InputError
 from langspan.project import RESOURCES
-from langspan.scoring.tasks import TASKS
 
 DOWNLOADS = Path("resources/downloads")
 SHIPPED = {"demo-fit": RESOURCES / "demo" / "fit", "demo-eval": RESOURCES / "demo" / "eval"}
@@ -105,10 +104,10 @@ def describe(
     files, _ = corpus_files(corpus.source, languages)
     if corpus.source in PINNED:
         facts = PINNED[corpus.source]
-        facts = replace(facts, answered=facts.answered or form.task == "none")
+        facts = replace(facts, answered=facts.answered or not form.traits.needs_gold)
         if answered and not facts.answered:
             raise InputError(f"{corpus.source} has no answers to score against.")
-        if form.task == "choice":
+        if form.traits.has_options:
             raise InputError(f"{corpus.source} has no options to choose among: its task is `number`.")
         if corpus.source == "mgsm" and all(file.exists() for file in files):  # MATH is too slow to read here
             with suppress(InputError):  # the job that reads it says what is wrong
@@ -125,7 +124,7 @@ def describe(
         len(rows) // len(languages),
         len(worked) // len(languages),
         used,
-        form.task == "none" or not used["answer"].has_nulls(),
+        not form.traits.needs_gold or not used["answer"].has_nulls(),
     )
 
 
@@ -194,7 +193,7 @@ def _rows(
     source: str, languages: Sequence[str], form: Form, role: str, split: float | None
 ) -> tuple[pl.DataFrame, int]:
     """A role's aligned rows, and the number of its problems that were dropped for an empty question."""
-    read = align(read_languages(source, languages, form), same_answers=TASKS[form.task].same_gold)
+    read = align(read_languages(source, languages, form), same_answers=form.traits.same_gold)
     problems = [problem for each in with_same_relations(read) for problem in each]
     groups = related(problems) if split or role == "eval" else []
     if split:
@@ -203,7 +202,7 @@ def _rows(
         problems = [problem for problem in problems if (problem.id in fit) == (role == "fit")]
     dropped = _empty(problems)
     kept = [problem for problem in problems if problem.id not in dropped]
-    schema = dict.fromkeys(("language", "id", "question"), pl.String) | {"answer": TASKS[form.task].gold_type}
+    schema = dict.fromkeys(("language", "id", "question"), pl.String) | {"answer": form.traits.gold_type}
     rows = pl.DataFrame({name: [getattr(p, name) for p in kept] for name in schema}, schema)
     if role == "fit":
         return rows, len(dropped)

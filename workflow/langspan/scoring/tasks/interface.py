@@ -63,6 +63,8 @@ class Task:
     `is_solved(reply, following)` says whether a reply that states no answer is finished all the same, so
     that the question `following` it is a new problem. `read_gold` takes a gold answer as a file holds it,
     and gives None for one that is not what `gold_is` says.
+
+    The other fields are the task's traits. All other code asks for these, and never for a task's name.
     """
 
     description: str
@@ -72,11 +74,18 @@ class Task:
     read_gold: Callable[[object], Gold]
     gold_is: str = "one answer"
     gold_type: pl.DataType = field(default_factory=pl.String)
-    needs_gold: bool = True
+    needs_gold: bool = True  # responses are right or wrong
     same_gold: bool = False  # the translations of a problem have one gold answer
-    numeric: bool = False
-    has_options: bool = False
+    numeric: bool = False  # the answer is one number
+    has_options: bool = False  # the answer is the letter of one of the problem's options
+    has_passage: bool = True  # a corpus's column `passage` or `context` is part of the problem
+    has_variables: bool = False  # an answer may hold Latin letters, whatever the language's script
     short_answers: bool = False  # a reply may be too short to have a language, which is then no drift
+
+    @property
+    def answer_type(self) -> pl.DataType:
+        """The type of the scores' column `answer`."""
+        return pl.Float64() if self.numeric else pl.String()
 
     def is_right(self, answer: Any, gold: Any, language: str = "en") -> bool | None:
         """The verdict on an answer that was read elsewhere. None if the comparison ran out of time."""

@@ -145,4 +145,12 @@ def _in_plain_digits(answer: str, reply: Reply) -> str:
     return answer if value is None else f"{value:.15g}"
 
 
-TASK = Task("the answer is a mathematical expression", find, _judge, number.is_solved, gold_text)
+TASK = Task(
+    "the answer is a mathematical expression",
+    find,
+    _judge,
+    number.is_solved,
+    gold_text,
+    has_passage=False,
+    has_variables=True,
+)

@@ -12,4 +12,5 @@ TASK = Task(
     read_gold=lambda gold: None,
     gold_type=pl.Float64(),
     needs_gold=False,
+    has_passage=False,
 )

@@ -44,4 +44,5 @@ TASK = Task(
     gold_type=pl.Float64(),
     same_gold=True,
     numeric=True,
+    has_passage=False,
 )
