@@ -23,9 +23,9 @@ def every_recipe(results: Path) -> dict[Path, Recipe]:
     """The recipe of each unchanged output, those of earlier releases too. It writes nothing."""
     if ever_run(results) or not results.is_dir():
         return read_recipes(results)
-    from langspan.legacy.migration import earlier_recipes
+    from langspan.legacy.migration import earlier_records
 
-    return earlier_recipes(results)
+    return earlier_records(results)
 
 
 def damaged_files(results: Path) -> list[Path]:
