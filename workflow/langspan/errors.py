@@ -1,5 +1,30 @@
-"""The one exception that users are meant to see."""
+"""The exception and the warning that users are meant to see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
     """A setting, file or model that cannot be used. The message names it and says what to change."""
+
+
+class OtherTaskError(InputError):
+    """A gold answer does not fit its task, but would fit `task`."""
+
+    def __init__(self, message: str, task: str = "") -> None:
+        super().__init__(message)
+        self.task = task
+
+
+class LangspanWarning(UserWarning):
+    """How the responses were read, or what a reader must know before trusting a result."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Begin the message of any `InputError` with where it was found. It keeps its type and its fields."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{place}: {str(error).removesuffix('.')}.",)
+        raise
