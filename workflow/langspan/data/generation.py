@@ -87,6 +87,7 @@ class Request:
     prefix: Prefix | None = None
     script: Script | None = None
     neurons: Neurons = ()
+    adapter: str | None = None  # the folder of a LoRA adapter to answer with, on the one loaded model
 
     @property
     def messages(self) -> Messages:
