@@ -21,7 +21,7 @@ from langspan.models.reader import Reader, settled
 from langspan.models.reader.labels import reply_of
 from langspan.scoring import score_table
 from langspan.scoring.doubt import bears_on
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 SHORTEST = 20
 

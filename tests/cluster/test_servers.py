@@ -17,7 +17,7 @@ from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
 from langspan.models.servers.launch import running_server
 from langspan.project import RESOURCES
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from tiny import save_tiny_model
 
 pytestmark = pytest.mark.cluster

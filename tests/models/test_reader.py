@@ -9,7 +9,7 @@ from langspan import InputError
 from langspan.models.reader import Reader, settled
 from langspan.scoring import score_table
 from langspan.statistics.audit import is_faithful
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from models.server.mock_chat import chat_server
 
 SURE = "Sie hat am Ende so viele übrig. Die Antwort ist 7."

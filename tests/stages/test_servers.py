@@ -12,7 +12,7 @@ from langspan.stages.models import keep_record
 from langspan.stages.responses import response_folder
 from langspan.stages.servers import confirm_serving, current_chat_record, note_serving
 from langspan.study.config import load_study, read_config
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from langspan.study.settings import response_settings
 from langspan.study.shards import shards
 from models.server.mock_chat import chat_server

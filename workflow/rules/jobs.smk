@@ -8,7 +8,7 @@ from langspan.stages import servers
 from langspan.stages.checks import check_vllm, vllm_folder
 from langspan.stages.models import folder_digests
 from langspan.stages.scores import how_to_read
-from langspan.study.config.server import VLLM_ENVIRONMENT
+from langspan.study.server import VLLM_ENVIRONMENT
 
 VLLM = f"{VLLM_ENVIRONMENT}/bin/vllm"
 CHAT_URLS = {name: model.server.url for name, model in study.models.items() if model.server}

@@ -7,7 +7,7 @@ from langspan.stages.models import as_stored, known_record
 from langspan.stages.servers import current_chat_record
 from langspan.storage import write_text
 from langspan.storage.models import keep_record
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 with running() as job:
     asked, model = job.params.checkpoint, job.wildcards.model

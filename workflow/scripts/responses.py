@@ -4,7 +4,7 @@ from job import made_by, running
 from langspan.stages.arms import arm_edits, still_answering
 from langspan.stages.inputs import Inputs
 from langspan.stages.responses import write_responses
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from langspan.study.settings import ShardSettings
 
 with running() as job:

@@ -12,7 +12,7 @@ import langspan
 from langspan import InputError
 from langspan.models import adapters, checkpoints
 from langspan.models.opening import open_backend
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from references import argmax_loop, random_shift
 from tiny import save_tiny_adapter, save_tiny_model
 

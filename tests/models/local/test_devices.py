@@ -11,7 +11,7 @@ import langspan
 from langspan.models import checkpoints
 from langspan.models.core import devices
 from langspan.models.opening import open_backend
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 
 @pytest.fixture

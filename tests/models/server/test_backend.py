@@ -14,7 +14,7 @@ from langspan.models.servers import connection
 from langspan.models.servers.dialects import DIALECTS, Call
 from langspan.models.servers.rendering import Renderer
 from langspan.models.tokenizer import ChatTokenizer
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from models.server import mock_server
 from references import random_edit
 from tiny import save_tiny_model

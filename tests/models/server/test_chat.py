@@ -16,7 +16,7 @@ from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
 from langspan.models.servers import connection
 from langspan.models.servers.chat import chat_record
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from models.server.mock_chat import chat_server
 from references import random_edit
 

@@ -8,7 +8,7 @@ import requests
 
 from langspan.errors import InputError
 from langspan.models.servers.launch import running_server
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from models.server import mock_server
 from models.vllm.stand_in import stand_in_environment
 
@@ -23,7 +23,7 @@ exec "{sys.executable}" "{mock_server.__file__}" "$6"
 JOB = """
 import sys, time
 from pathlib import Path
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from langspan.models.servers.launch import running_server
 with running_server(ServerSettings(environment=sys.argv[1]), Path("m"), Path(sys.argv[1], "log")):
     print("ready", flush=True)

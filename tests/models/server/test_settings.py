@@ -4,7 +4,7 @@ import sys
 import pytest
 from pydantic import ValidationError
 
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,6 @@ def test_unusable_settings_are_refused(settings, message):
 
 
 def test_reading_settings_or_checkpoint_records_loads_no_model_library():
-    code = "import sys, langspan.study.config.server, langspan.models.checkpoints\n"
+    code = "import sys, langspan.study.server, langspan.models.checkpoints\n"
     code += "print({'torch', 'transformers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

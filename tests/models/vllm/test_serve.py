@@ -14,7 +14,7 @@ from langspan.models.opening import open_backend
 from langspan.models.servers.chat import chat_record
 from langspan.models.servers.dialects import DIALECTS
 from langspan.models.servers.launch import running_server
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from models.vllm.inside_vllm import GREEDY, PROMPTS, save_model
 
 pytestmark = [pytest.mark.many_starts, pytest.mark.usefixtures("vllm")]

@@ -19,7 +19,7 @@ from langspan.errors import InputError
 
 if TYPE_CHECKING:
     from langspan.study.config.schema import Study
-    from langspan.study.config.server import ServerSettings
+    from langspan.study.server import ServerSettings
 
 MINUTES = 20  # that a job for the checks asks for, beyond the time to start
 SRUN_FLAGS = {

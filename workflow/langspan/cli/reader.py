@@ -24,7 +24,7 @@ def chosen_reader(reading: Reading) -> "Reader | None":
 
     from langspan.models.reader import Reader
     from langspan.study.config import read_config
-    from langspan.study.config.server import ServerSettings
+    from langspan.study.server import ServerSettings
 
     if "://" not in address and not Path(address).is_file():
         raise InputError(f"--reader {address} is no file, and no address such as http://localhost:8000/v1.")

@@ -12,7 +12,7 @@ from langspan.models import adapters, checkpoints
 from langspan.models.backend import Backend
 from langspan.models.engines.vllm.environment import usable_environment
 from langspan.storage import PathLike
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 if TYPE_CHECKING:
     from langspan.models.core.backend import LocalBackend

@@ -10,8 +10,8 @@ from langspan.models.engines.vllm.environment import environment_to_build, find_
 from langspan.stages.methods.checks import arm_extents, check_extents
 from langspan.stages.models import folder_digests
 from langspan.study.config import Study
-from langspan.study.config.server import VLLM_ENVIRONMENT
 from langspan.study.methods import cautions
+from langspan.study.server import VLLM_ENVIRONMENT
 from langspan.study.shards import Shard, controls
 
 log = logging.getLogger(__name__)

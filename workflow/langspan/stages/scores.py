@@ -14,7 +14,7 @@ from langspan.data.prompts import IN_PIVOT
 from langspan.scoring import score_table
 from langspan.scoring.forced import FORCED
 from langspan.storage import read_rows
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from langspan.study.settings import ShardSettings
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from langspan.stages.keys import last_served_file, server_claim_file
 from langspan.stages.models import Record, stored_records
 from langspan.storage import write_text
 from langspan.storage.digests import digest
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 from langspan.study.settings import ShardSettings
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from langspan.models.servers.served import listed
 from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.storage.responses import ResponseStore
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 log = logging.getLogger(__name__)
 TOKENS = 2048  # for a reader that reasons first

@@ -18,7 +18,7 @@ from langspan.models.servers.rendering import Renderer
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage import PathLike
 from langspan.storage.digests import digest
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 
 class ServerBackend:

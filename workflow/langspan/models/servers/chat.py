@@ -19,7 +19,7 @@ from langspan.models.servers.served import listed
 from langspan.scoring.reasoning import checked_marks
 from langspan.storage import PathLike
 from langspan.storage.digests import digest
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 log = logging.getLogger(__name__)
 GREETING = (("user", "Hello."),)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from langspan.errors import InputError
 from langspan.models.servers.connection import Connection, Empty
 from langspan.models.servers.dialects import DIALECTS, Call, EndTokens
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 
 class Choice(BaseModel):

@@ -19,7 +19,7 @@ from langspan.models.engines.vllm.environment import ON_LOOPBACK, SETTINGS, usab
 from langspan.models.engines.vllm.failure import cause_of_death
 from langspan.models.servers import keeper
 from langspan.models.servers.dialects import DIALECTS
-from langspan.study.config.server import ServerSettings
+from langspan.study.server import ServerSettings
 
 log = logging.getLogger(__name__)
 

@@ -18,10 +18,10 @@ from langspan.study.arms import Arm, built_in
 from langspan.study.config.corpora import complete_corpora
 from langspan.study.config.methods import MethodSettings
 from langspan.study.config.schema import ModelSettings, Run, Study
-from langspan.study.config.server import ServerSettings
 from langspan.study.fields import Sampled, require
 from langspan.study.history import Problem, problems_of, read_history
 from langspan.study.names import checked_cells, checked_condition, known_model, language_codes, narrowest
+from langspan.study.server import ServerSettings
 from langspan.study.sides import sides
 
 PAPER_RANKS = (1, 2, 3, 5, 10, 20, 50, 100)

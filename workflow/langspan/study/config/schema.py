@@ -11,7 +11,6 @@ from langspan.data.languages import Language, prompt_words, shipped_languages
 from langspan.scoring.tasks import TaskName
 from langspan.study.cells import MOST_ALPHA
 from langspan.study.config.methods import MethodSettings
-from langspan.study.config.server import ServerSettings
 from langspan.study.fields import (
     Cells,
     Code,
@@ -28,6 +27,7 @@ from langspan.study.fields import (
     derived,
     setting,
 )
+from langspan.study.server import ServerSettings
 
 
 class Corpus(Section):

@@ -16,7 +16,7 @@ import yaml
 from langspan.errors import InputError
 from langspan.models.nvidia import LEAST_DRIVER, driver_version
 from langspan.project import ROOT
-from langspan.study.config.server import VLLM_ENVIRONMENT
+from langspan.study.server import VLLM_ENVIRONMENT
 
 VARIABLE = "LANGSPAN_VLLM"
 INSIDE = Path(__file__).with_name("inside")
