@@ -10,7 +10,7 @@ from langspan.project import PACKAGE, ROOT
 
 # Each may import only itself and those before it.
 LAYERS = [
-    *("errors", "project", "terminal", "storage", "edit", "data", "geometry", "scoring", "data/corpora"),
+    *("errors", "project", "terminal", "storage", "edit", "data", "geometry", "scoring", "corpora"),
     *("statistics", "readers", "integrations", "study", "config", "models", "presentation", "stages"),
     *("bookkeeping", "cluster", "cli", "__main__"),
 ]

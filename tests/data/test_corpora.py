@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from langspan import InputError
+from langspan.corpora import describe, load_corpus, load_examples
 from langspan.data import downloads
-from langspan.data.corpora import describe, load_corpus, load_examples
 from langspan.data.languages import shipped_languages
 
 EN = [{"id": i, "question": f"Add {100 + i} and {7 * i}.", "answer": 2125 + i} for i in range(20)]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from langspan.data.corpora import load_corpus, load_examples
+from langspan.corpora import load_corpus, load_examples
 from langspan.data.prompts import Prompts
 from langspan.study.config import load_study
 

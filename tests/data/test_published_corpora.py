@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.data.corpora import corpus_files, describe, load_corpus
-from langspan.data.corpora.overlap import shared_problem
+from langspan.corpora import corpus_files, describe, load_corpus
+from langspan.corpora.overlap import shared_problem
 
 FAULTS = Path(__file__).with_name("faults")
 

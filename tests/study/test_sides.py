@@ -16,7 +16,7 @@ from langspan import InputError
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import secure
 from langspan.cli import app
-from langspan.data.corpora import load_corpus
+from langspan.corpora import load_corpus
 from langspan.stages.methods.choice import outcome
 from langspan.stages.methods.looks import arm_names, note_shown, with_history
 from langspan.statistics import confirmation_sentence, split_problems

@@ -18,7 +18,7 @@ from langspan.bookkeeping.code import script_digest
 from langspan.bookkeeping.planned import checkpoint_settings
 from langspan.cluster import costs
 from langspan.cluster.slurm import job_resources, resources
-from langspan.data.corpora import corpus_files
+from langspan.corpora import corpus_files
 from langspan.presentation.catalogue import FIGURES, TABLES
 from langspan.project import ROOT
 from langspan.stages.methods.checks import arm_extents

@@ -1,5 +1,5 @@
 from job import made_by, running
-from langspan.data.corpora import load_examples
+from langspan.corpora import load_examples
 from langspan.storage import write_rows
 
 with running() as job:

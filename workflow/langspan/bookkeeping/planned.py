@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from langspan.bookkeeping.code import library_digest
-from langspan.data.corpora import corpus_files, load_corpus, load_examples
-from langspan.data.corpora.sources import PINNED
+from langspan.corpora import corpus_files, load_corpus, load_examples
+from langspan.corpora.sources import PINNED
 from langspan.stages.inputs import Inputs
 from langspan.stages.models import known_record
 from langspan.stages.servers import stored_chat_record

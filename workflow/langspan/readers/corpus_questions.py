@@ -2,9 +2,9 @@
 
 import logging
 
+from langspan.corpora.problems import Form, Problem
+from langspan.corpora.sources import PINNED, corpus_files, read_languages
 from langspan.data import downloads
-from langspan.data.corpora.problems import Form, Problem
-from langspan.data.corpora.sources import PINNED, corpus_files, read_languages
 from langspan.data.gold import Gold
 from langspan.errors import InputError
 from langspan.readers.rows import Checked

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-from langspan.data.corpora.options import lettered, options_of
-from langspan.data.corpora.overlap import comparable
-from langspan.data.corpora.problems import CorpusColumns
+from langspan.corpora.options import lettered, options_of
+from langspan.corpora.overlap import comparable
+from langspan.corpora.problems import CorpusColumns
 from langspan.data.tables import Row
 from langspan.errors import InputError
 from langspan.readers import cells

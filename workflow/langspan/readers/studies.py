@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from langspan.data.corpora import clusters
+from langspan.corpora import clusters
 from langspan.data.tables import Row
 from langspan.errors import InputError
 from langspan.readers.source import Source

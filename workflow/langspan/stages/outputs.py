@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from langspan.data.corpora import clusters
+from langspan.corpora import clusters
 from langspan.study.config import Study, load_study
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from langspan.data.corpora import clusters
+from langspan.corpora import clusters
 from langspan.data.languages import Language
 from langspan.data.prompts import IN_PIVOT
 from langspan.scoring import score_table

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from langspan.data.corpora.overlap import problem_key
+from langspan.corpora.overlap import problem_key
 from langspan.errors import InputError
 from langspan.storage import write_text
 from langspan.storage.digests import digest

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 from typing import Literal
 
-from langspan.data.corpora import corpus_files, load_corpus, load_examples
+from langspan.corpora import corpus_files, load_corpus, load_examples
 from langspan.data.prompts import NATIVE, Prompts
 from langspan.models import checkpoints
 from langspan.study.config import Study

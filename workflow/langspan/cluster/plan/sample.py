@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from langspan.cluster.plan.lengths import Corpus, Ruler
-from langspan.data.corpora import corpus_files
+from langspan.corpora import corpus_files
 from langspan.data.gold import gold_texts
 from langspan.data.prompts import NATIVE
 from langspan.study.config import Study

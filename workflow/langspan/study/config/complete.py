@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from langspan.data.corpora.sources import PINNED
+from langspan.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError
 from langspan.geometry.vocabulary import default_rank

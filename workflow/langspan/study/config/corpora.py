@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from langspan.data.corpora.overlap import shared_problem
-from langspan.data.corpora.sources import PINNED, Facts, describe
+from langspan.corpora.overlap import shared_problem
+from langspan.corpora.sources import PINNED, Facts, describe
 from langspan.errors import InputError
 from langspan.study.config.schema import Corpus, Study
 from langspan.study.fields import Generated, require

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PrivateAttr, field_validator
 
-from langspan.data.corpora.sources import Facts
+from langspan.corpora.sources import Facts
 from langspan.data.languages import Language, prompt_words, shipped_languages
 from langspan.scoring.tasks import TaskName
 from langspan.study.cells import MOST_ALPHA

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 from typing import Any
 
-from langspan.data.corpora.problems import HALF_CHARACTER
+from langspan.corpora.problems import HALF_CHARACTER
 from langspan.data.tables import parse_json, read_text
 from langspan.errors import InputError
 

@@ -1,6 +1,6 @@
 """Parallel corpora: where they are, reading them, and checking that they are aligned."""
 
-from langspan.data.corpora.sources import corpus_files, describe, load_corpus, load_examples
-from langspan.data.corpora.split import clusters
+from langspan.corpora.sources import corpus_files, describe, load_corpus, load_examples
+from langspan.corpora.split import clusters
 
 __all__ = ["clusters", "corpus_files", "describe", "load_corpus", "load_examples"]

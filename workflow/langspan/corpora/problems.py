@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from langspan.data.corpora.options import is_option, lettered, options_of
+from langspan.corpora.options import is_option, lettered, options_of
 from langspan.data.gold import OPTION_LETTERS, Gold, final_answer
 from langspan.data.language_words import LanguageWords
 from langspan.data.languages import cldr_code, shipped_languages

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from langspan.data.corpora.overlap import problem_key
-from langspan.data.corpora.problems import Problem
+from langspan.corpora.overlap import problem_key
+from langspan.corpora.problems import Problem
 from langspan.errors import InputError
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from langspan.data.corpora.overlap import comparable
-from langspan.data.corpora.problems import CorpusColumns, Form, Problem, warn_once
+from langspan.corpora.overlap import comparable
+from langspan.corpora.problems import CorpusColumns, Form, Problem, warn_once
 from langspan.data.languages import cldr_code, language_name
 from langspan.data.tables import Row
 from langspan.data.tables.columns import folded

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from langspan.data.corpora.layout import usual_variant
-from langspan.data.corpora.problems import CorpusColumns, Form, Problem, read_problems
-from langspan.data.corpora.published import flattened, form_of, with_copa_question
+from langspan.corpora.layout import usual_variant
+from langspan.corpora.problems import CorpusColumns, Form, Problem, read_problems
+from langspan.corpora.published import flattened, form_of, with_copa_question
 from langspan.data.tables import Row, Table, read_tables, read_text, suffix
 from langspan.data.tables.files import Record
 from langspan.errors import InputError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import compress
 
-from langspan.data.corpora.problems import Problem
+from langspan.corpora.problems import Problem
 from langspan.data.gold import ascii_digits
 from langspan.errors import InputError
 

@@ -11,14 +11,14 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from langspan.corpora.alignment import align
+from langspan.corpora.examples import read_examples
+from langspan.corpora.files import read_language_file, read_table
+from langspan.corpora.layout import PLAIN_NAMES, language_files, root_of
+from langspan.corpora.problems import Form, Problem
+from langspan.corpora.published import with_same_relations
+from langspan.corpora.split import fit_count, fit_ids, related
 from langspan.data import downloads
-from langspan.data.corpora.alignment import align
-from langspan.data.corpora.examples import read_examples
-from langspan.data.corpora.files import read_language_file, read_table
-from langspan.data.corpora.layout import PLAIN_NAMES, language_files, root_of
-from langspan.data.corpora.problems import Form, Problem
-from langspan.data.corpora.published import with_same_relations
-from langspan.data.corpora.split import fit_count, fit_ids, related
 from langspan.data.tables import stem
 from langspan.errors import InputError
 from langspan.project import RESOURCES
