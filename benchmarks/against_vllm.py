@@ -14,6 +14,7 @@ from functools import partial
 
 from benchmarks import workload
 from benchmarks.timing import timed
+from langspan.config.complete import PAPER_GRID_RANKS
 from langspan.data.generation import Decoding
 from langspan.edit import Edit
 from langspan.errors import InputError
@@ -24,7 +25,6 @@ from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.vllm.environment import usable_environment
 from langspan.models.engines.vllm.session import VllmSession
 from langspan.study.cells import grid_cells
-from langspan.study.config.complete import PAPER_GRID_RANKS
 
 GRANITE = "ibm-granite/granite-4.0-350m"
 LANGUAGES = 11  # the rank of the Wiener operator of Mean-SVD

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from benchmarks.timing import peak_gigabytes, timed
+from langspan.config import load_study
 from langspan.geometry.capture import capture_by_rank, halves
 from langspan.geometry.operators import energies
 from langspan.stages.capture import fit_layer
 from langspan.stages.edits import layer_edits
-from langspan.study.config import load_study
 from langspan.study.shards import cells
 
 LANGUAGES, PROBLEMS, WIDTH = 11, 7500, 3584

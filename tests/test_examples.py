@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 from langspan import compare
+from langspan.config import load_study
 from langspan.project import RESOURCES, ROOT
 from langspan.scoring import score_table
 from langspan.storage import read_rows, read_stamp
-from langspan.study.config import load_study
 
 FOLDER = RESOURCES / "examples" / "granite"
 PAGE = (ROOT / "docs" / "real-data.md").read_text(encoding="utf-8").replace("−", "-")

@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 
 from langspan.cli.doctor import doctor as command
 from langspan.cluster.slurm import Site
+from langspan.config import read_config
 from langspan.errors import InputError
 from langspan.models.engines.fast import decode
-from langspan.study.config import read_config
 from models.vllm.stand_in import stand_in_environment
 from tiny import save_tiny_model
 

@@ -9,9 +9,9 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cli import app
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
+from langspan.config import load_study, read_config
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.stages.responses import shard_requests
-from langspan.study.config import load_study, read_config
 from langspan.study.settings import response_settings
 from langspan.study.shards import shards
 from workflow.tiny_study import tiny_config

@@ -13,9 +13,9 @@ from langspan.cluster import costs
 from langspan.cluster.costs import LIGHT, Cost, Throughput
 from langspan.cluster.plan import make_plan
 from langspan.cluster.slurm import SITE_VARIABLE, Site, load_site, request
+from langspan.config import load_study
 from langspan.errors import InputError
 from langspan.project import ROOT
-from langspan.study.config import load_study
 from langspan.study.shards import shards
 from workflow.tiny_study import snakemake, tiny_config
 

@@ -9,8 +9,8 @@ import yaml
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
+from langspan.config import load_study, read_config
 from langspan.project import ROOT
-from langspan.study.config import load_study, read_config
 from langspan.study.shards import shards
 from models.vllm.stand_in import stand_in_environment
 from workflow.tiny_study import jobs_in, snakemake, tiny_config, unpack_release

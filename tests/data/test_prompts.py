@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from langspan.config import load_study
 from langspan.corpora import load_corpus, load_examples
 from langspan.data.prompts import Prompts
-from langspan.study.config import load_study
 
 PROMPTS = Prompts(
     {"de": ["D0", "D1"], "zh": ["Z0", "Z1"]},

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from langspan import InputError, fit_edit, fit_subspace
+from langspan.config import load_study
 from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimator, estimators
 from langspan.stages.edits import layer_edits
-from langspan.study.config import load_study
 from langspan.study.shards import cells
 from manual import code_blocks
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import synthetic
+from langspan.config import load_study
 from langspan.presentation import Context, tables
 from langspan.presentation.claims.generation import CLAIMS
 from langspan.presentation.figures.scan import scan_sentence
@@ -13,7 +14,6 @@ from langspan.scoring import score_table
 from langspan.stages.outputs import context
 from langspan.stages.reports import write_conditions_report
 from langspan.stages.statistics.conditions import conditions_frame, grouped
-from langspan.study.config import load_study
 
 RUNS = {"r": {"label": "R", "model": "M", "thinking": None}}
 CONTEXT = Context("test", None, 10)

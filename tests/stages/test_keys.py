@@ -2,13 +2,13 @@
 
 import pytest
 
+from langspan.config import load_study, read_config
+from langspan.config.files import _merged
 from langspan.stages import keys
 from langspan.stages.activations import dump_folder, dump_place, dump_prompts
 from langspan.stages.inputs import Inputs
 from langspan.stages.responses import response_folder, shard_requests
 from langspan.storage.digests import digest
-from langspan.study.config import load_study, read_config
-from langspan.study.config.files import _merged
 from langspan.study.methods import job_settings, method_shards
 from langspan.study.settings import dump_settings, edits_settings, schedule_settings
 from langspan.study.shards import shards

@@ -8,10 +8,10 @@ import pytest
 
 from langspan import Edit
 from langspan.bookkeeping.planned import PlannedInputs
+from langspan.config import load_study, read_config
+from langspan.config.files import _merged
 from langspan.data.generation import Response
 from langspan.stages.responses import respond, shard_requests
-from langspan.study.config import load_study, read_config
-from langspan.study.config.files import _merged
 from langspan.study.settings import response_settings
 from langspan.study.shards import shards
 from workflow.tiny_study import unpack_release

@@ -4,10 +4,10 @@ import json
 
 import polars as pl
 
+from langspan.config import load_study
 from langspan.scoring import RULES
 from langspan.stages.scores import how_to_read, scored
 from langspan.storage import read_rows, write_rows
-from langspan.study.config import load_study
 from langspan.study.methods import job_settings, method_shards
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import snakemake

@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from langspan.config import load_study, read_config
 from langspan.errors import InputError
 from langspan.models.servers import connection
 from langspan.models.servers.chat import chat_record
@@ -11,7 +12,6 @@ from langspan.stages.inputs import Inputs
 from langspan.stages.models import keep_record
 from langspan.stages.responses import response_folder
 from langspan.stages.servers import confirm_serving, current_chat_record, note_serving
-from langspan.study.config import load_study, read_config
 from langspan.study.server import ServerSettings
 from langspan.study.settings import response_settings
 from langspan.study.shards import shards

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from langspan.config import load_study
 from langspan.scoring import score_table
 from langspan.stages.outputs import context
 from langspan.stages.probes import boundary_check
@@ -11,7 +12,6 @@ from langspan.stages.statistics.conditions import conditions_frame, drift_frame,
 from langspan.stages.statistics.grid import controls_frame
 from langspan.storage import write_arrays
 from langspan.storage.activations import Activations
-from langspan.study.config import load_study
 
 LOCAL = "Sie bezahlt für alle Äpfel zusammen sehr viel. Die Antwort lautet 8.000."
 RIGHT, WRONG = LOCAL.replace("8.000", "8000"), LOCAL.replace("8.000", "7")

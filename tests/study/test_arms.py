@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from langspan import InputError
 from langspan.bookkeeping.planned import PlannedInputs
+from langspan.config import load_study
 from langspan.data.generation import Prefix, Response, Script
 from langspan.project import ROOT
 from langspan.stages.responses import shard_requests
@@ -15,7 +16,6 @@ from langspan.study.arms import KINDS, built_in
 from langspan.study.arms.kind import Kind
 from langspan.study.arms.system import System
 from langspan.study.arms.translate import translation_steps
-from langspan.study.config import load_study
 from langspan.study.methods import cautions, descriptions, job_settings, method_shards, problem_split
 from langspan.study.scans import scan_settings
 from langspan.study.settings import ArmSettings, Dosed, Fit, Fitted, Loaded, Translation, Vector

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from langspan import InputError
+from langspan.config import PRESETS, load_study, read_config, reference
 from langspan.project import ROOT
-from langspan.study.config import PRESETS, load_study, read_config, reference
 
 MINE = {"study": "mine", "models": {"m": {"path": "org/model"}}}
 

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from langspan import InputError
+from langspan.config import load_study
 from langspan.stages.capture import designated_layers, minima
 from langspan.stages.edits import ENERGIES
 from langspan.study.cells import Cell, band_blocks, control_cells
-from langspan.study.config import load_study
 from langspan.study.doses import calibrate, match_energy, search_schedule
 from langspan.study.shards import cells, shards
 

@@ -4,8 +4,8 @@ import pytest
 from langspan import InputError, save_edits, shift
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
+from langspan.config import load_study
 from langspan.stages.checks import check_study
-from langspan.study.config import load_study
 from langspan.study.methods import candidates, job_settings, method_shards, rounds, vector_languages
 from langspan.study.shards import shards
 from workflow.tiny_study import unpack_release

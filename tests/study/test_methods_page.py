@@ -2,13 +2,13 @@
 
 import yaml
 
+from langspan.config import load_study
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.stages.methods.checks import arm_extents
 from langspan.statistics.choice import confirmation, winner
 from langspan.statistics.finding import confirmation_sentence
 from langspan.storage import read_rows
-from langspan.study.config import load_study
 from langspan.study.methods import candidates
 from manual import code_blocks
 from tiny import save_tiny_model

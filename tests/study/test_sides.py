@@ -16,13 +16,13 @@ from langspan import InputError
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import secure
 from langspan.cli import app
+from langspan.config import load_study, read_config
 from langspan.corpora import load_corpus
+from langspan.methods.history import read_history
 from langspan.stages.methods.choice import outcome
 from langspan.stages.methods.looks import arm_names, note_shown, with_history
 from langspan.statistics import confirmation_sentence, split_problems
 from langspan.storage import write_text
-from langspan.study.config import load_study, read_config
-from langspan.study.history import read_history
 from langspan.study.methods import first_round_settings, problem_split
 from langspan.study.settings import response_settings
 from langspan.study.shards import shards

@@ -17,6 +17,7 @@ from langspan.bookkeeping.done import Done
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import make_plan
+from langspan.config import load_study
 from langspan.data.prompts import Prompts
 from langspan.scoring.reasoning import split
 from langspan.stages.activations import write_dumps
@@ -33,7 +34,6 @@ from langspan.storage.provenance import running_now
 from langspan.storage.responses import ResponseStore
 from langspan.study.arms.neurons import neuron_fit
 from langspan.study.arms.translate import REQUEST
-from langspan.study.config import load_study
 from langspan.study.methods import (
     descriptions,
     first_round_settings,

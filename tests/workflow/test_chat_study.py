@@ -9,6 +9,7 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import _store_responses
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
+from langspan.config import load_study
 from langspan.errors import InputError
 from langspan.models.opening import open_backend
 from langspan.models.servers.chat import chat_record
@@ -16,7 +17,6 @@ from langspan.stages.checks import check_study
 from langspan.stages.responses import respond, response_folder, response_place
 from langspan.storage import write_rows
 from langspan.storage.responses import ResponseStore
-from langspan.study.config import load_study
 from langspan.study.methods import job_settings, method_shards
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import jobs_in, snakemake

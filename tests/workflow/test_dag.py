@@ -16,10 +16,10 @@ import pytest
 import yaml
 
 import langspan
+from langspan.config import load_study
 from langspan.presentation.catalogue import FIGURES, TABLES
 from langspan.project import ROOT, commit
 from langspan.storage import read_rows, read_stamp
-from langspan.study.config import load_study
 from manual import code_blocks
 from tiny import save_tiny_model
 from workflow.tiny_study import MODEL_RULES, SAMPLED, jobs_in, offline

@@ -12,12 +12,12 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import langspan
+from langspan.config import load_study
+from langspan.methods.history import read_history
 from langspan.stages.inputs import Inputs
 from langspan.stages.methods.choice import outcome
 from langspan.stages.methods.export import export_winner
 from langspan.storage import read_rows, read_stamp
-from langspan.study.config import load_study
-from langspan.study.history import read_history
 from langspan.study.methods import first_round_settings
 from tiny import save_tiny_model
 from workflow.tiny_study import jobs_in, offline, snakemake

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from langspan import InputError
+from langspan.methods.history import read_history
 from langspan.readers import Layout, read_responses
 from langspan.storage import Arrays, read_rows, read_stamp
-from langspan.study.history import read_history
 from workflow.tiny_study import MODEL_RULES, OUT, Study, jobs_in, offline, unpack_release
 
 GRID, SAMPLED = f"{OUT}/responses/grid/de-0.parquet", f"{OUT}/responses/conditions/sampled-seed0-0.parquet"

@@ -9,12 +9,12 @@ import pytest
 
 from langspan.bookkeeping.done import Done
 from langspan.bookkeeping.upkeep import secure
+from langspan.config import load_study, read_config
 from langspan.legacy.history import FORMER_PLACE
+from langspan.methods.history import parse_history, read_history
 from langspan.stages import keys
 from langspan.storage import read_rows
 from langspan.storage.store import FOLDERS
-from langspan.study.config import load_study, read_config
-from langspan.study.history import parse_history, read_history
 from langspan.study.methods import job_settings, method_shards
 from langspan.study.settings import dump_settings, edits_settings
 from langspan.study.shards import shards

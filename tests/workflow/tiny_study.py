@@ -12,9 +12,9 @@ from pathlib import Path
 
 import yaml
 
+from langspan.config import read_config
+from langspan.config.files import _merged
 from langspan.project import ROOT
-from langspan.study.config import read_config
-from langspan.study.config.files import _merged
 from tiny import save_tiny_model
 
 OUT = "results/old"  # of the releases' studies

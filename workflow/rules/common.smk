@@ -26,8 +26,8 @@ from langspan.stages.outputs import context
 from langspan.storage.stamps import SCORING_LIBRARIES, versions
 from langspan.storage.store import FOLDERS
 from langspan.study import methods, settings
-from langspan.study.config import load_study, read_config
-from langspan.study.config.files import with_overrides
+from langspan.config import load_study, read_config
+from langspan.config.files import with_overrides
 from langspan.study.shards import cells, controls, method_cells, shards
 from langspan.terminal import message_handler
 

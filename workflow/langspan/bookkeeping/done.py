@@ -6,6 +6,7 @@ from pathlib import Path
 
 from langspan.bookkeeping.planned import NotAtHand, PlannedInputs
 from langspan.bookkeeping.upkeep import every_recipe
+from langspan.config import Study
 from langspan.stages.activations import dump_folder, dump_prompts
 from langspan.stages.arms import still_answering
 from langspan.stages.keys import neurons_key
@@ -14,7 +15,6 @@ from langspan.storage.digests import digest
 from langspan.storage.dumps import DumpStore
 from langspan.storage.responses import ResponseStore
 from langspan.storage.store import FOLDERS
-from langspan.study.config import Study
 from langspan.study.settings import DumpSettings, Fit, ShardSettings
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from langspan.bookkeeping.code import library_digest
+from langspan.config import Study
 from langspan.corpora import corpus_files, load_corpus, load_examples
 from langspan.corpora.sources import PINNED
 from langspan.stages.inputs import Inputs
@@ -15,7 +16,6 @@ from langspan.stages.work import forced_since
 from langspan.storage import read_stamp
 from langspan.storage.digests import digest
 from langspan.storage.store import damaged
-from langspan.study.config import Study
 
 
 class NotAtHand(Exception):

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
 from langspan.legacy.history import FORMER_PLACE, earlier_history
+from langspan.methods.history import history_path, write_history
 from langspan.stages.responses import same_edit, stored_row
 from langspan.storage import read_rows, write_text
 from langspan.storage.models import keep_record
 from langspan.storage.recipes import Recipe, noted, read_recipe, read_recipes, recipe_path, write_recipe
 from langspan.storage.responses import ResponseStore
 from langspan.storage.store import FOLDERS, damaged, link, set_aside
-from langspan.study.history import history_path, write_history
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from langspan.cli import options
 from langspan.errors import InputError
 
 if TYPE_CHECKING:
-    from langspan.study.config.schema import Study
+    from langspan.study.schema import Study
     from langspan.study.server import ServerSettings
 
 MINUTES = 20  # that a job for the checks asks for, beyond the time to start
@@ -53,7 +53,7 @@ def doctor(
     device: Annotated[Device | None, typer.Option(help="Replaces the study's compute.device.")] = None,
 ) -> None:
     """Start the study's engine, check its edits and its servers, and measure rates. Exits 1 on a fault."""
-    from langspan.study.config import load_study, read_config
+    from langspan.config import load_study, read_config
 
     config = options.chosen_config(preset, configfile)
     study = load_study(read_config(config))

@@ -190,7 +190,7 @@ Configfile = Annotated[Path | None, typer.Option(help="Your own study's config."
 
 
 def chosen_config(preset: str | None, configfile: Path | None) -> Path:
-    from langspan.study.config import preset_path
+    from langspan.config import preset_path
 
     if preset and configfile:
         raise InputError("Give --preset or --configfile. A config can start from one with `preset: NAME`.")

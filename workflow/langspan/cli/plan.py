@@ -12,8 +12,8 @@ def plan(
     """Print a study's cost, what is done, and its first prompt. Exits with 1 if a prompt is too long."""
     from langspan.cluster.plan import describe, describe_inputs, make_plan
     from langspan.cluster.slurm import load_site
+    from langspan.config import load_study, read_config
     from langspan.stages.checks import check_study
-    from langspan.study.config import load_study, read_config
 
     study = load_study(read_config(options.chosen_config(preset, configfile)))
     check_study(study, {"methods"} if study.methods else {"all"} if study.local_models else {"conditions"})

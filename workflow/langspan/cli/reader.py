@@ -22,8 +22,8 @@ def chosen_reader(reading: Reading) -> "Reader | None":
         return None
     from pydantic import ValidationError
 
+    from langspan.config import read_config
     from langspan.models.reader import Reader
-    from langspan.study.config import read_config
     from langspan.study.server import ServerSettings
 
     if "://" not in address and not Path(address).is_file():

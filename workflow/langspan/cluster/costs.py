@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from langspan.models import checkpoints
 from langspan.storage.models import stored_records
-from langspan.study.config.schema import Shape, Study
+from langspan.study.schema import Shape, Study
 from langspan.study.shards import Shard
 
 REFERENCE = Shape(layers=28, width=3584, parameters=7_600_000_000)  # Qwen2.5-7B

@@ -13,9 +13,9 @@ from typing import Any
 import polars as pl
 import yaml
 
+from langspan.methods.history import History, look_of, parse_history, record
 from langspan.statistics import split_problems
 from langspan.storage import read_rows, read_stamp
-from langspan.study.history import History, look_of, parse_history, record
 
 log = logging.getLogger(__name__)
 FORMER_PLACE = Path("methods", "history.json")

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Set
 from pathlib import Path
 
+from langspan.config import Study
 from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.engines.vllm.environment import environment_to_build, find_environment
 from langspan.stages.methods.checks import arm_extents, check_extents
 from langspan.stages.models import folder_digests
-from langspan.study.config import Study
 from langspan.study.methods import cautions
 from langspan.study.server import VLLM_ENVIRONMENT
 from langspan.study.shards import Shard, controls

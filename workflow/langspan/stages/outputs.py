@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from langspan.config import Study, load_study
 from langspan.corpora import clusters
-from langspan.study.config import Study, load_study
 
 
 def _protocol(study: Study) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from langspan.config import Study
 from langspan.data.generation import BASELINE, Decoding
 from langspan.statistics import Split, halving_plan
 from langspan.study.arms import Arm
 from langspan.study.arms.condition import condition_words
 from langspan.study.arms.kind import Trial, methods_of
 from langspan.study.arms.translate import TRANSLATIONS
-from langspan.study.config import Study
 from langspan.study.settings import (
     ShardSettings,
     fit_settings,

@@ -14,7 +14,7 @@ from langspan.study.cells import Cell
 from langspan.study.fields import Cells, require
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 def language_codes(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from langspan.config import Study
 from langspan.data.generation import BASELINE
 from langspan.statistics.scan import Place, first_round, scan_budget
 from langspan.study.arms.kind import methods_of
-from langspan.study.config import Study
 from langspan.study.methods import problem_split, settings_on, whole_shard
 from langspan.study.settings import ArmSettings, ShardSettings
 from langspan.study.shards import Shard

@@ -13,7 +13,7 @@ from langspan.study.cells import MOST_ALPHA, REBATCHED, Cell, search_pairs
 from langspan.study.shards import Shard, cells, controls, method_cells
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 Phase = Literal["prefill", "decode", "all"]
 Words = Mapping[str, Mapping[str, str]]  # by language: its `name` and its answer `keyword`

@@ -11,7 +11,7 @@ from langspan.study.cells import REBATCHED, Cell, control_cells, grid_cells, sea
 from langspan.study.fields import Cells
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 EDITED_FAMILIES = ("grid", "controls", "search")
 TYPICAL_RESPONSE = 3000  # tokens: an assumption for sizing jobs whose limit is far higher

@@ -9,8 +9,8 @@ from langspan.bookkeeping.done import Done
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan.lengths import Corpus, Role, Ruler
+from langspan.config import Study
 from langspan.study.arms.neurons import neuron_fit
-from langspan.study.config import Study
 from langspan.study.methods import job_settings, method_shards, vector_languages
 from langspan.study.scans import first_settings, scan_shard, scanned_arms
 from langspan.study.settings import dump_settings

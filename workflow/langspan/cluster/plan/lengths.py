@@ -6,10 +6,10 @@ from functools import cache
 from itertools import product
 from typing import Literal
 
+from langspan.config import Study
 from langspan.corpora import corpus_files, load_corpus, load_examples
 from langspan.data.prompts import NATIVE, Prompts
 from langspan.models import checkpoints
-from langspan.study.config import Study
 from langspan.study.shards import Shard
 
 Role = Literal["fit", "eval"]

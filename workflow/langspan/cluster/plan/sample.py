@@ -4,11 +4,11 @@ import unicodedata
 from collections.abc import Iterator
 
 from langspan.cluster.plan.lengths import Corpus, Ruler
+from langspan.config import Study
 from langspan.corpora import corpus_files
 from langspan.data.gold import gold_texts
 from langspan.data.prompts import NATIVE
-from langspan.study.config import Study
-from langspan.study.history import kept_sides, read_history
+from langspan.methods.history import kept_sides, read_history
 from langspan.study.methods import problem_split
 
 

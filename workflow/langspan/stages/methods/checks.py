@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from langspan.config import Study
 from langspan.errors import InputError
-from langspan.study.config import Study
 
 Extent = tuple[str, int, int | None]  # what edits, its highest block, and its width if it has one already
 

@@ -10,12 +10,7 @@ from typing import Any
 import polars as pl
 
 from langspan.data.prompts import INSTRUCTION
-from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import Outcome
-from langspan.statistics.metrics import METRICS
-from langspan.statistics.verdict import amount
-from langspan.storage.digests import digest
-from langspan.study.history import (
+from langspan.methods.history import (
     History,
     Look,
     Parts,
@@ -29,6 +24,11 @@ from langspan.study.history import (
     record_showing,
     write_history,
 )
+from langspan.stages.inputs import Inputs
+from langspan.stages.methods.choice import Outcome
+from langspan.statistics.metrics import METRICS
+from langspan.statistics.verdict import amount
+from langspan.storage.digests import digest
 from langspan.study.settings import ShardSettings
 
 _QUOTED = 3  # earlier looks

@@ -25,7 +25,7 @@ from langspan.study.fields import require
 from langspan.study.settings import ArmSettings
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class Arm(  # last to first, which is how pydantic lists their keys

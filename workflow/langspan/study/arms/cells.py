@@ -9,7 +9,7 @@ from langspan.study.settings import schedule_settings
 from langspan.study.shards import cells
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class PaperCells(Kind):

@@ -8,7 +8,7 @@ from langspan.study.fields import derived
 from langspan.study.names import checked_condition
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class Condition(Kind):

@@ -9,7 +9,7 @@ from langspan.study.fields import setting
 from langspan.study.settings import Loaded
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class SavedEdits(Scaled):

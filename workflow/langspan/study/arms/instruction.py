@@ -7,7 +7,7 @@ from langspan.study.arms.kind import Kind, Trial, by_language, methods_of, name_
 from langspan.study.fields import one_of, setting
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 Wording = Annotated[
     Literal["english", "native"] | dict[str, str], one_of("`english`, `native`, or a text for each language")

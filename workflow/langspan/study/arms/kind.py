@@ -16,8 +16,8 @@ from langspan.study.names import language_codes
 from langspan.study.settings import Phase
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
-    from langspan.study.config.methods import MethodSettings
+    from langspan.config import Study
+    from langspan.study.method_settings import MethodSettings
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from langspan.study.fields import derived
 from langspan.study.names import known_model
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class OtherModel(Kind):

@@ -7,7 +7,7 @@ from langspan.study.fields import Share, require, setting
 from langspan.study.settings import Fit, model_setup
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class Neurons(Kind):

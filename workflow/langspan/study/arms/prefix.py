@@ -8,7 +8,7 @@ from langspan.study.arms.model import OtherModel
 from langspan.study.fields import one_of, setting
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class ForcedPrefix(OtherModel):

@@ -10,7 +10,7 @@ from langspan.study.arms.kind import Kind, Trial, methods_of, name_of
 from langspan.study.fields import setting
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 LETTERED_TASKS = ("choice", "math")  # their answers are options' letters, or have variables
 

@@ -6,7 +6,7 @@ from langspan.study.arms.kind import Kind, Trial, name_of
 from langspan.study.fields import setting
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 
 class System(Kind):

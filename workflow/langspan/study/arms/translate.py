@@ -11,7 +11,7 @@ from langspan.study.fields import require, setting
 from langspan.study.settings import Translation
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 ENGLISH, IN_ENGLISH = "en", "switch-en"  # the condition that leaves only the problem to translate
 TRANSLATIONS: dict[str | None, int] = {"response": 1, "both": 2}  # for each problem

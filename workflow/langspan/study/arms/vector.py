@@ -10,7 +10,7 @@ from langspan.study.names import language_codes
 from langspan.study.settings import Fit, Vector, model_setup
 
 if TYPE_CHECKING:
-    from langspan.study.config import Study
+    from langspan.config import Study
 
 SCAN, SCANNED_STRENGTHS = "scan", [0.5, 1.0, 2.0]
 Blocks = Annotated[Distinct[Whole] | Literal["scan"], one_of("`scan`, or a list of distinct blocks from 0")]

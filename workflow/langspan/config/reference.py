@@ -7,7 +7,7 @@ from typing import get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from langspan.study.config.schema import Study
+from langspan.study.schema import Study
 
 
 def _section(field: FieldInfo) -> type[BaseModel] | None:

@@ -9,12 +9,12 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from langspan.config.complete import complete
+from langspan.config.reference import settings
 from langspan.errors import InputError
 from langspan.project import ROOT
 from langspan.storage import PathLike
-from langspan.study.config.complete import complete
-from langspan.study.config.reference import settings
-from langspan.study.config.schema import Study
+from langspan.study.schema import Study
 
 PRESETS = {
     "demo": "config.yaml",

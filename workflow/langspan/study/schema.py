@@ -10,7 +10,6 @@ from langspan.corpora.sources import Facts
 from langspan.data.languages import Language, prompt_words, shipped_languages
 from langspan.scoring.tasks import TaskName
 from langspan.study.cells import MOST_ALPHA
-from langspan.study.config.methods import MethodSettings
 from langspan.study.fields import (
     Cells,
     Code,
@@ -27,6 +26,7 @@ from langspan.study.fields import (
     derived,
     setting,
 )
+from langspan.study.method_settings import MethodSettings
 from langspan.study.server import ServerSettings
 
 

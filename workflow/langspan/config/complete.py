@@ -4,25 +4,25 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from langspan.config.corpora import complete_corpora
 from langspan.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError
 from langspan.geometry.vocabulary import default_rank
 from langspan.legacy.history import earlier_history
+from langspan.methods.history import Problem, problems_of, read_history
+from langspan.methods.sides import sides
 from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
 from langspan.statistics import Split
 from langspan.statistics.metrics import metric_named
 from langspan.storage.models import stored_records
 from langspan.study.arms import Arm, built_in
-from langspan.study.config.corpora import complete_corpora
-from langspan.study.config.methods import MethodSettings
-from langspan.study.config.schema import ModelSettings, Run, Study
 from langspan.study.fields import Sampled, require
-from langspan.study.history import Problem, problems_of, read_history
+from langspan.study.method_settings import MethodSettings
 from langspan.study.names import checked_cells, checked_condition, known_model, language_codes, narrowest
+from langspan.study.schema import ModelSettings, Run, Study
 from langspan.study.server import ServerSettings
-from langspan.study.sides import sides
 
 PAPER_RANKS = (1, 2, 3, 5, 10, 20, 50, 100)
 PAPER_GRID_RANKS = {"mean_svd": (1, 4), "diffpca": (1, 4, 32)}

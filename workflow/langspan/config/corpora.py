@@ -6,8 +6,8 @@ from typing import Any
 from langspan.corpora.overlap import shared_problem
 from langspan.corpora.sources import PINNED, Facts, describe
 from langspan.errors import InputError
-from langspan.study.config.schema import Corpus, Study
 from langspan.study.fields import Generated, require
+from langspan.study.schema import Corpus, Study
 
 PAPER_EXAMPLES = 8
 READING = {"task", "columns", "pair_by", "decimal_mark", "first_option", "split"}
