@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, Literal
 
 from langspan.data.gold import Gold, gold_texts
-from langspan.errors import InputError
+from langspan.errors import InputError, OtherTaskError
 from langspan.scoring.tasks import choice, math, none, number, text
 from langspan.scoring.tasks.interface import Task
 
@@ -40,9 +40,11 @@ def task_gold(gold: object, name: str) -> Gold:
     if (read := task.read_gold(gold)) is not None or not task.needs_gold:
         return read
     texts = gold_texts(gold)
-    raise InputError(
+    fitting = _fitting_task(texts)
+    raise OtherTaskError(
         f"the gold answer {gold!r:.60} is not {task.gold_is}; "
-        f"--task {_fitting_task(texts)} takes {'such answers' if texts else 'responses without one'}"
+        f"--task {fitting} takes {'such answers' if texts else 'responses without one'}",
+        fitting,
     )
 
 
