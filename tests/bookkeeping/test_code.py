@@ -4,8 +4,9 @@ from importlib.metadata import packages_distributions
 
 import pytest
 
-from langspan.bookkeeping.code import KEPT_CODE, SCRIPTS, code_files, script_digest
+from langspan.bookkeeping.code import SCRIPTS, code_files, script_digest
 from langspan.project import PACKAGE, ROOT
+from langspan.storage.provenance import KEPT_STAGES
 from langspan.storage.stamps import LIBRARIES, SCORING_LIBRARIES
 
 
@@ -26,15 +27,9 @@ def test_every_rule_watches_the_code_of_its_script_unless_its_results_are_kept()
     rules = re.findall(r'rule (\w+):((?:(?!\brule \w+:).)*?)"\.\./scripts/(\w+)\.py"', text, re.DOTALL)
     assert {script for *_, script in rules} == {file.stem for file in SCRIPTS.glob("*.py")} - {"job"}
     unwatched = {rule for rule, body, script in rules if f'code=code_of("{script}")' not in body}
-    assert unwatched == {*KEPT_CODE, "download", "corpus", "examples", "fetch_model"}
+    assert unwatched == {*KEPT_STAGES, "download", "corpus", "examples", "fetch_model"}
     assert {rule for rule, body, _ in rules if f'recheck=recheck("{rule}")' not in body} == {"download"}
-    assert {rule for rule, body, _ in rules if "store=FOLDERS[" in body} == set(KEPT_CODE)
-
-
-def test_the_code_of_a_kept_stage_is_there_and_has_no_scoring_in_it():
-    for pattern in {pattern for patterns in KEPT_CODE.values() for pattern in patterns}:
-        files = list(PACKAGE.glob(pattern))
-        assert files and not any(file.is_relative_to(PACKAGE / "scoring") for file in files), pattern
+    assert {rule for rule, body, _ in rules if "store=FOLDERS[" in body} == set(KEPT_STAGES)
 
 
 def test_every_library_that_scoring_imports_has_its_version_in_the_scores():

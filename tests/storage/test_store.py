@@ -13,7 +13,7 @@ from langspan.bookkeeping.upkeep import damaged_files
 from langspan.storage import Arrays, digests, write_arrays, write_rows, write_text
 from langspan.storage.digests import digest, file_digest
 from langspan.storage.dumps import DumpStore
-from langspan.storage.recipes import read_recipes, write_recipe
+from langspan.storage.output_records import read_records, write_record
 from langspan.storage.responses import STORED, ResponseStore
 from langspan.storage.store import link
 
@@ -66,14 +66,14 @@ def test_a_dump_is_gathered_from_the_rows_of_earlier_ones(tmp_path):
     assert (tmp_path / "de.safetensors").stat().st_nlink == 2
 
 
-def test_a_recipe_holds_only_for_a_file_that_is_as_the_workflow_wrote_it(tmp_path):
+def test_a_record_holds_only_for_a_file_that_is_as_the_workflow_wrote_it(tmp_path):
     files = [tmp_path / name for name in ("kept.csv", "changed.csv", "deleted.csv")]
     for file in files:
         file.write_text("1")
-        write_recipe(tmp_path, file, {"rule": "table"})
+        write_record(tmp_path, file, {"rule": "table"})
     files[1].write_text("2")
     files[2].unlink()
-    assert {path: recipe["rule"] for path, recipe in read_recipes(tmp_path).items()} == {files[0]: "table"}
+    assert {path: record["rule"] for path, record in read_records(tmp_path).items()} == {files[0]: "table"}
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_a_file_that_the_disk_refuses_is_named_and_the_old_one_stays(tmp_path, w
 def test_an_output_that_was_emptied_or_cut_short_is_damaged_and_an_empty_one_is_not(tmp_path, name, whole):
     for path, text in ((tmp_path / name, whole), (tmp_path / "findings.txt", "")):
         write_text(text, path)
-        write_recipe(tmp_path, path, {"rule": "r"})
+        write_record(tmp_path, path, {"rule": "r"})
     assert damaged_files(tmp_path) == []
     write_text(whole[:9], tmp_path / name)  # a shorter table may be the user's own
     assert damaged_files(tmp_path) == ([] if name == "table.csv" else [tmp_path / name])

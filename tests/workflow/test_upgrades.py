@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from langspan.bookkeeping.done import Done
-from langspan.bookkeeping.upkeep import secure
+from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.config import load_study, read_config
 from langspan.legacy.history import FORMER_PLACE
 from langspan.methods.history import parse_history, read_history
@@ -83,7 +83,7 @@ def test_the_store_takes_over_all_that_was_costly(tmp_path, monkeypatch, release
     for folder in deleted:
         shutil.rmtree(folder)
     assert undone() == []  # `langspan plan` counts it before any run
-    secure(Path(OUT))
+    copy_outputs_to_store(Path(OUT))
     study = load_study(read_config("study.yaml"))
     key = keys.edits_key(edits_settings(study, "grid", 0), Done(study).inputs)
     assert Path(OUT, "store", "edits", f"{key}.safetensors").samefile(f"{OUT}/edits/grid/0.safetensors")
@@ -96,7 +96,7 @@ def test_the_store_takes_over_all_that_was_costly(tmp_path, monkeypatch, release
 def test_a_release_can_recall_the_stored_responses(tmp_path, monkeypatch, release):
     monkeypatch.chdir(unpack_release(release, tmp_path))
     monkeypatch.setitem(FOLDERS, "responses", "responses-2")
-    secure(Path(OUT))
+    copy_outputs_to_store(Path(OUT))
     assert set(undone()) - {"methods"} == {"grid", "controls", "search", "conditions"}
 
 
@@ -104,7 +104,7 @@ def test_an_old_response_that_is_older_than_its_schedule_is_kept_but_not_trusted
     monkeypatch.chdir(unpack_release(1, tmp_path))
     record = next(f for f in Path(".snakemake/metadata").iterdir() if '"grid_schedule"' in f.read_text())
     record.write_text(re.sub(r'"endtime": [\d.]+', '"endtime": 9e9', record.read_text()))
-    secure(Path(OUT))
+    copy_outputs_to_store(Path(OUT))
     assert undone() == ["grid"] and Path(OUT, "store/untraced/responses/grid/de-0.parquet").is_file()
 
 
@@ -113,7 +113,7 @@ def test_a_folder_keeps_the_revision_of_the_second_release_until_a_file_that_cou
 ):
     """That release digested `eval_results.json`, and no further chat template."""
     monkeypatch.chdir(unpack_release(2, tmp_path))
-    secure(Path(OUT))
+    copy_outputs_to_store(Path(OUT))
     Path("model/additional_chat_templates").mkdir()
     Path("model/additional_chat_templates/default.jinja").write_text("{{ messages[0]['content'] }}")
     assert {"grid", "conditions", "methods", ("tiny", "fit")} < set(undone())

@@ -27,7 +27,7 @@ class LogFormatter(logging.Formatter):
     """A line of a job's log. Only the error that ends the job starts with langspan's name."""
 
     def formatMessage(self, record: logging.LogRecord) -> str:
-        return "langspan: " * (record.levelno >= logging.ERROR) + record.message
+        return f"langspan: {record.message}" if record.levelno >= logging.ERROR else record.message
 
 
 def message_handler() -> logging.Handler:

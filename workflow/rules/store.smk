@@ -91,7 +91,7 @@ def remember_scored():
 @refusing
 def start():
     check_engines()
-    upkeep.secure(DONE.results)
+    upkeep.copy_outputs_to_store(DONE.results)
     upkeep.mark_outdated(DONE.results, WANTED)
     remember_scored()
     records.record_run(DONE.results)

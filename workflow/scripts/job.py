@@ -11,14 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from langspan.bookkeeping.code import kept_code
 from langspan.errors import InputError
 from langspan.stages.work import Work, forced_since
 from langspan.storage import PathLike, write_text
 from langspan.storage.digests import digest, signature
+from langspan.storage.output_records import write_record
 from langspan.storage.progress import progress_folder
 from langspan.storage.provenance import made_from, running_now
-from langspan.storage.recipes import write_recipe
 from langspan.terminal import LogFormatter, message_handler
 
 gc.set_threshold(50_000)  # at the default, a quarter of a short job goes on collecting while it imports
@@ -39,7 +38,7 @@ def running() -> Iterator[Any]:
     try:
         yield job
         for output in (Path(path) for path in job.output if Path(path).is_relative_to(job.results)):
-            write_recipe(job.results, output, {"rule": job.rule} | job.work.stored.get(str(output), {}))
+            write_record(job.results, output, {"rule": job.rule} | job.work.stored.get(str(output), {}))
         _add_time(job, log.with_suffix(".seconds.json"), time.monotonic() - started)
     except OSError as error:
         logging.error(
@@ -87,7 +86,7 @@ def made_by(job: Any, stamped: Iterable[PathLike] | None = None) -> dict[str, An
         "rule": job.rule,
         "models": {record["path"]: record["revision"] for record in records},
         "settings": _settings(job),
-        "ran": [running_now(job.rule, kept_code(job.rule), job.params.get("libraries", ()))],
+        "ran": [running_now(job.rule, libraries=job.params.get("libraries", ()))],
     }
     behind = own if stamped is None else [path for path in map(Path, stamped) if path in own]
     return made_from(made, [path for path in behind if path.suffix in (".parquet", ".safetensors")])

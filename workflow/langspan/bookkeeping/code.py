@@ -8,37 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from langspan.project import PACKAGE, RESOURCES, ROOT
-from langspan.storage.provenance import GENERATING
+from langspan.storage.provenance import kept_code as kept_code
 
 SCRIPTS = ROOT / "workflow" / "scripts"
-
-# The stages whose results are kept across upgrades, and the library's files that decide those results.
-# Their digest reruns nothing: with it a report tells what old code has made.
-_MODEL = (
-    "data/prompts.py",
-    "models/tokenizer.py",
-    "models/adapters.py",
-    "models/core/*.py",
-    "models/engines/**/*.py",
-)
-_RESPONSES = (
-    *_MODEL,
-    "models/servers/*.py",
-    "edit.py",
-    "stages/arms.py",
-    "stages/responses.py",
-    "study/arms/translate.py",
-    "geometry/steering.py",
-    "geometry/neurons.py",
-)
-_GEOMETRY = ("geometry/moments.py", "geometry/operators.py", "geometry/subspaces.py")
-KEPT_CODE = {
-    **dict.fromkeys(("activations", "method_activations"), (*_MODEL, "stages/activations.py")),
-    "method_neurons": (*_MODEL, "stages/neurons.py"),
-    **dict.fromkeys(GENERATING, _RESPONSES),
-    "edits": (*_GEOMETRY, "edit.py", "stages/edits.py", "study/doses.py"),
-    "schedule": ("study/doses.py",),
-}
 
 
 @cache
@@ -50,11 +22,6 @@ def script_digest(name: str) -> str:
 @cache
 def library_digest(*patterns: str) -> str:
     return _digest({file for pattern in patterns for file in PACKAGE.glob(pattern)})
-
-
-def kept_code(stage: str) -> str | None:
-    """A digest of the code behind a stage that is too costly to repeat after an upgrade; else None."""
-    return library_digest(*KEPT_CODE[stage]) if stage in KEPT_CODE else None
 
 
 def _digest(files: set[Path]) -> str:

@@ -7,57 +7,64 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
-from langspan.legacy.history import FORMER_PLACE, earlier_history
+from langspan.legacy.history import FORMER_PLACE, any_history
 from langspan.methods.history import history_path, write_history
 from langspan.stages.responses import same_edit, stored_row
 from langspan.storage import read_rows, write_text
 from langspan.storage.models import keep_record
-from langspan.storage.recipes import Recipe, noted, read_recipe, read_recipes, recipe_path, write_recipe
+from langspan.storage.output_records import (
+    OutputRecord,
+    noted,
+    read_record,
+    read_records,
+    record_path,
+    write_record,
+)
 from langspan.storage.responses import ResponseStore
 from langspan.storage.store import FOLDERS, damaged, link, set_aside
 
 log = logging.getLogger(__name__)
 
 
-def every_recipe(results: Path) -> dict[Path, Recipe]:
-    """The recipe of each unchanged output, those of earlier releases too. It writes nothing."""
+def every_record(results: Path) -> dict[Path, OutputRecord]:
+    """The record of each unchanged output, those of earlier releases too. It writes nothing."""
     if ever_run(results) or not results.is_dir():
-        return read_recipes(results)
+        return read_records(results)
     from langspan.legacy.migration import earlier_records
 
     return earlier_records(results)
 
 
 def damaged_files(results: Path) -> list[Path]:
-    """The files that are not whole, among the store, the recipes and the workflow's outputs."""
-    folders, recipes = [results / "store" / name for name in (*FOLDERS.values(), "models")], noted(results)
+    """The files that are not whole, among the store, the records and the workflow's outputs."""
+    folders, records = [results / "store" / name for name in (*FOLDERS.values(), "models")], noted(results)
     stored = [path for folder in folders for path in folder.rglob("[!.]*.*")]
-    empty = (path for path in recipes.values() if path.is_file() and not path.stat().st_size)
-    emptied = [path for path in empty if not read_recipe(results, path)]
-    return sorted({*emptied, *filter(damaged, [*recipes, *recipes.values(), *stored])})
+    empty = (path for path in records.values() if path.is_file() and not path.stat().st_size)
+    emptied = [path for path in empty if not read_record(results, path)]
+    return sorted({*emptied, *filter(damaged, [*records, *records.values(), *stored])})
 
 
 def recheck(results: Path, rules: Iterable[str]) -> None:
     """Have the jobs run again whose results Snakemake would wrongly take to be current."""
-    recipes, broken = noted(results), damaged_files(results)
-    reasons = [f"{path} is damaged." for path in broken if path not in recipes.values()]
+    records, broken = noted(results), damaged_files(results)
+    reasons = [f"{path} is damaged." for path in broken if path not in records.values()]
     if not recorded(results) and results.is_dir():
         reasons.append(f"Snakemake has no record here of the last run on {results}.")
     if reasons:
         log.warning("%s Every job runs again, and takes what was costly from the store.", " ".join(reasons))
     # Snakemake records a job that failed as done, deletes its output, and keeps the older files below it.
-    lost = [path for path in recipes.values() if not path.exists()] if unfinished(results).exists() else []
+    lost = [path for path in records.values() if not path.exists()] if unfinished(results).exists() else []
     outputs = [] if reasons else [*broken, *lost]
-    failed = {json.loads(recipe_path(results, path).read_bytes())["rule"] for path in outputs}
+    failed = {json.loads(record_path(results, path).read_bytes())["rule"] for path in outputs}
     folder = recheck_folder(results)
     for path in {*(folder / rule for rule in rules), *folder.glob("[!.]*")}:  # of other configs' rules too
         if reasons or path.name in failed or not path.exists():
             write_text(uuid.uuid4().hex, path)
 
 
-def secure(results: Path) -> None:
+def copy_outputs_to_store(results: Path) -> None:
     """Set damaged files aside, and put in the store whatever only the outputs have."""
-    if not history_path(results).exists() and (history := earlier_history(results)):
+    if not history_path(results).exists() and (history := any_history(results)):
         write_history(history, results)
         (results / FORMER_PLACE).unlink(missing_ok=True)
     for path in damaged_files(results):
@@ -67,29 +74,29 @@ def secure(results: Path) -> None:
         from langspan.legacy.migration import adopt
 
         adopt(results)
-    for path, recipe in read_recipes(results).items():
-        if "rows" in recipe:
-            _store_responses(path, recipe, ResponseStore(results / "store" / recipe["folder"]))
-        elif "file" in recipe:
-            _store_file(path, recipe, results / "store" / recipe["file"])
-        elif recipe["rule"] == "fetch_model" and not (results / "store" / "models" / path.stem).exists():
+    for path, record in read_records(results).items():
+        if "rows" in record:
+            _store_responses(path, record, ResponseStore(results / "store" / record["folder"]))
+        elif "file" in record:
+            _store_file(path, record, results / "store" / record["file"])
+        elif record["rule"] == "fetch_model" and not (results / "store" / "models" / path.stem).exists():
             keep_record(results, path.stem, json.loads(path.read_bytes()))
 
 
-def _store_file(path: Path, recipe: Recipe, place: Path) -> None:
-    if "prompts" in recipe and not place.with_suffix(".json").exists():
-        write_text(json.dumps(recipe["prompts"]), place.with_suffix(".json"))
+def _store_file(path: Path, record: OutputRecord, place: Path) -> None:
+    if "prompts" in record and not place.with_suffix(".json").exists():
+        write_text(json.dumps(record["prompts"]), place.with_suffix(".json"))
     if not place.exists():
         link(path, place)
 
 
-def _store_responses(path: Path, recipe: Recipe, store: ResponseStore) -> None:
-    origins = {key: recipe["origins"][origin] for key, origin in recipe["rows"]}
+def _store_responses(path: Path, record: OutputRecord, store: ResponseStore) -> None:
+    origins = {key: record["origins"][origin] for key, origin in record["rows"]}
     for key, sketch in store.find(origins, ["key", "sketch"]).iter_rows():
         if key in origins and same_edit(sketch, origins[key][0]):
             del origins[key]
     if origins:
-        rows = dict(zip((key for key, _ in recipe["rows"]), read_rows(path).to_dicts(), strict=True))
+        rows = dict(zip((key for key, _ in record["rows"]), read_rows(path).to_dicts(), strict=True))
         store.add([stored_row(key, sketch, rows[key], ran) for key, (sketch, ran) in origins.items()])
 
 
@@ -101,29 +108,32 @@ def mark_outdated(
     `wanted` has the files of today's config, and for each a function that gives its responses' keys.
     With `only_if_wrong`, nothing is written unless a file that is marked has become current again.
     """
-    recipes = {path: own for path, own in read_recipes(results).items() if path.parts[2] == "responses"}
+    records = {path: own for path, own in read_records(results).items() if path.parts[2] == "responses"}
 
     def current(path: Path) -> bool:
         keys = wanted[path]() if path in wanted else None
-        return keys is not None and sorted(keys) == sorted(key for key, _ in recipes[path].get("rows", ()))
+        return keys is not None and sorted(keys) == sorted(key for key, _ in records[path].get("rows", ()))
 
-    if not only_if_wrong or any(current(path) for path, recipe in recipes.items() if recipe.get("outdated")):
-        for path, recipe in recipes.items():
-            if (now := current(path)) == recipe.get("outdated", False):
-                write_recipe(results, path, recipe | {"outdated": not now})
+    if not only_if_wrong or any(current(path) for path, record in records.items() if record.get("outdated")):
+        for path, record in records.items():
+            if (now := current(path)) == record.get("outdated", False):
+                write_record(results, path, record | {"outdated": not now})
 
 
 def is_current(results: Path, path: Path) -> bool:
     """Whether a file of responses is there, and of the config that ran last."""
-    recipe = read_recipe(results, path)
-    return bool(recipe) and not recipe.get("outdated")
+    record = read_record(results, path)
+    return bool(record) and not record.get("outdated")
 
 
 def remove(results: Path, paths: list[Path]) -> None:
-    """Delete outputs with their recipes, and the folders that this leaves empty."""
+    """Delete outputs with their records, and the folders that this leaves empty."""
     for path in paths:
-        for file in (path, recipe_path(results, path)):
+        for file in (path, record_path(results, path)):
             file.unlink(missing_ok=True)
             for folder in file.parents[: len(file.relative_to(results).parts) - 1]:
                 if folder.is_dir() and not any(folder.iterdir()):
                     folder.rmdir()
+
+
+secure, every_recipe = copy_outputs_to_store, every_record  # until their last callers follow

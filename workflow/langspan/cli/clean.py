@@ -37,15 +37,15 @@ def clean(
     possible = _plans(["everything"], arguments)
     results = Path(*next(path for path in possible if path.parts[0] == "results").parts[:2])
     for path in sorted(results.glob("models/[!.]*.json")):
-        record = next(stored_records(results, path.stem), {})
-        if path in possible and (gone := gone_folders(record)):
+        model = next(stored_records(results, path.stem), {})
+        if path in possible and (gone := gone_folders(model)):
             raise InputError(f"{gone[0]} is gone, so what is removed might never be made again. {PUT_BACK}")
     present = [str(path) for path in possible if path.exists()]
     # Without Snakemake's records every output is due, though it may well be right.
     plans = _plans(present, arguments) if present and records.recorded(results) else {}
     reasons = {}
-    for path, recipe in upkeep.every_recipe(results).items():
-        output = results / recipe["made_with"] if "made_with" in recipe else path
+    for path, record in upkeep.every_record(results).items():
+        output = results / record["made_with"] if "made_with" in record else path
         if output not in possible:
             reasons[path] = "not in the config"
         elif plans.get(output) == "update pending":
@@ -54,9 +54,9 @@ def clean(
     for path, reason in sorted(reasons.items()):
         typer.echo(f"{path}: {reason}")
     if reasons and not dry_run:
-        upkeep.secure(results)
+        upkeep.copy_outputs_to_store(results)
         upkeep.remove(results, list(reasons))
-    count = f"{len(reasons)} file{'s' * (len(reasons) != 1)}"
+    count = "1 file" if len(reasons) == 1 else f"{len(reasons)} files"
     typer.echo(f"{'Would remove' if dry_run else 'Removed'} {count}." if reasons else "Nothing to remove.")
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
-from scipy.linalg.blas import dsyrk
+import scipy
 
 from langspan.errors import InputError
 
@@ -80,4 +79,4 @@ def _add_products(scatter: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
     if scatter is None:
         scatter = np.zeros((rows.shape[1],) * 2, order="F")
     # OpenBLAS's threads fill an upper triangle faster than a lower one.
-    return dsyrk(1.0, rows.T, beta=1.0, c=scatter, lower=False, overwrite_c=True)
+    return scipy.linalg.blas.dsyrk(1.0, rows.T, beta=1.0, c=scatter, lower=False, overwrite_c=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+import scipy
 
 from langspan.edit import Edit
 from langspan.errors import InputError
@@ -88,11 +88,11 @@ class LayerStatistics:
             raise InputError("The layer's activations are constant, so they have no covariance to invert.")
         shrunk = moments.scatter * ((1 - self._shrinkage) / moments.rows)
         shrunk[np.diag_indices_from(shrunk)] += self._shrinkage * trace / len(shrunk)
-        return cho_factor(shrunk, lower=False, overwrite_a=True, check_finite=False)
+        return scipy.linalg.cho_factor(shrunk, lower=False, overwrite_a=True, check_finite=False)
 
     def solve(self, columns: np.ndarray) -> np.ndarray:
         """S⁻¹ times `columns` (width, any), where S is the shrunk covariance."""
-        return cho_solve(self._factor, columns, check_finite=False)
+        return scipy.linalg.cho_solve(self._factor, columns, check_finite=False)
 
     def residual_variance(self, basis: np.ndarray) -> np.ndarray:
         """u_jᵀ Σ_ρ u_j for each column. Nested bases share columns, so each is measured once."""

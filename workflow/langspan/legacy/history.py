@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 import yaml
 
-from langspan.methods.history import History, look_of, parse_history, record
+from langspan.methods.history import History, look_of, parse_history, read_history, record
 from langspan.statistics import split_problems
 from langspan.storage import read_rows, read_stamp
 
@@ -22,9 +22,9 @@ FORMER_PLACE = Path("methods", "history.json")
 _CONFIG = re.compile(r'<details id="config">.*?<pre>(.*?)</pre>', re.DOTALL)
 
 
-def earlier_history(results: Path) -> History | None:
-    """None unless an earlier release has reached a verdict here. It writes nothing."""
-    if history := parse_history(results / FORMER_PLACE):
+def any_history(results: Path) -> History | None:
+    """The study's history, or else what an earlier release's verdict tells of it. It writes nothing."""
+    if history := read_history(results) or parse_history(results / FORMER_PLACE):
         return history
     verdict, corpus = results / "methods" / "confirmation.csv", results / "corpora" / "eval.parquet"
     if not (verdict.is_file() and corpus.is_file()):
@@ -54,3 +54,6 @@ def _settings(results: Path, most: int) -> tuple[int, float, int]:
     held_out = round(20 * (1 - choosing / problems)) / 20 if abs(2 * choosing - problems) > 1 else 0.5
     log.warning("%s is gone, so its sizes must tell the study's split: `held_out: %g`.", page, held_out)
     return problems, held_out, shards[0].get("seed", 0)
+
+
+earlier_history = any_history  # until its last caller follows

@@ -17,7 +17,7 @@ from langspan.stages.activations import dump_place, dump_prompts
 from langspan.stages.models import as_stored
 from langspan.storage.digests import digest
 from langspan.storage.models import keep_record, stored_records
-from langspan.storage.recipes import Recipe, write_recipe
+from langspan.storage.output_records import OutputRecord, write_record
 from langspan.storage.store import link
 from langspan.study.cells import Cell
 from langspan.study.settings import EditsSettings, Fitted, ScheduleSettings
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def adopt(results: Path) -> None:
     """Write an old study's output records. Call it before any job replaces the outputs' inputs."""
     for path, record in earlier_records(results).items():
-        write_recipe(results, path, record)
+        write_record(results, path, record)
         costly = {"responses", "activations"} & set(path.relative_to(results).parts[:2])
         if costly and not {"file", "rows"} & set(record) and path.stat().st_nlink == 1:
             aside = results / "store" / "untraced" / path.relative_to(results)
@@ -43,7 +43,7 @@ def adopt(results: Path) -> None:
         keep_record(results, path.stem, model)
 
 
-def earlier_records(results: Path) -> dict[Path, Recipe]:
+def earlier_records(results: Path) -> dict[Path, OutputRecord]:
     """Each output's record: its rule and, if it can be traced to its inputs, its place in the store."""
     study = OldStudy(results)
     records = dict(study.records)
@@ -64,7 +64,7 @@ def earlier_records(results: Path) -> dict[Path, Recipe]:
     return records
 
 
-def _dump_place(study: OldStudy, path: Path) -> Recipe:
+def _dump_place(study: OldStudy, path: Path) -> OutputRecord:
     settings = study.dump(path)
     model, prompts = keys.model_key(settings.model, study.inputs), dump_prompts(settings, study.inputs)
     if path in study.records and study.records[path]["recipe"] != digest(digest(model, prompts), []):
@@ -72,7 +72,7 @@ def _dump_place(study: OldStudy, path: Path) -> Recipe:
     return dump_place(f"activations/{model}", prompts[path.stem])
 
 
-def _edits_place(study: OldStudy, path: Path) -> Recipe:
+def _edits_place(study: OldStudy, path: Path) -> OutputRecord:
     old, family = study.settings(path), path.parent.name
     if path.stem == "schedule":
         if family != "search":

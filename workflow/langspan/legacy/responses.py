@@ -20,8 +20,8 @@ from langspan.stages.responses import response_place, sketch
 from langspan.storage import read_rows
 from langspan.storage.activations import Activations
 from langspan.storage.digests import digest
+from langspan.storage.output_records import OutputRecord
 from langspan.storage.provenance import what_ran
-from langspan.storage.recipes import Recipe
 from langspan.study.settings import BandFit, Fit, ModelSetup, ScheduleSettings
 
 LABELS = ["id", "language", "condition"]
@@ -43,7 +43,7 @@ class OldJob(BaseModel):
     seed: int
 
 
-def rows_place(study: OldStudy, path: Path) -> Recipe:
+def rows_place(study: OldStudy, path: Path) -> OutputRecord:
     """Where the rows of a file of responses belong in the store."""
     rows = read_rows(path)
     if study.of_first_release(path):

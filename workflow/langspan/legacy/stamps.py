@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from langspan.errors import InputError
 from langspan.stages.inputs import Inputs
 from langspan.storage import read_stamp
-from langspan.storage.recipes import read_recipes
+from langspan.storage.output_records import read_records
 from langspan.storage.store import damaged
 from langspan.study.settings import BandFit, DumpSettings, ModelSetup
 
@@ -55,7 +55,7 @@ class OldStudy:
     """A study's stored outputs, and what their stamps say that they were made from."""
 
     def __init__(self, results: Path) -> None:
-        self.results, self.inputs, self.records = results, Inputs(results), read_recipes(results)
+        self.results, self.inputs, self.records = results, Inputs(results), read_records(results)
         self._stamp = cache(read_stamp)
 
     def of_first_release(self, path: Path) -> bool:

@@ -1,8 +1,8 @@
 """What ran to make a stored file, as its stamp's `made_by` has it.
 
 `models` maps each model's path to its revision. `ran` lists every distinct stage behind the file, its
-inputs' stages included: `stage`, `commit`, `code` (a digest of the stage's code), `versions` and, where a
-model ran, `device`, `dtype` and `engine`.
+inputs' stages included: `stage`, `commit`, `code` (from `kept_code`), `versions` and, where a model ran,
+`device`, `dtype` and `engine`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -17,17 +17,39 @@ Ran = dict[str, Any]
 GENERATING = ("edited_responses", "prompted_responses", "method_responses")  # the stages that make responses
 UNKNOWN = dict.fromkeys(("commit", "code", "device", "dtype", "engine"))
 
+# Results of these kinds are kept across upgrades. Raise a kind's number with any change that gives the same
+# settings another result: nothing runs again, but a report then says which of its parts are older.
+CODE_VERSIONS = {"activations": 1, "neurons": 1, "edits": 1, "responses": 1}
+KEPT_STAGES = {
+    **dict.fromkeys(("activations", "method_activations"), "activations"),
+    "method_neurons": "neurons",
+    **dict.fromkeys(("edits", "schedule"), "edits"),
+    **dict.fromkeys(GENERATING, "responses"),
+}
+# Earlier releases recorded a digest of files. These are 2db2b66's; any other is of 89e9d70, and means 1.
+_OLDER = {"6ecd44ee566af32e", "7b87809042e010d0", "ea98684250616c2b", "8cdde8fa13f73856", "b45af4f04fcb4173"}
 
-def running_now(stage: str, code: str | None, libraries: Iterable[str] = ()) -> Ran:
+
+def kept_code(stage: str) -> int | None:
+    """The version of the code behind a stage that is too costly to repeat after an upgrade; else None."""
+    return CODE_VERSIONS[KEPT_STAGES[stage]] if stage in KEPT_STAGES else None
+
+
+def running_now(stage: str, _: object = None, libraries: Iterable[str] = ()) -> Ran:
     installed = versions() | versions(tuple(libraries))
-    return UNKNOWN | {"stage": stage, "commit": commit(), "code": code, "versions": installed}
+    return UNKNOWN | {"stage": stage, "commit": commit(), "code": kept_code(stage), "versions": installed}
 
 
 def what_ran(path: PathLike) -> list[Ran]:
     """The stages behind a stored file. The first release recorded only the last, with libraries' versions."""
     stamp = read_stamp(path)
-    made_by = stamp["made_by"]
-    return made_by.get("ran", [UNKNOWN | {"stage": made_by.get("rule"), "versions": stamp["versions"]}])
+    first = UNKNOWN | {"stage": stamp["made_by"].get("rule"), "versions": stamp["versions"]}
+    return list(map(_with_code_version, stamp["made_by"].get("ran", [first])))
+
+
+def _with_code_version(ran: Ran) -> Ran:
+    has_digest = isinstance(ran.get("code"), str) and ran["stage"] in KEPT_STAGES
+    return ran | {"code": 1} if has_digest and ran["code"] not in _OLDER else ran
 
 
 def distinct(ran: Iterable[Ran]) -> list[Ran]:
