@@ -1,22 +1,59 @@
-"""Every table and figure, with the frames (tables of statistics) that it is made from.
+"""The registry of a study's exhibits: every table and figure, and the frames of statistics behind it.
 
-The workflow builds its DAG from this list.
+The workflow builds its DAG from this list, and the report its page. Builders are named as text, so that
+reading the list imports no plotting library. A new exhibit is a function, whose docstring is its caption, and
+one line of `EXHIBITS`.
 """
 
+import pkgutil
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+from langspan.presentation.context import Context
 
 _WITHOUT_GENERATION = {"capture", "minima", "probes", "boundary", "containment", "position"}
 # The frames that the claims read scores from, and their twins under the other scoring rule.
 RESCORED = {name: f"{name}_other_rule" for name in ("grid", "selection", "conditions")}
+_BOTH_RULES = (*RESCORED, *RESCORED.values())
+SECTIONS = {
+    "capture": "What is captured",
+    "probes": "What survives removal",
+    "edits": "What edits change",
+    "prompts": "What prompts change",
+    "questions": "Open questions",
+}
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A table or a figure: its title, the frames of statistics that it reads, and its caption."""
+    """A table or a figure. Its builder is a function of frames and a `Context`, and gives it its name."""
 
+    builder: str  # "tables.<module>:<function>" or "figures.<module>:<function>"
     title: str
     sources: tuple[str, ...]
-    caption: str
+    section: str = ""  # of the report; without one, it is among the supporting tables
+
+    @property
+    def kind(self) -> str:
+        return "table" if self.builder.startswith("tables.") else "figure"
+
+    @property
+    def name(self) -> str:
+        return self.builder.partition(":")[2]
+
+    @property
+    def module(self) -> str:
+        return f"{__package__}.{self.builder.partition(':')[0]}"
+
+    @property
+    def anchor(self) -> str:
+        return f"{self.kind}-{self.name}"
+
+    @property
+    def caption(self) -> str:
+        """The builder's docstring."""
+        return " ".join(self._function.__doc__.split())
 
     @property
     def extended(self) -> bool:
@@ -28,147 +65,47 @@ class Spec:
         """Whether it needs no generation at all, and so belongs to the target `representation`."""
         return _WITHOUT_GENERATION.issuperset(self.sources)
 
+    def build(self, frames: Mapping[str, Any], context: Context) -> Any:
+        """Call the builder. It gets no frame but its `sources`, since the DAG provides no other."""
+        own = {source: frames[source] for source in self.sources if source in frames}
+        return self._function(own, context)
 
-TABLES = {
-    "table1": Spec(
-        "Table 1",
-        ("grid",),
-        "The baseline, the cell best in accuracy and the cell best in joint accuracy. A response counts as "
-        "joint when it is both correct and in the problem's language.",
-    ),
-    "table2": Spec(
-        "Table 2",
-        ("conditions",),
-        "Changes in accuracy and fidelity when the examples and the answer cue switch language, beside those "
-        "that Zhao et al. published for their intervention.",
-    ),
-    "table4": Spec(
-        "Table 4",
-        ("minima",),
-        "Capture at the interior layer where Mean-SVD captures least, and Pearson's r between the two "
-        "estimators' profiles over all layers.",
-    ),
-    "table5": Spec(
-        "Table 5",
-        ("probes",),
-        "Accuracy of the frozen / retrained language probe after a subspace is removed at the designated "
-        "layer.",
-    ),
-    "table6": Spec(
-        "Table 6",
-        ("conditions",),
-        "Changes under a prompt-language switch and under translate-test, against each run's native prompts.",
-    ),
-    "table7": Spec(
-        "Table 7",
-        ("conditions",),
-        "Joint accuracy per seed, with and without an instruction to answer in the problem's language.",
-    ),
-    "capture": Spec("Capture by layer", ("capture",), "Capture of all four subspaces at every layer."),
-    "capture_by_rank": Spec(
-        "Capture by rank", ("capture", "minima"), "Capture at the layer of the minimum, for every rank."
-    ),
-    "probes": Spec("Probe sweeps", ("probes",), "Every probe of the depth, rank and strength sweeps."),
-    "boundary": Spec(
-        "Boundary check",
-        ("boundary",),
-        "How far the activation moves from the token before the thinking prefix to the last prompt token.",
-    ),
-    "calibration": Spec(
-        "Dose calibration", ("calibration",), "The strengths that give each cell its dose, per language."
-    ),
-    "grid": Spec("The grid", ("grid",), "Every cell against the baseline, with languages weighted equally."),
-    "grid_by_language": Spec(
-        "The grid by language", ("grid_by_language",), "Every cell against the baseline, in each language."
-    ),
-    "grid_counts": Spec(
-        "Counts over the grid", ("grid_counts",), "How many cells gain, and how many change truncation."
-    ),
-    "conditions": Spec(
-        "Prompt conditions",
-        ("conditions",),
-        "Every prompt condition against the native prompts of the same run and seed.",
-    ),
-    "cue": Spec(
-        "The cue control",
-        ("conditions",),
-        "Changes when the examples switch language but the answer cue stays in the problem's language.",
-    ),
-    "selection": Spec(
-        "Selection",
-        ("selection",),
-        "Does the chosen cell hold up? It is picked on some problems and scored on the others, over repeated "
-        "splits.",
-    ),
-    "scorer_audit": Spec(
-        "Scorer audit",
-        ("scorer_audit",),
-        "Is the gain the scorer's? Each change under both scoring rules, with the accuracy change split by "
-        "where the responses ended up.",
-    ),
-    "containment": Spec(
-        "Containment",
-        ("containment",),
-        "Why does language survive removal? Accuracy of a retrained probe after a removal fitted on the "
-        "other corpus or on other problems of the same one.",
-    ),
-    "position": Spec(
-        "Position",
-        ("position",),
-        "Does the position matter? Capture and probes at the last prompt token and at the token before the "
-        "thinking prefix, each at its own minimum.",
-    ),
-    "drift": Spec("Drift", ("drift",), "The language of the responses, for each language of the problems."),
-    "controls": Spec(
-        "Matched controls",
-        ("controls",),
-        "Is it the language subspace at all? Random and Activation-PCA edits matched in energy to cells of "
-        "the grid, and the baseline again in other batches as the noise floor.",
-    ),
-    "search": Spec(
-        "Per-language search",
-        ("search",),
-        "The coefficient search of Zhao et al., with its gain as selected and on held-out problems.",
-    ),
-    "claims": Spec(
-        "Claims",
-        ("capture", "minima", "probes", *RESCORED, *RESCORED.values()),
-        "The paper's claims, each with this study's evidence and a verdict by a fixed rule.",
-    ),
-}
+    @property
+    def _function(self) -> Any:
+        return pkgutil.resolve_name(f"{self.module}:{self.name}")
 
-FIGURES = {
-    "figure1": Spec(
-        "Figure 1",
-        ("capture", "minima"),
-        "The share of translation variation that each subspace captures at the reference rank, against "
-        "depth. Bands are two standard errors; the ring marks the interior minimum of Mean-SVD.",
-    ),
-    "figure2": Spec(
-        "Figure 2",
-        ("probes",),
-        "Language-probe accuracy after full removal of a subspace, against depth. Chance is measured at the "
-        "dots; the other layers show their mean.",
-    ),
-    "figure3": Spec(
-        "Figure 3", ("grid",), "The cells of the grid by their changes in fidelity and in accuracy."
-    ),
-    "figure4": Spec(
-        "Figure 4",
-        ("probes",),
-        "Language-probe accuracy at the designated layer, against the rank of the removed subspace (top) and "
-        "the strength of removal (bottom).",
-    ),
-    "figure5": Spec(
-        "Figure 5",
-        ("grid",),
-        "The change in joint accuracy in every cell, by rank and by dose. * Its p is under 0.05 "
-        "after Holm's correction. † Flagged for truncation.",
-    ),
-    "containment": Spec(
-        "Containment",
-        ("containment",),
-        "Accuracy of a retrained probe after one removal, against the problems that the removal was fitted "
-        "on (top), and after repeated removal by INLP (bottom). Bars are two standard errors.",
-    ),
-}
+
+EXHIBITS = (  # in the order of the report
+    Spec("tables.claims:claims", "Claims", ("capture", "minima", "probes", *_BOTH_RULES), "claims"),
+    Spec("figures.representation:figure1", "Figure 1", ("capture", "minima"), "capture"),
+    Spec("tables.paper:table4", "Table 4", ("minima",), "capture"),
+    Spec("figures.representation:figure2", "Figure 2", ("probes",), "probes"),
+    Spec("tables.paper:table5", "Table 5", ("probes",), "probes"),
+    Spec("figures.representation:figure4", "Figure 4", ("probes",), "probes"),
+    Spec("tables.paper:table1", "Table 1", ("grid",), "edits"),
+    Spec("figures.grid:figure3", "Figure 3", ("grid",), "edits"),
+    Spec("figures.grid:figure5", "Figure 5", ("grid",), "edits"),
+    Spec("tables.prompts:table2", "Table 2", ("conditions",), "prompts"),
+    Spec("tables.prompts:table6", "Table 6", ("conditions",), "prompts"),
+    Spec("tables.prompts:table7", "Table 7", ("conditions",), "prompts"),
+    Spec("tables.questions:selection", "Selection", ("selection",), "questions"),
+    Spec("tables.questions:scorer_audit", "Scorer audit", ("scorer_audit",), "questions"),
+    Spec("tables.questions:controls", "Matched controls", ("controls",), "questions"),
+    Spec("figures.representation:containment", "Containment", ("containment",), "questions"),
+    Spec("tables.questions:containment", "Containment", ("containment",), "questions"),
+    Spec("tables.questions:position", "Position", ("position",), "questions"),
+    Spec("tables.questions:search", "Per-language search", ("search",), "questions"),
+    Spec("tables.supporting:capture", "Capture by layer", ("capture",)),
+    Spec("tables.supporting:capture_by_rank", "Capture by rank", ("capture", "minima")),
+    Spec("tables.supporting:probes", "Probe sweeps", ("probes",)),
+    Spec("tables.supporting:boundary", "Boundary check", ("boundary",)),
+    Spec("tables.supporting:calibration", "Dose calibration", ("calibration",)),
+    Spec("tables.supporting:grid", "The grid", ("grid",)),
+    Spec("tables.supporting:grid_by_language", "The grid by language", ("grid_by_language",)),
+    Spec("tables.supporting:grid_counts", "Counts over the grid", ("grid_counts",)),
+    Spec("tables.supporting:conditions", "Prompt conditions", ("conditions",)),
+    Spec("tables.supporting:cue", "The cue control", ("conditions",)),
+    Spec("tables.questions:drift", "Drift", ("drift",)),
+)
+TABLES = {spec.name: spec for spec in EXHIBITS if spec.kind == "table"}
+FIGURES = {spec.name: spec for spec in EXHIBITS if spec.kind == "figure"}

@@ -1,7 +1,9 @@
-"""Each figure of the catalogue as PDF and PNG."""
+"""Figures as PDF and PNG: those of the catalogue, and those that a comparison draws."""
 
+import importlib
 from collections.abc import Callable
 from io import BytesIO
+from typing import NamedTuple
 
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -9,36 +11,43 @@ from matplotlib.figure import Figure
 
 from langspan.presentation.catalogue import FIGURES
 from langspan.presentation.context import Context
-from langspan.presentation.figures import grid, representation
-from langspan.presentation.figures.style import RC, footnote
+from langspan.presentation.figures.style import RC, Drawn, footnote
 from langspan.presentation.views import Frames
 from langspan.storage import PathLike, atomic
 
 DPI = 200
 
-_DRAWERS: dict[str, Callable[[Frames, Context], Figure]] = {
-    "figure1": representation.figure1,
-    "figure2": representation.figure2,
-    "figure3": grid.figure3,
-    "figure4": representation.figure4,
-    "figure5": grid.figure5,
-    "containment": representation.containment,
-}
-_REMARKS = {"figure3": grid.figure3_remarks, "figure5": grid.figure5_remarks}
+
+class Drawing(NamedTuple):
+    """A figure that is yet to be drawn, under `style.RC`. `name` is fit for a file."""
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[], Drawn]
 
 
 def draw(name: str, frames: Frames, context: Context) -> Figure:
-    """The figure of that name. Its drawer gets only the frames that the catalogue lists for the DAG."""
+    """The catalogue's figure of that name."""
     with mpl.rc_context(RC):
-        figure = _DRAWERS[name]({source: frames[source] for source in FIGURES[name].sources}, context)
+        figure = FIGURES[name].build(frames, context)
         footnote(figure, context.note)
         FigureCanvasAgg(figure)
     return figure
 
 
 def remarks(name: str, frames: Frames, context: Context) -> list[str]:
-    """What this study's numbers add to the figure's caption. The picture itself has no caption."""
-    return _REMARKS[name](frames, context) if name in _REMARKS else []
+    """What this study's numbers add to a figure's caption, if its module has a function `<name>_remarks`."""
+    remark = getattr(importlib.import_module(FIGURES[name].module), f"{name}_remarks", None)
+    return remark(frames, context) if remark else []
+
+
+def files(drawing: Drawing, note: str | None = None) -> tuple[list[str], dict[str, bytes]]:
+    """The sentences that a drawing adds to its caption, and its `png` and `pdf` with the note under them."""
+    with mpl.rc_context(RC):
+        figure, sentences = drawing.draw()
+        footnote(figure, note)
+    return sentences, {kind: rendered(figure, kind) for kind in ("png", "pdf")}
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

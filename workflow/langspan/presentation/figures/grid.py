@@ -79,6 +79,7 @@ def _shared_spots(edited: pl.DataFrame) -> list[tuple[tuple[float, float], int]]
 
 
 def figure3(frames: Frames, context: Context) -> Figure:
+    """The cells of the grid by their changes in fidelity and in accuracy."""
     grid = frames["grid"]
     accuracy, joint = best(grid, "accuracy"), best(grid, "joint")
     if accuracy is None or joint is None:
@@ -162,6 +163,9 @@ def _mapped(grid: pl.DataFrame) -> pl.DataFrame:
 
 
 def figure5(frames: Frames, context: Context) -> Figure:
+    """The change in joint accuracy in every cell, by rank and by dose. * Its p is under 0.05 after Holm's
+    correction. † Flagged for truncation.
+    """
     changes = _mapped(frames["grid"])
     if changes.is_empty():
         return blank(_NOTHING)

@@ -2,19 +2,16 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-import matplotlib as mpl
 from matplotlib.axes import Axes
 
-from langspan.presentation.figures import comparison, rendered
+from langspan.presentation.figures import Drawing, comparison, files
 from langspan.presentation.figures.style import (
     GREY,
     PALETTE,
-    RC,
     Drawn,
     blank,
     canvas,
@@ -35,15 +32,6 @@ _NOT_SHOWN: Row = {"color": GREY, "marker": "o", "markersize": 4.5, "markerfacec
 _AUDITED: Row = {"color": PALETTE[3], "marker": "D", "markersize": 3.5}
 
 
-class Drawing(NamedTuple):
-    """A figure that is yet to be drawn, under `style.RC`. `name` is fit for a file."""
-
-    name: str
-    title: str
-    caption: str
-    draw: Callable[[], Drawn]
-
-
 def every_figure(grouped: Grouped) -> Iterator[Drawing]:
     """The changes of all groups, and then each group's own figures."""
     yield Drawing("changes", *CAPTION, partial(changes, grouped))
@@ -53,7 +41,7 @@ def every_figure(grouped: Grouped) -> Iterator[Drawing]:
             drawers = {"trade_off": partial(comparison.trade_off, part.pooled), **drawers}
         for name, draw in drawers.items():
             title, caption = comparison.CAPTIONS[name]
-            yield Drawing(name + ending, title + f": {part.name}" * bool(part.name), caption, draw)
+            yield Drawing(name + ending, f"{title}: {part.name}" if part.name else title, caption, draw)
 
 
 def endings(grouped: Grouped) -> list[str]:
@@ -61,19 +49,18 @@ def endings(grouped: Grouped) -> list[str]:
     if not grouped.columns:
         return [""]
     names = [re.sub(r"\W+", "-", part.name.casefold()).strip("-")[:50] for part in grouped.parts]
-    return [f"-{name}" + f".{place}" * (names.count(name) > 1) for place, name in enumerate(names, 1)]
+    return [f"-{name}.{n}" if names.count(name) > 1 else f"-{name}" for n, name in enumerate(names, 1)]
 
 
 def write_figures(drawings: Iterable[Drawing], folder: Path) -> list[str]:
     """Write each figure as PDF and PNG, and their captions to `captions.txt`. Returns the figures' names."""
     captions = {}
-    for name, title, caption, draw in drawings:
-        with mpl.rc_context(RC):
-            figure, sentences = draw()
-        for kind in ("pdf", "png"):
-            with atomic(folder / f"{name}.{kind}") as scratch:
-                scratch.write_bytes(rendered(figure, kind))
-        captions[name] = " ".join([f"{name}: {title}.", caption, *sentences])
+    for drawing in drawings:
+        sentences, contents = files(drawing)
+        for kind, content in contents.items():
+            with atomic(folder / f"{drawing.name}.{kind}") as scratch:
+                scratch.write_bytes(content)
+        captions[drawing.name] = " ".join([f"{drawing.name}: {drawing.title}.", drawing.caption, *sentences])
     write_text("\n\n".join(captions.values()) + "\n", folder / "captions.txt")
     return list(captions)
 

@@ -31,6 +31,9 @@ _PROPORTION = (0, 1.06)
 
 
 def figure1(frames: Frames, context: Context) -> Figure:
+    """The share of translation variation that each subspace captures at the reference rank, against depth.
+    Bands are two standard errors; the ring marks the interior minimum of Mean-SVD.
+    """
     capture, minima = last_token(frames["capture"]), last_token(frames["minima"])
     if minima.is_empty():
         return blank("This study measures no capture.")
@@ -110,6 +113,9 @@ def _probe_keys(rows: pl.DataFrame, *, marked: bool) -> list[Line2D]:
 
 
 def figure2(frames: Frames, context: Context) -> Figure:
+    """Language-probe accuracy after full removal of a subspace, against depth. Chance is measured at the
+    dots; the other layers show their mean.
+    """
     probes = last_token(frames["probes"])
     sweep = probes.filter(sweep="depth")
     if sweep.is_empty():
@@ -135,6 +141,9 @@ def figure2(frames: Frames, context: Context) -> Figure:
 
 
 def figure4(frames: Frames, context: Context) -> Figure:
+    """Language-probe accuracy at the designated layer, against the rank of the removed subspace (top) and the
+    strength of removal (bottom).
+    """
     probes = last_token(frames["probes"]).filter("designated")
     sweeps = probes.filter(pl.col("sweep").is_in(["rank", "strength"]))
     if sweeps.is_empty():
@@ -157,6 +166,9 @@ def figure4(frames: Frames, context: Context) -> Figure:
 
 
 def containment(frames: Frames, context: Context) -> Figure:
+    """Accuracy of a retrained probe after one removal, against the problems that the removal was fitted on
+    (top), and after repeated removal by INLP (bottom). Bars are two standard errors.
+    """
     data = frames["containment"]
     if data.is_empty():
         return blank("This study has no containment test.")

@@ -1,58 +1,26 @@
 """Each table of the catalogue as CSV, Markdown and LaTeX."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
 
 from langspan.presentation.catalogue import RESCORED, TABLES
 from langspan.presentation.context import Context
-from langspan.presentation.tables import claims, markup, paper, prompts, questions, supporting
+from langspan.presentation.tables import markup
 from langspan.presentation.tables.changes import sample_notes
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import Frames
 from langspan.storage import PathLike, write_text
 from langspan.storage.export import csv_text
 
-_BUILDERS: dict[str, Callable[[Frames, Context], Table]] = {
-    "table1": paper.table1,
-    "table2": prompts.table2,
-    "table4": paper.table4,
-    "table5": paper.table5,
-    "table6": prompts.table6,
-    "table7": prompts.table7,
-    "capture": supporting.capture,
-    "capture_by_rank": supporting.capture_by_rank,
-    "probes": supporting.probes,
-    "boundary": supporting.boundary,
-    "calibration": supporting.calibration,
-    "grid": supporting.grid,
-    "grid_by_language": supporting.grid_by_language,
-    "grid_counts": supporting.grid_counts,
-    "conditions": supporting.conditions,
-    "cue": supporting.cue,
-    "selection": questions.selection,
-    "scorer_audit": questions.scorer_audit,
-    "containment": questions.containment,
-    "position": questions.position,
-    "drift": questions.drift,
-    "controls": questions.controls,
-    "search": questions.search,
-    "claims": claims.claims,
-}
-
 
 def build(name: str, frames: Frames, context: Context) -> Table:
-    """The table of that name. Its builder gets only the frames that the catalogue lists for the DAG."""
-    sources = {source: frames[source] for source in TABLES[name].sources}
-    table = _BUILDERS[name](sources, context)
-    notes = [
-        note
-        for source, frame in sources.items()
-        if source not in RESCORED.values()
-        for note in sample_notes(frame)
-    ]
-    return replace(table, notes=[*table.notes, *dict.fromkeys(notes)])
+    """The table of that name, with what a reader must know of the sample behind its frames."""
+    spec = TABLES[name]
+    table = spec.build(frames, context)
+    own = [frames[source] for source in spec.sources if source in frames and source not in RESCORED.values()]
+    notes = dict.fromkeys(note for frame in own for note in sample_notes(frame))
+    return replace(table, notes=[*table.notes, *notes])
 
 
 def csv_with_note(table: Table, note: str | None) -> str:

@@ -25,7 +25,7 @@ def _under(rule: str, finding: Finding | None) -> dict[str, str | None]:
 
 
 def claims(frames: Frames, context: Context) -> Table:
-    """A row per claim: its verdict, the evidence, and the rule that was applied."""
+    """The paper's claims, each with this study's evidence and a verdict by a fixed rule."""
     data = pl.DataFrame(
         {
             "claim": claim.name,

@@ -46,6 +46,9 @@ def _change(metric: str) -> Column:
 
 
 def table1(frames: Frames, context: Context) -> Table:
+    """The baseline, the cell best in accuracy and the cell best in joint accuracy. A response counts as joint
+    when it is both correct and in the problem's language.
+    """
     grid = frames["grid"]
     every = cells(grid)
 
@@ -85,6 +88,9 @@ def table1(frames: Frames, context: Context) -> Table:
 
 
 def table4(frames: Frames, context: Context) -> Table:
+    """Capture at the interior layer where Mean-SVD captures least, and Pearson's r between the two
+    estimators' profiles over all layers.
+    """
     data = last_token(frames["minima"]).select(
         "model", "corpus", "split", "rank", "mean_svd", "diffpca", "layer", "depth", "pearson"
     )
@@ -114,6 +120,9 @@ def unconverged(probes: pl.DataFrame) -> list[str]:
 
 
 def table5(frames: Frames, context: Context) -> Table:
+    """Accuracy of the frozen / retrained language probe after a subspace is removed at the designated
+    layer.
+    """
     probes = last_token(frames["probes"])
     removed = spread(
         full_removal(frames["probes"], context.reference_rank),

@@ -45,6 +45,9 @@ def _other_seeds(conditions: pl.DataFrame) -> list[str]:
 
 
 def table2(frames: Frames, context: Context) -> Table:
+    """Changes in accuracy and fidelity when the examples and the answer cue switch language, beside those
+    that Zhao et al. published for their intervention.
+    """
     metrics = ("accuracy", "fidelity")
     seeds = frames["conditions"].filter(pl.col("metric").is_in(metrics), condition="switch")
     switches = main_seed(seeds)
@@ -105,11 +108,13 @@ def changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str], context
 
 
 def table6(frames: Frames, context: Context) -> Table:
+    """Changes under a prompt-language switch and under translate-test, against each run's native prompts."""
     headings = {"switch": "Prompt-language switch", "translate_test": "Translate-test"}
     return changes_by_pivot(frames["conditions"], headings, context)
 
 
 def table7(frames: Frames, context: Context) -> Table:
+    """Joint accuracy per seed, with and without an instruction to answer in the problem's language."""
     order = ["native", "switch", "instruction"]
     joint = frames["conditions"].filter(
         (pl.col("condition") == "instruction").any().over("run"),

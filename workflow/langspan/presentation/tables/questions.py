@@ -23,6 +23,9 @@ from langspan.presentation.wording import (
 
 
 def selection(frames: Frames, context: Context) -> Table:
+    """Does the chosen cell hold up? It is picked on some problems and scored on the others, over repeated
+    splits.
+    """
     data, picking = frames["selection"], "Picking the best cell"
     columns = [
         label("Metric", "metric"),
@@ -51,6 +54,9 @@ def selection(frames: Frames, context: Context) -> Table:
 
 
 def scorer_audit(frames: Frames, context: Context) -> Table:
+    """Is the gain the scorer's? Each change under both scoring rules, with the accuracy change split by where
+    the responses ended up.
+    """
     change, part = "Change", "Accuracy change from"
     columns = [
         label("Group", "group"),
@@ -91,6 +97,9 @@ def _inlp_outcomes(containment: pl.DataFrame) -> list[str]:
 
 
 def containment(frames: Frames, context: Context) -> Table:
+    """Why does language survive removal? Accuracy of a retrained probe after a removal fitted on the other
+    corpus or on other problems of the same one.
+    """
     data = frames["containment"]
     columns = [
         label("Model", "model"),
@@ -108,6 +117,9 @@ def containment(frames: Frames, context: Context) -> Table:
 
 
 def position(frames: Frames, context: Context) -> Table:
+    """Does the position matter? Capture and probes at the last prompt token and at the token before the
+    thinking prefix, each at its own minimum.
+    """
     tokens = {"last": "last token", "before_think": "before the prefix"}
     columns = [
         label("Model", "model"),
@@ -130,6 +142,7 @@ def answered_in(row: Row) -> Row:
 
 
 def drift(frames: Frames, context: Context) -> Table:
+    """The language of the responses, for each language of the problems."""
     columns = [
         label("Group", "group"),
         condition("Condition", about=answered_in),
@@ -142,6 +155,9 @@ def drift(frames: Frames, context: Context) -> Table:
 
 
 def controls(frames: Frames, context: Context) -> Table:
+    """Is it the language subspace at all? Random and Activation-PCA edits matched in energy to cells of the
+    grid, and the baseline again in other batches as the noise floor.
+    """
     columns = [
         label("Control", "cell"),
         condition("Matched to", "matched_to", lambda row: {"metric": row["metric"]}),
@@ -163,6 +179,7 @@ def controls(frames: Frames, context: Context) -> Table:
 
 
 def search(frames: Frames, context: Context) -> Table:
+    """The coefficient search of Zhao et al., with its gain as selected and on held-out problems."""
     columns = [
         label("Model", "model"),
         label("Language", "language"),

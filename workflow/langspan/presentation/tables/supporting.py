@@ -37,6 +37,7 @@ def _by_subspace(capture: pl.DataFrame) -> pl.DataFrame:
 
 
 def capture(frames: Frames, context: Context) -> Table:
+    """Capture of all four subspaces at every layer."""
     data = last_token(frames["capture"])
     notes = ["The CSV has every rank, with standard errors."]
     if data["skipped"].sum():
@@ -45,6 +46,7 @@ def capture(frames: Frames, context: Context) -> Table:
 
 
 def capture_by_rank(frames: Frames, context: Context) -> Table:
+    """Capture at the layer of the minimum, for every rank."""
     at_minimum = last_token(frames["capture"]).join(
         last_token(frames["minima"]), on=["model", "split", "layer"], how="semi", maintain_order="left"
     )
@@ -53,6 +55,7 @@ def capture_by_rank(frames: Frames, context: Context) -> Table:
 
 
 def probes(frames: Frames, context: Context) -> Table:
+    """Every probe of the depth, rank and strength sweeps."""
     data = last_token(frames["probes"])
     columns = [
         label("Model", "model"),
@@ -70,6 +73,7 @@ def probes(frames: Frames, context: Context) -> Table:
 
 
 def boundary(frames: Frames, context: Context) -> Table:
+    """How far the activation moves from the token before the thinking prefix to the last prompt token."""
     columns = [
         label("Model", "model"),
         label("Language", "language"),
@@ -81,6 +85,7 @@ def boundary(frames: Frames, context: Context) -> Table:
 
 
 def calibration(frames: Frames, context: Context) -> Table:
+    """The strengths that give each cell its dose, per language."""
     columns = [
         condition("Cell", "cell"),
         label("Language", "language"),
@@ -99,11 +104,13 @@ def calibration(frames: Frames, context: Context) -> Table:
 
 
 def grid(frames: Frames, context: Context) -> Table:
+    """Every cell against the baseline, with languages weighted equally."""
     data, columns = frames["grid"], [condition("Cell", "cell"), *changes.columns(context)]
     return Table(data, columns, changes.NOTES, changes.with_families(data))
 
 
 def grid_by_language(frames: Frames, context: Context) -> Table:
+    """Every cell against the baseline, in each language."""
     data = frames["grid_by_language"]
     columns = [label("Language", "language"), condition("Cell", "cell"), *changes.columns(context)]
     notes = [*changes.NOTES, "Intervals and Holm's correction allow for the cells within one language."]
@@ -111,6 +118,7 @@ def grid_by_language(frames: Frames, context: Context) -> Table:
 
 
 def grid_counts(frames: Frames, context: Context) -> Table:
+    """How many cells gain, and how many change truncation."""
     data = frames["grid_counts"]
     scopes = {"cells": "Cells", "language_cells": "Cells by language"}
     columns = [label("Outcome", "quantity", _COUNTS.__getitem__)]
@@ -119,6 +127,7 @@ def grid_counts(frames: Frames, context: Context) -> Table:
 
 
 def conditions(frames: Frames, context: Context) -> Table:
+    """Every prompt condition against the native prompts of the same run and seed."""
     data = frames["conditions"]
     columns = [label("Run", "run"), number("Seed", "seed"), condition("Prompt", "prompt")]
     shown = changes.with_families(named_prompts(data), "run", "seed")
@@ -126,4 +135,5 @@ def conditions(frames: Frames, context: Context) -> Table:
 
 
 def cue(frames: Frames, context: Context) -> Table:
+    """Changes when the examples switch language but the answer cue stays in the problem's language."""
     return changes_by_pivot(frames["conditions"], {"cue": ""}, context)
