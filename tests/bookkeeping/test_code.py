@@ -17,6 +17,7 @@ def behind(rule):
 def test_a_rules_code_is_what_its_script_imports_directly_or_not():
     assert {"geometry/capture.py", "geometry/moments.py", "scripts/job.py"} <= behind("subspaces")
     assert "geometry/capture.py" in behind("capture")
+    assert "tables/paper.py" in behind("table") and "figures/grid.py" in behind("figure")
     assert "resources/languages.yaml" in behind("scores")
     assert any(name.endswith(".js") for name in behind("report"))
     assert not any(name.startswith(("scoring", "statistics", "figures")) for name in behind("subspaces"))

@@ -5,8 +5,10 @@ import hashlib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+import grimp
+
+from langspan.presentation.catalogue import EXHIBITS
 from langspan.project import PACKAGE, RESOURCES, ROOT
 from langspan.storage.provenance import kept_code as kept_code
 
@@ -43,11 +45,12 @@ def code_files(script: Path) -> set[Path]:
 
 
 @cache
-def import_graph() -> Any:
+def import_graph() -> grimp.ImportGraph:
     """What each of the library's modules imports when it runs, inside its functions too."""
-    import grimp  # here, because every job imports this module and none needs the graph
-
-    return grimp.build_graph("langspan", exclude_type_checking_imports=True, cache_dir=None)
+    graph = grimp.build_graph("langspan", exclude_type_checking_imports=True, cache_dir=None)
+    for spec in EXHIBITS:  # the catalogue names builders as text, and their package imports them
+        graph.add_import(importer=spec.module.rpartition(".")[0], imported=spec.module)
+    return graph
 
 
 def _script_imports(script: Path) -> Iterator[str]:

@@ -37,7 +37,7 @@ class PlannedInputs(Inputs):
     def content(self, name: str) -> str:
         """A digest of a corpus. A pinned one may not be here yet, and can change only with the code."""
         if self._source(name) in PINNED:
-            return library_digest("data/**/*.py")
+            return library_digest("data/**/*.py", "corpora/**/*.py")
         return digest(self.rows(name).write_json())
 
     def _source(self, name: str) -> str:
