@@ -1,8 +1,10 @@
 """What the tests that start vLLM share: tiny models that its kernels take, and arms of every kind."""
 
 import json
+import shutil
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from langspan.data.generation import Decoding, Request
 from langspan.models.backend import in_order
 from langspan.models.engines.vllm.session import OPTIONS_VARIABLE, VllmSession
 from langspan.models.tokenizer import ChatTokenizer
+from langspan.models.engines.vllm.environment import VARIABLE, usable_environment
 from references import generate, random_edit, random_shift
 from tiny import save_tiny_model
 
@@ -19,6 +22,7 @@ GREEDY = Decoding(12)
 EXAMPLES = "Frage: Ben hat 1 Ball und kauft 8 dazu. Wie viele?\nDie Antwort lautet 9.\n\n"
 PROMPTS = [EXAMPLES + "Tom hat 2 Äpfel. " * n + f"Wie viele sind {n}?" for n in (3, 0, 1)]
 CONFIGS = {
+    "qwen3_moe": {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": WIDTH},
     "gemma3_text": {"sliding_window": 48, "layer_types": ["sliding_attention", "full_attention"] * 2},
     "granite": {"residual_multiplier": 0.5, "embedding_multiplier": 3.0, "attention_multiplier": 0.1},
     "granitemoehybrid": {
@@ -51,8 +55,11 @@ def arms():
 
 
 @contextmanager
-def vllm_session(folder, *, dtype="float32", batch_tokens=4096, adapter=None, gpus=1, **options):
+def vllm_session(folder, *, dtype="float32", batch_tokens=4096, adapter=None, gpus=1, runner=None, **options):
+    """`runner` 2 is the one that a GPU takes. By default vLLM chooses."""
     with pytest.MonkeyPatch.context() as patch:
+        if runner == 2:
+            patch.setenv(VARIABLE, str(on_second_runner(folder.with_name(f"{folder.name}-vllm"))))
         patch.setenv(OPTIONS_VARIABLE, json.dumps(options))
         session = VllmSession(ChatTokenizer(folder), dtype, None, batch_tokens, adapter, gpus)
     with closing(session):
@@ -75,3 +82,16 @@ def assert_as_in_transformers(session, swept, prompts=PROMPTS, decoding=GREEDY, 
     by_arm = {tuple(r for r, asked in zip(expected, requests, strict=True) if asked.arm == a) for a in swept}
     assert len(by_arm) == len(swept)
     assert answers(session, requests, swept, decoding) == expected
+
+
+def on_second_runner(folder):
+    """An environment in `folder` that is the tests' own, but takes the runner that a GPU does."""
+    real = usable_environment(None)
+    if real.cuda or real.release > (0, 32):
+        return real.folder
+    (folder / "bin").mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("interpreter.py"), folder / "sitecustomize.py")
+    python = folder / "bin" / "python"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH="$PYTHONPATH:{folder}" exec "{real.python}" "$@"\n')
+    python.chmod(0o755)
+    return folder

@@ -29,13 +29,13 @@ CHUNK, KV_TOKENS, COLUMNS = 64, 640, 16
 SAMPLED = Decoding(12, temperature=1.0, top_p=0.95, top_k=20)
 
 
-@pytest.fixture(scope="module")
-def session(vllm, tmp_path_factory):
+@pytest.fixture(scope="module", params=[None, pytest.param(2, marks=pytest.mark.many_starts, id="second runner")])
+def session(vllm, tmp_path_factory, request):
     """Its checkpoint asks for sampling and a penalty, which must have no effect."""
     asks = {"do_sample": True, "temperature": 2.0, "repetition_penalty": 5.0}
     folder = save_model(tmp_path_factory.mktemp("model"), generation=asks)
     options = {"max_num_batched_tokens": CHUNK, "max_num_seqs": 16, "enforce_eager": True}
-    with vllm_session(folder, batch_tokens=KV_TOKENS, **options) as started:
+    with vllm_session(folder, batch_tokens=KV_TOKENS, runner=request.param, **options) as started:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(slots, "SPARSE_COLUMNS", COLUMNS)
             started.start(list(arms().values()))

@@ -10,7 +10,7 @@ import torch
 import langspan
 from langspan.edit import DECODE, PREFILL
 from langspan.models.engines.vllm import proof
-from langspan.models.engines.vllm.inside.langspan_hooks import HOOKS
+from langspan.models.engines.vllm.inside.langspan_hooks import edit_output
 from langspan.models.engines.vllm.session import prefix_depths
 from langspan.models.engines.vllm.slots import Layout, slot_arrays, slot_columns
 from models.vllm.inside_vllm import WIDTH, arms, save_model
@@ -29,8 +29,14 @@ def test_a_hook_computes_the_edits_formula_in_its_phase_and_leaves_other_tokens(
         block = SimpleNamespace(**{f"edit_{part}": arrays[f"{part}{k}"] for part in ("down", "bias", "up")})
         block.edit_gate = gate.to_sparse_csr() if sparse else gate
         acts = np.array([[edit.acts_in(PREFILL)], [edit.acts_in(DECODE)], [False]])
-        found = HOOKS["tensor"](block, None, torch.tensor(h, dtype=torch.float32))
-        np.testing.assert_allclose(found, np.where(acts, edit(h), h), atol=1e-5)
+        whole, other = torch.tensor(h, dtype=torch.float32), torch.linspace(-1, 1, WIDTH).expand(3, -1)
+        found = [edit_output(block, None, whole), edit_output(block, None, (whole[None], None))[0][0]]
+        for second in (0, 1):
+            block.edit_second = torch.tensor([float(second)])
+            pair = edit_output(block, None, (whole - second * other, other))
+            found.append(pair[0] + second * pair[1])
+        for output in found:
+            np.testing.assert_allclose(output, np.where(acts, edit(h), h), atol=1e-5)
 
 
 def test_the_layout_is_sized_from_the_edits():

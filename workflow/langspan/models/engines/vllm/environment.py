@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -11,17 +12,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import yaml
-
 from langspan.errors import InputError
+from langspan.models.gpus import compile_caches
 from langspan.models.nvidia import LEAST_DRIVER, driver_version
 from langspan.project import ROOT
 from langspan.study.server import VLLM_ENVIRONMENT
 
 VARIABLE = "LANGSPAN_VLLM"
 INSIDE = Path(__file__).with_name("inside")
-LEAST_GLIBC, PYPI_CUDA = (2, 28), "13.0"  # of the pinned release's wheel
-BY_CONDA = f"`conda env create --prefix {VLLM_ENVIRONMENT} --file {ROOT / 'envs' / 'vllm.yaml'}`"
+LOCK = ROOT / "envs" / "vllm.lock"
+LEAST_RELEASE = (0, 32)  # a newer one is accepted, since each start proves itself
+LEAST_GLIBC, PYPI_CUDA = (2, 28), "13.0"  # of the locked wheels
 # Every vLLM that langspan starts, as an engine or as a server.
 SETTINGS = {
     "HF_HUB_OFFLINE": "1",
@@ -32,9 +33,12 @@ ON_LOOPBACK = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}  # for i
 
 
 def pinned_version() -> str:
-    """The release that langspan's worker is written for. It reaches into vLLM's model runner."""
-    (pin,) = yaml.safe_load((ROOT / "envs" / "vllm.yaml").read_bytes())["dependencies"][-1]["pip"]
-    return str(pin).removeprefix("vllm==")
+    """The release that is tested, and that the workflow installs."""
+    return re.findall(r"^vllm==(\S+)", LOCK.read_text(encoding="utf-8"), re.MULTILINE)[0]
+
+
+def _release(version: str | None) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version or "")[:2]))
 
 
 @dataclass(frozen=True)
@@ -55,22 +59,22 @@ class Environment:
         return os.pathsep.join([str(self.folder / "bin"), *os.get_exec_path()])
 
     @property
-    def is_pinned(self) -> bool:
-        return (self.version or "").partition("+")[0] == pinned_version()
+    def release(self) -> tuple[int, ...]:
+        return _release(self.version)
 
     def variables(self) -> dict[str, str]:
         """Those to start vLLM with. langspan's own PYTHONPATH could bring in another torch."""
         inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        return ON_LOOPBACK | inherited | SETTINGS | {"PATH": self.path}
+        return ON_LOOPBACK | compile_caches() | inherited | SETTINGS | {"PATH": self.path}
 
     def check(self, device: str | None, *, on_node: bool = True, any_release: bool = False) -> None:
         """Refuse what would stop vLLM on `device`. Off the node, such as before a job is queued, the
         driver is not looked at. `any_release` is for a server, whose protocol is checked as it is used."""
-        if not (self.is_pinned or (any_release and self.version)):
+        if not (self.release >= LEAST_RELEASE or (any_release and self.version)):
             found = f"vLLM {self.version}" if self.version else "no vLLM"
             raise InputError(
-                f"{self.folder} has {found}, and langspan needs {pinned_version()}: run "
-                f"`{self.python} -m pip install vllm=={pinned_version()}`."
+                f"{self.folder} has {found}, and langspan needs {pinned_version()} or newer: run "
+                f"`{self.python} -m pip install --no-deps --requirement {LOCK}`."
             )
         if faults := list(self._faults(device, on_node)):
             raise InputError(f"vLLM cannot start from {self.folder}. " + " ".join(faults))
@@ -97,10 +101,15 @@ class Environment:
         if not Path(self.headers, "Python.h").exists():
             yield (
                 f"Triton needs Python.h, which is not in {self.headers}: install Python's headers "
-                f"(python3-dev), or build the environment with {BY_CONDA}."
+                f"(python3-dev), or run `conda env create --prefix {VLLM_ENVIRONMENT} --file "
+                f"{LOCK.with_suffix('.yaml')}`."
             )
-        if fault := glibc_fault():
-            yield fault
+        library, version = platform.libc_ver()
+        if library == "glibc" and _release(version) < LEAST_GLIBC:
+            yield (
+                f"vLLM needs glibc {'.'.join(map(str, LEAST_GLIBC))}, and this machine has {version}: run in "
+                "a container or on nodes with a newer system, or choose the engine auto."
+            )
 
     def _driver_faults(self) -> Iterator[str]:
         driver, needed = driver_version(), LEAST_DRIVER.get(int(str(self.cuda).partition(".")[0]), 0)
@@ -118,17 +127,6 @@ class Environment:
             )
 
 
-def glibc_fault() -> str | None:
-    """Why vLLM's wheels cannot be installed or loaded on this machine, if they cannot."""
-    library, version = platform.libc_ver()
-    if library != "glibc" or tuple(map(int, version.split(".")[:2])) >= LEAST_GLIBC:
-        return None
-    return (
-        f"vLLM needs glibc {'.'.join(map(str, LEAST_GLIBC))}, and this machine has {version}: run in a "
-        "container or on nodes with a newer system, or choose the engine auto."
-    )
-
-
 @cache
 def read_environment(folder: Path) -> Environment:
     command: list[Path | str] = [folder / "bin" / "python", "-I", INSIDE / "langspan_probe.py"]
@@ -141,14 +139,14 @@ def read_environment(folder: Path) -> Environment:
 
 def find_environment(folder: str = VLLM_ENVIRONMENT) -> Environment | None:
     """The one in `folder`. For the default folder, `LANGSPAN_VLLM` comes before it, and after it the
-    environment of a `vllm` on PATH, if that is the pinned release."""
+    environment of a `vllm` on PATH, if that is new enough."""
     if folder == VLLM_ENVIRONMENT and (named := os.environ.get(VARIABLE)):
         return read_environment(Path(named).expanduser().absolute())
     if ((own := Path(folder).expanduser().absolute()) / "bin" / "vllm").exists():
         return read_environment(own)
     program = shutil.which("vllm")
     if program and (programs := Path(program).resolve().parent).joinpath("python").exists():
-        return found if (found := read_environment(programs.parent)).is_pinned else None
+        return found if (found := read_environment(programs.parent)).release >= LEAST_RELEASE else None
     return None
 
 
@@ -166,9 +164,9 @@ def usable_environment(
     """`find_environment`, once it is known that vLLM can start from it here."""
     if (found := find_environment(folder)) is None:
         raise InputError(
-            f"vLLM {pinned_version()} is neither in {folder} nor on PATH. Install it in an environment of "
-            f"its own (`python3 -m venv {folder} && {folder}/bin/pip install vllm=={pinned_version()}`), "
-            f"or name such a folder in {VARIABLE}."
+            f"vLLM is neither in {folder} nor on PATH. Install it in an environment of its own (`python3 -m "
+            f"venv {folder} && {folder}/bin/pip install --no-deps --requirement {LOCK}`), or name such a "
+            f"folder in {VARIABLE}."
         )
     found.check(device, any_release=any_release)
     return found

@@ -20,7 +20,6 @@ Message = dict[str, Any]
 
 ENGINE_SETTINGS = {
     "PYTHONPATH": str(INSIDE),
-    "VLLM_USE_V2_MODEL_RUNNER": "0",  # the worker reads the first runner's batch
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
     "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
     "VLLM_RAISE_ON_LOGIT_NANS": "1",  # else such a response would be token 0 over and over

@@ -1,8 +1,8 @@
-"""The proof, at every start, that vLLM applies edits and adapters as transformers does.
+"""The proof, at every start of an engine, that it applies edits and adapters as transformers does.
 
-Stock vLLM runs unedited without a word if a hook is lost, and an edit of the wrong tensor still changes the
-text. So both read the same few tokens in one batch: unedited, with the first hooked block edited in prefill,
-and with the last one edited in decoding. Their logits must agree far better than the edits change them.
+An engine that loses a hook runs unedited without a word, and an edit of the wrong tensor still changes the
+text. So both read the same few tokens in one batch: unedited, and with one block edited in prefill or in
+decoding. Their logits must agree far better than the edits change them.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,6 @@ from langspan.models.core.hooks import decoder_blocks, hooked
 STEPS, WATCHED = 3, 128  # tokens generated; tokens of the vocabulary whose logits are compared
 # The share of an edit's effect that rounding may explain. A lost edit has an error of 1.
 LIMITS = {torch.float32: 0.02, torch.bfloat16: 0.3}
-CASES = ("an unedited request among edited ones", "an edit in prefill", "an edit in decoding")
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,18 @@ class Reference:
             bare, adapted = (_distance(found[0], logits) for logits in (self.unadapted, self.logits[0]))
             if not 2 * bare >= adapted:
                 return "its logits are those of the model without its adapter"
-        for case, error in zip(CASES, self.errors(found), strict=False):
+        for arm, error in zip(self.arms, self.errors(found), strict=False):
             if not error <= self.limit:
                 return (
-                    f"for {case}, its logits differ from transformers' by {error:.0%} of the edit's effect, "
+                    f"for {_case(arm)}, its logits differ from transformers' by {error:.0%} of the edit's effect, "
                     f"where rounding explains {self.limit:.0%}"
                 )
         return None
+
+
+def _case(arm: Arm) -> str:
+    cases = (f"an edit in {edit.phase} of block {block}" for block, edit in arm.edits.items())
+    return next(cases, "an unedited request among edited ones")
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -65,10 +69,13 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @torch.inference_mode()
-def reference(network: Any, prompt: Sequence[int], blocks: Sequence[int], *, adapted: bool) -> Reference:
-    """What transformers' `network` gives, with test edits on the first and the last of `blocks`."""
-    tokens = torch.tensor([*prompt, *[prompt[-1]] * (STEPS - 1)])
-    layers, config = len(decoder_blocks(network)), network.config.get_text_config()
+def reference(
+    network: Any, prompt: Sequence[int], blocks: Sequence[int], *, adapted: bool = False
+) -> Reference:
+    """What transformers' `network` gives, with test edits on the first of each kind among the sorted
+    `blocks`, and on the last one."""
+    tokens = torch.tensor([*prompt, *[prompt[-1]] * (STEPS - 1)], device=network.device)
+    modules, config = decoder_blocks(network), network.config.get_text_config()
     watched = sorted(set(np.linspace(0, config.vocab_size - 1, WATCHED, dtype=int).tolist()))
     editor, outputs = Editor(), {}
 
@@ -80,16 +87,18 @@ def reference(network: Any, prompt: Sequence[int], blocks: Sequence[int], *, ada
 
         with hooked(network, change):
             result = network(tokens.expand(len(arms), -1), use_cache=False, logits_to_keep=STEPS)
-        return np.asarray(result.logits[..., watched].double())
+        return np.asarray(result.logits[..., watched].double().cpu())
 
     def arm(edits: dict[int, Edit]) -> Arm:
-        return checked_arm("The proof", edits, layers, config.hidden_size)
+        return checked_arm("The proof", edits, len(modules), config.hidden_size)
 
     arms = [arm({})]
     found = logits(arms)
     if blocks:
-        for block, phase in ((min(blocks), PREFILL), (max(blocks), DECODE)):
-            arms.append(arm({block: _test_edit(np.asarray(outputs[block].double()), phase)}))
+        firsts = {tuple(map(type, modules[block].children())): block for block in reversed(blocks)}
+        tests = [(block, PREFILL) for block in sorted(firsts.values())] + [(blocks[-1], DECODE)]
+        for block, phase in tests:
+            arms.append(arm({block: _test_edit(np.asarray(outputs[block].double().cpu()), phase)}))
         found = np.concatenate([found, logits(arms[1:])])
     unadapted = None
     if adapted:

@@ -1,4 +1,4 @@
-"""A model inside vLLM, with the interface that `local.generation.generate` drives."""
+"""A model inside vLLM, with the interface that `core.generation.generate` drives."""
 
 import hashlib
 import json
@@ -16,20 +16,23 @@ import torch
 
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
-from langspan.models import adapters
+from langspan.models import adapters, checkpoints
+from langspan.models.gpus import gpu_share
+from langspan.models.nvidia import memory_bytes
 from langspan.models.backend import Arms, Finished
 from langspan.models.core import devices
 from langspan.models.core.arms import Arm
 from langspan.models.core.generation import generate
 from langspan.models.core.loading import file_states, find_adapter, load_network, local_folder
 from langspan.models.core.memory import check_budget, token_budget, token_bytes
+from langspan.models.core.script_mask import BANNED
 from langspan.models.core.session import Session
 from langspan.models.core.work import Job, TokenRequest, Tokens
+from langspan.models.tokenizer import ChatTokenizer
 from langspan.models.engines.vllm import proof, slots
 from langspan.models.engines.vllm.environment import INSIDE, usable_environment
 from langspan.models.engines.vllm.process import Message, VllmProcess
-from langspan.models.engines.vllm.slots import OUTPUTS, BlockEdits, Layout, write_slot
-from langspan.models.tokenizer import ChatTokenizer
+from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, write_slot
 from langspan.storage import PathLike
 
 log = logging.getLogger(__name__)
@@ -42,6 +45,7 @@ OPTIONS = (
 )
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # that vLLM can be started for
 PROOF_TOKENS = 12
+GPU_MEMORY, WORKING_BYTES = 0.92, 4e9  # the share that vLLM may fill; assumed, for its graphs and activations
 CPU_VARIABLES = {
     "VLLM_CPU_OMP_THREADS_BIND": "nobind",  # jobs side by side would all be bound to the first cores
     # glibc would hand each step's large tensors back to the kernel, and fault their pages in again.
@@ -86,12 +90,13 @@ class VllmSession:
             )
         path, self._adapter = find_adapter(tokenizer.path, tokenizer.source, adapter)
         self._folder = local_folder(path, tokenizer.source)
-        self._every_block = every_block and tokenizer.config.model_type in OUTPUTS
+        self._every_block = every_block
         self._running = ExitStack()
         weakref.finalize(self, self._running.close)
         self._process: VllmProcess | None = None  # while it waits for a job
         self._layout, self._jobs = Layout(), 0
-        self.started: Message = {}  # the `device`, `context`, `kv_tokens` and `max_rows` that vLLM found
+        self._second = 1  # whether the second tensor that a block returns is a part of its output
+        self.started: Message = {}  # the `device`, `runner`, `context`, `kv_tokens` and `max_rows` that vLLM found
         self.proof_errors: list[float] = []
         self.last_job: Message = {}  # its `preemptions`, and the `most_arms` that were loaded at once
 
@@ -154,6 +159,8 @@ class VllmSession:
             for index, tokens, finished, _ in news:
                 queue[index].output += [token for token in tokens if token not in job.end_tokens]
                 queue[index].finished = finished
+                if finished and job.mask and job.mask.after(queue[index].output) == BANNED:
+                    self._refuse("it wrote a token that the script's mask forbids")
             job.count_tokens(len(news))
             yield [queue[index] for index, _, finished, _ in news if finished]
         log.info(
@@ -174,7 +181,6 @@ class VllmSession:
                 "salt": f"{self._jobs} {request.arm} {depths[request.prompt]}",  # a prefix cache of its own
                 "sampling": {"max_tokens": job.decoding.max_new_tokens - len(request.output)}
                 | ({} if job.decoding.greedy else {"seed": request.seed}),
-                "mask_state": job.mask and job.mask.after(request.output),
             }
             for request in queue
         ]
@@ -186,10 +192,8 @@ class VllmSession:
         }
         with TemporaryDirectory(prefix="langspan-slots-") as folder:
             arms = [write_slot(_edits(arm), Path(folder, f"{i}.npz")) for i, arm in enumerate(job.arms)]
-            if job.mask:
-                message["mask"] = str(Path(folder, "mask.npz"))
-                np.savez(Path(folder, "mask.npz"), **vars(job.mask))
-            process.send(message | {"arms": arms})
+            file = write_job(job, queue, self._second, Path(folder, "job.npz"))
+            process.send(message | {"arms": arms, "file": file})
             while "news" in (reply := process.receive()):
                 yield reply["news"]
         self._process, self.last_job = process, reply["done"]
@@ -232,13 +236,12 @@ class VllmSession:
         config = self.tokenizer.config
         # vLLM keys its cache of compiled graphs on this, so none with other hooks, or with none, is taken.
         code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(INSIDE.glob("*.py")))).hexdigest()
-        hooks = layout.for_worker(config.model_type) | {"sparse": self._sparse, "code": code}
+        hooks = {"blocks": sorted(layout.blocks), "columns": layout.columns, "sparse": self._sparse, "code": code}
         arguments = {
             "model": str(adapters.without_adapter(self._folder, scratch / "model")),
             "dtype": self._dtype,
             "tensor_parallel_size": self._gpus,
             "worker_cls": "langspan_worker.EditingWorker",
-            "logits_processors": ["langspan_mask:MaskProcessor"],
             "additional_config": {"langspan": hooks},
             "skip_tokenizer_init": True,
             "generation_config": "vllm",  # none of the checkpoint's own decoding settings
@@ -247,7 +250,10 @@ class VllmSession:
             "max_logprobs": proof.WATCHED,
         }
         tokens = self._batch_tokens
-        if not self._on_gpu:
+        if self._on_gpu:
+            arguments["gpu_memory_utilization"] = GPU_MEMORY * gpu_share()
+            tokens = tokens or self._tokens_on_a_shared_gpu()
+        else:
             arguments["block_size"] = 32  # its default there, 128, shares less of a prefix
             tokens = tokens or token_budget(config, self._number_type, torch.device("cpu"))
         if tokens:
@@ -258,14 +264,43 @@ class VllmSession:
             arguments |= {"enable_lora": True, "max_lora_rank": fitting}
         return arguments | self._options
 
+    def _tokens_on_a_shared_gpu(self) -> int | None:
+        """vLLM sizes its KV cache by watching the GPU's free memory, which another job changes meanwhile."""
+        if gpu_share() == 1 or not (sizes := checkpoints.sizes_at_hand(str(self._folder), None)):
+            return None
+        weights = sizes["parameters"] * self._number_type.itemsize
+        own = GPU_MEMORY * gpu_share() * memory_bytes() - WORKING_BYTES
+        if own * self._gpus <= weights:
+            raise InputError(
+                f"{self.tokenizer.path} does not fit in {gpu_share():.0%} of a GPU: lower "
+                "compute.model_jobs."
+            )
+        return int(own * self._gpus - weights) // token_bytes(self.tokenizer.config, self._number_type)
+
     def _reference(self, layout: Layout) -> proof.Reference:
         """What transformers gives for the proof. It runs on the CPU, so that vLLM has the GPU to itself."""
         source = {"local_files_only": True}
         network = load_network(str(self._folder), source, "cpu", self._number_type, self._adapter)
         prompt = self.tokenizer.encode("What is the sum of twelve and thirty?")[:PROOF_TOKENS]
-        return proof.reference(network, prompt, sorted(layout.blocks), adapted=bool(self._adapter))
+        try:
+            return proof.reference(network, prompt, sorted(layout.blocks), adapted=bool(self._adapter))
+        except (RuntimeError, ValueError) as error:  # such as a block with several streams
+            self._refuse(f"the proof's edits fail in transformers ({error})")
 
     def _prove(self, expected: proof.Reference) -> None:
+        """Try both places where a block's output may be, and keep the one nearer to transformers."""
+        found = {}
+        for second in (0, 1):
+            self._second = second
+            found[second] = self._read(expected)
+        self._second = min(found, key=lambda second: sum(expected.errors(found[second])))
+        self.proof_errors = expected.errors(found[self._second])
+        if fault := expected.fault(found[self._second]):
+            self._refuse(fault)
+        log.info("vLLM agrees with transformers. Errors, by the test edits' effects: %s", self.proof_errors)
+
+    def _read(self, expected: proof.Reference) -> np.ndarray:
+        """vLLM's log-probabilities for the proof."""
         job = Job([tuple(expected.prompt)], expected.arms, Decoding(proof.STEPS), frozenset())
         queue = [TokenRequest(0, arm, 0) for arm in range(len(job.arms))]
         forced = {"allowed_token_ids": expected.prompt[-1:], "logprob_token_ids": expected.watched}
@@ -273,12 +308,7 @@ class VllmSession:
         for news in self._run(job, queue, forced | {"temperature": 0, "logprobs": len(expected.watched)}):
             for index, _, _, logprobs in news:
                 found[index] += logprobs
-        self.proof_errors = expected.errors(np.array(found))
-        if fault := expected.fault(np.array(found)):
-            self._refuse(fault)
-        log.info(
-            "vLLM agrees with transformers; the errors, by the test edits' effects: %s", self.proof_errors
-        )
+        return np.array(found)
 
 
 def _edits(arm: Arm) -> BlockEdits:

@@ -1,6 +1,6 @@
-"""An arm's edits as columns of the worker's buffers: see `inside/langspan_hooks.py`."""
+"""A job and its arms' edits as the worker's arrays: see `inside/langspan_hooks.py`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,19 +8,11 @@ from typing import Any
 import numpy as np
 
 from langspan.edit import PHASES, Edit
-from langspan.errors import InputError
+from langspan.models.core.work import Job, TokenRequest
 
 # Under a dense gate every token pays for every column. This many hold 12 of the paper's arms, which is more
 # than a batch of its grid has at once. Under a sparse gate it pays only for those that act on it.
 DENSE_COLUMNS, SPARSE_COLUMNS = 128, 512
-
-# Where vLLM's block of each architecture has its output: in the `sum` of the pair that it returns, in the
-# `first` of that pair, or in its one `tensor`. Each is held to transformers in tests/models/vllm.
-OUTPUTS = {
-    **dict.fromkeys(["gemma3_text", "glm4", "llama", "qwen2", "qwen3"], "sum"),
-    "granite": "tensor",
-    "granitemoehybrid": "first",
-}
 
 BlockEdits = Mapping[int, Edit]
 
@@ -42,14 +34,6 @@ class Layout:
 
     def holds(self, arm: BlockEdits) -> bool:
         return self.blocks >= arm.keys() and slot_columns(arm) <= self.columns
-
-    def for_worker(self, model_type: str) -> dict[str, Any]:
-        if self.blocks and model_type not in OUTPUTS:
-            raise InputError(
-                f"vLLM cannot edit a model of type {model_type}: langspan knows the blocks of "
-                f"{', '.join(sorted(OUTPUTS))}. Choose the engine auto."
-            )
-        return {"blocks": sorted(self.blocks), "columns": self.columns, "output": OUTPUTS.get(model_type)}
 
 
 def _columns_by_phase(arm: BlockEdits) -> dict[str, int]:
@@ -90,3 +74,19 @@ def write_slot(arm: BlockEdits, file: Path) -> dict[str, Any]:
     if arm:
         np.savez(file, allow_pickle=False, **slot_arrays(arm))
     return {"file": str(file), "columns": slot_columns(arm)}
+
+
+def write_job(job: Job, requests: Sequence[TokenRequest], second: int, file: Path) -> str:
+    """Store what the workers look up by a request's index, with the hooks' `second` and any script mask."""
+    arrays: dict[str, Any] = {
+        "second": second,
+        "arms": [request.arm for request in requests],
+        "seeds": [request.seed for request in requests],
+        "prompt_lengths": [len(job.prompts[request.prompt]) for request in requests],
+    }
+    if job.mask:
+        arrays |= vars(job.mask)
+        arrays["states"] = [job.mask.after(request.output) for request in requests]
+        arrays["lengths"] = [len(job.prompts[request.prompt]) + len(request.output) for request in requests]
+    np.savez(file, allow_pickle=False, **arrays)
+    return str(file)

@@ -23,7 +23,6 @@ class Slots:
         self._held: dict[int, list[int]] = {}
         self._unfinished = Counter(request["arm"] for request in job["requests"])
         self.most_arms = 0
-        engine.collective_rpc("clear_slots")
 
     def admits(self, arm: int) -> bool:
         """Whether the arm is loaded, once it has been given the chance."""
@@ -45,6 +44,7 @@ def run_job(engine: Any, job: Message, adapter: Any) -> Iterator[Message]:
     """Yield each step's new tokens, then what the job met with. Requests come sorted by arm."""
     from vllm.sampling_params import RequestOutputKind, SamplingParams
 
+    engine.collective_rpc("load_job", args=(job["file"],))
     requests, slots = job["requests"], Slots(engine, job)
     waiting, running, preemptions = deque(enumerate(requests)), 0, 0
     most = job["max_rows"] or 2 * engine.vllm_config.scheduler_config.max_num_seqs
@@ -52,14 +52,13 @@ def run_job(engine: Any, job: Message, adapter: Any) -> Iterator[Message]:
         while waiting and running < most and slots.admits(waiting[0][1]["arm"]):
             index, request = waiting.popleft()
             prompt = job["prompts"][request["prompt"]]
-            mask = job.get("mask") and {"file": job["mask"], "state": request["mask_state"]}
             sampling = SamplingParams(
                 **job["sampling"],
                 **request["sampling"],
                 ignore_eos=True,  # the job lists its own end tokens
                 detokenize=False,
                 output_kind=RequestOutputKind.DELTA,
-                extra_args={"langspan": [request["arm"], len(prompt)], "mask": mask},
+                extra_args={"index": index},
             )
             tokens = {"prompt_token_ids": prompt + request["output"], "cache_salt": request["salt"]}
             engine.add_request(str(index), tokens, sampling, lora_request=adapter)
@@ -97,6 +96,7 @@ def serve(lines: Any) -> None:
     send(
         {
             "device": current_platform.get_device_name(),
+            "runner": engine.collective_rpc("runner_number")[0],
             "context": config.model_config.max_model_len,
             "kv_tokens": config.cache_config.num_gpu_blocks * config.cache_config.block_size,
             "max_rows": config.scheduler_config.max_num_seqs,

@@ -1,44 +1,29 @@
-"""A vLLM logits processor for `script_mask.TokenMask`, whose arrays a request names by their file."""
+"""Applies a `script_mask.TokenMask` to a whole batch. The host never waits for a token."""
 
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
-from vllm.v1.sample.logits_processor import AdapterLogitsProcessor
+
+BANNED = -1
 
 
 class Mask:
-    def __init__(self, file: str) -> None:
-        with np.load(file) as stored:
-            bounds = stored["starts"][1:-1]
-            self.tokens, self.targets = (np.split(stored[name], bounds) for name in ("tokens", "targets"))
-        self.banned = cache(self._banned)
+    """`job` has the mask's arrays, and each request's `states` after the `lengths` tokens that it came with."""
 
-    def _banned(self, state: int, width: int, device: torch.device) -> Tensor:
-        banned = np.ones(width, bool)
-        banned[self.tokens[state]] = False
-        return torch.from_numpy(banned).to(device)
+    def __init__(self, job: Mapping[str, Tensor], vocabulary: int) -> None:
+        counts = job["starts"].diff()
+        self._targets = counts.new_full((len(counts), vocabulary), BANNED, dtype=torch.int16)
+        self._targets[counts.repeat_interleave(), job["tokens"]] = job["targets"].short()
+        self._states, self._lengths = job["states"], job["lengths"]
+        self._batch = self._states[:0]
 
+    def follow(self, requests: Tensor, positions: Tensor, tokens: Tensor) -> None:
+        """Take in each request's last token of this step, unless a preempted one reads it a second time."""
+        states, lengths = self._states[requests], self._lengths[requests]
+        is_new = positions >= lengths
+        self._batch = torch.where(is_new, self._targets[states, tokens], states)
+        self._states[requests], self._lengths[requests] = self._batch, lengths + is_new
 
-load_mask = lru_cache(maxsize=1)(Mask)  # a job has one
-
-
-class MaskProcessor(AdapterLogitsProcessor):
-    def is_argmax_invariant(self) -> bool:
-        return False
-
-    def new_req_logits_processor(self, params: Any) -> Any:
-        if not (asked := (params.extra_args or {}).get("mask")):
-            return None
-        mask, state, read = load_mask(asked["file"]), asked["state"], 0
-
-        def masked(output: list[int], logits: Tensor) -> Tensor:
-            nonlocal state, read
-            for token in output[read:]:
-                state = int(mask.targets[state][np.searchsorted(mask.tokens[state], token)])
-            read = len(output)
-            return logits.masked_fill_(mask.banned(state, len(logits), logits.device), -torch.inf)
-
-        return masked
+    def apply(self, logits: Tensor) -> Tensor:
+        return logits.masked_fill(self._targets[self._batch] == BANNED, -torch.inf)

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from langspan_hooks import HOOKS
+from langspan_hooks import edit_output
+from langspan_mask import Mask
+from langspan_runners import Batch, follow_first_runner, follow_second_runner
 from torch import Tensor
 from vllm.platforms import current_platform
 from vllm.utils.torch_utils import async_tensor_h2d
@@ -15,7 +17,6 @@ else:
     from vllm.v1.worker.gpu_worker import Worker
 
 NO_ARM = -1
-SPREAD = 0x9E3779B97F4A7C15  # an odd number that puts neighbouring seeds far apart
 
 
 class EditingWorker(Worker):
@@ -24,70 +25,81 @@ class EditingWorker(Worker):
 
     def load_model(self, **options: Any) -> None:
         super().load_model(**options)
-        layout, runner = self.vllm_config.additional_config["langspan"], self.model_runner
+        model = self.model_runner.get_model()
+        self._hook(getattr(model, "language_model", model), self.vllm_config.additional_config["langspan"])
+        self._job: dict[str, Tensor] = {}
+        self._mask: Mask | None = None
+        if self.runner_number() == 2:
+            follow_second_runner(self.model_runner, self._before_step)
+        else:
+            follow_first_runner(self.model_runner, self._before_step, lambda: self._job["seeds"])
+        compute_logits = model.compute_logits
+
+        def masked_logits(*arguments: Any) -> Tensor:
+            logits = compute_logits(*arguments)
+            return self._mask.apply(logits) if self._mask else logits
+
+        model.compute_logits = masked_logits
+
+    def runner_number(self) -> int:
+        return 2 if hasattr(self.model_runner, "add_requests") else 1
+
+    def _hook(self, model: Any, layout: dict[str, Any]) -> None:
         width, columns = self.model_config.get_hidden_size(), layout["columns"]
 
         def zeros(*shape: int) -> Tensor:
             return torch.zeros(shape, dtype=torch.float32, device=self.device)
 
-        self._gate, self._sparse = zeros(runner.max_num_tokens, columns), layout["sparse"]
+        self._gate, self._sparse = zeros(self.model_runner.max_num_tokens, columns), layout["sparse"]
+        self._second = zeros(1)
         # The arm for which each column acts: on a prompt's tokens, and on a response's.
         self._owners = torch.full((2, columns), NO_ARM, device=self.device)
-        model = runner.get_model()
-        self._blocks = {k: getattr(model, "language_model", model).model.layers[k] for k in layout["blocks"]}
-        self._buffers = {
-            k: {"down": zeros(columns, width), "bias": zeros(columns), "up": zeros(columns, width)}
-            for k in self._blocks
-        }
-        for k, block in self._blocks.items():
-            for name, buffer in (self._buffers[k] | {"gate": self._gate}).items():
+        self._blocks = {k: self._decoder_blocks(model)[k] for k in layout["blocks"]}
+        for block in self._blocks.values():
+            own = {"down": zeros(columns, width), "bias": zeros(columns), "up": zeros(columns, width)}
+            for name, buffer in (own | {"gate": self._gate, "second": self._second}).items():
                 block.register_buffer(f"edit_{name}", buffer, persistent=False)
-            block.register_forward_hook(HOOKS[layout["output"]])
+            block.register_forward_hook(edit_output)
 
-        prepare = runner._prepare_inputs
+    def _decoder_blocks(self, model: Any) -> torch.nn.ModuleList:
+        count = self.model_config.hf_text_config.num_hidden_layers
+        for module in model.modules():
+            if isinstance(module, torch.nn.ModuleList) and len(module) == count:
+                return module
+        raise RuntimeError(f"vLLM's model has no list of {count} blocks to edit: choose the engine auto.")
 
-        def prepare_step(scheduled: Any, counts: np.ndarray) -> Any:
-            prepared = prepare(scheduled, counts)
-            self._prepare_step(counts)
-            return prepared
+    def _arrays(self, file: str) -> dict[str, Tensor]:
+        with np.load(file) as stored:
+            return {name: torch.from_numpy(array).to(self.device) for name, array in stored.items()}
 
-        runner._prepare_inputs = prepare_step
+    def load_job(self, file: str) -> None:
+        """Take the arrays of `slots.write_job`, and forget the last job's slots."""
+        self._job = self._arrays(file)
+        self._second.copy_(self._job["second"])
+        self._mask = Mask(self._job, self.model_config.get_vocab_size()) if "states" in self._job else None
+        self._owners.fill_(NO_ARM)
 
     def load_slot(self, arm: int, file: str, columns: list[int]) -> None:
         """Put an arm's arrays, as `slots.write_slot` stored them, into these columns of every block."""
-        with np.load(file) as stored:
-            arrays = {name: torch.from_numpy(array).to(self.device) for name, array in stored.items()}
+        arrays = self._arrays(file)
         self._owners[:, columns] = torch.where(arrays["acts"], arm, NO_ARM)
-        for k, buffers in self._buffers.items():
-            for name, buffer in buffers.items():
-                buffer[columns] = arrays.get(f"{name}{k}", 0.0)
+        for k, block in self._blocks.items():
+            for name in ("down", "bias", "up"):
+                block.get_buffer(f"edit_{name}")[columns] = arrays.get(f"{name}{k}", 0.0)
 
-    def clear_slots(self) -> None:
-        self._owners.fill_(NO_ARM)
-
-    def _prepare_step(self, counts: np.ndarray) -> None:
-        """Fill the gate and seed the sampler. `counts` has each request's number of tokens in this step.
-
-        Both follow from positions alone, so chunked prefill, preemption and resuming change neither.
-        """
-        batch = self.model_runner.input_batch
-        requests = [self.model_runner.requests[name] for name in batch.req_ids]
-        ends = batch.num_computed_tokens_cpu[: len(requests)] + counts
-        for row, (request, end) in enumerate(zip(requests, ends.tolist(), strict=True)):
-            if request.generator is not None and end >= request.num_tokens:
-                seed = (request.sampling_params.seed * SPREAD + end) % 2**63
-                batch.generators[row] = request.generator.manual_seed(seed)
-            else:  # vLLM would wind back the generator of a half-read prompt, which a CPU's cannot do
-                batch.generators.pop(row, None)
-        if not self._blocks:
-            return
-        arms, prompts = np.array([request.sampling_params.extra_args["langspan"] for request in requests]).T
-        positions = np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
-        tokens = np.stack([np.repeat(arms, counts), positions >= np.repeat(prompts, counts)])
-        arm, phase = async_tensor_h2d(tokens, self.device, torch.long)
-        self._gate[: len(positions)] = self._owners[phase] == arm[:, None]
-        self._gate[len(positions) :] = 0  # a graph pads its batch
-        if self._sparse:
-            gate = self._gate[: len(positions)].to_sparse_csr()
-            for block in self._blocks.values():
-                block.edit_gate = gate
+    def _before_step(self, batch: Batch) -> None:
+        """The gate and the mask follow from positions, so chunks, preemption and resuming change neither."""
+        if self._mask:
+            ends = np.stack([batch.requests, batch.counts.cumsum() - 1])
+            requests, last = async_tensor_h2d(ends, self.device, torch.long)
+            self._mask.follow(requests, batch.positions[last], batch.tokens[last])
+        if self._job and self._blocks:
+            requests = async_tensor_h2d(batch.requests.repeat(batch.counts), self.device, torch.long)
+            count = len(requests)
+            phases = (batch.positions[:count] >= self._job["prompt_lengths"][requests]).long()
+            self._gate[:count] = self._owners[phases] == self._job["arms"][requests, None]
+            self._gate[count:] = 0  # a graph pads its batch
+            if self._sparse:
+                gate = self._gate[:count].to_sparse_csr()
+                for block in self._blocks.values():
+                    block.edit_gate = gate
