@@ -1,15 +1,16 @@
 """How a study's jobs reach vLLM. tests/models/vllm starts the real one."""
 
+import re
 import subprocess
 import zipfile
 
 import pytest
-import yaml
 
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.config import load_study, read_config
+from langspan.models.engines.vllm.environment import LOCK
 from langspan.project import ROOT
 from langspan.study.shards import shards
 from models.vllm.stand_in import stand_in_environment
@@ -52,23 +53,26 @@ def test_what_vllm_lacks_is_said_before_any_job_runs(tmp_path):
 
 
 @pytest.mark.cluster
-def test_the_rule_installs_the_pinned_release_once(tmp_path):
-    """The index is a folder with a stand-in for the wheel, whose program prints a word."""
-    (pin,) = yaml.safe_load((ROOT / "envs" / "vllm.yaml").read_text())["dependencies"][-1]["pip"]
-    version = pin.removeprefix("vllm==")
-    with zipfile.ZipFile(tmp_path / f"vllm-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("vllm.py", "def main(): print('served')")
-        for name, text in {
-            "METADATA": f"Metadata-Version: 2.1\nName: vllm\nVersion: {version}\n",
+def test_the_rule_installs_the_locked_wheels_once(tmp_path):
+    """The index is a folder with a stand-in for each locked wheel. vLLM's program prints a word."""
+    for name, version in re.findall(r"^(\S+)==(\S+)", LOCK.read_text(), re.MULTILINE):
+        stem = f"{name.replace('-', '_')}-{version}"
+        files = {
+            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Dist: llguidance\n",
             "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-            "entry_points.txt": "[console_scripts]\nvllm = vllm:main\n",
             "RECORD": "",
-        }.items():
-            wheel.writestr(f"vllm-{version}.dist-info/{name}", text)
+        }
+        with zipfile.ZipFile(tmp_path / f"{stem}-py3-none-any.whl", "w") as wheel:
+            if name == "vllm":
+                wheel.writestr("vllm.py", "def main(): print('served')")
+                files["entry_points.txt"] = "[console_scripts]\nvllm = vllm:main\n"
+            for file, text in files.items():
+                wheel.writestr(f"{stem}.dist-info/{file}", text)
     paper = ["all", "--profile", ROOT / "slurm"]
     index = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path)}
     snakemake(
         tmp_path, *paper, "--until", "vllm_environment", "--executor", "local", "--cores", "1", env=index
     )
     assert subprocess.check_output([tmp_path / "envs/vllm/bin/vllm"], text=True) == "served\n"
+    assert len(list(tmp_path.glob("envs/vllm/lib/*/site-packages/nvidia_cublas-*"))) == 1
     assert "vllm_environment" not in jobs_in(snakemake(tmp_path, *paper, "--dry-run", "--forceall").stdout)

@@ -1,4 +1,4 @@
-import yaml
+from langspan.models.engines.vllm.environment import LOCK as VLLM_LOCK
 
 if os.path.exists(VLLM):
 
@@ -21,7 +21,8 @@ else:
         params:
             python=sys.executable,
             folder=lambda wildcards, output: Path(output[0]).parents[1],
-            pins=yaml.safe_load((ROOT / "envs" / "vllm.yaml").read_bytes())["dependencies"][-1]["pip"],
+            lock=str(VLLM_LOCK),
         shell:
             "({params.python:q} -m venv --clear {params.folder:q}"
-            " && {params.folder:q}/bin/python -I -m pip install {params.pins:q}) > {log:q} 2>&1"
+            " && {params.folder:q}/bin/python -I -m pip install --no-deps --only-binary :all:"
+            " --requirement {params.lock:q}) > {log:q} 2>&1"

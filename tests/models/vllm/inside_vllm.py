@@ -11,9 +11,9 @@ import pytest
 import langspan
 from langspan.data.generation import Decoding, Request
 from langspan.models.backend import in_order
+from langspan.models.engines.vllm.environment import VARIABLE, usable_environment
 from langspan.models.engines.vllm.session import OPTIONS_VARIABLE, VllmSession
 from langspan.models.tokenizer import ChatTokenizer
-from langspan.models.engines.vllm.environment import VARIABLE, usable_environment
 from references import generate, random_edit, random_shift
 from tiny import save_tiny_model
 

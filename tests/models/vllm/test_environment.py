@@ -47,14 +47,20 @@ def test_the_variable_comes_first_then_the_workflows_folder_then_the_path(tmp_pa
     assert find_environment().folder == tmp_path / "named"
 
 
-def test_another_release_is_passed_over_on_the_path_and_refused_by_name(tmp_path, monkeypatch):
+def test_an_older_release_is_passed_over_on_the_path_and_refused_by_name(tmp_path, monkeypatch):
     old = stand_in_environment(tmp_path / "old", version="0.9.2")
     monkeypatch.setenv("PATH", str(old / "bin"))
     assert find_environment() is None
     monkeypatch.setenv(VARIABLE, str(old))
-    with pytest.raises(InputError, match=r"has vLLM 0\.9\.2.*pip install vllm==0"):
+    with pytest.raises(InputError, match=r"has vLLM 0\.9\.2.*pip install .*vllm\.lock"):
         usable_environment(None)
     assert usable_environment(None, any_release=True).folder == old
+
+
+@pytest.mark.parametrize("version", ["0.32.0+cpu", "0.36.0", "0.100.1rc2.dev5+g1a2b", "1.0.0"])
+def test_a_newer_release_is_taken(tmp_path, monkeypatch, version):
+    monkeypatch.setenv("PATH", str(stand_in_environment(tmp_path / "new", version=version) / "bin"))
+    assert usable_environment(None).version == version
 
 
 @pytest.fixture
@@ -122,8 +128,6 @@ def test_the_library_says_why_vllm_died_or_cannot_be_used(tmp_path, monkeypatch)
     model = langspan.Model(folder, engine="vllm")
     with pytest.raises(InputError, match=r"(?s)status 3.*Failed to find C compiler\.$"):
         model.generate(["Q"])
-    with pytest.raises(InputError, match="cannot edit a model of type olmo2"):
-        model.generate(["Q"], {0: langspan.shift([1] * 64)})
     with pytest.raises(InputError, match="gpus must divide the 4 attention heads"):
         langspan.Model(folder, engine="vllm", gpus=3)
     monkeypatch.setenv(OPTIONS_VARIABLE, '{"quantization": "fp8"}')

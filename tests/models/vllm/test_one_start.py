@@ -29,7 +29,9 @@ CHUNK, KV_TOKENS, COLUMNS = 64, 640, 16
 SAMPLED = Decoding(12, temperature=1.0, top_p=0.95, top_k=20)
 
 
-@pytest.fixture(scope="module", params=[None, pytest.param(2, marks=pytest.mark.many_starts, id="second runner")])
+@pytest.fixture(
+    scope="module", params=[None, pytest.param(2, marks=pytest.mark.many_starts, id="second runner")]
+)
 def session(vllm, tmp_path_factory, request):
     """Its checkpoint asks for sampling and a penalty, which must have no effect."""
     asks = {"do_sample": True, "temperature": 2.0, "repetition_penalty": 5.0}

@@ -30,7 +30,7 @@ def test_edits_an_adapter_a_mask_and_seeds_through_chunks_preemption_and_resumin
     tokenizer = plain.tokenizer
     thai = script_mask(Script(("Thai",)), tokenizer.spellings(), tokenizer.control_tokens())
     swept = sorted(checked_arm(name, edits, plain.layers, WIDTH) for name, edits in arms().items())
-    job = Job([tuple(range(40, 70))], swept, Decoding(8), frozenset(), mask=thai)
+    job = Job([tuple(range(60, 90))], swept, Decoding(8), frozenset(), mask=thai)
     requests = [TokenRequest(0, arm, 0) for arm in range(len(swept))]
     expected = outputs(plain, job, requests)
     assert len(set(map(tuple, expected))) == len(swept)

@@ -68,7 +68,7 @@ def test_the_proof_takes_log_probabilities_and_rounding(reference):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [([0, 0, 0], "edit in prefill"), ([0, 1, 0], "edit in decoding"), ([1, 1, 2], "an unedited request")],
+    [([0, 0, 0], "block 1 in prefill"), ([0, 1, 0], "block 2 in decode"), ([1, 1, 2], "an unedited request")],
 )
 def test_the_proof_finds_an_edit_that_is_lost_or_leaks(reference, rows, message):
     assert message in replace(reference, unadapted=None).fault(reference.logits[rows])

@@ -58,7 +58,7 @@ class Reference:
 
 
 def _case(arm: Arm) -> str:
-    cases = (f"an edit in {edit.phase} of block {block}" for block, edit in arm.edits.items())
+    cases = (f"an edit of block {block} in {edit.phase}" for block, edit in arm.edits.items())
     return next(cases, "an unedited request among edited ones")
 
 

@@ -17,8 +17,6 @@ import torch
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
 from langspan.models import adapters, checkpoints
-from langspan.models.gpus import gpu_share
-from langspan.models.nvidia import memory_bytes
 from langspan.models.backend import Arms, Finished
 from langspan.models.core import devices
 from langspan.models.core.arms import Arm
@@ -28,11 +26,13 @@ from langspan.models.core.memory import check_budget, token_budget, token_bytes
 from langspan.models.core.script_mask import BANNED
 from langspan.models.core.session import Session
 from langspan.models.core.work import Job, TokenRequest, Tokens
-from langspan.models.tokenizer import ChatTokenizer
 from langspan.models.engines.vllm import proof, slots
 from langspan.models.engines.vllm.environment import INSIDE, usable_environment
 from langspan.models.engines.vllm.process import Message, VllmProcess
 from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, write_slot
+from langspan.models.gpus import gpu_share
+from langspan.models.nvidia import memory_bytes
+from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage import PathLike
 
 log = logging.getLogger(__name__)
@@ -236,7 +236,12 @@ class VllmSession:
         config = self.tokenizer.config
         # vLLM keys its cache of compiled graphs on this, so none with other hooks, or with none, is taken.
         code = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(INSIDE.glob("*.py")))).hexdigest()
-        hooks = {"blocks": sorted(layout.blocks), "columns": layout.columns, "sparse": self._sparse, "code": code}
+        hooks = {
+            "blocks": sorted(layout.blocks),
+            "columns": layout.columns,
+            "sparse": self._sparse,
+            "code": code,
+        }
         arguments = {
             "model": str(adapters.without_adapter(self._folder, scratch / "model")),
             "dtype": self._dtype,
@@ -272,8 +277,7 @@ class VllmSession:
         own = GPU_MEMORY * gpu_share() * memory_bytes() - WORKING_BYTES
         if own * self._gpus <= weights:
             raise InputError(
-                f"{self.tokenizer.path} does not fit in {gpu_share():.0%} of a GPU: lower "
-                "compute.model_jobs."
+                f"{self.tokenizer.path} does not fit in {gpu_share():.0%} of a GPU: lower compute.model_jobs."
             )
         return int(own * self._gpus - weights) // token_bytes(self.tokenizer.config, self._number_type)
 

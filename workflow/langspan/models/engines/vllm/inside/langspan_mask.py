@@ -9,12 +9,12 @@ BANNED = -1
 
 
 class Mask:
-    """`job` has the mask's arrays, and each request's `states` after the `lengths` tokens that it came with."""
+    """`job` has the mask's arrays, and each request's `states` after its first `lengths` tokens."""
 
     def __init__(self, job: Mapping[str, Tensor], vocabulary: int) -> None:
         counts = job["starts"].diff()
         self._targets = counts.new_full((len(counts), vocabulary), BANNED, dtype=torch.int16)
-        self._targets[counts.repeat_interleave(), job["tokens"]] = job["targets"].short()
+        self._targets[torch.repeat_interleave(counts), job["tokens"]] = job["targets"].short()
         self._states, self._lengths = job["states"], job["lengths"]
         self._batch = self._states[:0]
 

@@ -47,7 +47,9 @@ def follow_second_runner(runner: Any, before_step: Callable[[Batch], None]) -> N
     runner.add_requests, runner.prepare_inputs = add, prepare
 
 
-def follow_first_runner(runner: Any, before_step: Callable[[Batch], None], seeds: Callable[[], Tensor]) -> None:
+def follow_first_runner(
+    runner: Any, before_step: Callable[[Batch], None], seeds: Callable[[], Tensor]
+) -> None:
     """For a CPU build that has no other. Its own draws follow from how many came before, so a resumed
     response would repeat them. These follow from the job's `seeds` and the position."""
     from vllm.v1.sample.ops.topk_topp_sampler import apply_top_k_top_p
