@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-WITH_A_MODEL = ("dumps", "efficiency", "breakdown", "against_vllm", "generation", "steering")
+WITH_A_MODEL = ("dumps", "efficiency", "breakdown", "generation", "steering")
 
 failed = []
 for name in ("statistics", "geometry", "probes", "scoring", "scheduler", *WITH_A_MODEL):

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config, Qwen2Tokenizer
 
 from langspan.edit import Edit
 from langspan.models.core.model import Model
@@ -68,12 +69,20 @@ def load_model(args: argparse.Namespace) -> Model:
         return Model(args.model, dtype=args.dtype, device=args.device)
     with tempfile.TemporaryDirectory() as folder:
         tokenizer = AutoTokenizer.from_pretrained(args.model)
-        config = Qwen2Config(**QWEN_7B, num_hidden_layers=args.random_7b, eos_token_id=tokenizer.eos_token_id)
-        torch.manual_seed(0)
-        with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
-            AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+        save_random_model(Path(folder), QWEN_7B | {"num_hidden_layers": args.random_7b}, tokenizer)
         return Model(folder, dtype=args.dtype, device=args.device)
+
+
+def save_random_model(folder: Path, shape: dict[str, Any], tokenizer: Any = None) -> None:
+    """Of Qwen2.5's architecture. By default its tokeniser has a token for each byte."""
+    if tokenizer is None:
+        symbols = sorted(ByteLevel.alphabet())
+        tokenizer = Qwen2Tokenizer(vocab={symbol: i for i, symbol in enumerate(symbols)}, merges=[])
+    torch.manual_seed(0)
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        config = Qwen2Config(**shape, eos_token_id=tokenizer.eos_token_id)
+        AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 def describe(model: Model, args: argparse.Namespace) -> str:
@@ -115,7 +124,7 @@ def _exemplars(folder: Path | None) -> dict[str, dict[str, dict[str, str]]]:
     return ast.literal_eval(values["MGSM_EXEMPLARS"])
 
 
-def edited_arm(model: Model, rank: int, seed: int) -> dict[int, Edit]:
+def edited_arm(model: Model | Session, rank: int, seed: int) -> dict[int, Edit]:
     """The paper's schedule with random projections."""
     rng = np.random.default_rng(seed)
     middle, upper = round(10 * model.layers / 28), round(20 * model.layers / 28)

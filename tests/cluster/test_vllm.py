@@ -10,7 +10,7 @@ from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.config import load_study, read_config
-from langspan.models.engines.vllm.environment import LOCK
+from langspan.models.engines.vllm.environment import LOCK, pinned_version
 from langspan.project import ROOT
 from langspan.study.shards import shards
 from models.vllm.stand_in import stand_in_environment
@@ -43,6 +43,10 @@ def test_a_study_that_changes_to_vllm_keeps_what_the_first_release_generated(tmp
     assert done({}) == {0, 1}
 
 
+def test_conda_installs_the_locked_release():
+    assert f"- vllm=={pinned_version()}\n" in LOCK.with_suffix(".yaml").read_text()
+
+
 def test_what_vllm_lacks_is_said_before_any_job_runs(tmp_path):
     """The environment is a stand-in for the CUDA build."""
     config = tiny_config(tmp_path, compute={"engine": "vllm"})
@@ -58,7 +62,7 @@ def test_the_rule_installs_the_locked_wheels_once(tmp_path):
     for name, version in re.findall(r"^(\S+)==(\S+)", LOCK.read_text(), re.MULTILINE):
         stem = f"{name.replace('-', '_')}-{version}"
         files = {
-            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Dist: llguidance\n",
+            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Dist: absent\n",
             "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
             "RECORD": "",
         }

@@ -12,7 +12,8 @@ JOB = """
 import json, os, sys
 from langspan.models import gpus
 gpus.take_gpus(*map(int, sys.argv[1:]))
-print(json.dumps([os.environ.get("CUDA_VISIBLE_DEVICES"), gpus.gpu_share(), gpus.compile_caches()]), flush=True)
+devices = os.environ.get("CUDA_VISIBLE_DEVICES")
+print(json.dumps([devices, gpus.gpu_share(), gpus.compile_caches()]), flush=True)
 sys.stdin.read()
 """
 

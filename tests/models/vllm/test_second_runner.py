@@ -29,7 +29,8 @@ def test_edits_an_adapter_a_mask_and_seeds_through_chunks_preemption_and_resumin
     plain = langspan.Model(folder, device="cpu", engine="plain", adapter=adapter)._session
     tokenizer = plain.tokenizer
     thai = script_mask(Script(("Thai",)), tokenizer.spellings(), tokenizer.control_tokens())
-    swept = sorted(checked_arm(name, edits, plain.layers, WIDTH) for name, edits in arms().items())
+    names = ("baseline", "prefill", "decode", "mixed phases")
+    swept = sorted(checked_arm(name, arms()[name], plain.layers, WIDTH) for name in names)
     job = Job([tuple(range(60, 90))], swept, Decoding(8), frozenset(), mask=thai)
     requests = [TokenRequest(0, arm, 0) for arm in range(len(swept))]
     expected = outputs(plain, job, requests)

@@ -51,8 +51,8 @@ class Reference:
         for arm, error in zip(self.arms, self.errors(found), strict=False):
             if not error <= self.limit:
                 return (
-                    f"for {_case(arm)}, its logits differ from transformers' by {error:.0%} of the edit's effect, "
-                    f"where rounding explains {self.limit:.0%}"
+                    f"for {_case(arm)}, its logits differ from transformers' by {error:.0%} of the "
+                    f"edit's effect, where rounding explains {self.limit:.0%}"
                 )
         return None
 

@@ -96,7 +96,7 @@ class VllmSession:
         self._process: VllmProcess | None = None  # while it waits for a job
         self._layout, self._jobs = Layout(), 0
         self._second = 1  # whether the second tensor that a block returns is a part of its output
-        self.started: Message = {}  # the `device`, `runner`, `context`, `kv_tokens` and `max_rows` that vLLM found
+        self.started: Message = {}  # vLLM's `device`, `runner`, `context`, `kv_tokens` and `max_rows`
         self.proof_errors: list[float] = []
         self.last_job: Message = {}  # its `preemptions`, and the `most_arms` that were loaded at once
 
