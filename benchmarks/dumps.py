@@ -11,7 +11,7 @@ import torch
 
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
-from langspan.models.core.activations import DUMP_PROMPTS, dump_activations
+from langspan.models.core.activations import DUMP_PROMPTS
 from langspan.models.core.model import Model
 from langspan.storage.activations import Activations
 
@@ -20,7 +20,7 @@ BATCH = 16
 
 def dump(model: Model, prompts: Mapping[str, list[str]], folder: Path) -> list[Path]:
     paths = {language: folder / f"{language}.safetensors" for language in prompts}
-    dump_activations(workload.own_session(model), prompts, paths, folder / "progress", {})
+    workload.own_session(model).dump_activations(prompts, paths, folder / "progress", {})
     return list(paths.values())
 
 

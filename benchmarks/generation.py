@@ -1,6 +1,7 @@
 """`Model.sweep` against generate() with hooks, and against transformers' continuous batching."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,12 +18,15 @@ from langspan.models.engines.plain import ROWS, PlainEngine
 def with_hooks(model: Model, prompts: list[str], arms: dict, new_tokens: int) -> dict[str, list[Response]]:
     """The plain engine on the same weights, with no token budget to cut its batches short."""
     session = workload.own_session(model)
-    kept = session.engine, session._batch_tokens
-    session.engine, session._batch_tokens = PlainEngine(session.network), 2**40
+    kept = session.engine, session.options
+    session.engine, session.options = (
+        PlainEngine(session.network),
+        replace(session.options, batch_tokens=2**40),
+    )
     try:
         return model.sweep(prompts, arms, max_new_tokens=new_tokens)
     finally:
-        session.engine, session._batch_tokens = kept
+        session.engine, session.options = kept
 
 
 def continuous(model: Model, prompts: list[str], new_tokens: int) -> list[tuple[int, ...]]:

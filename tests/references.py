@@ -5,11 +5,10 @@ import torch
 
 from langspan.edit import Edit, shift
 from langspan.models.backend import in_order
-from langspan.models.core.backend import LocalBackend
 
 
 def backend(model):
-    return LocalBackend(model._session)
+    return model._session
 
 
 def generate(model, *arguments, **options):

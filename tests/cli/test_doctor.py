@@ -38,10 +38,7 @@ def doctor(config, *arguments):
 def test_it_checks_each_model_and_ends_with_a_line_that_site_yaml_takes(config):
     result = doctor(config)
     assert result.exit_code == 0
-    assert (
-        "ok: wide, 4 heads of width 128: the self-check passes in bfloat16; in float32, 9 of 9"
-        in result.stdout
-    )
+    assert re.search(r"ok: wide, 4 heads of width 128: .*float32 and bfloat16", result.stdout)
     assert "ok: capped, takes the plain engine: it soft-caps" in result.stdout
     assert Site(**yaml.safe_load(result.stdout.splitlines()[-1])).throughput != Site().throughput
 

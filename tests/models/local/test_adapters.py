@@ -52,9 +52,8 @@ def test_an_adapter_beside_the_weights_is_applied_once_and_never_dropped(checkpo
         langspan.Model(both, adapter=lora)
     with pytest.raises(InputError, match="is an adapter alone"):
         langspan.Model(lora)
-    opened = open_backend(checkpoints.fetch(str(both)), thinking=None, server=ServerSettings())
-    with pytest.raises(InputError, match="server cannot apply the adapter"), opened:
-        pass
+    with pytest.raises(InputError, match="server cannot apply the adapter"):
+        open_backend(checkpoints.fetch(str(both)), server=ServerSettings())
 
 
 @pytest.mark.parametrize(

@@ -62,9 +62,8 @@ def test_a_job_that_starts_a_server_stops_too(checkpoint, machine):
     """vLLM has a torch of its own, so tests/models/vllm has its checks."""
     machine("535.1", "13.0")
     record = checkpoints.fetch(str(checkpoint("qwen2")))
-    opened = open_backend(record, thinking=None, device="cuda", server=ServerSettings(kind="transformers"))
-    with pytest.raises(langspan.InputError, match="needs driver 580"), opened:
-        pass
+    with pytest.raises(langspan.InputError, match="needs driver 580"):
+        open_backend(record, device="cuda", server=ServerSettings(kind="transformers"))
 
 
 def test_a_model_is_spread_only_over_as_many_gpus_as_it_asks_for(monkeypatch):

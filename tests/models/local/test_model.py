@@ -15,6 +15,7 @@ import langspan
 from langspan import InputError
 from langspan.data.generation import Decoding, Request
 from langspan.models.core.sampling import next_tokens
+from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage.activations import BEFORE_THINK, Activations
 from references import argmax_loop, backend, block_outputs, generate, random_edit
@@ -66,7 +67,7 @@ def test_a_checkpoints_own_sampling_and_penalty_are_ignored(tmp_path, engine):
 
 
 def test_there_is_exactly_one_bos(checkpoint):
-    tokenizer = ChatTokenizer(checkpoint("llama"))
+    tokenizer = ChatTokenizer(ModelOptions(str(checkpoint("llama"))))
     tokens = tokenizer.encode("Q")
     assert tokens[0] == tokenizer.config.bos_token_id and tokens.count(tokens[0]) == 1
 
@@ -88,7 +89,7 @@ def test_the_rendered_prompt_decides_whether_reasoning_is_open(tiny_model, famil
 
 
 def test_reasoning_marks_stay_in_the_text_though_they_are_special_tokens(checkpoint):
-    tokenizer = ChatTokenizer(checkpoint("qwen3"), thinking=False)
+    tokenizer = ChatTokenizer(ModelOptions(str(checkpoint("qwen3")), thinking=False))
     assert tokenizer.decode(tokenizer.encode("৩ 元")) == "user\n৩ 元\nassistant\n<think>\n\n</think>\n\n"
 
 

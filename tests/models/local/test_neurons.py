@@ -10,7 +10,6 @@ from transformers import AutoModelForCausalLM
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
 from langspan.models.backend import in_order
-from langspan.models.core.generation import generate
 from langspan.models.core.neurons import neuron_statistics, with_neurons
 from tiny import save_tiny_model
 
@@ -38,11 +37,11 @@ def test_a_neuron_held_at_zero_is_one_without_weights(tiny_model):
 
 def test_only_the_requests_with_neurons_change_and_the_plain_engine_is_announced(tiny_model, caplog):
     requests = [Request("Q"), Request("Q", neurons=tuple((0, n, 9.0) for n in range(20)))]
-    free, held = in_order(generate(tiny_model()._session, requests, {}, Decoding(6), None))
+    free, held = in_order(tiny_model()._session.generate(requests, {}, Decoding(6), None))
     assert held != free == tiny_model().generate(["Q"], max_new_tokens=6)[0]
     assert "plain, slower path: an arm sets MLP neurons" in caplog.text
     with pytest.raises(InputError, match="cannot run on the fast engine: an arm sets MLP neurons"):
-        in_order(generate(tiny_model(engine="fast")._session, requests, {}, Decoding(6), None))
+        in_order(tiny_model(engine="fast")._session.generate(requests, {}, Decoding(6), None))
 
 
 def test_a_mixture_of_experts_is_refused(tmp_path):

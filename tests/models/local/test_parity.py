@@ -12,9 +12,8 @@ import langspan
 from langspan.data.generation import Decoding, Request
 from langspan.edit import function_edit
 from langspan.errors import InputError
-from langspan.models.core import selection
 from langspan.models.engines import plain
-from langspan.models.engines.fast import attention, decode, kv_cache, scheduler
+from langspan.models.engines.fast import attention, check, decode, kv_cache, scheduler
 from langspan.models.engines.fast import engine as fast
 from langspan.models.engines.fast.blocks import ARCHITECTURES
 from references import argmax_loop, generate, random_edit, random_shift
@@ -298,10 +297,10 @@ def _lse_in_base_two(*arguments):
 @pytest.mark.parametrize(
     ("module", "name", "wrong", "reason"),
     [
-        (selection, "attend", _nan_after_a_masked_tile, "wrong for a padded KV cache"),
-        (selection, "attend", _wrong_for_wide_heads, "heads of width 128"),
-        (selection, "attend", _lse_in_base_two, "wrong for a shared prefix"),
-        (selection, "attend_in_tiles", _first_tile_alone, "wrong for a long KV cache"),
+        (check, "attend", _nan_after_a_masked_tile, "wrong for a padded KV cache"),
+        (check, "attend", _wrong_for_wide_heads, "heads of width 128"),
+        (check, "attend", _lse_in_base_two, "wrong for a shared prefix"),
+        (check, "attend_in_tiles", _first_tile_alone, "wrong for a long KV cache"),
         (decode, "_edits_by_block", lambda *_: {}, "logits differ"),
     ],
 )

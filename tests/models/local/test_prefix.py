@@ -5,13 +5,12 @@ import pytest
 from langspan.data.generation import Decoding, Prefix, Request
 from langspan.errors import InputError
 from langspan.models.backend import in_order, refuse_edits
-from langspan.models.core.generation import generate
 
 TEXT = "Решим по шагам."
 
 
 def answer(model, request):
-    return in_order(generate(model._session, [request], {}, Decoding(6), None))[0]
+    return in_order(model._session.generate([request], {}, Decoding(6), None))[0]
 
 
 def test_the_model_goes_on_from_the_prefix_which_is_part_of_the_response(tiny_model):

@@ -7,6 +7,7 @@ import pytest
 import langspan
 from langspan import InputError
 from langspan.data.generation import Decoding, Request
+from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from references import generate, random_edit
 from tiny import save_tiny_model, tiny_tokenizer
@@ -29,7 +30,7 @@ def test_messages_and_a_system_prompt_reach_the_model(tiny_model):
 
 def test_a_last_message_of_the_assistant_is_continued(checkpoint):
     tokenizer, begun = (
-        ChatTokenizer(checkpoint("qwen3")),
+        ChatTokenizer(ModelOptions(str(checkpoint("qwen3")))),
         [USER, {"role": "assistant", "content": "<think>Also"}],
     )
     assert tokenizer.render(begun).endswith("assistant\n<think>Also") and tokenizer.opens_reasoning(begun)
@@ -51,7 +52,7 @@ def test_messages_that_would_not_reach_the_model_are_refused(tiny_model, family,
 
 def test_a_template_that_prints_the_date_gives_the_same_prompt_every_day(tmp_path):
     (save_tiny_model(tmp_path, layers=1) / "chat_template.jinja").write_text("{{ strftime_now('%d %b %Y') }}")
-    assert ChatTokenizer(tmp_path).render("Q") == "26 Jul 2024"
+    assert ChatTokenizer(ModelOptions(str(tmp_path))).render("Q") == "26 Jul 2024"
 
 
 @pytest.mark.parametrize(("family", "start"), [("qwen2", ""), ("llama", "<｜begin▁of▁sentence｜>")])
@@ -89,7 +90,9 @@ def test_each_format_of_reasoning_is_kept_known_as_open_and_counted(
     raw.add_special_tokens({"additional_special_tokens": [*special, "<|pad|>"]})
     raw.chat_template = "{{ messages[0]['content'] }}" + opening + "{{ '\\n' }}"
     raw.save_pretrained(save_tiny_model(tmp_path, "qwen3", layers=1))
-    tokenizer = ChatTokenizer(tmp_path, reasoning_marks=(opening, closing) if named else None)
+    tokenizer = ChatTokenizer(
+        ModelOptions(str(tmp_path), reasoning_marks=(opening, closing) if named else None)
+    )
     assert tokenizer.opens_reasoning("Q") and tokenizer.before_think("Q") == 0
 
     thought, reply = raw.encode(f"答 ৩{closing}"), raw.encode("৩ 元<|pad|>")

@@ -14,7 +14,7 @@ import torch
 
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
-from langspan.models.core import generation
+from langspan.models.core import session
 from langspan.models.engines.fast import decode
 from langspan.models.engines.fast import engine as fast
 from langspan.storage import Arrays
@@ -25,15 +25,14 @@ REQUESTS = [Request(prompt, seed=i) for i, prompt in enumerate(PROMPTS)]
 SAMPLED = Decoding(24, temperature=0.8)
 JOB = """
 import json, sys, langspan
-from langspan.models.core.backend import LocalBackend
 
-model = LocalBackend(langspan.Model(sys.argv[1], dtype="bfloat16", batch_tokens=256)._session)
+model = langspan.Model(sys.argv[1], dtype="bfloat16", batch_tokens=256)._session
 model.dump_activations({"de": json.loads(sys.argv[2])}, {"de": "de.safetensors"}, "progress", {})
 """
 
 
 def saved(folder):
-    return {file.name: file.stat().st_mtime_ns for file in folder.glob("progress/**/batch-*.json")}
+    return {file.name: file.stat().st_mtime_ns for file in folder.glob("progress/**/from-*.safetensors")}
 
 
 def killed_halfway(checkpoint, folder):
@@ -60,7 +59,7 @@ def test_a_killed_dump_resumes(checkpoint, tiny_model, tmp_path):
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_stopped_generation_goes_on_from_the_tokens_so_far(tiny_model, tmp_path, monkeypatch, dtype):
     """The second call is asked only for what the first did not yield, as a store of responses would."""
-    monkeypatch.setattr(generation, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(session, "SAVE_SECONDS", 0)
     model, drawn, real = tiny_model(engine="fast", dtype=dtype, batch_tokens=700), [], fast.next_tokens
     requests, arms = REQUESTS[:16], {"baseline": {1: random_shift(64, 0, "decode")}}
 
@@ -86,13 +85,13 @@ def test_stopped_generation_goes_on_from_the_tokens_so_far(tiny_model, tmp_path,
         assert found == dict(enumerate(generate(model, requests, arms, SAMPLED, None)))
 
 
-@pytest.mark.parametrize("failing", [1, 2, 3, 6, 8])
+@pytest.mark.parametrize("failing", [1, 2, 3, 6, 7])
 def test_a_full_disk_leaves_nothing_that_looks_finished(tiny_model, tmp_path, monkeypatch, failing):
     model, path, writes = tiny_model(batch_tokens=256), tmp_path / "de.safetensors", []
 
     def sync(_):
         writes.append(None)
-        if len(writes) == failing:  # the budget, a piece, its record, or the dump itself
+        if len(writes) == failing:  # the budget, a piece, or the dump itself
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", sync)
@@ -130,3 +129,22 @@ def test_running_out_of_memory_shrinks_the_batch_and_goes_on(tiny_model, monkeyp
     monkeypatch.setattr(decode.DecodeStep, "logits", small_memory)
     assert generate(model, REQUESTS[:20], {}, SAMPLED, None) == expected
     assert "going on with 1024" in caplog.text
+
+
+def test_a_dump_that_runs_out_of_memory_keeps_its_smaller_batches(tiny_model, tmp_path, monkeypatch):
+    model, real, budgets = tiny_model(batch_tokens=1024), fast.FastEngine.activations, []
+    expected = model.activations(PROMPTS)[:, 2]
+
+    def small_memory(engine, prompts, picks, budget):
+        budgets.append(budget)
+        if len(budgets) in (2, 4):
+            raise torch.OutOfMemoryError("CUDA out of memory") if len(budgets) == 2 else KeyboardInterrupt
+        return real(engine, prompts, picks, budget)
+
+    monkeypatch.setattr(fast.FastEngine, "activations", small_memory)
+    job = {"de": PROMPTS}, {"de": tmp_path / "dump"}, tmp_path / "progress", {}
+    with pytest.raises(KeyboardInterrupt):
+        backend(model).dump_activations(*job)
+    backend(model).dump_activations(*job)
+    assert budgets[:2] == [1024, 1024] and set(budgets[2:]) == {512}
+    np.testing.assert_allclose(Arrays(tmp_path / "dump")["last/2"], expected, rtol=1e-4, atol=1e-4)

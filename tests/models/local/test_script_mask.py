@@ -9,8 +9,8 @@ from transformers import PreTrainedTokenizerFast
 
 from langspan.data.generation import Decoding, Request, Script
 from langspan.models.backend import in_order
-from langspan.models.core.generation import generate
 from langspan.models.core.script_mask import BANNED, script_mask
+from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 
 END = 1000
@@ -66,11 +66,11 @@ def test_every_state_has_a_way_on():
 
 
 def test_sentencepiece_tokens_have_their_bytes(checkpoint):
-    tokenizer = ChatTokenizer(checkpoint("qwen2"))
+    tokenizer = ChatTokenizer(ModelOptions(str(checkpoint("qwen2"))))
     assert b"".join(map(tokenizer.spellings().get, tokenizer.encode_text("Ä ไ"))) == "Ä ไ".encode()
     core = Tokenizer(models.BPE({"<0xE0>": 0, "▁да": 1, "</s>": 2}, [], byte_fallback=True))
     core.decoder = decoders.ByteFallback()
-    tokenizer._tokenizer = PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>")
+    tokenizer.raw = PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>")
     assert tokenizer.spellings() == {0: b"\xe0", 1: " да".encode(), 2: b""}
 
 
@@ -79,11 +79,11 @@ def test_both_engines_write_the_same_under_a_mask_and_leave_other_requests_alone
     free = [Request(f"Frage {n}", seed=n) for n in range(6)]
     masked = [Request(r.prompt, seed=r.seed, script=Script(("Thai",))) for r in free]
     fast, plain = (
-        in_order(generate(tiny_model(engine=engine)._session, [*masked, *free], {}, decoding, None))
+        in_order(tiny_model(engine=engine)._session.generate([*masked, *free], {}, decoding, None))
         for engine in ("fast", "plain")
     )
     assert fast == plain
-    assert fast[6:] == in_order(generate(tiny_model(engine="fast")._session, free, {}, decoding, None))
+    assert fast[6:] == in_order(tiny_model(engine="fast")._session.generate(free, {}, decoding, None))
     foreign = regex.compile(r"[\p{L}--\p{Thai}--\p{Common}--π]|\ufffd(?!$)", regex.V1)
     written = [regex.sub(r"\\[a-z]+|</?think>", "", response.text) for response in fast]
     assert [bool(foreign.search(text)) for text in written] == [False] * 6 + [True] * 6

@@ -10,9 +10,9 @@ from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
+from langspan.models.options import ModelOptions
 from langspan.models.servers import connection
-from langspan.models.servers.dialects import DIALECTS, Call
-from langspan.models.servers.rendering import Renderer
+from langspan.models.servers.dialects import DIALECTS
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.study.server import ServerSettings
 from models.server import mock_server
@@ -52,7 +52,7 @@ def asked(mock):
 
 
 def test_responses_follow_our_tokens_and_settings_and_none_of_the_servers_defaults(run, record):
-    tokenizer = ChatTokenizer(record["path"])
+    tokenizer = ChatTokenizer(ModelOptions(str(record["path"])))
     ours = {"temperature": 0.6, "top_p": 0.95, "top_k": 0, "repetition_penalty": 1.0, "max_tokens": LIMIT}
     for request, response in zip(REQUESTS, run(), strict=True):
         tokens = mock_server.tokens_for(
@@ -64,7 +64,7 @@ def test_responses_follow_our_tokens_and_settings_and_none_of_the_servers_defaul
 
 
 def test_a_finished_response_keeps_its_reasoning_marks_and_loses_its_end_token(run, mock, record):
-    raw = ChatTokenizer(record["path"])._tokenizer
+    raw = ChatTokenizer(ModelOptions(str(record["path"]))).raw
     tokens = raw.encode("a</think>b", add_special_tokens=False)
 
     def finish(request, reply):
@@ -244,16 +244,19 @@ def plain_marks(tmp_path):
     return folder
 
 
+def text_call(folder):
+    with open_backend(checkpoints.fetch(str(folder)), server=ServerSettings(kind="transformers")) as backend:
+        return backend.call(Request("Hi", label="en/0"), SAMPLED)
+
+
 def test_text_for_a_server_that_tokenises_ends_up_with_exactly_one_bos(plain_marks):
-    renderer = Renderer(ChatTokenizer(plain_marks), text_only=True)
-    raw, prompt = renderer.chat._tokenizer, renderer.prompt("Hi", "en/0")
-    body = DIALECTS["transformers"].body(Call(prompt, SAMPLED, 0), renderer.end_tokens)
-    assert raw.encode(renderer.chat.render("Hi")).count(raw.bos_token_id) == 2
-    assert raw.encode(body["prompt"]) == renderer.chat.encode("Hi")
+    chat = ChatTokenizer(ModelOptions(str(plain_marks)))
+    body = DIALECTS["transformers"].body(text_call(plain_marks))
+    assert chat.raw.encode(chat.render("Hi")).count(chat.raw.bos_token_id) == 2
+    assert chat.raw.encode(body["prompt"]) == chat.encode("Hi")
 
 
 def test_a_bos_that_the_template_lacks_cannot_go_to_a_server_that_tokenises(plain_marks):
     (plain_marks / "chat_template.jinja").write_text("Q: {{ messages[0]['content'] }}")
-    renderer = Renderer(ChatTokenizer(plain_marks), text_only=True)
     with pytest.raises(InputError, match="would add special tokens to en/0"):
-        renderer.prompt("Hi", "en/0")
+        text_call(plain_marks)

@@ -7,10 +7,11 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import fields, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -18,6 +19,8 @@ from langspan.cli import options
 from langspan.errors import InputError
 
 if TYPE_CHECKING:
+    from langspan.models.engines.vllm.session import VllmSession
+    from langspan.models.options import ModelOptions
     from langspan.study.schema import Study
     from langspan.study.server import ServerSettings
 
@@ -66,7 +69,7 @@ def doctor(
 
 def _examine(study: "Study", device: str | None) -> bool:
     """Check the engines on each of the study's models, try its servers, and time the edited model."""
-    from langspan.models.core import diagnosis
+    from langspan.models import diagnosis
     from langspan.models.tokenizer import ChatTokenizer
 
     # vLLM has a torch of its own, but the dumps run on ours.
@@ -77,7 +80,7 @@ def _examine(study: "Study", device: str | None) -> bool:
         if model.server:
             passed.append(_report(name, partial(_chat_api, model.server)))
             continue
-        tokenizer = ChatTokenizer(model.path, model.revision, chat_template=model.chat_template)
+        tokenizer = ChatTokenizer(_options(study, name, device))
         fast = study.compute.engine == "fast"
         check = partial(diagnosis.parity, tokenizer.config, device, model.dtype, must_be_fast=fast)
         passed.append(_report(name, check))
@@ -88,6 +91,14 @@ def _examine(study: "Study", device: str | None) -> bool:
         passed.append(_report("vllm serve", partial(_started_server, study, server, device)))
     passed.append(_report(study.grid.model, partial(_measure, study, device)))
     return all(passed)
+
+
+def _options(study: "Study", name: str, device: str | None) -> "ModelOptions":
+    from langspan.models.options import ModelOptions
+
+    own = study.models[name].model_dump(include={field.name for field in fields(ModelOptions)})
+    compute = study.compute.model_dump(include={"engine", "batch_tokens"})
+    return ModelOptions(**own, **compute, device=device, every_block=True)
 
 
 def _report(subject: str, check: Callable[[], tuple[bool, str]]) -> bool:
@@ -123,33 +134,21 @@ def _measure(study: "Study", device: str | None) -> tuple[bool, str]:
     """Start the study's engine on the real weights, as a job would."""
     from langspan.cluster.costs import REFERENCE, SMALLEST_SCALE, shape
     from langspan.edit import shift
-    from langspan.models.core import devices, diagnosis
-    from langspan.models.core.session import Session
-    from langspan.models.engines.vllm.session import VllmSession
-    from langspan.models.tokenizer import ChatTokenizer
+    from langspan.models import diagnosis
+    from langspan.models.opening import open_session
 
-    model, compute = study.models[study.grid.model], study.compute
-    tokenizer = ChatTokenizer(model.path, model.revision, chat_template=model.chat_template)
-    start, working = "", 1
-    if compute.engine == "vllm":
-        vllm = VllmSession(
-            tokenizer, model.dtype, device, compute.batch_tokens, model.adapter, model.gpus, every_block=True
-        )
-        with closing(vllm):
-            started = time.monotonic()
-            vllm.start([{0: shift([1.0] * vllm.width)}])
-            seconds, budget = time.monotonic() - started, vllm.started["kv_tokens"]
-            rates = diagnosis.rates(vllm, "cpu" if vllm.ran_on()["device"] == "cpu" else "cuda", budget)
-        engine = (
-            f"vLLM started in {seconds:.0f} s, and its edits agree with transformers' "
-            f"to {max(vllm.proof_errors):.1%} of their effect"
-        )
-        start, working = f", start: {seconds:.0f}", model.gpus
-    else:
-        place = devices.spread(device, model.gpus)
-        session = Session(tokenizer, model.dtype, place, compute.engine, compute.batch_tokens, model.adapter)
-        budget, engine = session.budget(), f"on the {session.engine.name} engine"
-        rates = diagnosis.rates(session, session.network.device.type, budget)
+    with closing(open_session(_options(study, study.grid.model, device))) as session:
+        engine, start, working = f"on the {session.engine_name} engine", "", 1
+        if session.engine_name == "vllm":
+            vllm, started = cast("VllmSession", session), time.monotonic()
+            vllm.start([{0: shift([1.0] * session.width)}])
+            seconds = time.monotonic() - started
+            engine = (
+                f"vLLM started in {seconds:.0f} s, and its edits agree with transformers' "
+                f"to {max(vllm.proof_errors):.1%} of their effect"
+            )
+            start, working = f", start: {seconds:.0f}", session.options.gpus
+        rates, budget = diagnosis.rates(session), session.budget()
     scale = max(shape(study, study.grid.model).parameters / REFERENCE.parameters / working, SMALLEST_SCALE)
     prefill, decode = (max(round(rate * scale, 1), 0.1) for rate in (rates.prefill, rates.decode))
     return True, (
@@ -161,8 +160,6 @@ def _measure(study: "Study", device: str | None) -> tuple[bool, str]:
 
 def _on_a_node(study: "Study", config: Path, device: Device) -> int:
     """Download what the checks read, since nodes are offline, and run them in a job like a model's."""
-    from dataclasses import replace
-
     from langspan.cluster import costs, slurm
     from langspan.models import checkpoints
     from langspan.models.engines.vllm.environment import find_environment
@@ -172,7 +169,7 @@ def _on_a_node(study: "Study", config: Path, device: Device) -> int:
 
     for name in study.local_models:
         model = study.models[name]
-        ChatTokenizer(model.path, model.revision, chat_template=model.chat_template)
+        ChatTokenizer(_options(study, name, None))
         if name == study.grid.model:
             checkpoints.fetch(model.path, model.revision, model.adapter)
     first = shards(study)[0]  # of the grid

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError
+import huggingface_hub
 from safetensors import SafetensorError, safe_open
 
 from langspan.errors import InputError
@@ -41,8 +40,10 @@ def _folder(adapter: str, offline: bool) -> Path:
     if Path(adapter).is_dir():
         return Path(adapter)
     try:
-        return Path(snapshot_download(adapter, allow_patterns=list(FILES), local_files_only=offline))
-    except (HFValidationError, OSError) as error:
+        return Path(
+            huggingface_hub.snapshot_download(adapter, allow_patterns=list(FILES), local_files_only=offline)
+        )
+    except (ValueError, OSError) as error:
         raise InputError(
             f"The adapter {adapter} is neither a folder nor on the hub or in its cache."
         ) from error
@@ -70,13 +71,13 @@ def lora_rank(folder: Path) -> int:
 def check_fits(adapter_folder: PathLike, model_folder: PathLike) -> None:
     """Refuse an adapter that was made for a model of another shape, or is of a kind that cannot run."""
     files = [file for file in Path(model_folder).glob("*.safetensors") if file.name != WEIGHTS]
-    check_shapes(Path(adapter_folder), _shapes(files), str(model_folder))
+    check_shapes(Path(adapter_folder), read_shapes(files), str(model_folder))
 
 
 def check_shapes(folder: Path, weights: Shapes, model: str) -> None:
     """`check_fits` for a model whose weights have these names and shapes."""
     config = _config(folder)
-    tensors = _shapes([folder / WEIGHTS])
+    tensors = read_shapes([folder / WEIGHTS])
     if not tensors:
         raise InputError(f"The adapter {folder} has no weights in {WEIGHTS}.")
     if fault := _misfit(tensors, weights, every_block=_covers_every_block(config)):
@@ -106,7 +107,8 @@ def _config(folder: Path) -> dict[str, Any]:
     )
 
 
-def _shapes(files: Iterable[Path]) -> dict[str, tuple[int, ...]]:
+def read_shapes(files: Iterable[Path]) -> dict[str, tuple[int, ...]]:
+    """The shape of each tensor in these safetensors files, from their headers."""
     shapes: dict[str, tuple[int, ...]] = {}
     for file in files:
         try:
@@ -114,7 +116,7 @@ def _shapes(files: Iterable[Path]) -> dict[str, tuple[int, ...]]:
                 names = tensors.keys()
                 shapes |= {name: tuple(tensors.get_slice(name).get_shape()) for name in names}
         except (OSError, SafetensorError) as error:
-            raise InputError(f"{file} is needed as whole safetensors, and cannot be read: {error}") from error
+            raise InputError(f"{file} cannot be read, and is needed as whole safetensors: {error}") from error
     return shapes
 
 

@@ -1,7 +1,7 @@
 """The one interface through which a study generates, whether the model is local or behind a server."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
 
 from langspan.data.generation import BASELINE, Decoding, Request, Response
 from langspan.edit import Edits
@@ -12,9 +12,10 @@ Arms = Mapping[str, Edits]  # an arm's name → block → edit
 Finished = list[tuple[int, Response]]  # each response with the index of its request
 
 
-class Backend(Protocol):
+class Backend(ABC):
     """A loaded model, or a connection to one."""
 
+    @abstractmethod
     def generate(
         self,
         requests: Sequence[Request],
@@ -30,8 +31,12 @@ class Backend(Protocol):
         goes on from where a killed one stopped, with any of its requests. `max_rows` caps a batch's requests.
         """
 
+    @abstractmethod
     def ran_on(self) -> dict[str, str]:
         """The resolved `device`, `dtype` and `engine`, for stamps."""
+
+    def close(self) -> None:  # noqa: B027
+        """Stop any process that it has started."""
 
 
 def asked_arms(requests: Sequence[Request], arms: Arms) -> Arms:

@@ -8,9 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError
-from safetensors import SafetensorError, safe_open
+import huggingface_hub  # it loads its parts on use, which saves every job 0.2 s
 
 from langspan.errors import InputError
 from langspan.models import adapters
@@ -43,10 +41,10 @@ def fetch(path: str, revision: str | None = None, adapter: str | None = None) ->
     local = Path(path).is_dir()
     if local and revision is not None:
         raise InputError(f"The model {path} is a folder, so it has no revision: remove `revision`.")
-    files = Path(path) if local else _snapshot(path, revision, offline=False)
+    files = located(path, revision, offline=False)
     if not local and (absent := [name for name in _shards(path, files) if not (files / name).exists()]):
-        _snapshot(path, files.name, offline=False, more=absent)  # only the index says what they are called
-    sizes = _sizes(path, files) | {"parameters": _parameters(path, files)}
+        located(path, files.name, offline=False, more=absent)  # only the index says what they are called
+    sizes = read_sizes(files, path)
     record = {"path": path, "revision": folder_digest(path) if local else files.name, "local": local} | sizes
     if revision is not None:
         record["asked_revision"] = revision
@@ -91,7 +89,7 @@ def verified(record: Mapping[str, Any]) -> Mapping[str, Any]:
 def files_at_hand(path: str, revision: str | None) -> Path | None:
     """The model's folder, if it is one or is in the hub's cache. Never uses the network."""
     try:
-        return Path(path) if Path(path).is_dir() else _snapshot(path, revision, offline=True)
+        return located(path, revision, offline=True)
     except InputError:
         return None
 
@@ -120,7 +118,7 @@ def sizes_at_hand(path: str, revision: str | None) -> dict[str, int] | None:
     """The record's four sizes, if the model is a folder or in the hub's cache. Never uses the network."""
     try:
         files = files_at_hand(path, revision)
-        return _sizes(path, files) | {"parameters": _parameters(path, files)} if files else None
+        return read_sizes(files, path) if files else None
     except InputError:
         return None
 
@@ -129,21 +127,19 @@ def folder(record: Mapping[str, Any]) -> Path:
     """Where a fetched checkpoint's files are. Never uses the network."""
     if record["local"]:
         return Path(record["path"])
-    return _snapshot(record["path"], record["revision"], offline=True)
+    return located(record["path"], record["revision"], offline=True)
 
 
-def _snapshot(path: str, revision: str | None, *, offline: bool, more: Sequence[str] = ()) -> Path:
+def located(path: str, revision: str | None, *, offline: bool, more: Sequence[str] = ()) -> Path:
+    """A model's own folder, or that of its download. `more` names further files to download."""
+    if Path(path).is_dir():
+        return Path(path)
+    wanted: dict[str, Any] = {"allow_patterns": [*PATTERNS, *adapters.FILES, *more], "ignore_patterns": "*/*"}
     try:
         return Path(
-            snapshot_download(
-                path,
-                revision=revision,
-                allow_patterns=[*PATTERNS, *adapters.FILES, *more],
-                ignore_patterns="*/*",
-                local_files_only=offline,
-            )
+            huggingface_hub.snapshot_download(path, revision=revision, local_files_only=offline, **wanted)
         )
-    except HFValidationError as error:
+    except ValueError as error:
         raise InputError(f"The model {path} is neither a folder nor a hub id.") from error
     except OSError as error:
         raise InputError(
@@ -161,7 +157,9 @@ def _read_json(path: str, file: Path) -> dict[str, Any]:
     return content
 
 
-def _sizes(path: str, files: Path) -> dict[str, int]:
+def read_sizes(files: Path, path: str | None = None) -> dict[str, int]:
+    """The `SIZES` and `parameters` of the model `path`. Counting those shows that no file is cut short."""
+    path = path or str(files)
     config = _read_json(path, files / "config.json")
     config |= config.get("text_config") or {}
     sizes = {}
@@ -170,7 +168,8 @@ def _sizes(path: str, files: Path) -> dict[str, int]:
         if not stated:
             raise InputError(f"The config.json of the model {path} has none of {', '.join(keys)}.")
         sizes[size] = stated[0]
-    return sizes
+    shapes = adapters.read_shapes(files / shard for shard in _shards(path, files))
+    return sizes | {"parameters": sum(map(math.prod, shapes.values()))}
 
 
 def _shards(path: str, files: Path) -> list[str]:
@@ -178,21 +177,6 @@ def _shards(path: str, files: Path) -> list[str]:
     if index.exists() and not (files / "model.safetensors").exists():
         return sorted(set(_read_json(path, index)["weight_map"].values()))
     return ["model.safetensors"]
-
-
-def _parameters(path: str, files: Path) -> int:
-    """The number of parameters, from the weights' headers. Reading them shows that no file is cut short."""
-    count = 0
-    for shard in _shards(path, files):
-        try:
-            with safe_open(files / shard, "np") as file:
-                names = file.keys()
-                count += sum(math.prod(file.get_slice(name).get_shape()) for name in names)
-        except (OSError, SafetensorError) as error:
-            raise InputError(
-                f"The model {path} needs whole safetensors weights, and {shard} cannot be read: {error}"
-            ) from error
-    return count
 
 
 def folder_digest(path: str) -> str:

@@ -1,128 +1,47 @@
-"""Opens the checkpoint that `checkpoints.fetch` recorded, without the network.
+"""Chooses the engine or the server of a model. Each is imported only once it is chosen, and torch with it."""
 
-torch and transformers are imported only when one of these functions is called.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from langspan.errors import InputError
-from langspan.models import adapters, checkpoints
 from langspan.models.backend import Backend
-from langspan.models.engines.vllm.environment import usable_environment
-from langspan.storage import PathLike
-from langspan.study.server import ServerSettings
+from langspan.models.options import ModelOptions
+from langspan.models.servers.chat import ChatBackend
 
 if TYPE_CHECKING:
-    from langspan.models.core.backend import LocalBackend
-    from langspan.models.tokenizer import ChatTokenizer
-
-
-@contextmanager
-def open_backend(
-    record: Mapping[str, Any],
-    *,
-    thinking: bool | None,
-    dtype: str | None = None,
-    device: str | None = None,
-    engine: str = "auto",
-    batch_tokens: int | None = None,
-    gpus: int = 1,
-    server: ServerSettings | None = None,
-    adapter: PathLike | None = None,
-    chat_template: bool = True,
-    reasoning_marks: Sequence[str] | None = None,
-) -> Iterator[Backend]:
-    """The model in this process, inside vLLM, or behind a `server`. What it starts is stopped on exit."""
-    if server and server.kind == "chat":
-        from langspan.models.servers.chat import ChatBackend
-
-        yield ChatBackend(server, record, reasoning_marks)
-        return
-    prompting: dict[str, Any] = {
-        "thinking": thinking,
-        "chat_template": chat_template,
-        "reasoning_marks": reasoning_marks,
-    }
-    if server is None and engine == "vllm":
-        from langspan.models.engines.vllm.session import VllmSession
-
-        tokenizer = open_tokenizer(record, **prompting)
-        with closing(VllmSession(tokenizer, dtype, device, batch_tokens, adapter, gpus)) as session:
-            yield session
-        return
-    if server is None:
-        yield open_local(
-            record,
-            dtype=dtype,
-            device=device,
-            engine=engine,
-            batch_tokens=batch_tokens,
-            gpus=gpus,
-            adapter=adapter,
-            **prompting,
-        )
-        return
-    from langspan.models.servers.backend import ServerBackend
-
-    if adapter := adapter or adapters.locate(checkpoints.folder(record), None):
-        raise InputError(f"A server cannot apply the adapter {adapter}: run this model without `server`.")
-    if device == "cuda" and server.starts_vllm:
-        usable_environment(device, server.environment, any_release=True)
-    elif device == "cuda" and server.url is None:
-        from langspan.models.core import devices
-
-        devices.resolve(device, dtype)  # stops without a GPU, where some servers would take the CPU
-    with closing(ServerBackend(server, record, open_tokenizer(record, **prompting), dtype, gpus)) as backend:
-        yield backend
-
-
-def open_local(
-    record: Mapping[str, Any],
-    *,
-    thinking: bool | None,
-    dtype: str | None = None,
-    device: str | None = None,
-    engine: str = "auto",
-    batch_tokens: int | None = None,
-    gpus: int = 1,
-    adapter: PathLike | None = None,
-    chat_template: bool = True,
-    reasoning_marks: Sequence[str] | None = None,
-) -> "LocalBackend":
-    """The model in this process. The `device` "auto" is one GPU where there is one, else the CPU.
-
-    The engine `vllm` is only for generation, and means `auto` here.
-    """
-    from langspan.models.core import devices
-    from langspan.models.core.backend import LocalBackend
     from langspan.models.core.session import Session
+    from langspan.models.engines.local import LocalSession
 
-    tokenizer = open_tokenizer(
-        record, thinking=thinking, chat_template=chat_template, reasoning_marks=reasoning_marks
-    )
-    device = devices.spread(None if device == "auto" else device, gpus)
-    engine = "auto" if engine == "vllm" else engine
-    return LocalBackend(Session(tokenizer, dtype, device, engine, batch_tokens, adapter))
+LOCAL = "langspan.models.engines.local:LocalSession"
+ENGINES = {  # each a `Session`
+    "auto": LOCAL,
+    "fast": LOCAL,
+    "plain": LOCAL,
+    "vllm": "langspan.models.engines.vllm.session:VllmSession",
+}
 
 
-def open_tokenizer(
-    record: Mapping[str, Any],
-    *,
-    thinking: bool | None,
-    chat_template: bool = True,
-    reasoning_marks: Sequence[str] | None = None,
-) -> "ChatTokenizer":
-    """The model's chat template, tokeniser and limits, with no weights."""
-    from langspan.models.tokenizer import ChatTokenizer
+def open_session(options: ModelOptions) -> "Session":
+    """The model on the engine that the options name."""
+    if options.engine not in ENGINES:
+        raise InputError(f"engine {options.engine!r} is unknown: choose one of {', '.join(ENGINES)}.")
+    return resolve_name(ENGINES[options.engine])(options)
 
-    revision = None if record["local"] else record["revision"]
-    return ChatTokenizer(
-        record["path"],
-        revision,
-        thinking=thinking,
-        chat_template=chat_template,
-        reasoning_marks=reasoning_marks,
-        local_files_only=True,
-    )
+
+def open_backend(record: Mapping[str, Any], **given: Any) -> closing[Backend]:
+    """A recorded model with these `ModelOptions`, for a `with` block that stops whatever it has started."""
+    options = ModelOptions.recorded(record, **given)
+    if options.server is None:
+        return closing(open_session(options))
+    if options.server.kind == "chat":
+        return closing(ChatBackend(options.server, record, options.reasoning_marks))
+    from langspan.models.servers.completions import CompletionsBackend
+
+    return closing(CompletionsBackend(options.server, record, options))
+
+
+def open_local(record: Mapping[str, Any], **given: Any) -> "LocalSession":
+    """A recorded model in this process, where its activations can be read, whatever engine generates."""
+    return resolve_name(LOCAL)(ModelOptions.recorded(record, **given))

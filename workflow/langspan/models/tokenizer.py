@@ -1,6 +1,5 @@
 """A checkpoint's chat template, tokeniser and limits. Loads no weights."""
 
-import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -15,8 +14,8 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from langspan.data.generation import Messages, Prefix, Prompt, Request, Response, messages_of
 from langspan.errors import InputError
+from langspan.models.options import ModelOptions
 from langspan.scoring import reasoning
-from langspan.storage import PathLike
 
 ROUND_TRIP = "Zwei Äpfel\nkosten ৩ 元"
 # Some templates print today's date, which would make every day's prompts different ones.
@@ -25,36 +24,25 @@ _DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 class ChatTokenizer:
-    """Turns prompts into the model's tokens, and its tokens into responses.
+    """Turns prompts into the model's tokens, and its tokens into responses. `raw` is transformers' own."""
 
-    `thinking` sets the template's `enable_thinking`; None leaves the template's default. Without
-    `chat_template`, a prompt is its messages' bare text. `reasoning_marks` adds to the known formats.
-    """
-
-    def __init__(
-        self,
-        path: PathLike,
-        revision: str | None = None,
-        *,
-        thinking: bool | None = None,
-        chat_template: bool = True,
-        reasoning_marks: Sequence[str] | None = None,
-        local_files_only: bool = False,
-    ) -> None:
-        self.path, self.thinking, self._templated = os.fspath(path), thinking, chat_template
-        self.source: dict[str, Any] = {"revision": revision, "local_files_only": local_files_only}
-        self._marks = reasoning.checked_marks(reasoning_marks)
+    def __init__(self, options: ModelOptions) -> None:
+        self.path, self.thinking, self._templated = options.path, options.thinking, options.chat_template
+        self._marks = reasoning.checked_marks(options.reasoning_marks)
         self._checked_roles: set[tuple[str, ...]] = {("user",)}
         try:
-            self.config = AutoConfig.from_pretrained(self.path, trust_remote_code=False, **self.source)
-            self._tokenizer = _load_tokenizer(self.path, self.source)
+            self.config = AutoConfig.from_pretrained(self.path, trust_remote_code=False, **options.source)
+            self.raw = _load_tokenizer(self.path, options.source)
         except (OSError, ValueError) as error:
-            if Path(path, "adapter_config.json").exists() and not Path(path, "config.json").exists():
+            if (
+                Path(self.path, "adapter_config.json").exists()
+                and not Path(self.path, "config.json").exists()
+            ):
                 raise InputError(
                     f"{self.path} is an adapter alone: give its base model as the path, and it as `adapter`."
                 ) from error
             raise InputError(f"The model {self.path} cannot be loaded: {error}") from error
-        if chat_template and not self._tokenizer.chat_template:
+        if self._templated and not self.raw.chat_template:
             raise InputError(
                 f"The model {self.path} has no chat template: use its instruction-tuned release, or set "
                 "`chat_template` to false to give it prompts as bare text."
@@ -62,15 +50,15 @@ class ChatTokenizer:
 
         text_config = self.config.get_text_config()
         limit = getattr(text_config, "max_position_embeddings", None)
-        self.context: int = limit or self._tokenizer.model_max_length
+        self.context: int = limit or self.raw.model_max_length
 
-        ends = [self._tokenizer.eos_token_id, getattr(text_config, "eos_token_id", None)]
+        ends = [self.raw.eos_token_id, getattr(text_config, "eos_token_id", None)]
         with suppress(OSError):  # generation_config.json is optional
-            ends.append(GenerationConfig.from_pretrained(self.path, **self.source).eos_token_id)
+            ends.append(GenerationConfig.from_pretrained(self.path, **options.source).eos_token_id)
         listed = (end if isinstance(end, list) else [end] for end in ends if end is not None)
         self.end_tokens: frozenset[int] = frozenset(token for tokens in listed for token in tokens)
 
-        added = self._tokenizer.added_tokens_decoder.items()
+        added = self.raw.added_tokens_decoder.items()
         special = {i: token.content for i, token in added if token.special and i not in self.end_tokens}
         kept = {i: text for i, text in special.items() if reasoning.is_mark_token(text, self._marks)}
         self.special_marks: tuple[str, ...] = tuple(kept.values())  # special tokens that decoding keeps
@@ -84,8 +72,8 @@ class ChatTokenizer:
         """The exact text that the model reads. A last message of the assistant is left open."""
         messages = messages_of(prompt)
         if not self._templated:
-            bos = self._tokenizer.bos_token_id
-            start = self._tokenizer.bos_token if self._tokenizer.encode("x")[0] == bos else ""
+            bos = self.raw.bos_token_id
+            start = self.raw.bos_token if self.raw.encode("x")[0] == bos else ""
             return start + "\n\n".join(content for _, content in messages)
         self._check_roles(tuple(role for role, _ in messages))
         return self._through_template(messages, self.thinking)
@@ -96,9 +84,9 @@ class ChatTokenizer:
 
     def _through_template(self, messages: Messages, thinking: bool | None) -> str:
         begun = messages[-1][0] == "assistant"
-        template = _DATE.sub(lambda call: repr(TODAY.strftime(call[2])), self._tokenizer.get_chat_template())
+        template = _DATE.sub(lambda call: repr(TODAY.strftime(call[2])), self.raw.get_chat_template())
         try:
-            return self._tokenizer.apply_chat_template(
+            return self.raw.apply_chat_template(
                 [{"role": role, "content": content} for role, content in messages],
                 tokenize=False,
                 add_generation_prompt=not begun,
@@ -124,11 +112,11 @@ class ChatTokenizer:
 
     def encode(self, prompt: Prompt | Messages) -> list[int]:
         """The rendered prompt's tokens. The rendered text has any BOS already, so none is added."""
-        return self._tokenizer.encode(self.render(prompt), add_special_tokens=False, verbose=False)
+        return self.encode_text(self.render(prompt))
 
     def encode_text(self, text: str) -> list[int]:
         """The tokens of a bare text, with no template and no BOS."""
-        return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return self.raw.encode(text, add_special_tokens=False, verbose=False)
 
     def encode_prefix(self, prefix: Prefix | None, messages: Messages) -> tuple[int, ...]:
         """A prefix's tokens, after the mark that leads to its part if the prompt ends in the other."""
@@ -142,7 +130,7 @@ class ChatTokenizer:
         elif prefix.part == "reasoning" and not opened:
             if text.rstrip().endswith(tuple(pair.close for pair in known)):
                 raise InputError(f"{self.path} has no reasoning for a prefix to open: set `thinking: true`.")
-            own = self._marks or next((p for p in known if p.open in self._tokenizer.get_added_vocab()), None)
+            own = self._marks or next((p for p in known if p.open in self.raw.get_added_vocab()), None)
             if own is None:
                 raise InputError(
                     f"A prefix cannot open the reasoning of {self.path}: give its `reasoning_marks`, "
@@ -153,9 +141,9 @@ class ChatTokenizer:
 
     def spellings(self) -> dict[int, bytes]:
         """Each token's bytes, which need not be whole characters. Special tokens have none."""
-        added = self._tokenizer.added_tokens_decoder
+        added = self.raw.added_tokens_decoder
         byte_of = {sign: byte for byte, sign in bytes_to_unicode().items()}
-        byte_level = "ByteLevel" in str(self._tokenizer.backend_tokenizer.decoder)
+        byte_level = "ByteLevel" in str(self.raw.backend_tokenizer.decoder)
 
         def spelt(token: int, piece: str) -> bytes:
             if token in added and added[token].special:
@@ -165,17 +153,17 @@ class ChatTokenizer:
             byte = re.fullmatch(r"<0x([0-9A-F]{2})>", piece)  # SentencePiece's form
             return bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode()
 
-        return {token: spelt(token, piece) for piece, token in self._tokenizer.get_vocab().items()}
+        return {token: spelt(token, piece) for piece, token in self.raw.get_vocab().items()}
 
     def control_tokens(self) -> frozenset[int]:
         """Those that end a response, and the reasoning marks that are tokens of their own."""
         marks = {mark for pair in reasoning.all_marks(self._marks) for mark in pair} | {*self.special_marks}
-        return self.end_tokens | {i for text, i in self._tokenizer.get_added_vocab().items() if text in marks}
+        return self.end_tokens | {i for text, i in self.raw.get_added_vocab().items() if text in marks}
 
     def decode(self, tokens: Iterable[int]) -> str:
         """A response's text: the reasoning marks stay; end tokens and other special tokens go."""
         written = [token for token in tokens if token not in self._unwritten]
-        text = self._tokenizer.decode(written, skip_special_tokens=False, clean_up_tokenization_spaces=False)
+        text = self.raw.decode(written, skip_special_tokens=False, clean_up_tokenization_spaces=False)
         return self._mark_or_piece.sub(r"\1", text)  # `<|im_start|>` stays only as part of a mark
 
     def response(self, tokens: Sequence[int], truncated: bool, reasoning_open: bool) -> Response:
@@ -204,15 +192,11 @@ class ChatTokenizer:
         """The index of the last token before the reasoning mark that the template opens."""
         text = self.render(prompt)
         start = reasoning.opening_at(text, self._marks)
-        encoding = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        encoding = self.raw(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         return next(i for i, (_, stop) in enumerate(encoding["offset_mapping"]) if stop > start) - 1
 
-    def check_fits(self, requests: Sequence[Request], max_new_tokens: int) -> None:
-        """Refuse, by its label, the longest prompt that leaves no room for `max_new_tokens`."""
-        self.encode_all(requests, max_new_tokens)
-
     def encode_all(self, requests: Sequence[Request], max_new_tokens: int) -> list[tuple[int, ...]]:
-        """Each request's tokens, its prefix's too, once all are known to fit the context."""
+        """Each request's tokens, its prefix's too, once all leave room for `max_new_tokens`."""
         asked = [(request.prefix, request.messages) for request in requests]
         distinct = {key: (*self.encode(key[1]), *self.encode_prefix(*key)) for key in dict.fromkeys(asked)}
         tokens = [distinct[key] for key in asked]

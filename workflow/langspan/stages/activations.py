@@ -16,8 +16,8 @@ from langspan.stages.work import Work
 from langspan.storage import PathLike
 from langspan.storage.digests import digest
 from langspan.storage.dumps import DumpStore
+from langspan.storage.output_records import OutputRecord
 from langspan.storage.provenance import made_from
-from langspan.storage.recipes import Recipe
 from langspan.storage.store import FOLDERS, link
 from langspan.study.settings import DumpSettings
 
@@ -40,7 +40,7 @@ def dump_folder(settings: DumpSettings, inputs: Inputs) -> str:
     return f"{FOLDERS['activations']}/{model_key(settings.model, inputs)}"
 
 
-def dump_place(folder: str, prompts: Sequence[str]) -> Recipe:
+def dump_place(folder: str, prompts: Sequence[str]) -> OutputRecord:
     """Where the dump of these prompts belongs in the store, and what its rows are."""
     return {"file": DumpStore(folder).path(prompts).as_posix(), "prompts": list(map(digest, prompts))}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from langspan.storage import PathLike
-from langspan.storage.recipes import Recipe
+from langspan.storage.output_records import OutputRecord
 from langspan.storage.store import FOLDERS, link
 
 # Snakemake does not tell a job that it is forced. Jobs inherit this variable, and it ends with the run.
@@ -39,7 +39,7 @@ class Work:
     progress: Path
     compute: Mapping[str, Any] = field(default_factory=dict)
     since: int = 0
-    stored: dict[str, Recipe] = field(default_factory=dict)
+    stored: dict[str, OutputRecord] = field(default_factory=dict)
 
     def look_up(self, kind: str, key: str, outputs: Sequence[PathLike], make: Callable[..., None]) -> None:
         """Link the outputs from the store. If they are not there, `make(*paths)` writes them there first."""

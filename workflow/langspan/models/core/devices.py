@@ -34,8 +34,6 @@ def number_type(dtype: str) -> torch.dtype:
 
 def spread(device: str | None, gpus: int) -> str | None:
     """The device for a model that takes so many GPUs: "auto" deals its blocks out to those that there are."""
-    if gpus < 1:
-        raise InputError(f"gpus must be at least 1, not {gpus}.")
     if gpus == 1 or resolve(device, None)[0] == "cpu":
         return device
     if (found := torch.cuda.device_count()) < gpus:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
 from torch import Tensor
 
 from langspan.storage import Arrays, PathLike, atomic, stamp, write_arrays
+from langspan.storage.activations import LAST
 
-_ITEM_BYTES = {"F32": 4, "BF16": 2}
+_TYPE_NAMES = {"float32": "F32", "bfloat16": "BF16"}  # safetensors'
 
 
 def write_piece(outputs: Tensor, positions: Sequence[str], path: Path) -> None:
@@ -27,16 +27,16 @@ def write_piece(outputs: Tensor, positions: Sequence[str], path: Path) -> None:
     write_arrays({f"{p}/{k}": array[:, i, k] for i, p in enumerate(positions) for k in blocks}, path, {})
 
 
+def piece_rows(piece: Path) -> int:
+    return len(Arrays(piece)[f"{LAST}/0"])
+
+
 def join_pieces(pieces: Sequence[Path], path: PathLike, made_by: Mapping[str, Any]) -> None:
     """Concatenate the pieces' rows. safetensors' own writer would need the whole dump in memory."""
-    rows = 0
-    for piece in pieces:
-        with safe_open(piece, "np") as source:
-            names = source.keys()
-            first = source.get_slice(names[0])
-            (count, width), dtype = first.get_shape(), first.get_dtype()
-        rows += count
-    size = rows * width * _ITEM_BYTES[dtype]
+    sources = [Arrays(piece) for piece in pieces]
+    names, rows, first = list(sources[0]), sum(map(piece_rows, pieces)), sources[0][f"{LAST}/0"]
+    width, dtype = first.shape[1], _TYPE_NAMES[first.dtype.name]
+    size = rows * width * first.itemsize
     entries = {
         name: {"dtype": dtype, "shape": [rows, width], "data_offsets": [i * size, (i + 1) * size]}
         for i, name in enumerate(names)
@@ -45,7 +45,6 @@ def join_pieces(pieces: Sequence[Path], path: PathLike, made_by: Mapping[str, An
     header += b" " * (-len(header) % 8)
     with atomic(path) as scratch, scratch.open("wb") as target:
         target.write(struct.pack("<Q", len(header)) + header)
-        sources = [Arrays(piece) for piece in pieces]
         for name in names:
             for stored in sources:
                 target.write(stored[name].tobytes())

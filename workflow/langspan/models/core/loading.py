@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, GenerationConfig
 from transformers.utils import find_adapter_config_file, is_accelerate_available
@@ -30,13 +29,7 @@ def find_adapter(path: str, source: dict[str, Any], adapter: PathLike | None) ->
 
 def local_folder(path: str, source: dict[str, Any]) -> Path:
     """The model's own folder, or that of its download."""
-    if Path(path).is_dir():
-        return Path(path)
-    patterns = [*checkpoints.PATTERNS, *adapters.FILES]
-    try:
-        return Path(snapshot_download(path, allow_patterns=patterns, ignore_patterns="*/*", **source))
-    except OSError as error:
-        raise InputError(f"The model {path} cannot be loaded: {error}") from error
+    return checkpoints.located(path, source["revision"], offline=source["local_files_only"])
 
 
 def load_network(

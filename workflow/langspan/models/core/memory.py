@@ -3,12 +3,12 @@
 import gc
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-
-from langspan.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -56,11 +56,6 @@ def token_budget(config: Any, dtype: torch.dtype, device: torch.device) -> int:
     return tokens if device.type == "cuda" else min(tokens, CPU_TOKENS)
 
 
-def check_budget(batch_tokens: int | None) -> None:
-    if batch_tokens is not None and batch_tokens < 1:
-        raise InputError(f"batch_tokens must be at least 1, not {batch_tokens}.")
-
-
 def release_memory() -> None:
     """Give back what unreachable tensors hold, so that another process can have it too."""
     gc.collect()
@@ -80,3 +75,13 @@ def out_of_memory(error: BaseException) -> bool:
     """PyTorch's CPU allocator and cuBLAS raise a plain RuntimeError."""
     signs = ("can't allocate memory", "out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(s in str(error) for s in signs)
+
+
+@contextmanager
+def unless_out_of_memory() -> Iterator[None]:
+    """Leave the block if memory runs out. After it, no traceback holds the block's tensors."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not out_of_memory(error):
+            raise

@@ -1,26 +1,19 @@
 """`langspan.Model`: a causal language model to read activations from, and to generate from under edits."""
 
+import os
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from langspan.data.generation import BASELINE, Decoding, Prompt, Request, Response, messages_of, stream_seed
 from langspan.edit import Edit, Edits
 from langspan.errors import InputError
-from langspan.models.backend import in_order
-from langspan.models.core import devices
-from langspan.models.core.activations import activations
-from langspan.models.core.generation import generate
-from langspan.models.core.memory import release_memory
-from langspan.models.core.session import Session
-from langspan.models.tokenizer import ChatTokenizer
+from langspan.models.backend import Arms, in_order
+from langspan.models.opening import open_session
+from langspan.models.options import ModelOptions
 from langspan.storage import PathLike
-
-if TYPE_CHECKING:
-    from langspan.models.engines.vllm.session import VllmSession
 
 
 class Model:
@@ -52,49 +45,40 @@ class Model:
         reasoning_marks: Sequence[str] | None = None,
         gpus: int = 1,
     ) -> None:
-        tokenizer = ChatTokenizer(
-            path,
+        options = ModelOptions(
+            os.fspath(path),
             revision,
             thinking=thinking,
+            dtype=dtype,
+            device=device,
+            engine=engine,
+            batch_tokens=batch_tokens,
+            local_files_only=local_files_only,
+            adapter=adapter,
             chat_template=chat_template,
             reasoning_marks=reasoning_marks,
-            local_files_only=local_files_only,
+            gpus=gpus,
+            every_block=True,
         )
-        self._session: Session | VllmSession
-        if engine == "vllm":
-            from langspan.models.engines.vllm import session
-
-            self._session = session.VllmSession(
-                tokenizer, dtype, device, batch_tokens, adapter, gpus, every_block=True
-            )
-        else:
-            self._session = Session(
-                tokenizer, dtype, devices.spread(device, gpus), engine, batch_tokens, adapter
-            )
+        self._session = open_session(options)
         self.layers: int = self._session.layers
         self.width: int = self._session.width
 
     @property
     def engine(self) -> str:
         """The engine in use: `fast`, `plain` or `vllm`."""
-        return self._session.engine.name if isinstance(self._session, Session) else "vllm"
+        return self._session.engine_name
 
     def close(self) -> None:
         """Stop vLLM, if it runs, and so free its GPU. The next `generate` starts it again."""
-        if not isinstance(self._session, Session):
-            self._session.close()
+        self._session.close()
 
     def activations(self, prompts: Sequence[Prompt]) -> np.ndarray:
         """Each block's output at the last prompt token: float32 (prompts, layers, width).
 
         vLLM does not give them. It is stopped, and the model is loaded here for the length of the call.
         """
-        listed = _listed(prompts)
-        if isinstance(self._session, Session):
-            return activations(self._session, listed)
-        found = activations(self._session.local_session(), listed)
-        release_memory()
-        return found
+        return self._session.activations(_listed(prompts))
 
     def generate(
         self,
@@ -112,15 +96,8 @@ class Model:
         Temperature 0 is greedy. A sampled response's random stream follows from `seed`, the prompt and
         how often that prompt came before in `prompts`.
         """
-        return self.sweep(
-            prompts,
-            {BASELINE: {} if edits is None else edits},
-            max_new_tokens=max_new_tokens,
-            temperature=temperature,
-            top_p=top_p,
-            top_k=top_k,
-            seed=seed,
-        )[BASELINE]
+        decoding = Decoding(max_new_tokens, temperature, top_p, top_k)
+        return self._answers(prompts, {BASELINE: {} if edits is None else edits}, decoding, seed)[BASELINE]
 
     def sweep(
         self,
@@ -134,7 +111,11 @@ class Model:
         seed: int = 0,
     ) -> dict[str, list[Response]]:
         """`generate` under each arm's edits. What the arms have in common is computed once."""
-        decoding = Decoding(max_new_tokens, temperature, top_p, top_k)
+        return self._answers(prompts, arms, Decoding(max_new_tokens, temperature, top_p, top_k), seed)
+
+    def _answers(
+        self, prompts: Sequence[Prompt], arms: Arms, decoding: Decoding, seed: int
+    ) -> dict[str, list[Response]]:
         if not isinstance(arms, Mapping):
             raise InputError("`arms` maps each arm's name to its edits, such as {'steered': {12: edit}}.")
         self._warn_of_another_template(arms)
@@ -142,9 +123,7 @@ class Model:
         seeded = []
         for prompt in _listed(prompts):
             messages = messages_of(prompt)
-            key = (
-                messages[0][1] if len(messages) == 1 else messages
-            )  # a user turn is one prompt in both forms
+            key = messages[0][1] if len(messages) == 1 else messages  # a user turn is the same in both forms
             seen[key] += 1
             seeded.append((prompt, stream_seed(seed, key, seen[key])))
         requests = [
@@ -152,7 +131,7 @@ class Model:
             for arm in arms
             for i, (prompt, stream) in enumerate(seeded)
         ]
-        responses = iter(in_order(generate(self._session, requests, arms, decoding, None)))
+        responses = iter(in_order(self._session.generate(requests, arms, decoding, None)))
         return {arm: [next(responses) for _ in seeded] for arm in arms}
 
     def _warn_of_another_template(self, arms: Mapping[str, Edits]) -> None:
@@ -165,7 +144,7 @@ class Model:
                     f"An edit was fitted with thinking={thinking}, and this model has thinking="
                     f"{tokenizer.thinking}, which renders its prompts differently. "
                     f"Load it as Model({tokenizer.path!r}, thinking={thinking}).",
-                    stacklevel=3,
+                    stacklevel=4,
                 )
 
 

@@ -47,6 +47,13 @@ class Job:
     mask: TokenMask | None = None
     neurons: Neurons = ()
 
+    @property
+    def needs_hooks(self) -> str | None:
+        """Why only the plain engine can run it, if that is so."""
+        if any(arm.has_function for arm in self.arms):
+            return "an edit is a Python function"
+        return "an arm sets MLP neurons" if self.neurons else None
+
 
 class Engine(Protocol):
     name: str

@@ -6,18 +6,18 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from langspan.data.generation import Decoding, Messages, Request, Response
 from langspan.errors import InputError
-from langspan.models.backend import Arms, Finished, refuse_edits
+from langspan.models.backend import Finished
 from langspan.models.servers.chat_client import NEUTRAL, ChatClient
 from langspan.models.servers.chat_reply import Reply, Usage, as_reasoning, cut_unmarked, starts_in_reasoning
 from langspan.models.servers.connection import Connection, Empty, Refused
-from langspan.models.servers.pool import answer_all
 from langspan.models.servers.served import listed
+from langspan.models.servers.server import Respond, Server
 from langspan.scoring.reasoning import checked_marks
-from langspan.storage import PathLike
 from langspan.storage.digests import digest
 from langspan.study.server import ServerSettings
 
@@ -46,7 +46,7 @@ def chat_settings(settings: ServerSettings) -> str:
     return digest(settings.model, json.dumps(settings.extra_body, sort_keys=True))
 
 
-class ChatBackend:
+class ChatBackend(Server):
     """Generates unedited responses of the model that `chat_record` recorded, and of no other.
 
     A response is `missing` if a content filter blocks it, or if every try brings back nothing.
@@ -55,35 +55,15 @@ class ChatBackend:
     def __init__(
         self, settings: ServerSettings, record: Mapping[str, Any], marks: Sequence[str] | None = None
     ) -> None:
-        self._settings, self._record, self._marks = settings, record, checked_marks(marks)
+        self._record, self._marks = record, checked_marks(marks)
+        super().__init__(settings, [record["revision"], self._marks])
 
-    def ran_on(self) -> dict[str, str]:
-        return {"device": "server", "dtype": "unknown", "engine": "chat"}
-
-    def generate(
-        self,
-        requests: Sequence[Request],
-        arms: Arms,
-        decoding: Decoding,
-        progress_folder: PathLike | None,
-        *,
-        max_rows: int | None = None,
-    ) -> Iterator[Finished]:
-        refuse_edits(requests, arms)
+    def generate(self, requests: Sequence[Request], *arguments: Any, **options: Any) -> Iterator[Finished]:
         if begun := [request for request in requests if request.messages[-1][0] == "assistant"]:
             raise InputError(f"{begun[0].label or 'A prompt'}: a chat API cannot continue a begun reply.")
         clear: list[Response] = []
         unclear: Finished = []  # these wait until the others have shown whether the model reasons first
-        for finished in answer_all(
-            [digest(request.messages, None if decoding.greedy else request.seed) for request in requests],
-            lambda _: self._connected(requests, decoding),
-            lambda _, data: (
-                Response(token_ids=(), **data) if data else Response("", (), False, missing="null")
-            ),
-            folder=progress_folder,
-            settings={"revision": self._record["revision"], "marks": self._marks, **vars(decoding)},
-            workers=min(self._settings.concurrency, max_rows or len(requests)),
-        ):
+        for finished in super().generate(requests, *arguments, **options):
             unclear += [pair for pair in finished if cut_unmarked(pair[1], self._marks)]
             if ready := [pair for pair in finished if not cut_unmarked(pair[1], self._marks)]:
                 clear += [response for _, response in ready]
@@ -94,7 +74,7 @@ class ChatBackend:
 
     def _reasons_first(self, responses: Sequence[Response]) -> bool:
         if (opened := starts_in_reasoning(responses, self._marks)) is None:
-            with closing(Connection(self._settings)) as connection, suppress(Refused, Empty):
+            with closing(Connection(self.settings)) as connection, suppress(Refused, Empty):
                 greeted = ChatClient(connection).test(GREETING, THOUGHT, NEUTRAL).response(self._marks)
                 opened = starts_in_reasoning([greeted], self._marks)
         if opened is None:
@@ -102,19 +82,19 @@ class ChatBackend:
         return bool(opened)
 
     @contextmanager
-    def _connected(self, requests: Sequence[Request], decoding: Decoding) -> Iterator[Callable[[int], Any]]:
-        with closing(Connection(self._settings)) as connection:
-            self._check_served(listed(connection, str(self._settings.model)))
+    def connected(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> Iterator[Respond]:
+        with closing(Connection(self.settings)) as connection:
+            self._check_served(listed(connection, str(self.settings.model)))
             client = ChatClient(connection)
             was_cut = _cut_detector(client, [request.messages for request in requests])
 
-            def call(index: int) -> dict[str, Any] | None:
-                request, label = requests[index], requests[index].label or "a prompt"
+            def respond(request: Request) -> Response:
+                label = request.label or "a prompt"
                 try:
                     reply = client.complete(request.messages, decoding, request.seed, label)
                 except Empty as error:
                     log.warning("%s", error)
-                    return None
+                    return Response("", (), False, missing="null")
                 where = f"The server at {connection.base}, on {label},"
                 if reply.usage and was_cut(request.messages, reply.usage.prompt_tokens):
                     raise InputError(
@@ -122,9 +102,9 @@ class ChatBackend:
                         "context (for Ollama, OLLAMA_CONTEXT_LENGTH), or show fewer `examples`."
                     )
                 self._check_reply(reply, decoding.max_new_tokens, where)
-                return {k: v for k, v in vars(reply.response(self._marks)).items() if k != "token_ids"}
+                return reply.response(self._marks)
 
-            yield call
+            yield respond
 
     def _check_reply(self, reply: Reply, limit: int, where: str) -> None:
         if reply.model:
@@ -132,7 +112,7 @@ class ChatBackend:
         usage, truncated = reply.usage or Usage(), reply.choices[0].finish_reason == "length"
         if usage.completion_tokens > limit * (1 + SLACK):
             raise InputError(
-                f"{where} ignored {self._settings.limit_field}={limit} and wrote "
+                f"{where} ignored {self.settings.limit_field}={limit} and wrote "
                 f"{usage.completion_tokens} tokens. Check server.limit_field."
             )
         if reply.usage and truncated and usage.written < limit * (1 - SLACK):
@@ -145,7 +125,7 @@ class ChatBackend:
         for fact, value in now.items():
             if value != (before := self._record["served"].get(fact)):
                 raise InputError(
-                    f"The server at {self._settings.url} has changed its model during this run ({fact} was "
+                    f"The server at {self.settings.url} has changed its model during this run ({fact} was "
                     f"{before!r}, and is {value!r}): run again."
                 )
 

@@ -7,11 +7,10 @@ on the batch), so one pass is enough.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from langspan.data.generation import Decoding
-from langspan.errors import InputError
-from langspan.models.servers.client import Client
-from langspan.models.servers.dialects import Call, Prompt
+from langspan.models.servers.dialects import Call
 
 QUESTIONS = (
     "Name some fruits.",
@@ -23,55 +22,28 @@ QUESTIONS = (
 )
 TOKENS = 12
 GREEDY, HOT = Decoding(TOKENS), Decoding(TOKENS, temperature=2.0)
+TOP_K, TOP_P = replace(HOT, top_k=1), replace(HOT, top_p=1e-6)  # each keeps one token: the greedy one
 
-Ask = Callable[[Call], str]
-
-
-def _greedy(ask: Ask, prompt: Prompt) -> bool:
-    return ask(Call(prompt, GREEDY, 1)) == ask(Call(prompt, GREEDY, 2))
-
-
-def _penalty(ask: Ask, prompt: Prompt) -> bool:
-    plain = ask(Call(prompt, GREEDY, 1))
-    return any(ask(Call(prompt, GREEDY, 1, penalty)) != plain for penalty in (0.05, 2.0))
-
-
-def _samples(ask: Ask, prompt: Prompt) -> bool:
-    return ask(Call(prompt, HOT, 1)) != ask(Call(prompt, GREEDY, 1))
-
-
-def _seed(ask: Ask, prompt: Prompt) -> bool:
-    first, other, again = (ask(Call(prompt, HOT, seed)) for seed in (1, 2, 1))
-    return first == again != other
-
-
-def _keeps_one_token(narrow: Decoding) -> Callable[[Ask, Prompt], bool]:
-    """A server that drops the cut repeats its hot sample; one that makes it repeats the greedy text."""
-
-    def check(ask: Ask, prompt: Prompt) -> bool:
-        return ask(Call(prompt, narrow, 1)) == ask(Call(prompt, GREEDY, 1)) != ask(Call(prompt, HOT, 1))
-
-    return check
-
-
-ALWAYS = {"temperature 0": _greedy, "the repetition penalty": _penalty}
-WHEN_SAMPLING = {
-    "temperature": _samples,
-    "seed": _seed,
-    "top_k": _keeps_one_token(replace(HOT, top_k=1)),
-    "top_p": _keeps_one_token(replace(HOT, top_p=1e-6)),
+Check = Callable[[Callable[..., str]], bool]  # is given a function from the settings to a prompt's text
+ALWAYS: dict[str, Check] = {
+    "temperature 0": lambda text: text(GREEDY, seed=1) == text(GREEDY, seed=2),
+    "the repetition penalty": lambda text: any(text(GREEDY, penalty=p) != text(GREEDY) for p in (0.05, 2.0)),
+}
+WHEN_SAMPLING: dict[str, Check] = {
+    "temperature": lambda text: text(HOT) != text(GREEDY),
+    "seed": lambda text: text(HOT, seed=1) != text(HOT, seed=2) and text(HOT) == text(HOT),
+    "top_k": lambda text: text(TOP_K) == text(GREEDY) and text(HOT) != text(GREEDY),
+    "top_p": lambda text: text(TOP_P) == text(GREEDY) and text(HOT) != text(GREEDY),
 }
 
 
-def check_server(client: Client, prompts: Sequence[Prompt], decoding: Decoding) -> None:
-    """`prompts` are `QUESTIONS`, rendered."""
+def ignored_setting(ask: Callable[[Call], str], calls: Sequence[Call]) -> str | None:
+    """The first setting that the server ignores. `calls` are the `QUESTIONS`, under the run's decoding."""
 
-    def ask(call: Call) -> str:
-        return client.complete(call).text
+    def text(call: Call, decoding: Decoding, seed: int = 1, penalty: float = 1.0) -> str:
+        return ask(replace(call, decoding=decoding, seed=seed, repetition_penalty=penalty))
 
-    for setting, obeyed in (ALWAYS if decoding.greedy else ALWAYS | WHEN_SAMPLING).items():
-        if not any(obeyed(ask, prompt) for prompt in prompts):
-            raise InputError(
-                f"The server at {client.url} ignores {setting}, so its own default would shape the "
-                f"responses. Check that it is a {client.settings.kind} server, as server.kind says."
-            )
+    for setting, obeyed in (ALWAYS if calls[0].decoding.greedy else ALWAYS | WHEN_SAMPLING).items():
+        if not any(obeyed(partial(text, call)) for call in calls):
+            return setting
+    return None

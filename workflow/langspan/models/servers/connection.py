@@ -6,11 +6,10 @@ import re
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import requests
-import tenacity
 from pydantic import BaseModel, ValidationError
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
@@ -70,43 +69,27 @@ class Connection:
     def ask(self, path: str, body: dict[str, Any] | None, shape: type[Reply], label: str) -> Reply:
         """POST `body`, or GET without one. A reply that is not of this `shape` counts as a failure."""
         url, answered = f"{self.base}/{path}", self._answered
-        failures: list[str] = []
         fault = InputError  # for as long as no try has reached the server
-
-        def note(state: tenacity.RetryCallState) -> None:
-            nonlocal answered, fault
-            error = state.outcome.exception() if state.outcome else None
-            reply = error.response if isinstance(error, requests.HTTPError) else None
-            limited = reply is not None and reply.status_code == TOO_MANY_REQUESTS
-            if limited and answered < self._answered:  # others got through, so its turn will come
-                failures.clear()
-            failures.append(self._without_key(_cause(error))[:SHOWN])
-            if not isinstance(error, requests.ConnectionError):
-                fault = Empty if _is_empty(error) else Busy
-            answered = self._answered
-
-        def give_up(*_: object) -> NoReturn:
-            raise fault(
-                f"The server at {url} gave no response to {label} in {len(failures)} tries: {failures[-1]}"
-            ) from None
-
-        def pause(seconds: float) -> None:
-            seconds = max(seconds, self._not_before - time.monotonic())
-            log.warning("%s failed, and is tried again in %.3g s: %s", label, seconds, failures[-1])
-            if self._closed.wait(seconds):
-                give_up()
-
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type((requests.RequestException, ValidationError)),
-            wait=tenacity.wait_exponential(FIRST_PAUSE, max=LONGEST_PAUSE),
-            stop=lambda _: len(failures) > self.settings.retries,
-            after=note,
-            sleep=pause,
-            retry_error_callback=give_up,
-        )
-        reply = retrying(lambda: shape.model_validate_json(self._once(url, body, label)))
-        self._answered += 1
-        return reply
+        failures, pause = 0, FIRST_PAUSE
+        while True:
+            try:
+                reply = shape.model_validate_json(self._once(url, body, label))
+            except (requests.RequestException, ValidationError) as error:
+                if _is_limit(error) and answered < self._answered:  # others got through: its turn will come
+                    failures = 0
+                if not isinstance(error, requests.ConnectionError):
+                    fault = Empty if _is_empty(error) else Busy
+                failures, answered = failures + 1, self._answered
+                cause = self._without_key(_cause(error))[:SHOWN]
+            else:
+                self._answered += 1
+                return reply
+            if failures <= self.settings.retries:
+                seconds = max(pause, self._not_before - time.monotonic())
+                log.warning("%s failed, and is tried again in %.3g s: %s", label, seconds, cause)
+            if failures > self.settings.retries or self._closed.wait(seconds):
+                raise fault(f"The server at {url} gave no response to {label} in {failures} tries: {cause}")
+            pause = min(2 * pause, LONGEST_PAUSE)
 
     def _once(self, url: str, body: dict[str, Any] | None, label: str) -> bytes:
         while (left := self._not_before - time.monotonic()) > 0:
@@ -120,8 +103,7 @@ class Connection:
                 json=body,
                 params=self._query,
                 headers=self._headers,
-                allow_redirects="api-key"
-                not in self._headers,  # only `Authorization` is kept from other hosts
+                allow_redirects="api-key" not in self._headers,  # a redirect would pass that header on
                 timeout=(CONNECT_TIMEOUT, self.settings.timeout),
             )
         status = reply.status_code
@@ -164,12 +146,16 @@ def _spellings(character: str) -> str:
     return rf"\\{{0,15}}(?:(?i:{escapes}){named}|{re.escape(character)})"
 
 
-def _is_empty(error: BaseException | None) -> bool:
+def _is_limit(error: Exception) -> bool:
+    return isinstance(error, requests.HTTPError) and error.response.status_code == TOO_MANY_REQUESTS
+
+
+def _is_empty(error: Exception) -> bool:
     faults = error.errors() if isinstance(error, ValidationError) else []
     return any(isinstance(fault.get("ctx", {}).get("error"), Empty) for fault in faults)
 
 
-def _cause(error: BaseException | None) -> str:
+def _cause(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     fault = error.errors()[0]

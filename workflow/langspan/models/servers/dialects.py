@@ -9,29 +9,17 @@ from langspan.data.generation import Decoding
 
 
 @dataclass(frozen=True)
-class Prompt:
-    """A rendered prompt. `text` is what a server that tokenises by itself turns into `token_ids`.
-
-    `marks` are the special tokens of reasoning, which must stay in the response.
-    """
-
-    token_ids: tuple[int, ...]
-    text: str
-    label: str
-    marks: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
 class Call:
     """One completion. Only the check that a server reads the setting changes `repetition_penalty`."""
 
-    prompt: Prompt
+    token_ids: list[int]
+    text: str  # what a server that tokenises by itself turns into `token_ids`
+    label: str
+    marks: tuple[str, ...]  # the special tokens of reasoning, which must stay in the response
+    ends: Mapping[int, str]  # the end tokens, with their texts
     decoding: Decoding
     seed: int
     repetition_penalty: float = 1.0
-
-
-EndTokens = Mapping[int, str]  # id → text
 
 
 def _common(call: Call) -> dict[str, Any]:
@@ -45,9 +33,9 @@ def _common(call: Call) -> dict[str, Any]:
     }
 
 
-def _vllm(call: Call, ends: EndTokens) -> dict[str, Any]:
+def _vllm(call: Call) -> dict[str, Any]:
     return _common(call) | {
-        "prompt": list(call.prompt.token_ids),
+        "prompt": call.token_ids,
         "add_special_tokens": False,
         "top_k": call.decoding.top_k,
         "min_p": 0.0,
@@ -55,12 +43,12 @@ def _vllm(call: Call, ends: EndTokens) -> dict[str, Any]:
         "frequency_penalty": 0.0,
         "presence_penalty": 0.0,
         "watermarking": False,
-        "stop_token_ids": list(ends),
+        "stop_token_ids": list(call.ends),
         "return_token_ids": True,
     }
 
 
-def _transformers(call: Call, ends: EndTokens) -> dict[str, Any]:
+def _transformers(call: Call) -> dict[str, Any]:
     config = {
         "do_sample": not call.decoding.greedy,
         "top_k": call.decoding.top_k,
@@ -73,14 +61,14 @@ def _transformers(call: Call, ends: EndTokens) -> dict[str, Any]:
         "num_beams": 1,
         "min_length": 0,
         "min_new_tokens": 0,
-        "eos_token_id": list(ends),
+        "eos_token_id": list(call.ends),
     }
-    return _common(call) | {"prompt": call.prompt.text, "generation_config": json.dumps(config)}
+    return _common(call) | {"prompt": call.text, "generation_config": json.dumps(config)}
 
 
-def _llama_cpp(call: Call, ends: EndTokens) -> dict[str, Any]:
+def _llama_cpp(call: Call) -> dict[str, Any]:
     return _common(call) | {
-        "prompt": list(call.prompt.token_ids),
+        "prompt": call.token_ids,
         "samplers": ["penalties", "temperature", "top_k", "top_p"],  # its own order cuts before it scales
         "top_k": call.decoding.top_k,
         "repeat_penalty": call.repetition_penalty,
@@ -89,8 +77,8 @@ def _llama_cpp(call: Call, ends: EndTokens) -> dict[str, Any]:
         "dynatemp_range": 0.0,
         "mirostat": 0,
         "cache_prompt": False,  # with it, a response depends on what its slot served before
-        "preserved_tokens": [*call.prompt.marks, *ends.values()],
-        "stop": list(ends.values()),
+        "preserved_tokens": [*call.marks, *call.ends.values()],
+        "stop": list(call.ends.values()),
     }
 
 
@@ -98,7 +86,7 @@ def _llama_cpp(call: Call, ends: EndTokens) -> dict[str, Any]:
 class Dialect:
     """One kind of server. If it is `text_only`, it takes no token ids and returns no special tokens."""
 
-    body: Callable[[Call, EndTokens], dict[str, Any]]
+    body: Callable[[Call], dict[str, Any]]
     command: tuple[str, ...] = ()
     text_only: bool = False
 

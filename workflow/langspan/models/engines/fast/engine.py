@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from random import Random
 from typing import Any, NamedTuple
 
 import torch
@@ -24,7 +23,7 @@ from langspan.models.engines.fast.scheduler import Scheduler
 
 CHUNK_TOKENS = {"cpu": 768, "cuda": 8192}  # enough for full-rate products; on a CPU, few enough for its cache
 
-Sampler = Callable[[Tensor, Sequence[Random]], list[int]]
+Sampler = Callable[[Tensor, Sequence[Scheduled]], list[int]]
 
 
 class PrefixGroup(NamedTuple):
@@ -48,7 +47,9 @@ class FastEngine:
         self, job: Job, requests: Sequence[TokenRequest], budget: int, sampler: Sampler | None = None
     ) -> Iterator[list[TokenRequest]]:
         groups, queue = plan(job, requests, budget)
-        sampler = sampler or (lambda logits, streams: next_tokens(logits, job.decoding, streams))
+        sampler = sampler or (
+            lambda logits, rows: next_tokens(logits, job.decoding, [r.stream for r in rows])
+        )
         runner = ModelRunner(self.blocks, job, groups, _chunk_tokens(self.blocks, budget), sampler)
         yield from Scheduler(runner, job, budget, self.blocks.device.type).run(queue)
 
@@ -118,7 +119,7 @@ class ModelRunner:
     def _choose(self, logits: Tensor, requests: Sequence[Scheduled]) -> list[int]:
         if self._masker:
             logits = self._masker(logits, {r: r.request.output for r in requests})
-        return self._sampler(logits, [r.stream for r in requests])
+        return self._sampler(logits, requests)
 
     def decoder(self, caches: Sequence[KVCache]) -> Callable[[], list[int]]:
         step = DecodeStep(self._blocks, caches, self._job.arms, self._editor)

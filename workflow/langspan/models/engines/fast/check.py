@@ -1,26 +1,26 @@
 """The check that the fast engine must pass on this device, with this model, before it is used."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from random import Random
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from langspan.data.generation import Decoding
-from langspan.edit import DECODE, shift
-from langspan.models.core.arms import Editor, checked_arm
-from langspan.models.core.hooks import hooked
+from langspan.errors import InputError
 from langspan.models.core.memory import head_width, out_of_memory
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.fast.attention import MASKED, TILE, additive_mask, attend, attend_in_tiles
 from langspan.models.engines.fast.blocks import obstacle
 from langspan.models.engines.fast.engine import FastEngine
+from langspan.models.engines.fast.kv_cache import Scheduled
+from langspan.models.engines.vllm import proof
 
-# Relative errors that rounding explains, in one attention call and in a whole network's logits.
-_KERNEL_ERROR = {torch.float32: 1e-3, torch.bfloat16: 2e-2}
-_LOGIT_ERROR = {torch.float32: 1e-2, torch.bfloat16: 0.25}
+_KERNEL_ERROR = {torch.float32: 1e-3, torch.bfloat16: 2e-2}  # that rounding explains in one attention call
+NO_LIMIT = 2**30  # as a budget of tokens
 _KEYS, _PADDING = 581, 530  # the kernels read up to 512 keys at a time, so a whole tile is masked
 _LONG = 2 * TILE  # so many more of both make a long KV cache
 
@@ -33,6 +33,8 @@ def checked_fast_engine(network: Any, sample: Sequence[int]) -> FastEngine | str
         engine = FastEngine(network)
         fault = kernel_fault(network.device, network.dtype, head_width(network.config.get_text_config()))
         return fault or _logit_fault(engine, network, sample) or engine
+    except InputError as error:  # the proof's edits are made from the model's activations
+        return f"its activations are not finite on a test prompt ({error})"
     except (RuntimeError, TypeError, AttributeError) as error:  # a kernel or a signature is missing
         if out_of_memory(error):
             raise
@@ -70,32 +72,20 @@ def kernel_fault(device: torch.device, dtype: torch.dtype, width: int) -> str | 
     return None
 
 
-@torch.inference_mode()
 def _logit_fault(engine: FastEngine, network: Any, sample: Sequence[int]) -> str | None:
-    """Prefill two cuts of the sample under an edit and decode one step; the network reads it whole."""
-    layers, budget = len(engine.blocks), 16 * len(sample)
-    block = (layers - 1) // 2
-    typical = engine.activations([tuple(sample)], [[len(sample) - 1]], budget)[0, 0, block].float()
-    if not typical.isfinite().all():
-        return "its activations are not finite on a test prompt"
-    vector = torch.randn(len(typical), generator=torch.Generator().manual_seed(0))
-    edit = shift(vector * (typical.norm() / vector.norm() / 2), phase="all")
-    arm, editor = checked_arm("The self-check", {block: edit}, layers, len(typical)), Editor()
+    """The proof. A longer prompt shares its batch, so that it has a shared prefix and padding too."""
+    expected = proof.reference(network, sample, [(len(engine.blocks) - 1) // 2], adapted=False)
+    job = Job([tuple(sample), (*sample[:-4], *sample)], expected.arms, Decoding(proof.STEPS), frozenset())
+    proven, beside = ([TokenRequest(prompt, arm, 0) for arm in range(len(job.arms))] for prompt in (0, 1))
+    seen = defaultdict(list)
 
-    seen: list[Tensor] = []
-    ends = [len(sample) - 4, len(sample) - 2]
+    def follow(logits: Tensor, rows: Sequence[Scheduled]) -> list[int]:
+        for row, watched in zip(rows, logits[:, expected.watched].tolist(), strict=True):
+            seen[row.request].append(watched)
+        return [sample[-1]] * len(rows)
 
-    def follow(logits: Tensor, _: Sequence[Random]) -> list[int]:
-        seen.append(logits)
-        return [sample[end] for end in ends]
-
-    job = Job([tuple(sample[:end]) for end in ends], [arm], Decoding(2), frozenset())
-    list(engine.generate(job, [TokenRequest(0, 0, 0), TokenRequest(1, 0, 0)], budget, follow))
-    with hooked(network, lambda k, hidden: editor.at_block(arm, k, DECODE, hidden)):
-        whole = network(torch.tensor([sample], device=network.device), use_cache=False, logits_to_keep=5)
-    if _near(torch.cat(seen), whole.logits[0, [0, 2, 1, 3]], _LOGIT_ERROR[network.dtype]):
-        return None
-    return "the fast engine's logits differ from the model's own on a test prompt"
+    list(engine.generate(job, proven + beside, NO_LIMIT, follow))
+    return expected.fault(np.array([seen[request] for request in proven]))
 
 
 def _near(found: Tensor, expected: Tensor, limit: float) -> bool:

@@ -1,4 +1,4 @@
-"""What `langspan doctor` measures on a device: the engines' parity, and a model's rates."""
+"""What `langspan doctor` measures on a device: the fast engine's check, and a model's rates."""
 
 import copy
 import time
@@ -8,27 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers import AutoModelForCausalLM
 
 from langspan.data.generation import Decoding
-from langspan.edit import Edit, shift
+from langspan.edit import Edit
 from langspan.models.core import devices
 from langspan.models.core.arms import checked_arm
-from langspan.models.core.generation import Loaded
 from langspan.models.core.memory import head_width
-from langspan.models.core.selection import checked_fast_engine
-from langspan.models.core.work import Engine, Job, TokenRequest, Tokens
+from langspan.models.core.session import Session
+from langspan.models.core.work import Job, TokenRequest, Tokens
 from langspan.models.engines.fast.blocks import obstacle
-from langspan.models.engines.plain import PlainEngine
+from langspan.models.engines.fast.check import checked_fast_engine
 
 BLOCKS, VOCABULARY, INNER_WIDTH = 3, 2048, 256  # of the stand-in that parity is checked on
 TIMED = {"cpu": (64, 64, 32), "cuda": (256, 1024, 256)}  # the most requests; their prompts' and new tokens
-NO_LIMIT = 2**30
-
-
-class Finding(NamedTuple):
-    passed: bool
-    text: str
 
 
 class Rates(NamedTuple):
@@ -52,27 +45,19 @@ def machine(device: str | None) -> Iterator[str]:
         yield f"Device: cpu, {torch.get_num_threads()} thread(s)"
 
 
-def parity(config: Any, device: str | None, dtype: str | None, *, must_be_fast: bool) -> Finding:
-    """Compare the engines on a few random blocks with this model's width, heads and rotary embedding."""
+def parity(config: Any, device: str | None, dtype: str | None, *, must_be_fast: bool) -> tuple[bool, str]:
+    """Whether the fast engine passes on a few random blocks with this model's width, heads and rotation."""
     with torch.device("meta"):
         if reason := obstacle(AutoModelForCausalLM.from_config(config)):
-            return Finding(not must_be_fast, f"takes the plain engine: {reason}")
+            return not must_be_fast, f"takes the plain engine: {reason}"
     place, number_type = devices.resolve(device, dtype)
     sizes = f"{config.num_attention_heads} heads of width {head_width(config)}"
-    for checked in dict.fromkeys([number_type, torch.float32]):
-        network = _stand_in(config, place, checked)
-        engine = checked_fast_engine(network, _random_tokens(24, VOCABULARY, 0))
+    types = {name: own for name, own in devices.DTYPES.items() if own in (number_type, torch.float32)}
+    for name, checked in types.items():
+        engine = checked_fast_engine(_stand_in(config, place, checked), _random_tokens(24, VOCABULARY, 0))
         if isinstance(engine, str):
-            return Finding(False, f"{sizes}: in {checked}, {engine}")
-    assert not isinstance(engine, str)
-    job = _edited_job(engine, config.hidden_size)
-    found, expected = _outputs(engine, job), _outputs(PlainEngine(network), job)
-    same = sum(a == b for a, b in zip(found, expected, strict=True))
-    return Finding(
-        same == len(found),
-        f"{sizes}: the self-check passes in {str(number_type).removeprefix('torch.')}; in float32, {same} of "
-        f"{len(found)} responses, with and without edits, have the plain engine's tokens",
-    )
+            return False, f"{sizes}: in {name}, {engine}"
+    return True, f"{sizes}: the self-check passes in {' and '.join(types)}, with and without edits"
 
 
 def _stand_in(config: Any, device: str, dtype: torch.dtype) -> Any:
@@ -87,40 +72,18 @@ def _stand_in(config: Any, device: str, dtype: torch.dtype) -> Any:
     torch.manual_seed(0)
     with torch.device(device):
         network = AutoModelForCausalLM.from_config(small, dtype=dtype)
-    network.generation_config = GenerationConfig()
     return network.eval().requires_grad_(False)
-
-
-def _edited_job(engine: Engine, width: int) -> Job:
-    """Prompts of different lengths after one prefix: unedited, projected in prefill, and steered."""
-    prompts = [_random_tokens(100, VOCABULARY, 0) + _random_tokens(n, VOCABULARY, n) for n in (3, 40, 150)]
-    typical = engine.activations(prompts[:1], [[100]], NO_LIMIT)[0, 0, 1].std().item()
-    rng = np.random.default_rng(0)
-    basis = np.linalg.qr(rng.normal(size=(width, width // 8)))[0]
-    edits = [{}, {0: Edit(basis, basis, np.zeros(width), 2.0)}, {1: shift(rng.normal(0, typical, width))}]
-    arms = sorted(checked_arm("The doctor", arm, BLOCKS, width) for arm in edits)
-    return Job(prompts, arms, Decoding(8), frozenset())
-
-
-def _outputs(engine: Engine, job: Job) -> list[list[int]]:
-    requests = [TokenRequest(p, arm, 0) for p in range(len(job.prompts)) for arm in range(len(job.arms))]
-    for _ in engine.generate(job, requests, NO_LIMIT):
-        pass
-    return [request.output for request in requests]
 
 
 def _random_tokens(count: int, vocabulary: int, seed: int) -> Tokens:
     return tuple(Random(seed).choices(range(vocabulary), k=count))
 
 
-def rates(session: Loaded, device: str, budget: int) -> Rates:
-    """Time as full a batch as a job's: prompts that share nothing, under an edit, with no end token.
-
-    `device` is `cpu` or `cuda`, and `budget` the tokens that the KV cache holds.
-    """
-    most, length, steps = TIMED[device]
+def rates(session: Session) -> Rates:
+    """Time as full a batch as a job's: prompts that share nothing, under an edit, with no end token."""
+    most, length, steps = TIMED["cpu" if session.ran_on()["device"] == "cpu" else "cuda"]
     length = min(length, session.tokenizer.context - steps - 1)
-    count = max(1, min(most, int(0.9 * budget) // (length + steps)))
+    count = max(1, min(most, int(0.9 * session.budget()) // (length + steps)))
     vocabulary = session.tokenizer.config.get_text_config().vocab_size
     prompts = [_random_tokens(length, vocabulary, seed) for seed in range(count)]
     basis = np.eye(session.width, 1)

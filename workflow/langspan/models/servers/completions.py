@@ -1,0 +1,140 @@
+"""A completions server, with our own tokeniser on both sides: its responses read as a local engine's do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from langspan.data.generation import Decoding, Request, Response
+from langspan.errors import InputError
+from langspan.models import adapters, checkpoints
+from langspan.models.core import devices
+from langspan.models.engines.vllm.environment import usable_environment
+from langspan.models.options import ModelOptions
+from langspan.models.servers.checks import QUESTIONS, ignored_setting
+from langspan.models.servers.connection import Connection, Empty
+from langspan.models.servers.dialects import DIALECTS, Call
+from langspan.models.servers.launch import running_server
+from langspan.models.servers.server import Respond, Server
+from langspan.models.tokenizer import ChatTokenizer
+from langspan.study.server import ServerSettings
+
+# Every ChatML model has this token. Only s1 marks reasoning with it, and the scorer knows s1's text without.
+TURN_TOKENS = {"<|im_start|>"}
+
+
+class Choice(BaseModel):
+    text: str
+    finish_reason: Literal["stop", "length"]  # anything else, such as `abort`, is no finished response
+    token_ids: list[int] | None = None
+
+
+class Usage(BaseModel):
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class Reply(BaseModel):
+    choices: list[Choice] = Field(min_length=1, max_length=1)
+    usage: Usage
+
+    @model_validator(mode="after")
+    def _is_the_models(self) -> Self:
+        if not (self.usage.completion_tokens or self.choices[0].text):  # even ending at once takes a token
+            raise Empty("the reply has no tokens")
+        return self
+
+
+class CompletionsBackend(Server):
+    """Asks a running server, or starts one. A reply that is not what was asked for is refused."""
+
+    def __init__(self, settings: ServerSettings, record: Mapping[str, Any], options: ModelOptions) -> None:
+        serving = settings.model_dump(include={"kind", "model", "command", "environment"})
+        prompting = [options.thinking, options.chat_template, options.reasoning_marks]
+        dtype = options.dtype if settings.starts_vllm else None
+        super().__init__(settings, [serving, prompting, record["path"], record["revision"]], dtype)
+        self._folder, self._gpus = checkpoints.folder(record).absolute(), options.gpus
+        if adapter := options.adapter or adapters.locate(self._folder, None):
+            raise InputError(f"A server cannot apply the adapter {adapter}: run this model without `server`.")
+        if options.device == "cuda" and settings.starts_vllm:
+            usable_environment("cuda", settings.environment, any_release=True)
+        elif options.device == "cuda" and settings.url is None:
+            devices.resolve("cuda", options.dtype)  # stops without a GPU, where a server might take the CPU
+
+        self._chat, self._dialect = ChatTokenizer(options), DIALECTS[settings.kind]
+        if self._dialect.text_only and (lost := set(self._chat.special_marks) - TURN_TOKENS):
+            raise InputError(
+                f"This kind of server leaves special tokens out of responses, and {max(lost)} is one for "
+                f"{options.path}: reasoning would be scored as the answer. Use another server.kind."
+            )
+        self._model = settings.model or (options.path if settings.url else str(self._folder))
+        self._url, self._started = settings.url, ExitStack()
+
+    def close(self) -> None:
+        self._started.close()
+
+    @contextmanager
+    def connected(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> Iterator[Respond]:
+        self._chat.encode_all(requests, decoding.max_new_tokens)  # refuses a prompt that does not fit
+        calls = {id(request): self.call(request, decoding) for request in requests}
+        if self._url is None:
+            server = running_server(
+                self.settings, self._folder, folder / "server.log", self.dtype, self._gpus
+            )
+            self._url = self._started.enter_context(server)
+        with closing(Connection(self.settings, self._url)) as connection:
+            complete = partial(self._complete, connection)
+            tests = [self.call(Request(question, label="a test prompt"), decoding) for question in QUESTIONS]
+            if setting := ignored_setting(lambda call: complete(call).text, tests):
+                raise InputError(
+                    f"The server at {connection.base}/completions ignores {setting}, so its own default "
+                    f"would shape the responses. Check that it is a {self.settings.kind} server, as "
+                    "server.kind says."
+                )
+            yield lambda request: self._response(request, complete(calls[id(request)]))
+
+    def call(self, request: Request, decoding: Decoding) -> Call:
+        """A request with the exact prompt that the server receives."""
+        chat, raw, label = self._chat, self._chat.raw, request.label or "a prompt"
+        tokens = chat.encode(request.messages)
+        text = chat.render(request.messages).removeprefix(raw.decode(raw.encode("")))  # which the server adds
+        if self._dialect.text_only and raw.encode(text, verbose=False) != tokens:
+            raise InputError(
+                f"This kind of server takes only text, and would add special tokens to {label} that the "
+                f"chat template of {chat.path} does not have. Use another server.kind."
+            )
+        ends = {token: raw.decode([token]) for token in sorted(chat.end_tokens)}
+        seed = 0 if decoding.greedy else request.seed
+        return Call(tokens, text, label, chat.special_marks, ends, decoding, seed)
+
+    def _complete(self, connection: Connection, call: Call) -> Choice:
+        body = {"model": self._model} | self._dialect.body(call)
+        reply = connection.ask("completions", body, Reply, call.label)
+        choice, usage = reply.choices[0], reply.usage
+        sent, limit = len(call.token_ids), call.decoding.max_new_tokens
+        where = f"The server at {connection.base}/completions, on {call.label},"
+        if usage.prompt_tokens != sent:
+            raise InputError(
+                f"{where} read {usage.prompt_tokens} prompt tokens where {sent} were sent. It adds special "
+                "tokens (a second BOS) or a template, cuts prompts short, or has another tokeniser."
+            )
+        if usage.completion_tokens > limit:
+            raise InputError(f"{where} ignored max_tokens={limit} and wrote {usage.completion_tokens}.")
+        if choice.finish_reason == "length" and usage.completion_tokens < limit:
+            raise InputError(
+                f"{where} cut the response at {usage.completion_tokens} of {limit} tokens. "
+                f"Start it with a context of at least {sent + limit} tokens for each request."
+            )
+        return choice
+
+    def _response(self, request: Request, choice: Choice) -> Response:
+        chat = self._chat
+        truncated, opened = choice.finish_reason == "length", chat.opens_reasoning(request.messages)
+        if tokens := [token for token in choice.token_ids or () if token not in chat.end_tokens]:
+            return chat.response(tokens, truncated, opened)
+        counted = chat.response(chat.encode_text(choice.text), truncated, opened)
+        return replace(counted, text=choice.text, token_ids=())
