@@ -12,6 +12,8 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
+from langspan.models.core.generation import Loaded
+
 from benchmarks import workload
 from benchmarks.timing import timed
 from langspan.config.complete import PAPER_GRID_RANKS
@@ -19,11 +21,10 @@ from langspan.data.generation import Decoding
 from langspan.edit import Edit
 from langspan.errors import InputError
 from langspan.models.core.arms import checked_arm
-from langspan.models.core.generation import Loaded
-from langspan.models.core.model import Model
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.vllm.environment import usable_environment
 from langspan.models.engines.vllm.session import VllmSession
+from langspan.models.model import Model
 from langspan.study.cells import grid_cells
 
 GRANITE = "ibm-granite/granite-4.0-350m"

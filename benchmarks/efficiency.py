@@ -8,9 +8,9 @@ import torch
 
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
-from langspan.models.core.model import Model
 from langspan.models.engines.fast.linear import PackedLinear, packing_pays
 from langspan.models.engines.fast.prefixes import shared_prefixes
+from langspan.models.model import Model
 
 PROMPTS, NEW_TOKENS = 16, 33
 

@@ -11,8 +11,8 @@ from transformers import ContinuousBatchingConfig, GenerationConfig
 from benchmarks import workload
 from benchmarks.timing import timed
 from langspan.data.generation import Response
-from langspan.models.core.model import Model
 from langspan.models.engines.plain import ROWS, PlainEngine
+from langspan.models.model import Model
 
 
 def with_hooks(model: Model, prompts: list[str], arms: dict, new_tokens: int) -> dict[str, list[Response]]:

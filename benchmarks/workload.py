@@ -13,8 +13,8 @@ from tokenizers.pre_tokenizers import ByteLevel
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config, Qwen2Tokenizer
 
 from langspan.edit import Edit
-from langspan.models.core.model import Model
 from langspan.models.core.session import Session
+from langspan.models.model import Model
 from langspan.project import ROOT
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from langspan.geometry.subspaces import fit_subspace
     from langspan.integrations.rewards import reward
     from langspan.models.core.hooks import apply_edits
-    from langspan.models.core.model import Model
+    from langspan.models.model import Model
     from langspan.scoring import score
     from langspan.scoring.spans import Span, spans
     from langspan.statistics.comparison import compare
@@ -28,7 +28,7 @@ _HOMES = {
     "shift": "edit",
     "Edit": "edit",
     "InputError": "errors",
-    "Model": "models.core.model",
+    "Model": "models.model",
     "capture": "geometry.capture",
     "fit_edit": "geometry.operators",
     "fit_subspace": "geometry.subspaces",

@@ -15,9 +15,9 @@ from pathlib import Path
 import requests
 
 from langspan.errors import InputError
+from langspan.models import keeper
 from langspan.models.engines.vllm.environment import ON_LOOPBACK, SETTINGS, usable_environment
 from langspan.models.engines.vllm.failure import cause_of_death
-from langspan.models.servers import keeper
 from langspan.models.servers.dialects import DIALECTS
 from langspan.study.server import ServerSettings
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from langspan.errors import InputError
+from langspan.models import keeper
 from langspan.models.engines.vllm.environment import INSIDE, Environment
 from langspan.models.engines.vllm.failure import cause_of_death
-from langspan.models.servers import keeper
 
 log = logging.getLogger(__name__)
 Message = dict[str, Any]
