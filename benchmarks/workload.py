@@ -14,6 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config, Qwen2
 
 from langspan.edit import Edit
 from langspan.models.core.session import Session
+from langspan.models.engines.local import LocalSession
 from langspan.models.model import Model
 from langspan.project import ROOT
 
@@ -41,9 +42,9 @@ QWEN_7B: dict[str, Any] = {
 }
 
 
-def own_session(model: Model) -> Session:
+def own_session(model: Model) -> LocalSession:
     """The loaded weights and engine of a model that runs in this process."""
-    assert isinstance(model._session, Session)
+    assert isinstance(model._session, LocalSession)
     return model._session
 
 

@@ -13,7 +13,7 @@ from langspan.data.generation import Decoding, Request
 from langspan.models.backend import in_order
 from langspan.models.engines.vllm.environment import VARIABLE, usable_environment
 from langspan.models.engines.vllm.session import OPTIONS_VARIABLE, VllmSession
-from langspan.models.tokenizer import ChatTokenizer
+from langspan.models.options import ModelOptions
 from references import generate, random_edit, random_shift
 from tiny import save_tiny_model
 
@@ -61,7 +61,9 @@ def vllm_session(folder, *, dtype="float32", batch_tokens=4096, adapter=None, gp
         if runner == 2:
             patch.setenv(VARIABLE, str(on_second_runner(folder.with_name(f"{folder.name}-vllm"))))
         patch.setenv(OPTIONS_VARIABLE, json.dumps(options))
-        session = VllmSession(ChatTokenizer(folder), dtype, None, batch_tokens, adapter, gpus)
+        session = VllmSession(
+            ModelOptions(str(folder), dtype=dtype, batch_tokens=batch_tokens, adapter=adapter, gpus=gpus)
+        )
     with closing(session):
         yield session
 
@@ -76,7 +78,7 @@ def answers(session, requests, swept, decoding=GREEDY, progress=None, **options)
 
 def assert_as_in_transformers(session, swept, prompts=PROMPTS, decoding=GREEDY, adapter=None):
     """The responses are those of `generate()` with hooks, under arms that all give different ones."""
-    plain = langspan.Model(session.tokenizer.path, device="cpu", engine="plain", adapter=adapter)
+    plain = langspan.Model(session.options.path, device="cpu", engine="plain", adapter=adapter)
     requests = requests_for(swept, prompts)
     expected = generate(plain, requests, swept, decoding, None)
     by_arm = {tuple(r for r, asked in zip(expected, requests, strict=True) if asked.arm == a) for a in swept}

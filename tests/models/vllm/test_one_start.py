@@ -9,7 +9,7 @@ from langspan.data.generation import Decoding, Prefix, Request, Script
 from langspan.edit import function_edit
 from langspan.errors import InputError
 from langspan.models.backend import in_order
-from langspan.models.core import generation
+from langspan.models.core.arms import checked_arm
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.vllm import slots
 from models.vllm.inside_vllm import (
@@ -66,8 +66,8 @@ def test_arms_take_turns_through_chunked_prefill_and_preemption(session):
 def test_a_script_and_a_prefix_give_the_responses_of_our_engine_and_neurons_are_refused(session):
     kinds = [{}, {"script": Script(("Thai",))}, {"prefix": Prefix("Решим.")}]
     requests = [Request(prompt, **kind) for kind in kinds for prompt in PROMPTS]
-    ours = langspan.Model(session.tokenizer.path, device="cpu")._session
-    expected = in_order(generation.generate(ours, requests, {}, Decoding(40), None))
+    ours = langspan.Model(session.options.path, device="cpu")._session
+    expected = in_order(ours.generate(requests, {}, Decoding(40), None))
     assert answers(session, requests, {}, Decoding(40)) == expected and len(set(expected)) == len(requests)
     with pytest.raises(InputError, match="cannot run in vLLM: an arm sets MLP neurons"):
         answers(session, [Request("Q", neurons=((0, 0, 1.0),))], {})
@@ -82,7 +82,7 @@ def test_a_reused_slot_meets_nothing_of_the_arm_before(session):
 def test_a_response_is_not_cached_as_the_start_of_a_longer_prompt(session):
     """The longer prompt is the shorter one and its response, whose tokens the edit must then act on."""
     edits = arms()["prefill"]
-    arm = generation.checked_arm("prefill", edits, session.layers, WIDTH)
+    arm = checked_arm("prefill", edits, session.layers, WIDTH)
     short = tuple(session.tokenizer.encode(PROMPTS[1]))
 
     def outputs(model, prompts):
@@ -90,7 +90,7 @@ def test_a_response_is_not_cached_as_the_start_of_a_longer_prompt(session):
         list(model.steps(Job(prompts, [arm], Decoding(70), frozenset(), max_rows=1), requests))
         return [request.output for request in requests]
 
-    plain = langspan.Model(session.tokenizer.path, device="cpu", engine="plain")._session
+    plain = langspan.Model(session.options.path, device="cpu", engine="plain")._session
     prompts = [short, short + tuple(outputs(plain, [short])[0])]
     assert outputs(session, prompts) == outputs(plain, prompts)
 

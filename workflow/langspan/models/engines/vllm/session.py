@@ -1,4 +1,4 @@
-"""A model inside vLLM, with the interface that `core.generation.generate` drives."""
+"""A model inside vLLM."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ import os
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn, cast
@@ -14,26 +15,24 @@ from typing import Any, NoReturn, cast
 import numpy as np
 import torch
 
-from langspan.data.generation import Decoding, Request
+from langspan.data.generation import Decoding, Prompt
 from langspan.errors import InputError
 from langspan.models import adapters, checkpoints
-from langspan.models.backend import Arms, Finished
 from langspan.models.core import devices
 from langspan.models.core.arms import Arm
-from langspan.models.core.generation import generate
-from langspan.models.core.loading import file_states, find_adapter, load_network, local_folder
-from langspan.models.core.memory import check_budget, token_budget, token_bytes
+from langspan.models.core.loading import file_states, load_network, local_folder
+from langspan.models.core.memory import release_memory, token_budget, token_bytes
 from langspan.models.core.script_mask import BANNED
 from langspan.models.core.session import Session
 from langspan.models.core.work import Job, TokenRequest, Tokens
+from langspan.models.engines.local import LocalSession
 from langspan.models.engines.vllm import proof, slots
 from langspan.models.engines.vllm.environment import INSIDE, usable_environment
 from langspan.models.engines.vllm.process import Message, VllmProcess
 from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, write_slot
 from langspan.models.gpus import gpu_share
 from langspan.models.nvidia import memory_bytes
-from langspan.models.tokenizer import ChatTokenizer
-from langspan.storage import PathLike
+from langspan.models.options import ModelOptions
 
 log = logging.getLogger(__name__)
 
@@ -54,43 +53,28 @@ CPU_VARIABLES = {
 }
 
 
-class VllmSession:
-    """A `Backend`. vLLM starts at the first call, with hooks on the blocks that its arms edit, or with
-    `every_block` on all. The other arguments are those of `Model`."""
+class VllmSession(Session):
+    """vLLM starts at the first call, with hooks on the blocks that its arms edit, or on `every_block`."""
 
-    def __init__(
-        self,
-        tokenizer: ChatTokenizer,
-        dtype: str | None,
-        device: str | None,
-        batch_tokens: int | None,
-        adapter: PathLike | None,
-        gpus: int = 1,
-        *,
-        every_block: bool = False,
-    ) -> None:
-        if device not in (None, "auto", "cpu", "cuda"):
-            raise InputError(f"device {device!r} cannot be used with vLLM: set CUDA_VISIBLE_DEVICES instead.")
-        check_budget(batch_tokens)
-        self._environment = usable_environment(device)
+    engine_name = "vllm"
+
+    def __init__(self, options: ModelOptions) -> None:
+        if options.device not in (None, "auto", "cpu", "cuda"):
+            raise InputError(f"device {options.device!r} cannot be used with vLLM: set CUDA_VISIBLE_DEVICES.")
+        self._environment = usable_environment(options.device)
         self._on_gpu = bool(self._environment.cuda)
         # On a CPU, compiling takes minutes and gains nothing.
-        self._options = {"enforce_eager": not self._on_gpu} | _options()
-        self._sparse = self._options["enforce_eager"] and not self._on_gpu
-        self._dtype = dtype or ("bfloat16" if self._on_gpu else "float32")
+        self._chosen = {"enforce_eager": not self._on_gpu} | _options()
+        self._sparse = self._chosen["enforce_eager"] and not self._on_gpu
+        self._dtype = options.dtype or ("bfloat16" if self._on_gpu else "float32")
         self._number_type = devices.number_type(self._dtype)
-        self.tokenizer, self._batch_tokens, self._gpus = tokenizer, batch_tokens, gpus
-        config = tokenizer.config.get_text_config()
-        self.layers: int = config.num_hidden_layers
-        self.width: int = config.hidden_size
-        if gpus < 1 or config.num_attention_heads % gpus:
+        super().__init__(options)
+        heads = self.tokenizer.config.get_text_config().num_attention_heads
+        if heads % options.gpus:
             raise InputError(
-                f"gpus must divide the {config.num_attention_heads} attention heads of {tokenizer.path}, "
-                f"and {gpus} does not."
+                f"gpus must divide the {heads} attention heads of {options.path}, unlike {options.gpus}."
             )
-        path, self._adapter = find_adapter(tokenizer.path, tokenizer.source, adapter)
-        self._folder = local_folder(path, tokenizer.source)
-        self._every_block = every_block
+        self._folder = local_folder(self.path, options.source)
         self._running = ExitStack()
         weakref.finalize(self, self._running.close)
         self._process: VllmProcess | None = None  # while it waits for a job
@@ -100,16 +84,8 @@ class VllmSession:
         self.proof_errors: list[float] = []
         self.last_job: Message = {}  # its `preemptions`, and the `most_arms` that were loaded at once
 
-    def generate(
-        self,
-        requests: Sequence[Request],
-        arms: Arms,
-        decoding: Decoding,
-        progress_folder: PathLike | None,
-        *,
-        max_rows: int | None = None,
-    ) -> Iterator[Finished]:
-        return generate(self, requests, arms, decoding, progress_folder, max_rows=max_rows)
+    def budget(self) -> int:
+        return int(self.started["kv_tokens"])
 
     def ran_on(self) -> dict[str, str]:
         name = self.started.get("device", "unknown")
@@ -120,28 +96,28 @@ class VllmSession:
         self._process = None
         self._running.close()
 
-    def local_session(self) -> Session:
-        """The same model on langspan's own engine, for which vLLM makes room."""
+    def activations(self, prompts: Sequence[Prompt]) -> np.ndarray:
+        """vLLM does not give them. It makes room for langspan's own engine, for the length of the call."""
         if self._process:
             log.warning("vLLM stops while activations are read, and starts again when it is next needed.")
             self.close()
-        device = devices.spread(None if self._on_gpu else "cpu", self._gpus)
-        return Session(self.tokenizer, self._dtype, device, "auto", self._batch_tokens, self._adapter)
+        options = replace(self.options, dtype=self._dtype, device=None if self._on_gpu else "cpu")
+        found = LocalSession(options).activations(prompts)
+        release_memory()
+        return found
 
     def _refuse(self, reason: str) -> NoReturn:
-        raise InputError(f"{self.tokenizer.path} cannot run in vLLM: {reason}. Choose the engine auto.")
+        raise InputError(f"{self.options.path} cannot run in vLLM: {reason}. Choose the engine auto.")
 
     def settings(self) -> dict[str, Any]:
         """What unfinished responses must share to be continued."""
-        files = file_states(self._folder, self._adapter)
+        files = file_states(self._folder, self.adapter)
         return {"engine": "vllm", "version": self._environment.version, "dtype": self._dtype, "files": files}
 
     def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
         """Fill in each request's `output`, and yield those that have just finished at every step."""
-        if any(arm.has_function for arm in job.arms):
-            self._refuse("an edit is a Python function")
-        if job.neurons:
-            self._refuse("an arm sets MLP neurons")
+        if job.needs_hooks:
+            self._refuse(job.needs_hooks)
         yield [request for request in requests if request.finished]
         queue = sorted((request for request in requests if not request.finished), key=lambda r: r.arm)
         if not queue:
@@ -206,7 +182,7 @@ class VllmSession:
             log.warning("vLLM starts again, to make room for these edits.")
         most = slots.SPARSE_COLUMNS if self._sparse else slots.DENSE_COLUMNS
         layout = Layout.of(arms, most)
-        if self._every_block or self._process:
+        if self.options.every_block or self._process:
             layout = Layout(frozenset(range(self.layers)), max(layout.columns, most))
         self.close()
         try:
@@ -221,12 +197,12 @@ class VllmSession:
         log.info(
             "Starting vLLM %s from %s: %s", self._environment.version, self._environment.folder, arguments
         )
-        threads = max(1, torch.get_num_threads() // self._gpus)
+        threads = max(1, torch.get_num_threads() // self.options.gpus)
         defaults = CPU_VARIABLES | {"OMP_NUM_THREADS": str(threads)}
         process = VllmProcess(self._environment, scratch / "vllm.log", {} if self._on_gpu else defaults)
         self._running.callback(process.stop)
-        process.send({"arguments": arguments, "adapter": self._adapter and str(self._adapter.absolute())})
-        expected = self._reference(layout) if layout.blocks or self._adapter else None  # while vLLM starts
+        process.send({"arguments": arguments, "adapter": self.adapter and str(self.adapter.absolute())})
+        expected = self._reference(layout) if layout.blocks or self.adapter else None  # while vLLM starts
         self.started = process.receive()
         self._process, self._layout = process, layout
         if expected:
@@ -245,7 +221,7 @@ class VllmSession:
         arguments = {
             "model": str(adapters.without_adapter(self._folder, scratch / "model")),
             "dtype": self._dtype,
-            "tensor_parallel_size": self._gpus,
+            "tensor_parallel_size": self.options.gpus,
             "worker_cls": "langspan_worker.EditingWorker",
             "additional_config": {"langspan": hooks},
             "skip_tokenizer_init": True,
@@ -254,7 +230,7 @@ class VllmSession:
             "max_model_len": -1,  # the model's context, or as much of it as fits
             "max_logprobs": proof.WATCHED,
         }
-        tokens = self._batch_tokens
+        tokens = self.options.batch_tokens
         if self._on_gpu:
             arguments["gpu_memory_utilization"] = GPU_MEMORY * gpu_share()
             tokens = tokens or self._tokens_on_a_shared_gpu()
@@ -262,32 +238,34 @@ class VllmSession:
             arguments["block_size"] = 32  # its default there, 128, shares less of a prefix
             tokens = tokens or token_budget(config, self._number_type, torch.device("cpu"))
         if tokens:
-            arguments["kv_cache_memory_bytes"] = tokens * token_bytes(config, self._number_type) // self._gpus
-        if self._adapter:
-            rank = adapters.lora_rank(self._adapter)
+            arguments["kv_cache_memory_bytes"] = (
+                tokens * token_bytes(config, self._number_type) // self.options.gpus
+            )
+        if self.adapter:
+            rank = adapters.lora_rank(self.adapter)
             fitting = next((most for most in LORA_RANKS if most >= rank), rank)
             arguments |= {"enable_lora": True, "max_lora_rank": fitting}
-        return arguments | self._options
+        return arguments | self._chosen
 
     def _tokens_on_a_shared_gpu(self) -> int | None:
         """vLLM sizes its KV cache by watching the GPU's free memory, which another job changes meanwhile."""
-        if gpu_share() == 1 or not (sizes := checkpoints.sizes_at_hand(str(self._folder), None)):
+        if gpu_share() == 1:
             return None
-        weights = sizes["parameters"] * self._number_type.itemsize
+        weights = checkpoints.read_sizes(self._folder)["parameters"] * self._number_type.itemsize
         own = GPU_MEMORY * gpu_share() * memory_bytes() - WORKING_BYTES
-        if own * self._gpus <= weights:
+        if own * self.options.gpus <= weights:
             raise InputError(
-                f"{self.tokenizer.path} does not fit in {gpu_share():.0%} of a GPU: lower compute.model_jobs."
+                f"{self.options.path} does not fit in {gpu_share():.0%} of a GPU: lower compute.model_jobs."
             )
-        return int(own * self._gpus - weights) // token_bytes(self.tokenizer.config, self._number_type)
+        return int(own * self.options.gpus - weights) // token_bytes(self.tokenizer.config, self._number_type)
 
     def _reference(self, layout: Layout) -> proof.Reference:
         """What transformers gives for the proof. It runs on the CPU, so that vLLM has the GPU to itself."""
         source = {"local_files_only": True}
-        network = load_network(str(self._folder), source, "cpu", self._number_type, self._adapter)
+        network = load_network(str(self._folder), source, "cpu", self._number_type, self.adapter)
         prompt = self.tokenizer.encode("What is the sum of twelve and thirty?")[:PROOF_TOKENS]
         try:
-            return proof.reference(network, prompt, sorted(layout.blocks), adapted=bool(self._adapter))
+            return proof.reference(network, prompt, sorted(layout.blocks), adapted=bool(self.adapter))
         except (RuntimeError, ValueError) as error:  # such as a block with several streams
             self._refuse(f"the proof's edits fail in transformers ({error})")
 
