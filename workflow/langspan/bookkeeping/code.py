@@ -33,14 +33,9 @@ def _digest(files: set[Path]) -> str:
 
 def code_files(script: Path) -> set[Path]:
     """The script, every module that it imports directly or not, and the data files that those read."""
-    scripts, modules = {script, SCRIPTS / "job.py"}, set()
-    pending = [module for file in scripts for module in _script_imports(file)]
-    while pending:
-        if (module := pending.pop()) and module not in modules:
-            modules.add(module)
-            package = module.rpartition(".")[0]  # its __init__.py runs first
-            pending += [package, *import_graph().find_modules_directly_imported_by(module)]
-    files = scripts | set(map(_module_file, modules))
+    scripts = {script, SCRIPTS / "job.py"}
+    named = {module for file in scripts for module in _script_imports(file)}
+    files = scripts | set(map(_module_file, named.union(*map(import_graph().find_upstream_modules, named))))
     return files.union(*map(_data_files, files))
 
 
@@ -48,6 +43,8 @@ def code_files(script: Path) -> set[Path]:
 def import_graph() -> grimp.ImportGraph:
     """What each of the library's modules imports when it runs, inside its functions too."""
     graph = grimp.build_graph("langspan", exclude_type_checking_imports=True, cache_dir=None)
+    for module in graph.modules - {"langspan"}:  # its package's __init__.py runs first
+        graph.add_import(importer=module, imported=module.rpartition(".")[0])
     for spec in EXHIBITS:  # the catalogue names builders as text, and their package imports them
         graph.add_import(importer=spec.module.rpartition(".")[0], imported=spec.module)
     return graph

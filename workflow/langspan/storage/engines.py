@@ -52,8 +52,9 @@ def engine_notes(paths: Iterable[PathLike]) -> list[str]:
                 made[run, language][engine].add(condition)
     mixed: dict[str | None, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for (run, _), engines in made.items():
-        for engine, conditions in engines.items() if len(engines) > 1 else ():
-            mixed[run][engine] |= conditions
+        if len(engines) > 1:
+            for engine, conditions in engines.items():
+                mixed[run][engine] |= conditions
     return sorted(
         f"{f'In the run {run}, conditions' if run else 'Arms'} and their baseline come from different "
         f"engines or dtypes, which alone changes some responses: "

@@ -1,13 +1,12 @@
 """Tables for other programs to open: CSV, JSON Lines or Parquet, by the file's extension."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.storage import PathLike, atomic
+from langspan.storage import PathLike, atomic, write_text
 
 FORMATS = (".csv", ".jsonl", ".parquet")
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
@@ -41,7 +40,7 @@ def csv_text(frame: pl.DataFrame) -> str:
 def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     """Write a table in the format that the file's extension names: the whole file or none of it."""
     suffix = table_format(path)
-    with _exported(path) as scratch:
+    with atomic(path) as scratch:
         if suffix == ".csv":
             scratch.write_text(csv_text(frame), encoding="utf-8", newline="")
         elif suffix == ".jsonl":
@@ -50,19 +49,7 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
             frame.write_parquet(scratch)
 
 
-def write_export(text: str, path: PathLike) -> None:
-    """Write a table that is text already, such as LaTeX: the whole file or none of it."""
-    with _exported(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
-
-
-@contextmanager
-def _exported(path: PathLike) -> Iterator[Path]:
-    try:
-        with atomic(path) as scratch:
-            yield scratch
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}") from error
+write_export = write_text  # until its last callers follow
 
 
 def _inert(texts: pl.Series) -> pl.Series:

@@ -38,8 +38,8 @@ def stamp(made_by: Mapping[str, Any]) -> dict[str, str]:
 def read_stamp(path: PathLike) -> dict[str, Any]:
     """A stored file's `format`, `made_by`, `versions` and `commit`. Refuses what this release cannot read."""
     try:
-        metadata = _metadata(Path(path))
-    except (OSError, SafetensorError) as error:
+        metadata = read_metadata(Path(path))
+    except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
     if "langspan" not in metadata:
         raise InputError(f"{path} was not written by langspan.")
@@ -49,13 +49,16 @@ def read_stamp(path: PathLike) -> dict[str, Any]:
     return record
 
 
-def _metadata(path: Path) -> dict[str, str]:
-    if path.suffix != ".parquet":
-        with safe_open(path, "np") as file:
-            return file.metadata() or {}
-    import polars as pl
+def read_metadata(path: Path) -> dict[str, str]:
+    """What describes a file of rows or arrays. One that is not whole is a `ValueError`."""
+    if path.suffix == ".parquet":
+        import polars as pl
 
+        try:
+            return pl.read_parquet_metadata(path)
+        except pl.exceptions.PolarsError as error:
+            raise ValueError(error) from error
     try:
-        return pl.read_parquet_metadata(path)
-    except pl.exceptions.PolarsError as error:
-        raise OSError(error) from error
+        return safe_open(path, "np").metadata() or {}
+    except SafetensorError as error:
+        raise ValueError(error) from error

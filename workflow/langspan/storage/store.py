@@ -6,9 +6,8 @@ import os
 import shutil
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-
 from langspan.storage.files import PathLike, atomic
+from langspan.storage.stamps import read_metadata
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +32,18 @@ def link(source: PathLike, target: PathLike) -> None:
 
 def damaged(path: Path) -> bool:
     """Whether a file is there but is not whole. Of rows and arrays it reads only what describes them."""
-    import polars as pl
-
     try:
         if path.suffix == ".json":
             json.loads(path.read_bytes())
-        elif path.suffix == ".safetensors":
-            safe_open(path, "np")
-        elif path.suffix == ".parquet":
-            pl.read_parquet_metadata(path)
+        elif path.suffix in (".safetensors", ".parquet"):
+            read_metadata(path)
         elif path.suffix in _LAST_BYTES:
             with path.open("rb") as file:
                 file.seek(max(path.stat().st_size - _TAIL, 0))
                 return _LAST_BYTES[path.suffix] not in file.read()
     except FileNotFoundError:
         return False
-    except (ValueError, SafetensorError, pl.exceptions.PolarsError):
+    except ValueError:
         return True
     return False
 

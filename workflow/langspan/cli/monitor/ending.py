@@ -5,11 +5,7 @@ from pathlib import Path
 
 from langspan.cli.monitor.state import PREFIX, Failure, State
 
-REPORT_FOLDERS = {
-    "all": "",
-    "extended": "",
-    **{name: name for name in ("representation", "conditions", "methods")},
-}
+REPORTING = ("all", "extended", "representation", "conditions", "methods")  # the targets with a report
 MOST_CAUSES = 3
 
 
@@ -19,8 +15,9 @@ def findings(state: State, folder: Path) -> list[str]:
         return []
     reports, files = [], []
     for target in state.targets or ["all"]:
-        if target in REPORT_FOLDERS and state.results:
-            reports.append(folder / state.results / REPORT_FOLDERS[target] / "report.html")
+        if target in REPORTING and state.results:
+            own = "" if target in ("all", "extended") else target
+            reports.append(folder / state.results / own / "report.html")
         elif Path(target).name in ("report.html", "findings.txt"):
             reports.append((folder / target).with_name("report.html"))
         elif (folder / target).is_file():
@@ -40,8 +37,8 @@ def faults(state: State, log: Path | None, last_said: str = "") -> list[str]:
         by_cause[failure.cause].append(failure)
     # Where a job has failed, Snakemake's own errors only say so again.
     lines = [] if by_cause else [PREFIX + error for error in list(dict.fromkeys(state.errors))[:MOST_CAUSES]]
-    if lines and not state.total and any(t not in REPORT_FOLDERS and "/" not in t for t in state.targets):
-        lines.append(f"The targets are {', '.join(REPORT_FOLDERS)} and any file of the study.")
+    if lines and not state.total and any(t not in REPORTING and "/" not in t for t in state.targets):
+        lines.append(f"The targets are {', '.join(REPORTING)} and any file of the study.")
     for cause, (first, *others) in list(by_cause.items())[:MOST_CAUSES]:
         if lines or last_said != PREFIX + cause:  # else the job has just said it
             lines.append(PREFIX + cause)

@@ -75,11 +75,8 @@ class State:
         text = event["text"]
         match event["event"]:
             case "workflow_started":
-                self.folder, self.targets, self.partial = (
-                    Path(event["folder"]),
-                    event["targets"],
-                    event["partial"],
-                )
+                self.folder = Path(event["folder"])
+                self.targets, self.partial = event["targets"], event["partial"]
             case "run_info":
                 self.total = event.get("stats", {}).get("total", self.total)
             case "progress":  # under --until, its total counts jobs that will not run
@@ -109,9 +106,8 @@ class State:
         logs = [self.folder / name for name in event["log"] if name]  # the rule's, then the scheduler's
         log = next((path for path in logs if path.is_file() and path.stat().st_size), None)
         cause = cause_of_failure(log, event["rule_msg"], self._output)
-        self.failures[event["jobid"]] = Failure(
-            self.running.pop(event["jobid"], event["rule_name"]), cause, log
-        )
+        job = self.running.pop(event["jobid"], event["rule_name"])
+        self.failures[event["jobid"]] = Failure(job, cause, log)
         self.bars.clear()  # a job that was killed left its bar open; the others redraw theirs
 
     def _say_once(self, message: str) -> None:

@@ -32,7 +32,7 @@ class LogHandler(LogHandlerBase):
         self._events = int(os.environ[EVENTS_VARIABLE])
         self._started = False
         self._held: list[str] = []  # what came before the start, to be printed if there is none
-        atexit.register(lambda: print(*self._held, sep="\n", end="\n" * bool(self._held), file=sys.stderr))
+        atexit.register(sys.stderr.writelines, self._held)
 
     @property
     def writes_to_stream(self) -> bool:
@@ -52,13 +52,11 @@ class LogHandler(LogHandlerBase):
             fields |= _request()
         with suppress(BrokenPipeError):  # `langspan run` was killed, and Snakemake has yet to clean up
             if self._started or "results" in fields:
-                line = json.dumps(
-                    fields | {"event": event, "level": record.levelno, "text": text}, default=str
-                )
+                fields |= {"event": event, "level": record.levelno, "text": text}
                 with open(self._events, "w", encoding="ascii", closefd=False) as pipe:
-                    print(line, file=pipe)
+                    print(json.dumps(fields, default=str), file=pipe)
             elif record.levelno < logging.WARNING:
-                self._held.append(text)
+                self._held.append(f"{text}\n")
             else:
                 print(text, file=sys.stderr)
 
