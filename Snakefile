@@ -27,7 +27,7 @@ else:
     rule methods:
         """Your own methods. The config has none."""
         input:
-            refusing(lambda wildcards: methods.methods_of(study)),
+            refusing(lambda wildcards: study.asked_methods),
 
 
 rule representation:

@@ -10,11 +10,10 @@ from langspan.cli import app
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.config import load_study, read_config
+from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.stages.responses import shard_requests
-from langspan.study.settings import response_settings
-from langspan.study.shards import shards
-from workflow.tiny_study import tiny_config
+from workflow.tiny_study import shards, tiny_config
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +25,7 @@ def nothing_fetched(tmp_path, monkeypatch):
 
 def requests_of(study, shard):
     inputs = PlannedInputs(study, Path("results", study.study))
-    return [asked.request for asked in shard_requests(response_settings(study, shard), inputs)]
+    return [asked.request for asked in shard_requests(shard, inputs)]
 
 
 def test_the_papers_plan_needs_no_files_and_says_what_it_assumed():
@@ -54,7 +53,7 @@ def test_gpu_hours_follow_the_stated_throughput():
 def test_counted_tokens_are_those_of_the_jobs_own_requests(tmp_path):
     study = load_study(read_config(tiny_config(tmp_path, ("qwen2", "glm4"))))
     plan = make_plan(study, Throughput())
-    tokenizer = ChatTokenizer(study.models["qwen2"].path)
+    tokenizer = ChatTokenizer(ModelOptions(study.models["qwen2"].path))
     for job, shard in zip([job for job in plan.jobs if job.generations], shards(study), strict=True):
         lengths = [len(tokenizer.encode(request.prompt)) for request in requests_of(study, shard)]
         assert (job.generations, job.prompt_tokens, job.counted) == (len(lengths), sum(lengths), True)
@@ -67,7 +66,7 @@ def test_exactly_the_prompts_that_a_job_would_refuse_are_named(tmp_path):
     config = tiny_config(tmp_path, conditions={"examples": 0})
     study = load_study(read_config(config))
     model = tmp_path / "models" / "qwen2"
-    tokenizer = ChatTokenizer(model)
+    tokenizer = ChatTokenizer(ModelOptions(model))
     lengths = {r.label: len(tokenizer.encode(r.prompt)) for r in requests_of(study, shards(study)[0])}
     *_, second, longest = sorted(lengths, key=lengths.get)
     assert lengths[second] < lengths[longest]

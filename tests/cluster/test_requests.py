@@ -16,8 +16,7 @@ from langspan.cluster.slurm import SITE_VARIABLE, Site, load_site, request
 from langspan.config import load_study
 from langspan.errors import InputError
 from langspan.project import ROOT
-from langspan.study.shards import shards
-from workflow.tiny_study import snakemake, tiny_config
+from workflow.tiny_study import shards, snakemake, tiny_config
 
 MODEL = Cost(mem_mb=20_000, gpu=True, decode_tokens=650 * 60 * 50)
 LARGE = {"path": "Qwen/Qwen2.5-32B-Instruct", "gpus": 2}

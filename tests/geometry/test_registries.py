@@ -6,7 +6,6 @@ from langspan.config import load_study
 from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimator, estimators
 from langspan.stages.edits import layer_edits
-from langspan.study.shards import cells
 from manual import code_blocks
 
 MINE = {"study": "mine", "models": {"m": {"path": "org/model"}}}
@@ -33,8 +32,8 @@ def test_an_unknown_name_is_an_error_everywhere(layer):
 def test_the_docs_estimator_and_operator_can_be_picked_and_leave_the_papers_grid_alone(layer):
     for block in code_blocks("contributing", "python")[-2:]:
         exec(block, {})
-    assert len(cells(load_study(MINE))) == 37
-    picked = cells(load_study(MINE | {"grid": {"cells": ["median_svd-reflection-r2-d1.0"]}}))
+    assert len(load_study(MINE).cells()) == 37
+    picked = load_study(MINE | {"grid": {"cells": ["median_svd-reflection-r2-d1.0"]}}).cells()
     assert [cell.name for cell in picked] == ["median_svd-reflection-r2-d1"]
     (edit,) = layer_edits(layer, picked, 0.1).values()
     np.testing.assert_allclose(edit(edit(layer)), layer, atol=1e-8)  # a reflection undoes itself
@@ -48,7 +47,7 @@ def test_an_estimator_that_gives_no_orthonormal_basis_is_caught(layer):
 
 
 def test_the_random_control_follows_its_seed(layer):
-    cell = cells(load_study(MINE | {"grid": {"cells": ["random-projection-r2-d1"]}}))
+    cell = load_study(MINE | {"grid": {"cells": ["random-projection-r2-d1"]}}).cells()
     np.testing.assert_array_equal(
         layer_edits(layer, cell, 0.1, seed=7)["random-projection-r2"].a,
         fit_subspace(layer, "random", 2, seed=7),

@@ -9,10 +9,8 @@ from langspan.stages.activations import dump_folder, dump_place, dump_prompts
 from langspan.stages.inputs import Inputs
 from langspan.stages.responses import response_folder, shard_requests
 from langspan.storage.digests import digest
-from langspan.study.methods import job_settings, method_shards
-from langspan.study.settings import dump_settings, edits_settings, schedule_settings
-from langspan.study.shards import shards
-from workflow.tiny_study import OUT, unpack_release
+from langspan.study.experiment import grid
+from workflow.tiny_study import OUT, shards, unpack_release
 
 RUN = {"max_new_tokens": 6, "temperature": 0.6, "top_k": 5, "conditions": ["instruction"], "seeds": [3]}
 TINY = {"path": "./model", "thinking": True, "dtype": "bfloat16", "reasoning_marks": ["<a>", "</a>"]}
@@ -53,9 +51,7 @@ def folder(tmp_path_factory):
 def test_responses_and_dumps_have_the_keys_of_the_release(folder, monkeypatch, name):
     monkeypatch.chdir(folder)
     study, inputs = load_study(_merged(read_config("study.yaml"), CHANGES[name])), Inputs(OUT)
-    jobs = [
-        job_settings(study, s) for s in (*shards(study), *(method_shards(study) if study.methods else ()))
-    ]
+    jobs = shards(study)
     responses = [
         [
             response_folder(job, inputs).removeprefix("responses/"),
@@ -63,7 +59,7 @@ def test_responses_and_dumps_have_the_keys_of_the_release(folder, monkeypatch, n
         ]
         for job in jobs
     ]
-    dumps = [dump_settings(study, m, role, study.languages) for m in study.models for role in ("fit", "eval")]
+    dumps = [study.dump_settings(m, role, study.languages) for m in study.models for role in ("fit", "eval")]
     places = [
         dump_place(dump_folder(dump, inputs), texts)["file"]
         for dump in dumps
@@ -75,5 +71,5 @@ def test_responses_and_dumps_have_the_keys_of_the_release(folder, monkeypatch, n
 def test_edits_and_schedules_keep_the_keys_with_which_they_first_entered_the_store(folder, monkeypatch):
     monkeypatch.chdir(folder)
     study, energies = load_study(read_config("study.yaml")), [f"{OUT}/edits/grid/0.parquet"]
-    assert keys.edits_key(edits_settings(study, "grid", 0), Inputs(OUT)) == "2354244a07b0ebefd46e411a4b5246e4"
-    assert keys.schedule_key(schedule_settings(study, "grid"), energies) == "f4acc3d10c1f0d3863b04f3699b86bf7"
+    assert keys.edits_key(grid(study).edits[0], Inputs(OUT)) == "2354244a07b0ebefd46e411a4b5246e4"
+    assert keys.schedule_key(grid(study).schedule, energies) == "f4acc3d10c1f0d3863b04f3699b86bf7"

@@ -12,9 +12,7 @@ from langspan.config import load_study, read_config
 from langspan.config.files import _merged
 from langspan.data.generation import Response
 from langspan.stages.responses import respond, shard_requests
-from langspan.study.settings import response_settings
-from langspan.study.shards import shards
-from workflow.tiny_study import unpack_release
+from workflow.tiny_study import shards, unpack_release
 
 EDIT = Edit(*np.random.default_rng(0).standard_normal((2, 32, 2)), np.ones(32))
 
@@ -45,7 +43,7 @@ def folder(tmp_path, monkeypatch):
 
 def jobs(family, changes):
     study = load_study(_merged(read_config("study.yaml"), changes))
-    own = [response_settings(study, shard) for shard in shards(study) if shard.family == family]
+    own = [shard for shard in shards(study) if shard.family == family]
     return own, PlannedInputs(study, Path("results/new"))
 
 

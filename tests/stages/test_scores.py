@@ -5,10 +5,10 @@ import json
 import polars as pl
 
 from langspan.config import load_study
+from langspan.methods.experiment import methods
 from langspan.scoring import RULES
 from langspan.stages.scores import how_to_read, scored
 from langspan.storage import read_rows, write_rows
-from langspan.study.methods import job_settings, method_shards
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import snakemake
 
@@ -30,11 +30,11 @@ CORPUS = pl.DataFrame(
 def scores(folder, task, gold, responses, reader=None):
     """`responses` has each condition's text, and whether it was cut off."""
     shards = {}
-    for shard in method_shards(STUDY):
+    for shard in methods(STUDY).shards:
         rows = [("0", "de", name, gold, *responses[name]) for name in shard.arms]
         schema = ["id", "language", "condition", "gold", "response", "truncated"]
         write_rows(pl.DataFrame(rows, schema, orient="row"), path := folder / f"{shard.name}.parquet", {})
-        shards[path] = how_to_read(job_settings(STUDY, shard))
+        shards[path] = how_to_read(shard)
     rows = scored(shards, CORPUS, "robust", task=task, languages=LANGUAGES, reader=reader)
     return {row["condition"]: row for row in rows.to_dicts()}
 

@@ -12,9 +12,8 @@ from langspan.stages.inputs import Inputs
 from langspan.stages.models import keep_record
 from langspan.stages.responses import response_folder
 from langspan.stages.servers import confirm_serving, current_chat_record, note_serving
+from langspan.study.experiment import conditions
 from langspan.study.server import ServerSettings
-from langspan.study.settings import response_settings
-from langspan.study.shards import shards
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import OUT, unpack_release
 
@@ -27,7 +26,7 @@ def test_the_key_follows_what_the_server_lists(tmp_path, monkeypatch, caplog, st
     with chat_server() as api:
         runs = {"r": {"server": {"url": api.url, "model": "its-name"}}}
         study = load_study(read_config("study.yaml") | {"conditions": {"runs": runs}})
-        settings, server = response_settings(study, shards(study)[-1]), study.conditions.runs["r"].server
+        settings, server = conditions(study).shards[-1], study.conditions.runs["r"].server
         released = response_folder(settings, inputs)  # as a release that never asked the server had it
         if stored_before:
             (inputs.results / "store" / released).mkdir()

@@ -10,32 +10,34 @@ from langspan import InputError
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.config import load_study
 from langspan.data.generation import Prefix, Response, Script
+from langspan.methods.experiment import methods
+from langspan.methods.scanning import scans
 from langspan.project import ROOT
 from langspan.stages.responses import shard_requests
-from langspan.study.arms import KINDS, built_in
+from langspan.statistics.halving import Split
+from langspan.study.arms import KINDS
+from langspan.study.arms.arm import built_in, cautions, descriptions
 from langspan.study.arms.kind import Kind
 from langspan.study.arms.system import System
 from langspan.study.arms.translate import translation_steps
-from langspan.study.methods import cautions, descriptions, job_settings, method_shards, problem_split
-from langspan.study.scans import scan_settings
 from langspan.study.settings import ArmSettings, Dosed, Fit, Fitted, Loaded, Translation, Vector
 
 LOCAL = {"path": "org/model"}
 CHAT = {"server": {"kind": "chat", "url": "http://localhost:1/v1", "model": "m"}}  # never asked
 
 
-def study_of(model=LOCAL, study=None, **methods):
-    return load_study({"study": "s", "models": {"m": model}, "methods": methods} | (study or {}))
+def study_of(model=LOCAL, study=None, **block):
+    return load_study({"study": "s", "models": {"m": model}, "methods": block} | (study or {}))
 
 
 def told(arm, language="ru", **options):
     study = study_of(arms={"a": arm}, languages=[language], **options)
-    return job_settings(study, list(method_shards(study))[-1]).arms["a"]
+    return methods(study).shards[-1].arms["a"]
 
 
 def test_every_kind_is_one_module_and_the_manual_names_its_key_and_its_baselines():
     modules = {file.stem for file in (ROOT / "workflow/langspan/study/arms").glob("*.py")}
-    assert {kind.__module__.rpartition(".")[2] for kind in KINDS} == modules - {"__init__", "kind"}
+    assert {kind.__module__.rpartition(".")[2] for kind in KINDS} == modules - {"__init__", "arm", "kind"}
     page = (ROOT / "docs" / "arms.md").read_text(encoding="utf-8")
     names = [*(kind.KEY for kind in KINDS), *(name for name, *_ in built_in(study_of(baselines="all")))]
     assert [name for name in names if f"`{name}" not in page] == []
@@ -97,7 +99,7 @@ def test_translation_replaces_the_problem_and_the_reply_and_counts_every_step():
 
 def test_neurons_have_jobs_of_their_own_on_the_plain_engine_and_say_so():
     study = study_of(study={"compute": {"engine": "vllm"}}, baselines=["neurons", "prefix"], languages=["ru"])
-    jobs = [(shard.arms, shard.engine) for shard in method_shards(study)]
+    jobs = [(list(shard.arms), shard.engine) for shard in methods(study).shards]
     assert jobs == [(["baseline", "prefix"], None), (["neurons"], "plain")]
     assert cautions(study) == [
         "The arm neurons runs on the plain, slower engine, the only one that can set neurons."
@@ -107,8 +109,8 @@ def test_neurons_have_jobs_of_their_own_on_the_plain_engine_and_say_so():
 def test_a_scan_is_told_of_no_held_out_problem():
     study = study_of(baselines=["vector"], condition="switch-en", languages=["de", "ru"])
     assert [(arm.against, arm.strengths) for arm in study.methods.arms.values()] == [("en", [0.5, 1, 2])] * 2
-    problems = [list(settings.problems) for settings in scan_settings(study, "vector_probe")]
-    assert problems == [problem_split(study).choosing] * 2
+    problems = [list(settings.problems) for settings in scans(study, methods(study))["vector_probe"].shards]
+    assert problems == [Split(**study.sides).choosing] * 2
 
 
 def test_all_baselines_stand_beside_ones_own_and_a_chat_api_is_told_which_it_lacks():
@@ -159,15 +161,33 @@ def test_a_field_that_a_job_would_not_be_told_is_an_error(monkeypatch):
     monkeypatch.setattr(System, "settings", lambda *_: {"suffix": "Be brief."})
     with pytest.raises(ValidationError, match="suffix"):
         told({"system": "Hi."})
-    monkeypatch.setattr(System, "settings", Kind.settings)
+    monkeypatch.setattr(System, "settings", lambda *_: {})
     with pytest.raises(NotImplementedError):
         told({"system": "Hi."})
+
+
+def test_a_kind_that_rewrites_requests_has_keys_of_its_own_and_one_that_does_not_is_an_error(monkeypatch):
+    def asked(text):
+        study = study_of(study={"preset": "demo"}, arms={"a": {"system": text}}, languages=["ru"])
+        inputs = PlannedInputs(study, Path("none"))
+        inputs.record = lambda name: {"revision": name}
+        return shard_requests(methods(study).shards[0].but(problems=(0,)), inputs)
+
+    monkeypatch.setattr(System, "settings", Kind.settings)
+    with pytest.raises(NotImplementedError):
+        asked("Hi.")
+    monkeypatch.setattr(System, "rewrite", lambda self, request: replace(request, system=self.system))
+    both = [*asked("Hi."), *asked("Ho.")]
+    assert [item.request.system for item in both] == [None, "Hi.", None, "Ho."]
+    assert len({item.key for item in both}) == 3
 
 
 def variations(value):
     """Each field's path, and a copy of the value in which only that field differs."""
     fields = dict(value) if isinstance(value, BaseModel) else vars(value)
     for name, own in fields.items():
+        if name == "rewrites":
+            continue  # the test of a new kind varies it
         nested = isinstance(own, BaseModel) or is_dataclass(own)
         for path, other in variations(own) if nested else [("", another(own))]:
             copy = value.model_copy(update={name: other}) if isinstance(value, BaseModel) else None
@@ -180,7 +200,9 @@ def another(value):
         return not value
     if isinstance(value, dict):
         return {key: another(item) for key, item in value.items()}
-    return value[:-1] if isinstance(value, tuple) else {"cue-en": "switch-en"}.get(value, value * 2)
+    if isinstance(value, tuple):
+        return (value[-1], *value[1:])
+    return {"cue-en": "switch-en", "all": "decode", "response": "reasoning"}.get(value, value * 2)
 
 
 CELL = Fitted(subspace="random", operator="projection", rank=2, seed=1)
@@ -196,7 +218,7 @@ CELL = Fitted(subspace="random", operator="projection", rank=2, seed=1)
 )
 def test_every_field_of_an_arm_changes_the_key_of_its_responses(edits):
     study = study_of(study={"preset": "demo"}, arms={"a": {"condition": "cue-en"}}, languages=["ru"])
-    job, inputs = job_settings(study, next(method_shards(study))), PlannedInputs(study, Path("none"))
+    job, inputs = methods(study).shards[0], PlannedInputs(study, Path("none"))
     inputs.record = lambda name: {"revision": name}
     arm = ArmSettings(
         edits=edits,
@@ -217,4 +239,4 @@ def test_every_field_of_an_arm_changes_the_key_of_its_responses(edits):
         return shard_requests(job.model_copy(update={"arms": {"a": own}, "problems": (0,)}), inputs)[0].key
 
     alike = {path for path, other in variations(arm) if key(other) == key(arm)}
-    assert alike == {"cell", "file"}  # they say where the edits lie, and `edits` says what those are
+    assert alike == {"cell", "file", "translate.steps"}  # they say where the edits lie, or size the job

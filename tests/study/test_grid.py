@@ -10,7 +10,7 @@ from langspan.stages.capture import designated_layers, minima
 from langspan.stages.edits import ENERGIES
 from langspan.study.cells import Cell, band_blocks, control_cells
 from langspan.study.doses import calibrate, match_energy, search_schedule
-from langspan.study.shards import cells, shards
+from workflow.tiny_study import shards
 
 PAPER = load_study({"preset": "paper"})
 
@@ -27,7 +27,7 @@ def energies(by_edit):
 
 
 def test_the_papers_37_cells():
-    assert list(Counter((cell.subspace, cell.operator) for cell in cells(PAPER)).values()) == [
+    assert list(Counter((cell.subspace, cell.operator) for cell in PAPER.cells()).values()) == [
         6,
         6,
         4,
@@ -35,7 +35,7 @@ def test_the_papers_37_cells():
         7,
         7,
     ]
-    assert len({cell.name for cell in cells(PAPER)}) == 37
+    assert len({cell.name for cell in PAPER.cells()}) == 37
 
 
 def test_the_papers_generations_are_each_in_one_job():
@@ -45,7 +45,7 @@ def test_the_papers_generations_are_each_in_one_job():
         for arm in s.arms
         for condition in s.conditions
         for language in s.languages
-        for problem in range(s.start, s.stop)
+        for problem in s.problems
     )
     assert set(asked.values()) == {1}
     families = Counter(key[0] for key in asked)
@@ -79,7 +79,7 @@ def test_a_strength_out_of_range_is_held_and_flagged():
 
 
 def test_controls_match_their_cells_energy_or_say_that_they_cannot():
-    matches = control_cells(cells(PAPER), 10)
+    matches = control_cells(PAPER.cells(), 10)
     by_subspace = {"mean_svd": 0.4, "activation_pca": 0.1, "random": 0.001}
     measured = energies(
         {f"{s}-projection-r{r}": {"de": e * r} for s, e in by_subspace.items() for r in (1, 10)}

@@ -5,10 +5,9 @@ from langspan import InputError, save_edits, shift
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.config import load_study
+from langspan.methods.experiment import methods, vector_languages
 from langspan.stages.checks import check_study
-from langspan.study.methods import candidates, job_settings, method_shards, rounds, vector_languages
-from langspan.study.shards import shards
-from workflow.tiny_study import unpack_release
+from workflow.tiny_study import shards, unpack_release
 
 MINE = {"study": "mine", "models": {"base": {"path": "org/model"}, "other": {"path": "org/other"}}}
 VECTOR = {"vector": "mean_difference", "blocks": [2]}
@@ -27,17 +26,17 @@ def test_arms_become_candidates_and_each_model_its_own_jobs():
     }
     study = study_of(arms, languages=["de"], problems=10)
     names = ["tuned", "toward@0.5", "toward@2", "told", "paper:diffpca-wiener-r4-d1"]
-    assert [candidate.name for candidate in candidates(study)] == names
-    base, other = method_shards(study)
-    assert (base.arms, other.arms, base.generations) == (["baseline", *names[1:]], ["tuned"], 50)
-    assert job_settings(study, base).arms["told"].system == "Answer in German {as JSON}."
+    assert [candidate.name for candidate in methods(study).trials] == names
+    base, other = methods(study).shards
+    assert (list(base.arms), list(other.arms), base.generations) == (["baseline", *names[1:]], ["tuned"], 50)
+    assert base.arms["told"].system == "Answer in German {as JSON}."
 
 
 def test_halving_over_the_papers_cells_costs_at_most_a_quarter_of_the_grid_and_holds_problems_out():
     study = study_of({"paper": {"cells": "all"}}, search="halving")
     full = sum(shard.generations for shard in shards(study) if shard.family == "grid")
-    assert full == 104_500 and sum(shard.generations for shard in method_shards(study)) <= full / 4
-    *choosing, last = rounds(study)
+    assert full == 104_500 and sum(shard.generations for shard in methods(study).shards) <= full / 4
+    *choosing, last = methods(study).rounds
     assert sorted(problem for step in [*choosing, last] for problem in step.problems) == list(range(250))
     assert (last.arms, len(last.problems)) == (1, 125)
     assert all(set(step.chosen_on).isdisjoint(last.problems) for step in [*choosing, last])
@@ -51,12 +50,13 @@ def test_the_objective_is_one_of_the_metrics():
 
 
 def test_only_a_vector_needs_dumps_and_only_of_the_languages_that_it_is_fitted_on():
-    assert vector_languages(study_of({"a": {"system": "Hi."}})) == []
-    assert vector_languages(study_of({"a": VECTOR | {"against": "English"}}, languages=["th"])) == [
-        "en",
-        "th",
-    ]
-    assert len(vector_languages(study_of({"a": VECTOR}, languages=["th"]))) == 11
+    def dumped(arm):
+        study = study_of({"a": arm}, languages=["th"])
+        return vector_languages(study, methods(study))
+
+    assert dumped({"system": "Hi."}) == []
+    assert dumped(VECTOR | {"against": "English"}) == ["en", "th"]
+    assert len(dumped(VECTOR)) == 11
 
 
 @pytest.mark.parametrize(

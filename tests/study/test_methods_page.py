@@ -3,13 +3,13 @@
 import yaml
 
 from langspan.config import load_study
+from langspan.methods.experiment import methods
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
-from langspan.stages.methods.checks import arm_extents
 from langspan.statistics.choice import confirmation, winner
 from langspan.statistics.finding import confirmation_sentence
 from langspan.storage import read_rows
-from langspan.study.methods import candidates
+from langspan.study.arms.arm import arm_extents
 from manual import code_blocks
 from tiny import save_tiny_model
 
@@ -24,7 +24,7 @@ def test_the_pages_script_saves_the_vectors_that_its_config_names(tmp_path, monk
     exec(script, {})
     study = load_study(yaml.safe_load(config))
     assert [extent[1:] for extent in arm_extents(study, "granite")] == [(20, 64), (20, 64)]
-    assert {candidate.name for candidate in candidates(study)} == {"mine", "instruction_native"}
+    assert {candidate.name for candidate in methods(study).trials} == {"mine", "instruction_native"}
 
 
 def test_the_pages_verdict_is_that_of_the_responses_that_ship():

@@ -18,15 +18,14 @@ from langspan.bookkeeping.upkeep import secure
 from langspan.cli import app
 from langspan.config import load_study, read_config
 from langspan.corpora import load_corpus
+from langspan.methods.experiment import methods
 from langspan.methods.history import read_history
 from langspan.stages.methods.choice import outcome
 from langspan.stages.methods.looks import arm_names, note_shown, with_history
 from langspan.statistics import confirmation_sentence, split_problems
+from langspan.statistics.halving import Split
 from langspan.storage import write_text
-from langspan.study.methods import first_round_settings, problem_split
-from langspan.study.settings import response_settings
-from langspan.study.shards import shards
-from workflow.tiny_study import unpack_release
+from workflow.tiny_study import shards, unpack_release
 
 MODELS = {"m": {"path": "org/model", "shape": {"layers": 4, "width": 8, "parameters": 1000}}}
 IDS = {"numbers": str, "names": "q{}".format, "none": None}
@@ -67,7 +66,7 @@ def config(
 
 
 def held_out(numbers, **settings):
-    return {numbers[n] for n in problem_split(load_study(config(numbers, **settings))).held_out}
+    return {numbers[n] for n in Split(**load_study(config(numbers, **settings)).sides).held_out}
 
 
 def verdict(numbers, winner="a", **settings):
@@ -79,11 +78,11 @@ def verdict(numbers, winner="a", **settings):
         pl.DataFrame({"condition": ["baseline", "a", "b"]}), how="cross"
     )
     scores = scores.with_columns(correct=right, faithful=True, joint=right, truncated=False)
-    parts, methods = asdict(problem_split(study)), study.methods
+    parts, block = asdict(Split(**study.sides)), study.methods
     found = outcome(scores, corpus, parts, [[name, name, None] for name in "ab"])
-    jobs = [job.model_dump() for job in first_round_settings(study)]
+    jobs = [job.model_dump() for job in methods(study).groups]
     write_text('{"path": "org/model", "revision": "r", "local": false}', study.results / "models" / "m.json")
-    row = with_history(found, corpus, study.results, parts, methods.held_out, methods.seed, jobs).confirmation
+    row = with_history(found, corpus, study.results, parts, block.held_out, block.seed, jobs).confirmation
     return confirmation_sentence(row), row["seen"].item()
 
 
@@ -98,7 +97,7 @@ def test_a_side_goes_by_the_id_and_not_by_the_row(ids, moved):
 @pytest.mark.parametrize(("share", "seed"), [(0.5, 0), (0.3, 2), (0.8, 1)])
 def test_ids_that_are_the_rows_numbers_are_split_as_in_release_2db2b66(share, seed):
     study = load_study(config(range(50), held_out=share, seed=seed))
-    assert problem_split(study) == split_problems(range(50), share, seed)
+    assert Split(**study.sides) == split_problems(range(50), share, seed)
 
 
 @pytest.mark.parametrize("ids", IDS)
@@ -122,9 +121,9 @@ def test_a_corpus_of_one_passage_cannot_be_split():
 @pytest.mark.parametrize("ids", IDS)
 def test_a_study_keeps_its_sides_whatever_is_edited(ids):
     first = held_out(range(40), ids=IDS[ids])
-    before = problem_split(load_study(config(range(40), ids=IDS[ids])))
+    before = Split(**load_study(config(range(40), ids=IDS[ids])).sides)
     verdict(range(40), ids=IDS[ids])
-    assert problem_split(load_study(config(range(40), ids=IDS[ids], seed=9, held_out=0.2))) == before
+    assert Split(**load_study(config(range(40), ids=IDS[ids], seed=9, held_out=0.2)).sides) == before
     assert held_out(range(1, 40), ids=IDS[ids]) == first - {0}
     assert held_out(range(40), ids=IDS[ids], words="Please add 1 to {}.", seed=9) == first
     grown = held_out([*range(40, 80), *range(40)], ids=IDS[ids])
@@ -195,7 +194,7 @@ def show_conditions(numbers):
     study = load_study(config(numbers))
     inputs = PlannedInputs(study, study.results)
     inputs.record = lambda _: {"revision": "r"}
-    note_shown([response_settings(study, shard) for shard in shards(study) if shard.run], inputs)
+    note_shown([shard for shard in shards(study) if shard.run], inputs)
 
 
 @pytest.mark.parametrize(
@@ -208,9 +207,9 @@ def show_conditions(numbers):
     ],
 )
 def test_an_arm_that_the_conditions_have_shown_gets_no_fresh_test(settings, seen):
-    sides = problem_split(load_study(config(range(40))))
+    sides = Split(**load_study(config(range(40))).sides)
     show_conditions(range(40))
-    assert problem_split(load_study(config(range(40)))) == sides
+    assert Split(**load_study(config(range(40))).sides) == sides
     sentence, found = verdict(range(40), **settings)
     assert found == seen and sentence.startswith("Not a fresh test" if seen else "Confirmed")
 
@@ -228,8 +227,8 @@ def test_a_cell_is_the_same_arm_in_the_grid_and_in_methods():
     cell = "mean_svd-projection-r1-d1"
     study = load_study({"preset": "demo", "methods": {"arms": {"a": {"cells": [cell]}}}})
     inputs = SimpleNamespace(record=lambda _: {"revision": "r"})
-    in_grid = dict(arm_names(response_settings(study, shards(study)[0]), inputs))
-    assert dict(arm_names(first_round_settings(study)[0], inputs))[f"a:{cell}"] == in_grid[cell]
+    in_grid = dict(arm_names(shards(study)[0], inputs))
+    assert dict(arm_names(methods(study).groups[0], inputs))[f"a:{cell}"] == in_grid[cell]
     assert len(set(in_grid.values())) == len(in_grid)
 
 
@@ -251,10 +250,10 @@ def test_a_study_of_release_2db2b66_keeps_its_sides(reported, seed):
         lines = file.read_text("utf-8").splitlines()
         file.write_text("\n".join([*lines[:6][::-1], *lines[6:]]), "utf-8")
     expected = sorted(5 - n for n in split_problems(range(6), 0.5, seed).held_out)
-    assert problem_split(load_study(study)).held_out == expected and read_history(results) is None
+    assert Split(**load_study(study).sides).held_out == expected and read_history(results) is None
     secure(results)
     (results / "methods/confirmation.csv").unlink()
-    assert problem_split(load_study(study)).held_out == expected
+    assert Split(**load_study(study).sides).held_out == expected
 
 
 @pytest.mark.parametrize("words", ["Add  {} and 1.", "ADD {} and 1.\nAnswer:"])

@@ -19,30 +19,23 @@ from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import make_plan
 from langspan.config import load_study
 from langspan.data.prompts import Prompts
+from langspan.methods.experiment import methods, neuron_fit
+from langspan.methods.scanning import at_places, run_scan, scans
 from langspan.scoring.reasoning import split
 from langspan.stages.activations import write_dumps
 from langspan.stages.arms import arm_edits, still_answering
 from langspan.stages.inputs import Inputs
 from langspan.stages.keys import arm_key, neurons_key
-from langspan.stages.methods.scan import run_scan
 from langspan.stages.neurons import write_statistics
 from langspan.stages.responses import write_responses
 from langspan.stages.work import Work
+from langspan.statistics.halving import Split
 from langspan.storage import read_rows, write_rows, write_text
 from langspan.storage.digests import digest
 from langspan.storage.provenance import running_now
 from langspan.storage.responses import ResponseStore
-from langspan.study.arms.neurons import neuron_fit
+from langspan.study.arms.arm import descriptions
 from langspan.study.arms.translate import REQUEST
-from langspan.study.methods import (
-    descriptions,
-    first_round_settings,
-    job_settings,
-    method_shards,
-    problem_split,
-)
-from langspan.study.scans import at_places, scan_settings, scanned_arms
-from langspan.study.settings import dump_settings
 from tiny import save_tiny_model
 from workflow.tiny_study import Study, offline
 
@@ -77,17 +70,17 @@ def run_model_stages(study, results):
     for name in ("fit", "eval", "examples"):
         write_rows(planned.rows(name), results / "corpora" / f"{name}.parquet", made)
     dumps = [results / f"{code}.safetensors" for code in study.languages]
-    write_dumps(dump_settings(study, "tiny", "fit", study.languages), dumps, work, made)
-    count = partial(write_statistics, fit := neuron_fit(study), inputs, compute={}, made_by=made)
+    write_dumps(study.dump_settings("tiny", "fit", study.languages), dumps, work, made)
+    count = partial(write_statistics, fit := neuron_fit(methods(study)), inputs, compute={}, made_by=made)
     work.look_up("edits", neurons_key(fit, inputs), [results / "methods" / "neurons.safetensors"], count)
     scoring = {"rule": "robust", "task": "number", "languages": {}}
     search = {"strengths": [0.5, 1, 2], "objective": "joint", "scoring": scoring}
-    for name in scanned_arms(study):
-        table = run_scan(scan_settings(study, name), work, str(results), ran, **search)
+    for name in scans(study, methods(study)):
+        table = run_scan(scans(study, methods(study))[name].shards, work, str(results), ran, **search)
         write_rows(table, results / "methods" / "scans" / f"{name}.parquet", made)
-    for shard in method_shards(study):
-        settings = still_answering(job_settings(study, shard), inputs)
-        edits = arm_edits(settings, inputs, "methods", dumps=str(results))
+    for shard in methods(study).shards:
+        settings = still_answering(shard, inputs)
+        edits = arm_edits(settings, inputs, dumps=str(results))
         write_responses(settings, inputs, edits, results / f"{shard.name}.parquet", work, made)
 
 
@@ -156,10 +149,10 @@ def test_each_arm_answers_as_its_steps_do_in_the_library(study):
 
 
 def test_a_scan_is_cheap_and_answers_no_held_out_problem(study):
-    inputs, done, sides = Inputs(study.results), Done(study), problem_split(study)
+    inputs, done, sides = Inputs(study.results), Done(study), Split(**study.sides)
     scan = read_rows(study.results / "methods" / "scans" / "vector_probe.parquet")
     assert 5 * scan["problems"].sum() < 4 * 3 * len(sides.choosing) and scan["chosen"].sum() == 1
-    (settings,) = scan_settings(study, "vector_probe")
+    (settings,) = scans(study, methods(study))["vector_probe"].shards
     (store,) = map(ResponseStore, (inputs.results / "store" / "responses").iterdir())
     for block, strength, problems in (
         scan.filter(~pl.col("chosen")).select("block", "strength", "problems").rows()
@@ -185,7 +178,7 @@ def test_the_report_says_what_each_arm_does_and_costs(study):
 
 def test_any_arm_can_be_set_against_another_on_the_held_out_problems_alone(study):
     file, ids = study.results / "methods" / "held_out.parquet", Inputs(study.results).rows("eval")["id"]
-    held_out = set(ids.unique(maintain_order=True).gather(problem_split(study).held_out))
+    held_out = set(ids.unique(maintain_order=True).gather(Split(**study.sides).held_out))
     assert set(read_rows(file)["id"]) == held_out and len(read_rows(file)) == 10 * len(held_out)
     said = offline(".", "-m", "langspan", "compare", file, "--baseline", "instruction_native").stdout
     assert f"Against instruction_native: {len(held_out)} problems" in said
@@ -194,7 +187,7 @@ def test_any_arm_can_be_set_against_another_on_the_held_out_problems_alone(study
 
 
 def test_the_plan_then_finds_everything_done(study):
-    assert all(all(Done(study).generated(job_settings(study, shard))) for shard in method_shards(study))
+    assert all(all(Done(study).generated(shard)) for shard in methods(study).shards)
     jobs = [job for job in make_plan(study, Throughput()).jobs if job.target == "methods"]
     assert {"neurons", "scan vector_probe"} < {job.stage for job in jobs} and {job.done for job in jobs} == {
         1
@@ -205,7 +198,7 @@ def test_the_built_in_arms_keep_the_keys_with_which_they_first_entered_the_store
     inputs = SimpleNamespace(
         record=lambda _: {"revision": "r"}, question_digests=lambda _: {"en": "a", "zh": "b"}
     )
-    arms = {name: arm for s in first_round_settings(study) for name, arm in s.arms.items()}
+    arms = {name: arm for s in methods(study).groups for name, arm in s.arms.items()}
     assert (
         digest({name: arm_key(arm, "zh", None, inputs) for name, arm in arms.items()})
         == "b0623ec143d0db0b6acdb8384ca2c31d"

@@ -11,13 +11,13 @@ from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import describe, make_plan
 from langspan.config import load_study
 from langspan.errors import InputError
+from langspan.methods.experiment import methods
 from langspan.models.opening import open_backend
 from langspan.models.servers.chat import chat_record
 from langspan.stages.checks import check_study
 from langspan.stages.responses import respond, response_folder, response_place
 from langspan.storage import write_rows
 from langspan.storage.responses import ResponseStore
-from langspan.study.methods import job_settings, method_shards
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import jobs_in, snakemake
 
@@ -84,7 +84,7 @@ def test_a_chat_api_translates_its_own_response_and_every_step_is_counted(tmp_pa
         server, inputs = study.models["remote"].server, PlannedInputs(study, study.results)
         record = chat_record(server)
         inputs.record = lambda _: record
-        settings = job_settings(study, next(method_shards(study)))
+        settings = methods(study).shards[0]
         rows, _ = respond(
             settings, inputs, {}, lambda: open_backend(record, thinking=None, server=server), ran={}
         )
@@ -105,7 +105,7 @@ def job(tmp_path, monkeypatch):
         methods = {"languages": ["de"], "examples": 0, "arms": {"back": {"translate": "response"}}}
         study = load_study(config_for(api.url) | {"methods": methods})
         server, inputs = study.models["remote"].server, PlannedInputs(study, study.results)
-        record, settings = chat_record(server), job_settings(study, next(method_shards(study)))
+        record, settings = chat_record(server), methods(study).shards[0]
         inputs.record = lambda _: record
 
         def run():

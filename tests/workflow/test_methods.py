@@ -13,12 +13,12 @@ from transformers import AutoModelForCausalLM
 
 import langspan
 from langspan.config import load_study
+from langspan.methods.experiment import methods
+from langspan.methods.export import export_winner
 from langspan.methods.history import read_history
 from langspan.stages.inputs import Inputs
 from langspan.stages.methods.choice import outcome
-from langspan.stages.methods.export import export_winner
 from langspan.storage import read_rows, read_stamp
-from langspan.study.methods import first_round_settings
 from tiny import save_tiny_model
 from workflow.tiny_study import jobs_in, offline, snakemake
 
@@ -127,7 +127,7 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
 ):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy"))
     named_in = Path("results/mine/methods/best/winner.txt")
-    inputs, shards = Inputs("results/mine"), first_round_settings(load_study(CONFIG))
+    inputs, shards = Inputs("results/mine"), methods(load_study(CONFIG)).groups
     scores = read_rows("results/mine/scores/methods/robust.parquet")
     parts = {"choosing": range(6), "held_out": range(6, 12)}
 

@@ -15,11 +15,9 @@ from langspan.methods.history import parse_history, read_history
 from langspan.stages import keys
 from langspan.storage import read_rows
 from langspan.storage.store import FOLDERS
-from langspan.study.methods import job_settings, method_shards
-from langspan.study.settings import dump_settings, edits_settings
-from langspan.study.shards import shards
+from langspan.study.experiment import grid
 from models.server.mock_chat import chat_server
-from workflow.tiny_study import OUT, Study, unpack_release
+from workflow.tiny_study import OUT, Study, shards, unpack_release
 
 TABLES = ["table1", "table6", "grid", "calibration", "controls", "search"]
 
@@ -27,10 +25,10 @@ TABLES = ["table1", "table6", "grid", "calibration", "controls", "search"]
 def undone(config="study.yaml"):
     """The model jobs of the study in the current folder that the store does not spare their model."""
     study = load_study(read_config(config))
-    done, jobs = Done(study), [*shards(study), *(method_shards(study) if study.methods else ())]
+    done, jobs = Done(study), shards(study)
     dumps = [(model, role) for model in study.local_models for role in ("fit", "eval")]
-    return [s.family for s in jobs if not all(done.generated(job_settings(study, s)))] + [
-        dump for dump in dumps if done.dumped(dump_settings(study, *dump, study.languages)) < 1
+    return [s.family for s in jobs if not all(done.generated(s))] + [
+        dump for dump in dumps if done.dumped(study.dump_settings(*dump, study.languages)) < 1
     ]
 
 
@@ -85,7 +83,7 @@ def test_the_store_takes_over_all_that_was_costly(tmp_path, monkeypatch, release
     assert undone() == []  # `langspan plan` counts it before any run
     copy_outputs_to_store(Path(OUT))
     study = load_study(read_config("study.yaml"))
-    key = keys.edits_key(edits_settings(study, "grid", 0), Done(study).inputs)
+    key = keys.edits_key(grid(study).edits[0], Done(study).inputs)
     assert Path(OUT, "store", "edits", f"{key}.safetensors").samefile(f"{OUT}/edits/grid/0.safetensors")
     for folder in ("activations", "responses", "edits", "models", "recipes"):
         shutil.rmtree(Path(OUT, folder))

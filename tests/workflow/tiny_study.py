@@ -14,6 +14,7 @@ import yaml
 
 from langspan.config import read_config
 from langspan.config.files import _merged
+from langspan.methods.experiment import experiments
 from langspan.project import ROOT
 from tiny import save_tiny_model
 
@@ -128,3 +129,8 @@ class Study:
         random.Random(0).shuffle(files)
         for second, file in enumerate(files):
             os.utime(file, (1e9 + second, 1e9 + second))
+
+
+def shards(study):
+    """Every generation job of a study."""
+    return [shard for experiment in experiments(study).values() for shard in experiment.shards]

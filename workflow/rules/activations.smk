@@ -14,7 +14,7 @@ rule activations:
     resources:
         **dump_resources("activations", "{model}", "{role}", study.languages, dumps("{role}")),
     params:
-        settings=lambda w: as_data(settings.dump_settings(study, w.model, w.role, study.languages)),
+        settings=lambda w: as_data(study.dump_settings(w.model, w.role, study.languages)),
         store=FOLDERS["activations"],
         compute=compute_for(lambda wildcards: wildcards.model),
     script:

@@ -19,16 +19,15 @@ from langspan.bookkeeping.planned import checkpoint_settings
 from langspan.cluster import costs
 from langspan.cluster.slurm import job_resources, resources
 from langspan.corpora import corpus_files
+from langspan.methods.experiment import experiments
 from langspan.presentation.catalogue import FIGURES, TABLES
 from langspan.project import ROOT
-from langspan.stages.methods.checks import arm_extents
 from langspan.stages.outputs import context
 from langspan.storage.stamps import SCORING_LIBRARIES, versions
 from langspan.storage.store import FOLDERS
-from langspan.study import methods, settings
+from langspan.study.arms.arm import arm_extents
 from langspan.config import load_study, read_config
 from langspan.config.files import with_overrides
-from langspan.study.shards import cells, controls, method_cells, shards
 from langspan.terminal import message_handler
 
 logging.getLogger("langspan").addHandler(message_handler())
@@ -61,6 +60,7 @@ try:
         read_config(file)  # refuses what Snakemake's reader lets pass, such as a key set twice
     given = with_overrides(config, workflow.config_settings.config or {})
     study = load_study(given if workflow.overwrite_configfiles else {"preset": "demo"} | given)
+    EXPERIMENTS = experiments(study)
 except InputError as error:
     refuse(error)
 
@@ -68,11 +68,9 @@ OUT = f"results/{study.study}"
 LOGS = f"{OUT}/logs"
 ENV = str(ROOT / "envs" / "langspan.yaml")
 PARTS = range(study.compute.layer_jobs)
-SHARDS = {(shard.family, shard.name): shard for shard in shards(study)}
-if study.methods:
-    SHARDS |= {(shard.family, shard.name): shard for shard in methods.method_shards(study)}
-CELLS = cells(study)
-CONTROLS = controls(study)
+SHARDS = {(name, shard.name): shard for name, own in EXPERIMENTS.items() for shard in own.shards}
+CELLS = study.cells()
+CONTROLS = study.controls
 CONTEXT = context(study)
 TASK = study.corpora.eval.task
 LABELS = {name: model.label for name, model in study.models.items()}
@@ -126,11 +124,16 @@ def one_of(names):
     return "|".join(re.escape(str(name)) for name in names) or "(?!)"
 
 
+def families(wanted):
+    """A constraint on the wildcard `family`: the experiments that are wanted."""
+    return one_of(name for name, experiment in EXPERIMENTS.items() if wanted(experiment))
+
+
 wildcard_constraints:
     model=one_of(study.models),
     role="fit|eval",
     part=one_of(PARTS),
-    family="grid|controls|search|conditions|methods",
+    family=one_of(EXPERIMENTS),
     shard=one_of({name for _, name in SHARDS}),
     language=one_of(study.languages),
 
@@ -172,22 +175,22 @@ def dumps(role, model="{model}"):
     return [f"{OUT}/activations/{model}/{role}/{language}.safetensors" for language in study.languages]
 
 
-def edit_files(family, suffix="safetensors"):
-    """The files of a family's edits. The search has none of its own: it scales one of the grid's."""
-    return [f"{OUT}/edits/{'grid' if family == 'search' else family}/{part}.{suffix}" for part in PARTS]
+def edit_files(family):
+    """The files of an experiment's edits, which another may have fitted."""
+    return [f"{OUT}/edits/{EXPERIMENTS[family].fitted_by[-1]}/{part}.safetensors" for part in PARTS]
 
 
 def energies(family):
-    """The files of energies that a family's strengths follow from. A control needs its grid cell's too."""
-    return edit_files("grid", "parquet") * (family == "controls") + edit_files(family, "parquet")
+    """The files of energies that an experiment's strengths follow from."""
+    return [f"{OUT}/edits/{name}/{part}.parquet" for name in EXPERIMENTS[family].fitted_by for part in PARTS]
 
 
 def schedule(family):
     return f"{OUT}/edits/{family}/schedule.parquet"
 
 
-def shards_in(*families):
-    return [shard for shard in SHARDS.values() if shard.family in families]
+def shards_in(*names):
+    return [shard for name in names for shard in EXPERIMENTS[name].shards]
 
 
 def shard_file(shard):

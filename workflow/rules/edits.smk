@@ -11,16 +11,14 @@ rule edits:
     log:
         f"{LOGS}/edits/{{family}}/{{part}}.log",
     wildcard_constraints:
-        family=one_of(
-            family for family in ("grid", "controls", "methods") if settings.fitted_cells(study, family)
-        ),
+        family=families(lambda experiment: experiment.edits),
     conda:
         ENV
     threads: LAYER_THREADS
     resources:
         **resources(lambda wildcards: costs.layers(study, fitted_model(wildcards))),
     params:
-        settings=lambda w: as_data(settings.edits_settings(study, w.family, int(w.part))),
+        settings=lambda w: as_data(EXPERIMENTS[w.family].edits[int(w.part)]),
         store=FOLDERS["edits"],
     script:
         "../scripts/edits.py"
@@ -36,12 +34,12 @@ rule schedule:
     log:
         f"{LOGS}/schedule/{{family}}.log",
     wildcard_constraints:
-        family="grid|controls|search" + "|methods" * bool(method_cells(study)),
+        family=families(lambda experiment: experiment.schedule),
     localrule: True
     conda:
         ENV
     params:
-        settings=lambda wildcards: as_data(settings.schedule_settings(study, wildcards.family)),
+        settings=lambda wildcards: as_data(EXPERIMENTS[wildcards.family].schedule),
         store=FOLDERS["edits"],
     script:
         "../scripts/schedule.py"
@@ -64,7 +62,7 @@ rule export_edit:
     conda:
         ENV
     params:
-        fit=as_data(settings.fit_settings(study, "grid")),
+        fit=as_data(EXPERIMENTS["grid"].edits[0].fit),
         parts=len(PARTS),
         code=code_of("export_edit"),
     script:

@@ -58,7 +58,7 @@ def compute_for(model):
 
 
 def fitted_model(wildcards):
-    return settings.fit_settings(study, wildcards.family).model.name
+    return EXPERIMENTS[wildcards.family].edits[0].fit.model.name
 
 
 def needed_vllm(wildcards):
@@ -82,17 +82,16 @@ def shard_of(wildcards):
 def shard_inputs(wildcards):
     if "answers" in study.lacks:
         refuse(study.lacks["answers"])
-    return [record(shard_of(wildcards).model), corpus("eval"), corpus("examples")]
+    return [record(shard_of(wildcards).model.name), corpus("eval"), corpus("examples")]
 
 
-@refusing
 def shard_settings(wildcards):
-    return as_data(methods.job_settings(study, shard_of(wildcards)))
+    return as_data(shard_of(wildcards))
 
 
 def shard_server(wildcards, threads):
     """The settings of a generation job's server. It takes `threads` for the reason in `compute_for`."""
-    server = study.server_of(shard_of(wildcards).model, shard_of(wildcards).run)
+    server = study.server_of(shard_of(wildcards).model.name, shard_of(wildcards).run)
     return server and server.model_dump(mode="json")
 
 
@@ -101,7 +100,7 @@ def model_server(wildcards, threads):
     return server and server.model_dump(mode="json")
 
 
-shard_compute = compute_for(lambda wildcards: shard_of(wildcards).model)
+shard_compute = compute_for(lambda wildcards: shard_of(wildcards).model.name)
 
 
 def check_engines():
@@ -125,7 +124,7 @@ def generation_resources():
 
 def reading(shards):
     """How each file of responses is scored. `shards` is a function of the wildcards."""
-    return refusing(lambda w: {shard_file(s): how_to_read(methods.job_settings(study, s)) for s in shards(w)})
+    return lambda wildcards: {shard_file(shard): how_to_read(shard) for shard in shards(wildcards)}
 
 
 def frames_of(wanted):
@@ -147,9 +146,9 @@ def report_frames(wildcards):
     return frames_of(lambda spec: offered(spec) if extended else not spec.extended)
 
 
-def prompt_settings(*families):
-    shown = [shard for shard in shards_in(*families) if not shard.start]
-    return lambda wildcards: [as_data(settings.response_settings(study, shard)) for shard in shown]
+def prompt_settings(*names):
+    """A parameter that describes every arm of these experiments."""
+    return lambda wildcards: [as_data(group) for name in names for group in EXPERIMENTS[name].groups]
 
 
 def every_output(wildcards):

@@ -1,36 +1,38 @@
 # Included only where the config has a `methods` block.
 
-from langspan.study import scans
-from langspan.study.arms.neurons import neuron_fit
+from langspan.methods.experiment import neuron_fit, vector_languages
+from langspan.methods.scanning import scans
+from langspan.study.arms.arm import cautions, descriptions
 
-METHODS = study.methods
-ROUNDS = methods.rounds(study)
-CANDIDATES = methods.candidates(study)
-VECTOR_LANGUAGES = methods.vector_languages(study)
+METHODS, OWN = study.methods, EXPERIMENTS["methods"]
+VECTOR_LANGUAGES = vector_languages(study, OWN)
 # Vectors share the study's `fit` dumps, unless they need only some languages and nothing else needs the rest.
-OWN_DUMPS = VECTOR_LANGUAGES not in ([], study.languages) and not method_cells(study)
+OWN_DUMPS = VECTOR_LANGUAGES not in ([], study.languages) and not OWN.edits
 VECTOR_FOLDER = f"{OUT}/methods/activations" if OWN_DUMPS else f"{OUT}/activations/{METHODS.model}/fit"
 VECTOR_DUMPS = [f"{VECTOR_FOLDER}/{language}.safetensors" for language in VECTOR_LANGUAGES]
-METHOD_MODELS = list(dict.fromkeys([METHODS.model, *(candidate.arm.model for candidate in CANDIDATES)]))
+METHOD_MODELS = list(dict.fromkeys(group.model.name for group in OWN.groups))
 PLACES = {"parts": len(PARTS), "dumps": VECTOR_FOLDER}
 NEURONS = f"{OUT}/methods/neurons.safetensors"
-SCANNED = scans.scanned_arms(study)
+SCANS = scans(study, OWN)
 
 
 def scan_file(arm, suffix="parquet"):
     return f"{OUT}/methods/scans/{arm}.{suffix}"
 
 
-def fitted_files(arms, languages):
-    """What these candidates' edits are made from."""
-    own = [candidate for candidate in CANDIDATES if candidate.name in arms]
-    vectors = VECTOR_DUMPS if any(candidate.arm.vector for candidate in own) else []
-    edits = [*edit_files("methods"), schedule("methods")] if any(candidate.cell for candidate in own) else []
-    edits += [scan_file(candidate.name) for candidate in own if candidate.arm.scans]
-    edits += [NEURONS] if any(candidate.arm.neurons for candidate in own) else []
-    loaded = {c.arm.edits_path(code) for c in own if c.arm.edits for code in languages}
-    fitted = [corpus("fit"), *vectors, *edits] if vectors or edits else []
-    return fitted + sorted(map(os.path.expanduser, loaded))
+def fitted_files(*shards):
+    """What these jobs' edits are made from."""
+    files, loaded = [], []
+    for name, arm in (named for shard in shards for named in shard.arms.items()):
+        if arm.cell:
+            files += [*edit_files("methods"), schedule("methods")]
+        elif arm.neurons:
+            files.append(NEURONS)
+        elif arm.fit:
+            files += [*VECTOR_DUMPS, scan_file(name)] if arm.scans else VECTOR_DUMPS
+        elif arm.file:
+            loaded.append(os.path.expanduser(arm.file))
+    return list(dict.fromkeys([corpus("fit"), *files, *loaded] if files else loaded))
 
 
 def round_before(wildcards):
@@ -42,9 +44,7 @@ def earlier_shards(wildcards):
     return [shard for shard in shards_in("methods") if shard.round < int(wildcards.round)]
 
 
-@refusing
-def candidate_settings(wildcards):
-    return list(map(as_data, methods.first_round_settings(study)))
+candidate_settings = prompt_settings("methods")
 
 
 if OWN_DUMPS:
@@ -65,7 +65,7 @@ if OWN_DUMPS:
         resources:
             **dump_resources("method_activations", METHODS.model, "fit", VECTOR_LANGUAGES, VECTOR_DUMPS),
         params:
-            settings=as_data(settings.dump_settings(study, METHODS.model, "fit", VECTOR_LANGUAGES)),
+            settings=as_data(study.dump_settings(METHODS.model, "fit", VECTOR_LANGUAGES)),
             store=FOLDERS["activations"],
             compute=compute_for(lambda wildcards: METHODS.model),
         script:
@@ -73,7 +73,7 @@ if OWN_DUMPS:
 
 
 def neurons_are_stored(wildcards):
-    return DONE.has_neurons(neuron_fit(study)) and not forced_since("method_neurons", NEURONS)
+    return DONE.has_neurons(neuron_fit(OWN)) and not forced_since("method_neurons", NEURONS)
 
 
 rule method_neurons:
@@ -95,7 +95,7 @@ rule method_neurons:
             neurons_are_stored,
         ),
     params:
-        settings=verbatim(as_data(neuron_fit(study))),
+        settings=lambda wildcards: as_data(neuron_fit(OWN)),
         store=FOLDERS["edits"],
         compute=compute_for(lambda wildcards: METHODS.model),
     script:
@@ -103,12 +103,12 @@ rule method_neurons:
 
 
 def scan_shard(wildcards):
-    return scans.scan_shard(study, wildcards.arm, costs.shape(study, METHODS.model).layers)
+    return SCANS[wildcards.arm].largest(costs.shape(study, METHODS.model).layers)
 
 
 def scan_is_stored(wildcards):
     forced = forced_since("method_scan", "method_activations", "activations", scan_file(wildcards.arm))
-    first = scans.first_settings(study, wildcards.arm, costs.shape(study, METHODS.model).layers)
+    first = SCANS[wildcards.arm].first_round(costs.shape(study, METHODS.model).layers)
     return not forced and DONE.has_scan(wildcards.arm, first)
 
 
@@ -126,16 +126,16 @@ rule method_scan:
     log:
         f"{LOGS}/method_scan/{{arm}}.log",
     wildcard_constraints:
-        arm=one_of(SCANNED),
+        arm=one_of(SCANS),
     conda:
         ENV
     threads: MODEL_THREADS
     resources:
         **model_resources(lambda wildcards: costs.generation(study, scan_shard(wildcards)), scan_is_stored),
     params:
-        shards=lambda wildcards: list(map(as_data, scans.scan_settings(study, wildcards.arm))),
+        shards=lambda wildcards: list(map(as_data, SCANS[wildcards.arm].shards)),
         search=lambda wildcards: {
-            "strengths": METHODS.arms[wildcards.arm].strengths,
+            "strengths": SCANS[wildcards.arm].strengths,
             "objective": METHODS.objective,
             "scoring": SCORING | {"rule": METHODS.rule},
         },
@@ -153,7 +153,7 @@ rule method_responses:
         shard_inputs,
         round_before,
         needed_vllm,
-        fitted=lambda wildcards: fitted_files(shard_of(wildcards).arms, shard_of(wildcards).languages),
+        fitted=lambda wildcards: fitted_files(shard_of(wildcards)),
         recheck=recheck("method_responses"),
     output:
         rows=f"{OUT}/responses/{{family}}/{{shard}}.parquet",
@@ -187,13 +187,13 @@ rule method_round:
     log:
         f"{LOGS}/method_round/{{round}}.log",
     wildcard_constraints:
-        round=one_of(range(1, len(ROUNDS))),
+        round=one_of(range(1, len(OWN.rounds))),
     localrule: True
     conda:
         ENV
     params:
-        step=lambda wildcards: asdict(ROUNDS[int(wildcards.round)]),
-        choice={"names": [candidate.name for candidate in CANDIDATES], "objective": METHODS.objective},
+        step=lambda wildcards: asdict(OWN.rounds[int(wildcards.round)]),
+        choice={"names": [trial.name for trial in OWN.trials], "objective": METHODS.objective},
         scoring=SCORING | {"rule": METHODS.rule},
         shards=reading(earlier_shards),
         libraries=versions(SCORING_LIBRARIES),
@@ -203,8 +203,8 @@ rule method_round:
 
 
 CHOICE = {
-    "parts": asdict(methods.problem_split(study)),
-    "described": [[candidate.name, candidate.curve, candidate.strength] for candidate in CANDIDATES],
+    "parts": study.sides,
+    "described": [[trial.name, trial.curve, trial.strength] for trial in OWN.trials],
     "objective": METHODS.objective,
     "truncation_gap": study.statistics.truncation_gap,
 }
@@ -222,7 +222,7 @@ rule method_tables:
         responses=responses("methods"),
         corpus=corpus("eval"),
         records=[record(model) for model in METHOD_MODELS],
-        fitted=lambda wildcards: fitted_files([c.name for c in CANDIDATES], METHODS.languages),
+        fitted=lambda wildcards: fitted_files(*OWN.groups),
         recheck=recheck("method_tables"),
     output:
         arms=f"{OUT}/methods/arms.csv",
@@ -251,7 +251,7 @@ rule method_report:
     input:
         scores=scores("methods", rule=METHODS.rule),
         responses=responses("methods"),
-        scans=list(map(scan_file, SCANNED)),
+        scans=list(map(scan_file, SCANS)),
         corpora=[corpus("eval"), corpus("examples")],
         records=[record(model) for model in METHOD_MODELS],
         recheck=recheck("method_report"),
@@ -267,8 +267,8 @@ rule method_report:
         choice=CHOICE,
         split=history_settings,
         shards=candidate_settings,
-        descriptions=verbatim(methods.descriptions(study)),
-        cautions=verbatim(methods.cautions(study)),
+        descriptions=verbatim(descriptions(study)),
+        cautions=verbatim(cautions(study)),
         config=study.model_dump(mode="json"),
         labels={model: LABELS[model] for model in METHOD_MODELS},
         code=code_of("method_report"),
@@ -281,4 +281,4 @@ rule methods:
     input:
         rules.method_tables.output,
         rules.method_report.output,
-        [scan_file(arm, "csv") for arm in SCANNED],
+        [scan_file(arm, "csv") for arm in SCANS],

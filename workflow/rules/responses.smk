@@ -11,7 +11,7 @@ rule edited_responses:
     log:
         f"{LOGS}/responses/{{family}}/{{shard}}.log",
     wildcard_constraints:
-        family="grid|controls|search",
+        family=families(lambda experiment: experiment.generated_by == "edited_responses"),
     conda:
         ENV
     threads: MODEL_THREADS
@@ -37,7 +37,7 @@ rule prompted_responses:
     log:
         f"{LOGS}/responses/{{family}}/{{shard}}.log",
     wildcard_constraints:
-        family="conditions",
+        family=families(lambda experiment: experiment.generated_by == "prompted_responses"),
     conda:
         ENV
     threads: MODEL_THREADS
@@ -65,7 +65,7 @@ rule scores:
     log:
         f"{LOGS}/scores/{{family}}.log",
     wildcard_constraints:
-        family=one_of({family for family, _ in SHARDS}),
+        family=families(lambda experiment: experiment.shards),
     conda:
         ENV
     threads: 8
@@ -73,7 +73,7 @@ rule scores:
         **resources(costs.Cost(mem_mb=16000, minutes=60)),
     params:
         scoring=SCORING,
-        read_again=lambda wildcards: (study.methods if wildcards.family == "methods" else study.statistics).rule,
+        read_again=lambda wildcards: EXPERIMENTS[wildcards.family].scored_by,
         shards=reading(lambda wildcards: shards_in(wildcards.family)),
         libraries=versions(SCORING_LIBRARIES),
         code=code_of("scores"),

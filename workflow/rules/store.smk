@@ -15,13 +15,7 @@ DONE = Done(study)
 RECHECKED = []  # the names of the rules that have the input `recheck`
 UNTIL_EXIT = ExitStack()
 atexit.register(UNTIL_EXIT.close)
-
-
-def todays_keys(shard):
-    return DONE.keys(methods.job_settings(study, shard))
-
-
-WANTED = {Path(shard_file(shard)): partial(todays_keys, shard) for shard in SHARDS.values()}
+WANTED = {Path(shard_file(shard)): partial(DONE.keys, shard) for shard in SHARDS.values()}
 
 
 @cache
@@ -41,7 +35,12 @@ def begin():
 def recheck(name):
     """The input through which a rule's jobs run again where Snakemake's records cannot be relied on."""
     RECHECKED.append(name)
-    return refusing(lambda wildcards: begin() or records.recheck_folder(DONE.results) / name)
+
+    def file(wildcards):
+        begin()
+        return records.recheck_folder(DONE.results) / name
+
+    return refusing(file)
 
 
 def model_resources(cost, stored):
@@ -49,8 +48,12 @@ def model_resources(cost, stored):
 
     `cost` and `stored` are functions of the wildcards. A retry always gets its GPU, in case `stored` was wrong.
     """
-    # Snakemake asks again before it submits the job. The answer holds while its inputs keep their times.
-    is_stored = cache(lambda wildcards, *times: begin() or stored(wildcards))
+
+    @cache
+    def is_stored(wildcards, *times):
+        """Snakemake asks again before it submits the job. The answer holds while its inputs keep their times."""
+        begin()
+        return stored(wildcards)
 
     def needs(wildcards, files, attempt):
         times = (os.path.getmtime(file) for file in files if os.path.exists(file))
@@ -61,17 +64,17 @@ def model_resources(cost, stored):
 
 def responses_are_stored(shard):
     """Not if its job is forced, or its edits are: fitted again, they may come out different."""
-    names = {"conditions": ["prompted_responses"], "methods": ["method_responses", "method_activations"]}
-    refitted = [] if shard.run else ["activations", "edits", "schedule"]
-    forced = forced_since(shard_file(shard), *names.get(shard.family, ["edited_responses"]), *refitted)
-    return not forced and all(DONE.generated(methods.job_settings(study, shard)))
+    edited = any(arm.edits or arm.neurons for arm in shard.arms.values())
+    fitting = ["activations", "method_activations", "edits", "schedule"] if edited else []
+    forced = forced_since(shard_file(shard), EXPERIMENTS[shard.family].generated_by, *fitting)
+    return not forced and all(DONE.generated(shard))
 
 
 def dump_resources(name, model, role, languages, files):
     """The `resources:` of a rule that stores activations. `model` and `role` may be wildcards, in braces."""
 
     def stored(w):
-        own = settings.dump_settings(study, model.format(**w), role.format(**w), languages)
+        own = study.dump_settings(model.format(**w), role.format(**w), languages)
         return not forced_since(name, *(file.format(**w) for file in files)) and DONE.dumped(own) == 1
 
     return model_resources(
@@ -85,7 +88,7 @@ def remember_scored():
     scored = [s for s in shards_in("grid", "conditions") if os.path.exists(scores(s.family)[0])]
     current = [shard for shard in scored if upkeep.is_current(DONE.results, Path(shard_file(shard)))]
     with suppress(NotAtHand):
-        note_shown([methods.job_settings(study, shard) for shard in current], Done(study).inputs)
+        note_shown(current, Done(study).inputs)
 
 
 @refusing

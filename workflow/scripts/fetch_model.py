@@ -2,11 +2,11 @@ import json
 
 from job import running
 from langspan.models import checkpoints
-from langspan.stages.methods.checks import check_extents
 from langspan.stages.models import as_stored, known_record
 from langspan.stages.servers import current_chat_record
 from langspan.storage import write_text
 from langspan.storage.models import keep_record
+from langspan.study.arms.arm import check_extents
 from langspan.study.server import ServerSettings
 
 with running() as job:

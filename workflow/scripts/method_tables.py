@@ -3,14 +3,14 @@ from pathlib import Path
 import polars as pl
 
 from job import made_by, running
+from langspan.methods.export import export_winner
 from langspan.stages.inputs import Inputs
 from langspan.stages.methods.choice import outcome
-from langspan.stages.methods.export import export_winner
 from langspan.stages.methods.looks import with_history
 from langspan.storage import read_rows, write_rows
 from langspan.storage.engines import engines_of
 from langspan.storage.export import write_table
-from langspan.study.settings import ShardSettings
+from langspan.study.settings import Shard
 
 with running() as job:
     scores, corpus = read_rows(*job.input.scores), read_rows(job.input.corpus)
@@ -20,5 +20,5 @@ with running() as job:
     write_table(found.confirmation, job.output.confirmation)
     held_out = found.held_out.with_columns(rule=pl.lit(job.params.scored_by))
     write_rows(held_out, job.output.held_out, made_by(job) | {"engines": engines_of(job.input.responses)})
-    shards = [ShardSettings(**shard) for shard in job.params.shards]
+    shards = [Shard(**shard) for shard in job.params.shards]
     export_winner(found, shards, Inputs(job.results), job.params.places, Path(job.output.best), made_by(job))

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 from langspan.bookkeeping.planned import NotAtHand, PlannedInputs
 from langspan.bookkeeping.upkeep import every_recipe
-from langspan.config import Study
 from langspan.stages.activations import dump_folder, dump_prompts
 from langspan.stages.arms import still_answering
 from langspan.stages.keys import neurons_key
@@ -15,14 +13,15 @@ from langspan.storage.digests import digest
 from langspan.storage.dumps import DumpStore
 from langspan.storage.responses import ResponseStore
 from langspan.storage.store import FOLDERS
-from langspan.study.settings import DumpSettings, Fit, ShardSettings
+from langspan.study.schema import Study
+from langspan.study.settings import DumpSettings, Fit, Shard
 
 
 class Done:
     """How far one study's jobs have come. Work that needs a download first counts as not done."""
 
     def __init__(self, study: Study) -> None:
-        self.results = Path("results", study.study)
+        self.results = study.results
         self.inputs = PlannedInputs(study, self.results)
 
     @cached_property
@@ -53,7 +52,7 @@ class Done:
             return False
         return (self.results / "store" / FOLDERS["edits"] / f"{key}.safetensors").exists()
 
-    def has_scan(self, arm: str, first_round: Sequence[ShardSettings]) -> bool:
+    def has_scan(self, arm: str, first_round: Sequence[Shard]) -> bool:
         """Whether this arm's scan needs no model: it has ended once, and its first round is stored.
 
         The later rounds cannot be checked here, because scores decide what they hold.
@@ -61,14 +60,14 @@ class Done:
         ended = (self.results / "logs" / "method_scan" / f"{arm}.seconds.json").exists()
         return ended and all(all(self.generated(settings)) for settings in first_round)
 
-    def keys(self, settings: ShardSettings) -> list[str] | None:
+    def keys(self, settings: Shard) -> list[str] | None:
         """The store's keys of a generation job's responses. None until its inputs are downloaded."""
         try:
             return [item.key for item in shard_requests(still_answering(settings, self.inputs), self.inputs)]
         except NotAtHand:
             return None
 
-    def generated(self, settings: ShardSettings) -> list[bool]:
+    def generated(self, settings: Shard) -> list[bool]:
         """For each of a generation job's responses, whether it is done."""
         if not self.results.is_dir() or (keys := self.keys(settings)) is None:
             return [False]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from langspan.models import checkpoints
 from langspan.storage.models import stored_records
 from langspan.study.schema import Shape, Study
-from langspan.study.shards import Shard
+from langspan.study.settings import Shard
 
 REFERENCE = Shape(layers=28, width=3584, parameters=7_600_000_000)  # Qwen2.5-7B
 REFERENCE_LAYER = 11 * 7500 * REFERENCE.width  # numbers in one layer of the paper's fit corpus
@@ -19,6 +19,7 @@ SMALLEST_SCALE = 0.25  # below this share of the reference, overheads set a GPU'
 # Assumed where no tokeniser is at hand: means over the paper's languages.
 PROBLEM_TOKENS, EXAMPLE_TOKENS = 200, 250
 VLLM_WORKER_MB = 8000  # assumed, on the host: a process for each GPU, and its compiler
+VLLM_BYTES = 12 * 10**9  # assumed: its environment, and what it compiles
 
 
 class Throughput(BaseModel):
@@ -57,7 +58,8 @@ class Cost:
         return seconds * max(self.scale / (self.gpus if self.vllm else 1), SMALLEST_SCALE) / 60
 
     def start_minutes(self, throughput: Throughput) -> float:
-        return throughput.start / 60 if self.vllm else 0
+        """A start is mostly two loads of the weights: vLLM's, and the proof's."""
+        return throughput.start / 60 * max(self.scale, 1) if self.vllm else 0
 
 
 LIGHT = Cost(mem_mb=4000, minutes=20)
@@ -114,8 +116,8 @@ def generation(study: Study, shard: Shard, counted: tuple[int, int] | None = Non
     total, shared = counted or prompt_tokens(shard)
     engine = shard.engine or study.compute.engine
     prefill = total if engine == "plain" else total - shared
-    cost = _model_job(study, shard.model, prefill, shard.expected_tokens)
-    server = study.server_of(shard.model, shard.run)
+    cost = _model_job(study, shard.model.name, prefill, shard.expected_tokens)
+    server = study.server_of(shard.model.name, shard.run)
     if server and server.url:  # the job only waits for someone else's GPU
         return Cost(LIGHT.mem_mb, 0, False, prefill, shard.expected_tokens, cost.scale)
     if server.starts_vllm if server else engine == "vllm":

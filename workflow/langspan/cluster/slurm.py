@@ -56,7 +56,7 @@ def load_site() -> Site:
         return Site.model_validate(read_config(paths[0]))
     except ValidationError as error:
         fault = error.errors()[0]
-        known = f" (the settings are {', '.join(Site.model_fields)})" * (len(fault["loc"]) == 1)
+        known = f" (the settings are {', '.join(Site.model_fields)})" if len(fault["loc"]) == 1 else ""
         raise InputError(f"{paths[0]}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}{known}.") from None
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from langspan.config.corpora import complete_corpora
+from langspan.config.whole import AnyArm
 from langspan.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError
@@ -14,14 +15,13 @@ from langspan.methods.history import Problem, problems_of, read_history
 from langspan.methods.sides import sides
 from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
-from langspan.statistics import Split
+from langspan.statistics.halving import Split
 from langspan.statistics.metrics import metric_named
 from langspan.storage.models import stored_records
-from langspan.study.arms import Arm, built_in
+from langspan.study.arms.arm import built_in, complete_arm
 from langspan.study.fields import Sampled, require
-from langspan.study.method_settings import MethodSettings
 from langspan.study.names import checked_cells, checked_condition, known_model, language_codes, narrowest
-from langspan.study.schema import ModelSettings, Run, Study
+from langspan.study.schema import MethodSettings, ModelSettings, Run, Study
 from langspan.study.server import ServerSettings
 
 PAPER_RANKS = (1, 2, 3, 5, 10, 20, 50, 100)
@@ -189,7 +189,7 @@ def _methods(study: Study) -> None:
         raise InputError(f"methods.held_out: {error}") from None
     for name, arm in methods.arms.items():
         require(name != BASELINE, f"methods.arms.{name}", "the unedited model has this name; choose another")
-        arm.complete(f"methods.arms.{name}", study)
+        complete_arm(arm, study, f"methods.arms.{name}")
     _baselines(study, methods)
     require(methods.arms, "methods.arms", "give an arm, or `baselines`")
 
@@ -206,7 +206,7 @@ def _baselines(study: Study, methods: MethodSettings) -> None:
             continue
         require(name not in methods.arms, f"methods.arms.{name}", "one of the `baselines` has this name")
         try:
-            (arm := Arm(**keys)).complete(f"methods.baselines.{name}", study)
+            complete_arm(arm := AnyArm(**keys), study, f"methods.baselines.{name}")
         except InputError as error:
             if asked != "all":
                 raise

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from langspan.config.complete import complete
 from langspan.config.reference import settings
+from langspan.config.whole import WholeStudy
 from langspan.errors import InputError
 from langspan.project import ROOT
 from langspan.storage import PathLike
@@ -61,7 +62,7 @@ def load_study(config: Mapping[str, Any]) -> Study:
     own = dict(config)
     base = read_config(preset_path(str(own.pop("preset")))) if "preset" in own else {}
     try:
-        return complete(Study.model_validate(_merged(base, own)))
+        return complete(WholeStudy.model_validate(_merged(base, own)))
     except ValidationError as error:
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_message(faults[0])) from None

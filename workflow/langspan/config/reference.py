@@ -7,7 +7,7 @@ from typing import get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from langspan.study.schema import Study
+from langspan.config.whole import WholeStudy
 
 
 def _section(field: FieldInfo) -> type[BaseModel] | None:
@@ -17,7 +17,7 @@ def _section(field: FieldInfo) -> type[BaseModel] | None:
     )
 
 
-def settings(model: type[BaseModel] = Study, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+def settings(model: type[BaseModel] = WholeStudy, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Every key's dotted path, sections included. `<name>` stands for a key that the user chooses."""
     for name, field in model.model_fields.items():
         yield prefix + name, field
@@ -44,3 +44,7 @@ def markdown() -> str:
         if field.description and not path.startswith(("models.<name>.server.", "reader."))  # as under a run
     ]
     return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
+
+
+if __name__ == "__main__":
+    print(markdown())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from langspan.errors import InputError
 from langspan.methods.history import History, Problem, places_among
-from langspan.statistics import Split, split_problems
+from langspan.statistics.halving import Split, split_problems
 
 _NEARLY_ALL = 0.9  # of the problems stand alone, or of a range of numbers are ids
 _HIGHEST = 5  # digits of an id that counts as a number
@@ -39,7 +39,7 @@ def sides(problems: list[Problem], held_out: float, seed: int, history: History 
         raise InputError(
             f"Holding out {held_out:g} of {len(ids)} problems leaves none to "
             f"{'choose' if all(held.values()) else 'confirm'} on"
-            f"{', since those of one passage stay together' * (len(groups) < len(ids))}. "
+            f"{', since those of one passage stay together' if len(groups) < len(ids) else ''}. "
             "Raise `problems`, or move `held_out` towards 0.5."
         )
     choosing = [n for n in range(len(ids)) if not held[n]]

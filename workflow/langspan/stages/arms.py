@@ -12,39 +12,31 @@ from langspan.stages.inputs import Inputs
 from langspan.storage import read_rows
 from langspan.storage.activations import Activations
 from langspan.storage.store import damaged
-from langspan.study.scans import placed
-from langspan.study.settings import Dosed, Loaded, ShardSettings, Vector
+from langspan.study.settings import Dosed, Loaded, Shard, Vector
 
 
-def still_answering(settings: ShardSettings, inputs: Inputs) -> ShardSettings:
-    """The settings less the candidates that halving has stopped, and with the blocks that scans chose."""
-    settings = with_scans(settings, inputs)
-    if not settings.round:
-        return settings
-    path = inputs.results / "methods" / "rounds" / f"{settings.round}.json"
-    decided = path.exists() and not damaged(path)
-    return settings.with_arms(json.loads(path.read_bytes()) if decided else [BASELINE])
-
-
-def with_scans(settings: ShardSettings, inputs: Inputs) -> ShardSettings:
-    """The settings with the block and strength that each scan chose. An arm not yet scanned is left out."""
-    arms = {}
-    for name, arm in settings.arms.items():
-        if not isinstance(arm.edits, Vector) or arm.edits.blocks:
+def still_answering(shard: Shard, inputs: Inputs) -> Shard:
+    """The shard less the arms that halving has stopped or no scan has placed, and with the scans' places."""
+    folder, arms = inputs.results / shard.family, {}
+    for name, arm in shard.arms.items():
+        if not arm.scans:
             arms[name] = arm
-        elif (path := inputs.results / "methods" / "scans" / f"{name}.parquet").exists() and not damaged(
-            path
-        ):
-            arms[name] = placed(arm, *read_rows(path).filter("chosen").select("block", "strength").row(0))
-    return settings.model_copy(update={"arms": arms})
+        elif _decided(path := folder / "scans" / f"{name}.parquet"):
+            arms[name] = arm.placed(*read_rows(path).filter("chosen").select("block", "strength").row(0))
+    shard, path = shard.but(arms=arms), folder / "rounds" / f"{shard.round}.json"
+    if not shard.round:
+        return shard
+    return shard.with_arms(json.loads(path.read_bytes()) if _decided(path) else [BASELINE])
 
 
-def arm_edits(
-    settings: ShardSettings, inputs: Inputs, family: str, *, parts: int = 0, dumps: str = ""
-) -> dict[str, dict[int, Edit]]:
+def _decided(path: Path) -> bool:
+    return path.exists() and not damaged(path)
+
+
+def arm_edits(shard: Shard, inputs: Inputs, *, parts: int = 0, dumps: str = "") -> dict[str, dict[int, Edit]]:
     """arm → block → edit, in the shard's language. `dumps` is the folder that vectors are fitted from."""
-    language = settings.languages[0]
-    cells = cache(lambda: family_arms(inputs, family, settings.fit, language, parts) if settings.fit else {})
+    language = shard.languages[0]
+    cells = cache(lambda: family_arms(inputs, shard.family, shard.fit, language, parts) if shard.fit else {})
 
     @cache
     def vector(kind: str, languages: tuple[str, ...], block: int) -> Edit:
@@ -52,7 +44,7 @@ def arm_edits(
         return shift(VECTORS[kind].fit(layer, languages.index(language)))
 
     arms = {}
-    for name, arm in settings.arms.items():
+    for name, arm in shard.arms.items():
         match arm.edits:
             case Dosed():
                 arms[name] = cells()[arm.cell or name]

@@ -4,15 +4,15 @@ import logging
 from collections.abc import Set
 from pathlib import Path
 
-from langspan.config import Study
 from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.engines.vllm.environment import environment_to_build, find_environment
-from langspan.stages.methods.checks import arm_extents, check_extents
+from langspan.scoring.tasks import task_named
 from langspan.stages.models import folder_digests
-from langspan.study.methods import cautions
+from langspan.study.arms.arm import arm_extents, cautions, check_extents
+from langspan.study.schema import Study
 from langspan.study.server import VLLM_ENVIRONMENT
-from langspan.study.shards import Shard, controls
+from langspan.study.settings import Shard
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +25,10 @@ def check_study(study: Study, targets: Set[str]) -> None:
     for needed in ("weights", "fit"):
         if needed in study.lacks and targets & {"all", "extended", "representation"}:
             raise InputError(study.lacks[needed])
-    if "extended" in targets and study.corpora.eval.task == "none":
-        raise InputError("The target `extended` is about accuracy, which the task `none` does not have.")
-    if "extended" in targets and not controls(study):
+    task = study.corpora.eval.task
+    if "extended" in targets and not task_named(task).needs_gold:
+        raise InputError(f"The target `extended` is about accuracy, which the task `{task}` does not have.")
+    if "extended" in targets and not study.controls:
         raise InputError(
             f"grid.cells: the controls of `extended` are matched to mean_svd-projection-r{study.rank}-d1 "
             "and mean_svd-projection-r1-d1. Add one of the two."
@@ -51,7 +52,7 @@ def check_study(study: Study, targets: Set[str]) -> None:
 
 def vllm_folder(study: Study, shard: Shard) -> str | None:
     """The setting that says where vLLM is, if this generation job starts it as its engine or a server."""
-    if server := study.server_of(shard.model, shard.run):
+    if server := study.server_of(shard.model.name, shard.run):
         return server.environment if server.starts_vllm else None
     return VLLM_ENVIRONMENT if (shard.engine or study.compute.engine) == "vllm" else None
 
@@ -60,4 +61,6 @@ def check_vllm(study: Study, shard: Shard, device: str, *, on_node: bool) -> Non
     """Refuse what would stop the vLLM that a job starts. One that is still to install counts as CUDA's."""
     if folder := vllm_folder(study, shard):
         environment = find_environment(folder) or environment_to_build(folder)
-        environment.check(device, on_node=on_node, any_release=bool(study.server_of(shard.model, shard.run)))
+        environment.check(
+            device, on_node=on_node, any_release=bool(study.server_of(shard.model.name, shard.run))
+        )

@@ -7,7 +7,7 @@ before the setting existed still match.
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,8 @@ from langspan.study.settings import (
     Dosed,
     EditsSettings,
     Fit,
-    Fitted,
-    Loaded,
     ModelSetup,
     ScheduleSettings,
-    Vector,
 )
 
 
@@ -55,13 +52,13 @@ def fit_key(fit: Fit, inputs: Inputs) -> str:
 
 def edits_key(settings: EditsSettings, inputs: Inputs) -> str:
     """The key of fitted edits. It covers the activations' files, so new activations give new edits."""
-    edits = {name: _fitted(edit) for name, edit in settings.edits.items()}
+    edits = {name: edit.model_dump() for name, edit in settings.edits.items()}
     dumps = [signature(dump) for dump in inputs.dumps(settings.fit)]
     return digest(fit_key(settings.fit, inputs), edits, settings.share, dumps)
 
 
 def schedule_key(settings: ScheduleSettings, energies: Sequence[PathLike]) -> str:
-    arms = [[name, _edits(arm)] for name, arm in settings.arms(0).items()]
+    arms = [[name, _dosed(arm)] for name, arm in settings.arms(0).items()]
     files = sorted(file_digest(path).hex() for path in energies)
     return digest(arms, settings.search and settings.search.languages, files)
 
@@ -80,8 +77,7 @@ def setup_key(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> str:
 
 
 def _key_of_settings(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> str:
-    names = ("max_new_tokens", "temperature", "top_p", "top_k")
-    return digest(model_key(model, inputs), dict(zip(names, astuple(decoding), strict=True)))
+    return digest(model_key(model, inputs), asdict(decoding))
 
 
 def last_served_file(results: Path, url: str | None, name: str | None) -> Path:
@@ -91,25 +87,22 @@ def last_served_file(results: Path, url: str | None, name: str | None) -> Path:
 
 def server_claim_file(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> Path:
     """The file that names the served model behind responses whose keys do not, as an earlier release's."""
-    return (
-        inputs.results
-        / "store"
-        / FOLDERS["responses"]
-        / _key_of_settings(model, decoding, inputs)
-        / "served.json"
-    )
+    folder = inputs.results / "store" / FOLDERS["responses"] / _key_of_settings(model, decoding, inputs)
+    return folder / "served.json"
 
 
 def arm_key(arm: ArmSettings, language: str, fit: BandFit | None, inputs: Inputs) -> str:
-    """The key of an arm. An edit enters it by its settings and what it is fitted from, not by its numbers."""
-    parts: dict[str, Any] = {"system": arm.system, "again": arm.again or None}
-    if arm.edits:
-        source = fit if isinstance(arm.edits, Dosed) else arm.fit
-        parts |= {"edits": _edits(arm.edits), "language": language, "fit": source and fit_key(source, inputs)}
-    if arm.neurons and arm.fit:
-        parts |= {"neurons": arm.neurons, "language": language, "fit": fit_key(arm.fit, inputs)}
-    parts |= {"prefix": arm.prefix and asdict(arm.prefix), "script": arm.script and asdict(arm.script)}
-    return digest(parts | {"translate": arm.translate and arm.translate.model_dump()})
+    """The key of an arm: every field but those that the prompt covers, or that say where its edits lie.
+
+    An edit enters it by its settings and what it is fitted from, not by its numbers.
+    """
+    parts = arm.model_dump(exclude={"condition", "instruction", "cell", "file", "fit"})
+    parts["again"], source = arm.again or None, arm.fit
+    if isinstance(arm.edits, Dosed):
+        parts["edits"], source = _dosed(arm.edits), source or fit
+    if arm.edits or arm.neurons:
+        parts |= {"language": language, "fit": source and fit_key(source, inputs)}
+    return digest(parts)
 
 
 def neurons_key(fit: Fit, inputs: Inputs) -> str:
@@ -121,21 +114,5 @@ def response_key(setup: str, arm: str, prompt: str, stream: int | None) -> str:
     return digest(setup, arm, prompt, stream)
 
 
-def _fitted(edit: Fitted) -> dict[str, Any]:
-    return {"subspace": edit.subspace, "operator": edit.operator, "rank": edit.rank, "seed": edit.seed}
-
-
-def _edits(edits: Dosed | Vector | Loaded) -> dict[str, Any]:
-    if isinstance(edits, Dosed):
-        return {
-            "edit": _fitted(edits.edit),
-            "strengths": edits.strengths,
-            "strength": edits.strength,
-            "dose": edits.dose,
-            "matched_to": edits.matched_to and _fitted(edits.matched_to),
-            "most": None if edits.most == MOST_ALPHA else edits.most,
-        }
-    scaled = {"strength": edits.strength, "phase": edits.phase}
-    if isinstance(edits, Vector):
-        return {"vector": edits.vector, "against": edits.against, "blocks": edits.blocks, **scaled}
-    return {"content": dict(edits.content), **scaled}
+def _dosed(edits: Dosed) -> dict[str, Any]:
+    return edits.model_dump(exclude={"most"} if edits.most == MOST_ALPHA else None)

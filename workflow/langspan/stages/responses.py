@@ -36,11 +36,11 @@ from langspan.storage.provenance import Ran, distinct
 from langspan.storage.recipes import Recipe
 from langspan.storage.responses import STORED, ResponseStore, Row
 from langspan.storage.store import FOLDERS
+from langspan.study.arms.arm import arm_request
 from langspan.study.arms.translate import translation_steps
-from langspan.study.settings import ArmSettings, ShardSettings
+from langspan.study.settings import ArmSettings, Shard
 
 log = logging.getLogger(__name__)
-Sketches = Mapping[str, list[float]]  # by arm
 StoredArms = Mapping[str, Mapping[int, Edit]]  # a study's edits are arrays, never Python functions
 LABELS = {"id": pl.String, "language": pl.String, "condition": pl.String, "run": pl.String, "seed": pl.Int64}
 SAME_EDIT = 1e-3  # two sketches that differ by less than this share differ by rounding
@@ -57,29 +57,25 @@ class Asked:
     problem: str
 
 
-def shard_requests(settings: ShardSettings, inputs: Inputs) -> list[Asked]:
+def shard_requests(shard: Shard, inputs: Inputs) -> list[Asked]:
     """Every arm, under every condition, in every language, on the shard's problems."""
-    prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), settings.words)
-    ids = inputs.rows("eval").filter(language=settings.languages[0])["id"]
-    setup = keys.setup_key(settings.model, settings.decoding, inputs)
-    arms = {
-        (name, code): keys.arm_key(arm, code, settings.fit, inputs)
-        for (name, arm), code in product(settings.arms.items(), settings.languages)
-    }
+    prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words)
+    ids = inputs.rows("eval").filter(language=shard.languages[0])["id"]
+    setup, prompt_digest = keys.setup_key(shard.model, shard.decoding, inputs), cache(digest)
     asked = []
-    for condition, language, index in product(settings.conditions, settings.languages, settings.problems):
-        stream = stream_seed(settings.seed, condition, language, ids[index])
-        drawn = None if settings.decoding.greedy else stream
-        label = f"Language {language}, condition {condition}, problem {ids[index]}"
-        shown = {(arm.condition or condition, arm.instruction) for arm in settings.arms.values()}
-        texts = {own: prompts.prompt(own[0], language, index, settings.examples, own[1]) for own in shown}
-        digests = {own: digest(text) for own, text in texts.items()}
-        for name, arm in settings.arms.items():
-            own = arm.condition or condition, arm.instruction
-            key = keys.response_key(setup, arms[name, language], digests[own], drawn)
-            labels = (ids[index], language, condition if settings.run else name, settings.run, settings.seed)
-            request = Request(texts[own], name, stream, label, arm.system, arm.prefix, arm.script)
-            asked.append(Asked(key, request, labels, prompts.problems[language][index]))
+    for condition, language in product(shard.conditions, shard.languages):
+        arms = shard.under(condition)
+        arm_keys = {name: keys.arm_key(arm, language, shard.fit, inputs) for name, arm in arms.items()}
+        for index in shard.problems:
+            stream = stream_seed(shard.seed, condition, language, ids[index])
+            drawn = None if shard.decoding.greedy else stream
+            label = f"Language {language}, condition {condition}, problem {ids[index]}"
+            for name, (in_table, arm) in zip(shard.arms, arms.items(), strict=True):
+                request = arm_request(arm, prompts, language, index, shard.examples)
+                key = keys.response_key(setup, arm_keys[in_table], prompt_digest(request.prompt), drawn)
+                labels = (ids[index], language, in_table, shard.run, shard.seed)
+                request = replace(request, arm=name, seed=stream, label=label)
+                asked.append(Asked(key, request, labels, prompts.problems[language][index]))
     return asked
 
 
@@ -103,13 +99,9 @@ def same_edit(first: Sequence[float], second: Sequence[float]) -> bool:
     return bool((np.linalg.norm(a - b, axis=1) <= SAME_EDIT * np.linalg.norm(a, axis=1) + 1e-9).all())
 
 
-def response_folder(settings: ShardSettings, inputs: Inputs) -> str:
+def response_folder(shard: Shard, inputs: Inputs) -> str:
     """The folder within the store that holds the responses of this model and decoding."""
-    return f"{FOLDERS['responses']}/{keys.setup_key(settings.model, settings.decoding, inputs)}"
-
-
-def arm_sketches(settings: ShardSettings, arms: StoredArms) -> Sketches:
-    return {name: sketch(arms.get(name, {})) for name in settings.arms}
+    return f"{FOLDERS['responses']}/{keys.setup_key(shard.model, shard.decoding, inputs)}"
 
 
 def response_place(folder: str, rows: Iterable[Row]) -> Recipe:
@@ -120,7 +112,7 @@ def response_place(folder: str, rows: Iterable[Row]) -> Recipe:
 
 
 def respond(
-    settings: ShardSettings,
+    shard: Shard,
     inputs: Inputs,
     arms: StoredArms,
     connect: Callable[[], AbstractContextManager[Backend]],
@@ -133,14 +125,12 @@ def respond(
 
     Responses that were stored before `since` are generated again.
     """
-    asked = shard_requests(settings, inputs)
-    store = ResponseStore(inputs.results / "store" / response_folder(settings, inputs), since)
-    again = {name for name, arm in settings.arms.items() if arm.again}
+    asked = shard_requests(shard, inputs)
+    store = ResponseStore(inputs.results / "store" / response_folder(shard, inputs), since)
+    again = {name for name, arm in shard.arms.items() if arm.again}
     with ExitStack() as stack:
         backend = cache(lambda: stack.enter_context(connect()))
-        found = _Rows(
-            settings, inputs, arms, store, stack.enter_context(store.adding()), backend, ran, progress
-        )
+        found = _Rows(shard, inputs, arms, store, stack.enter_context(store.adding()), backend, ran, progress)
         missing, rows = found.missing(asked), found.rows
         counts = len(missing), len(missing) + len(rows)
         log.info("Generating %d of %d distinct responses; the store has the rest.", *counts)
@@ -154,8 +144,8 @@ def respond(
     )
     stored = [rows[item.key] for item in asked]
     responses = list(map(_response, stored))
-    if "served" in inputs.record(settings.model.name):  # earlier releases stored cut reasoning as a reply
-        marks = settings.model.reasoning_marks
+    if "served" in inputs.record(shard.model.name):  # earlier releases stored cut reasoning as a reply
+        marks = shard.model.reasoning_marks
         if starts_in_reasoning(responses, marks):
             responses = [as_reasoning(r) if cut_unmarked(r, marks) else r for r in responses]
     return _table(asked, responses, inputs.rows("eval")), stored
@@ -165,7 +155,7 @@ def respond(
 class _Rows:
     """Gathers a job's `rows` by key: from the store, or from the model and then into the store."""
 
-    settings: ShardSettings
+    shard: Shard
     inputs: Inputs
     arms: StoredArms
     store: ResponseStore
@@ -176,7 +166,7 @@ class _Rows:
 
     def __post_init__(self) -> None:
         self.rows: dict[str, Row] = {}
-        self._sketches = {BASELINE: [], **arm_sketches(self.settings, self.arms)}
+        self._sketches = {BASELINE: [], **{name: sketch(self.arms.get(name, {})) for name in self.shard.arms}}
 
     def missing(self, items: Iterable[Asked]) -> list[Asked]:
         """The responses that the store lacks. For the others, take the newest made under the same edit."""
@@ -188,8 +178,8 @@ class _Rows:
 
     def answer(self, items: Sequence[Asked]) -> None:
         """Generate what is missing. A translating arm's steps are each stored, and may be the baseline's."""
-        stepped = (item for item in items if self.settings.arms[item.request.arm].translate)
-        chains = {item: _steps(item, self.settings, self.inputs) for item in stepped}
+        stepped = (item for item in items if self.shard.arms[item.request.arm].translate)
+        chains = {item: _steps(item, self.shard, self.inputs) for item in stepped}
         steps = {item: next(chain) for item, chain in chains.items()}
         single = {item.key: item for item in items if item not in chains}
         self.generate([*single.values(), *(s for s in self.missing(steps.values()) if s.key not in single)])
@@ -210,11 +200,11 @@ class _Rows:
         if not items:
             return
         names = dict.fromkeys(item.request.arm for item in items)
-        neurons = {name: arm_neurons(self.settings, name, self.inputs) for name in names}
+        neurons = {name: arm_neurons(self.shard, name, self.inputs) for name in names}
         for finished in self.backend().generate(
             [replace(item.request, neurons=neurons[item.request.arm]) for item in items],
             {name: self.arms.get(name, {}) for name in self._sketches},
-            self.settings.decoding,
+            self.shard.decoding,
             self.progress and Path(self.progress, folder),
             max_rows=max_rows,
         ):
@@ -230,22 +220,19 @@ class _Rows:
         self.rows |= {row["key"]: row for row in new}
 
 
-def _steps(item: Asked, settings: ShardSettings, inputs: Inputs) -> Generator[Asked, Response, Response]:
+def _steps(item: Asked, shard: Shard, inputs: Inputs) -> Generator[Asked, Response, Response]:
     """`translation_steps`, each under the key that the same request has in an arm of one step."""
-    request, language, arm = item.request, item.labels[1], settings.arms[item.request.arm]
+    request, language, arm = item.request, item.labels[1], shard.arms[item.request.arm]
     assert arm.translate
-    chain = translation_steps(
-        arm.translate, str(request.prompt), item.problem, settings.model.reasoning_marks
-    )
-    setup = keys.setup_key(settings.model, settings.decoding, inputs)
+    chain = translation_steps(arm.translate, str(request.prompt), item.problem, shard.model.reasoning_marks)
+    setup = keys.setup_key(shard.model, shard.decoding, inputs)
     step = next(chain)
     while True:
-        own = arm.model_copy(update={"translate": None}) if step.answering else ArmSettings()
-        known_as = keys.arm_key(own, language, settings.fit, inputs), digest(step.prompt)
-        key = keys.response_key(setup, *known_as, None if settings.decoding.greedy else request.seed)
-        sent = replace(
-            request, prompt=step.prompt, arm=request.arm if step.answering else BASELINE, system=own.system
-        )
+        own = arm.but(translate=None) if step.answering else ArmSettings()
+        known_as = keys.arm_key(own, language, shard.fit, inputs), digest(step.prompt)
+        key = keys.response_key(setup, *known_as, None if shard.decoding.greedy else request.seed)
+        plain = Request(step.prompt, BASELINE, request.seed, request.label)
+        sent = replace(request, prompt=step.prompt) if step.answering else plain
         response = yield replace(item, key=key, request=sent)
         if response.missing:
             return response
@@ -262,11 +249,8 @@ def _response(row: Row) -> Response:
 
 
 def stored_row(key: str, edit: list[float], response: Mapping[str, Any], ran: str) -> Row:
-    row = {name: response.get(name) for name in (*STORED, "missing")} | {
-        "key": key,
-        "sketch": edit,
-        "ran": ran,
-    }
+    row = {name: response.get(name) for name in (*STORED, "missing")}
+    row |= {"key": key, "sketch": edit, "ran": ran}
     return row | {"response": None} if row["missing"] == "filtered" else row
 
 
@@ -283,31 +267,25 @@ def _table(asked: Sequence[Asked], responses: Sequence[Response], corpus: pl.Dat
     return labels.select("id", "language", "condition", "gold", "run", "seed").hstack(stored)
 
 
-def connection(
-    settings: ShardSettings, inputs: Inputs, work: Work
-) -> Callable[[], AbstractContextManager[Backend]]:
-    """A function that loads the shard's model, or reaches its server. Neurons take the plain engine."""
-    server = work.compute.get("server") if settings.model.server else None
-    serving = note_serving(settings, server, inputs) if server and server.url else None
-    compute = (
-        {**work.compute, "engine": "plain"}
-        if any(arm.neurons for arm in settings.arms.values())
-        else work.compute
-    )
+def connection(shard: Shard, inputs: Inputs, work: Work) -> Callable[[], AbstractContextManager[Backend]]:
+    """A function that loads the shard's model, or reaches its server."""
+    server = work.compute.get("server") if shard.model.server else None
+    serving = note_serving(shard, server, inputs) if server and server.url else None
+    compute = {**work.compute, "engine": shard.engine} if shard.engine else work.compute
 
     def connect() -> AbstractContextManager[Backend]:
-        record = inputs.record(settings.model.name)
+        record = inputs.record(shard.model.name)
         if "served" not in record:  # a chat API is checked at each reply
             checkpoints.verified(record)
         if server and serving:
             confirm_serving(server, record["path"], serving)
-        return open_backend(record, **model_options(settings.model, record), **compute)
+        return open_backend(record, **model_options(shard.model, record), **compute)
 
     return connect
 
 
 def write_responses(
-    settings: ShardSettings,
+    shard: Shard,
     inputs: Inputs,
     arms: StoredArms,
     path: PathLike,
@@ -315,10 +293,10 @@ def write_responses(
     made_by: Mapping[str, Any],
 ) -> None:
     """Write a shard's file. Its stamp lists what ran to make each of its rows, however long ago."""
-    connect = connection(settings, inputs, work)
-    folder, (*earlier, now) = response_folder(settings, inputs), made_by["ran"]
+    connect = connection(shard, inputs, work)
+    folder, (*earlier, now) = response_folder(shard, inputs), made_by["ran"]
     table, rows = respond(
-        settings, inputs, arms, connect, ran=now, progress=work.progress / folder, since=work.since
+        shard, inputs, arms, connect, ran=now, progress=work.progress / folder, since=work.since
     )
     if empty := sum(row.get("missing") == "null" for row in rows):
         log.warning("%d responses are missing. To ask again for only these, delete %s.", empty, path)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from itertools import groupby, product
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,19 @@ from langspan.scoring import score_table
 from langspan.scoring.forced import FORCED
 from langspan.storage import read_rows
 from langspan.study.server import ServerSettings
-from langspan.study.settings import ShardSettings
+from langspan.study.settings import Shard
 
 log = logging.getLogger(__name__)
 
 
-def how_to_read(settings: ShardSettings) -> dict[str, Any]:
+def how_to_read(shard: Shard) -> dict[str, Any]:
     """What scoring needs of a generation job: its reasoning `marks`, and which prompts were `translated`."""
     translated = {}
-    for (name, arm), condition in product(settings.arms.items(), settings.conditions):
-        kind, _, pivot = (arm.condition or condition).partition("-")
+    for name, arm in shard.compared.items():
+        kind, _, pivot = str(arm.condition).partition("-")
         if "problem" in IN_PIVOT[kind]:
-            translated[condition if settings.run else name] = pivot
-    return {"marks": settings.model.reasoning_marks, "translated": translated}
+            translated[name] = pivot
+    return {"marks": shard.model.reasoning_marks, "translated": translated}
 
 
 def scored(

@@ -17,7 +17,7 @@ from langspan.stages.models import Record, stored_records
 from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.study.server import ServerSettings
-from langspan.study.settings import ShardSettings
+from langspan.study.settings import Shard
 
 log = logging.getLogger(__name__)
 Answer = TypeVar("Answer")
@@ -86,7 +86,7 @@ def confirm_serving(server: ServerSettings, model: str, serving: str) -> None:
         raise InputError(f"The server at {server.url} has changed its model during this run: run again.")
 
 
-def note_serving(settings: ShardSettings, server: ServerSettings, inputs: Inputs) -> str:
+def note_serving(settings: Shard, server: ServerSettings, inputs: Inputs) -> str:
     """Ask a run's server what it serves, and leave the answer where its responses' keys take it from."""
     serving = now_serving(inputs.results, server, inputs.record(settings.model.name)["path"])
     write_text(json.dumps(serving), last_served_file(inputs.results, server.url, server.model))

@@ -12,6 +12,7 @@ from pydantic import (
     WrapValidator,
 )
 
+from langspan.data.generation import Decoding
 from langspan.errors import InputError
 
 Item = TypeVar("Item")
@@ -85,3 +86,6 @@ class Sampled(Section):
     temperature: float = setting(0.0, "0 is greedy.", ge=0)
     top_p: Share = setting(1.0, "Nucleus sampling.", gt=0)
     top_k: Whole = setting(0, "0 keeps all tokens.")
+
+    def decoding(self, max_new_tokens: int) -> Decoding:
+        return Decoding(max_new_tokens, self.temperature, self.top_p, self.top_k)

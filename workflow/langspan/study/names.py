@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from langspan.data.languages import language_code
 from langspan.data.prompts import IN_PIVOT, NATIVE
@@ -12,13 +11,11 @@ from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimators
 from langspan.study.cells import Cell
 from langspan.study.fields import Cells, require
-
-if TYPE_CHECKING:
-    from langspan.config import Study
+from langspan.study.schema import Study
 
 
 def language_codes(
-    key: str, written: Sequence[str], study: "Study", among: Sequence[str] | None = None
+    key: str, written: Sequence[str], study: Study, among: Sequence[str] | None = None
 ) -> list[str]:
     try:
         codes = [language_code(text, study.language_table) for text in written]
@@ -30,11 +27,11 @@ def language_codes(
     return codes
 
 
-def known_model(key: str, name: str, study: "Study") -> None:
+def known_model(key: str, name: str, study: Study) -> None:
     require(name in study.models, key, f"{name!r} is not among the `models`: {', '.join(study.models)}")
 
 
-def checked_condition(key: str, written: str, study: "Study") -> str:
+def checked_condition(key: str, written: str, study: Study) -> str:
     kind, _, pivot = written.partition("-")
     others = ", ".join(f"{name}-en" for name in IN_PIVOT if name != NATIVE)
     known = kind in IN_PIVOT and (kind == NATIVE) != bool(pivot)
@@ -42,7 +39,7 @@ def checked_condition(key: str, written: str, study: "Study") -> str:
     return f"{kind}-{language_codes(key, [pivot], study, study.languages)[0]}" if pivot else kind
 
 
-def narrowest(study: "Study") -> float:
+def narrowest(study: Study) -> float:
     """The least width among the models whose width is known without a download."""
     widths = [model.shape.width for model in study.models.values() if model.shape]
     for model in study.models.values():
@@ -51,7 +48,7 @@ def narrowest(study: "Study") -> float:
     return min(widths, default=float("inf"))
 
 
-def checked_cells(key: str, names: Cells, study: "Study") -> Cells:
+def checked_cells(key: str, names: Cells, study: Study) -> Cells:
     """The cells' names in their usual spelling, once each is known to be one that can be fitted."""
     if names == "all":
         return names

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr, field_validator
 
 from langspan.corpora.sources import Facts
 from langspan.data.languages import Language, prompt_words, shipped_languages
+from langspan.errors import InputError
 from langspan.scoring.tasks import TaskName
-from langspan.study.cells import MOST_ALPHA
+from langspan.study.cells import MOST_ALPHA, Cell, control_cells, grid_cells
 from langspan.study.fields import (
     Cells,
     Code,
@@ -24,10 +25,11 @@ from langspan.study.fields import (
     Share,
     Whole,
     derived,
+    one_of,
     setting,
 )
-from langspan.study.method_settings import MethodSettings
 from langspan.study.server import ServerSettings
+from langspan.study.settings import DumpSettings, ModelSetup
 
 
 class Corpus(Section):
@@ -163,6 +165,40 @@ class ConditionSettings(Generated):
     runs: dict[Name, Run] = derived({}, "By name.", "one greedy run per model", min_length=1)
 
 
+class Arm(Section):
+    """What every arm has. `study.arms` adds the keys of each kind."""
+
+    model: str = derived(
+        "", "Another of the `models`: a checkpoint, or one with an adapter.", "the baseline's"
+    )
+    condition: str = derived("", "Another prompt condition, such as `instruction-en`.", "the baseline's")
+
+
+class MethodSettings(Sampled, Generated):
+    model: str = derived("", "Its unedited responses are the baseline.", "the first")
+    languages: Distinct[str] = derived([], "Languages to generate in.", "all", min_length=1)
+    condition: str = setting("native", "The baseline's prompt condition, such as `switch-en`.")
+    max_new_tokens: Count = setting(512, "The token limit.")
+    held_out: Share = setting(0.5, "The share of problems that play no part in the choice.", gt=0, lt=1)
+    search: Literal["all", "halving"] = setting(
+        "all", "`halving` stops arms that are behind. With `all`, every arm answers every problem."
+    )
+    objective: str = setting("joint", "The metric that the winner is chosen by and tested on.")
+    seed: Whole = setting(0, "Seeds sampling, and the split of problems that have no side yet.")
+    rule: Literal["robust", "paper"] = setting("robust", "The scoring rule.")
+    baselines: Annotated[Literal["all"] | Distinct[str], one_of("`all`, or a list of distinct names")] = (
+        setting([], "`all` of the built-in arms, or a list of their names, beside your own.")
+    )
+    arms: dict[Name, Arm] = setting({}, "By name.")
+
+    _left_out: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each arm of `baselines: all` that this study cannot run → why."""
+        return self._left_out
+
+
 class StatisticsSettings(Section):
     rule: Literal["robust", "paper"] = setting("robust", "The scoring rule behind the tables and claims.")
     replicates: Count = setting(4000, "Paired bootstrap replicates.")
@@ -173,7 +209,11 @@ class StatisticsSettings(Section):
 
 class Compute(Section):
     layer_jobs: Count = setting(4, "A model's layers are dealt out to this many jobs per stage.")
-    model_jobs: Count = setting(1, "Model jobs that run side by side on one machine, sharing cores and GPU.")
+    model_jobs: Count = setting(
+        1,
+        "Model jobs that run side by side on one machine. "
+        "They share its cores, and a GPU only if there are too few.",
+    )
     tokens_per_job: Count = setting(6_000_000, "Expected generated tokens at which a job is split.")
     device: Literal["auto", "cpu", "cuda"] = setting(
         "auto",
@@ -244,6 +284,36 @@ class Study(Section):
     def local_models(self) -> list[str]:
         """Those with weights. The others are chat APIs, which have no activations and take no edits."""
         return [name for name, model in self.models.items() if not model.server]
+
+    @property
+    def asked_methods(self) -> MethodSettings:
+        """The `methods` block, for what cannot do without it."""
+        if self.methods is None:
+            raise InputError(
+                "The target `methods` needs a `methods` block in the config: see docs/test-your-method.md."
+            )
+        return self.methods
+
+    def cells(self, picked: Cells | None = None) -> list[Cell]:
+        """The cells that `picked`, or else `grid.cells`, names. `all` is every dose and further rank."""
+        if (names := picked or self.grid.cells) != "all":
+            return [Cell.named(name) for name in names]
+        return grid_cells(self.rank, self.grid.doses, self.grid.ranks.model_dump())
+
+    @property
+    def controls(self) -> dict[Cell, Cell]:
+        """Each control of `grid.controls` → the grid's cell that it is matched to."""
+        return control_cells(self.cells(), self.rank, self.grid.controls)
+
+    def setup(self, model: str, *, answering: bool = False) -> ModelSetup:
+        """A model as a job runs it. Its reasoning marks matter only if it is `answering`."""
+        own = self.models[model]
+        options = own.model_dump(include={"thinking", "dtype", "chat_template"})
+        return ModelSetup(name=model, reasoning_marks=own.reasoning_marks if answering else None, **options)
+
+    def dump_settings(self, model: str, role: Literal["fit", "eval"], codes: Sequence[str]) -> DumpSettings:
+        keywords = {code: row["keyword"] if role == "eval" else "" for code, row in self.words(codes).items()}
+        return DumpSettings(model=self.setup(model), role=role, keywords=keywords)
 
     def server_of(self, model: str, run: str | None) -> ServerSettings | None:
         """What answers in place of the study's engine: the model's chat API, or the run's server."""

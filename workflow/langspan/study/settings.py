@@ -1,20 +1,14 @@
-"""What each costly job is told of a study: all that decides its result, and nothing else.
-
-Labels and compute settings are not in it. `stages.keys` says which fields a stored result is known by.
-"""
+"""A costly job's settings are one frozen value, from which `stages.keys` computes its keys in the store."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from langspan.data.generation import BASELINE, Decoding, Prefix, Script
-from langspan.study.cells import MOST_ALPHA, REBATCHED, Cell, search_pairs
-from langspan.study.shards import Shard, cells, controls, method_cells
+from langspan.study.cells import MOST_ALPHA, Cell, search_pairs
 
-if TYPE_CHECKING:
-    from langspan.config import Study
-
+TYPICAL_RESPONSE = 3000  # tokens: an assumption for sizing jobs whose limit is far higher
 Phase = Literal["prefill", "decode", "all"]
 Words = Mapping[str, Mapping[str, str]]  # by language: its `name` and its answer `keyword`
 
@@ -24,10 +18,8 @@ class Frozen(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    @classmethod
-    def taken_from(cls, data: Mapping[str, Any]) -> Self:
-        """From data that has other fields too, as an earlier release's stamps do."""
-        return cls.model_validate(data, extra="ignore")
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
 
 class Served(Frozen):
@@ -131,13 +123,15 @@ class Translation(Frozen):
 
     problem: str | None = None
     response: str
+    steps: int = Field(1, exclude=True)  # for each problem, at most: it only sizes jobs
 
 
 class ArmSettings(Frozen):
     """One arm of a generation job. `again` marks the noise floor, which is the baseline in other batches.
 
     A user's arm also says where its edits are: in a `cell` of the schedule, a `file`, or a vector's `fit`.
-    That is also what its share of `neurons` is found from.
+    That is also what its share of `neurons` is found from. `rewrites` has the config keys of each kind
+    that changes requests by itself.
     """
 
     edits: Dosed | Vector | Loaded | None = None
@@ -152,26 +146,76 @@ class ArmSettings(Frozen):
     script: Script | None = None
     translate: Translation | None = None
     neurons: float | None = None
+    rewrites: Mapping[str, Mapping[str, Any]] | None = None
+
+    @property
+    def scans(self) -> bool:
+        """Whether it has a vector that a scan is yet to place."""
+        return isinstance(self.edits, Vector) and not self.edits.blocks
+
+    def placed(self, block: int, strength: float) -> Self:
+        """With its vector at this block and strength."""
+        assert self.edits
+        return self.but(edits=self.edits.but(blocks=(block,), strength=strength))
 
 
-class ShardSettings(Frozen):
-    """A generation job: every arm, under every condition, in every language, on these problems."""
+class Shard(Frozen):
+    """A slice of an experiment, for one job: every arm, under every condition, in every language.
 
+    `family` names the experiment, and `problems` are positions in the corpus. In later rounds at most
+    `most_arms` of the arms still answer. The responses go to `responses/<family>/<name>.parquet`.
+    """
+
+    family: str
+    name: str
     model: ModelSetup
     decoding: Decoding
     arms: Mapping[str, ArmSettings]
     fit: BandFit | None = None
     conditions: tuple[str, ...]
     languages: tuple[str, ...]
-    problems: tuple[int, ...]
+    problems: tuple[int, ...] = ()
     examples: int
     words: Words
     run: str | None = None
-    seed: int
+    seed: int = 0
     round: int = 0
+    most_arms: int | None = None
+    engine: str | None = None  # in place of the study's
 
-    def with_arms(self, names: Sequence[str]) -> "ShardSettings":
-        return self.model_copy(update={"arms": {n: arm for n, arm in self.arms.items() if n in names}})
+    def with_arms(self, names: Sequence[str]) -> Self:
+        return self.but(arms={name: arm for name, arm in self.arms.items() if name in names})
+
+    def under(self, condition: str) -> dict[str, ArmSettings]:
+        """The arms under one of the `conditions`, by their names in a table. A run's is the condition's."""
+        return {
+            condition if self.run else name: arm.but(condition=arm.condition or condition)
+            for name, arm in self.arms.items()
+        }
+
+    @property
+    def compared(self) -> dict[str, ArmSettings]:
+        """The arms under all of the `conditions`."""
+        return {name: arm for condition in self.conditions for name, arm in self.under(condition).items()}
+
+    @property
+    def answering_arms(self) -> int:
+        return min(len(self.arms), self.most_arms or len(self.arms))
+
+    @property
+    def generations(self) -> int:
+        return self.answering_arms * len(self.conditions) * len(self.languages) * len(self.problems)
+
+    @property
+    def expected_tokens(self) -> int:
+        """Generated tokens, translations too, at the limit or at `TYPICAL_RESPONSE`, whichever is less."""
+        steps = sorted((arm.translate.steps for arm in self.arms.values() if arm.translate), reverse=True)
+        translating = self.answering_arms - (BASELINE in self.arms)
+        translations = sum(steps[:translating]) * len(self.languages) * len(self.problems)
+        return (self.generations + translations) * min(self.decoding.max_new_tokens, TYPICAL_RESPONSE)
+
+
+ShardSettings = Shard  # until its last importers have followed
 
 
 class Search(Frozen):
@@ -205,103 +249,6 @@ class ScheduleSettings(Frozen):
                 edit=edit, strength=self.strength, matched_to=other, most=self.most
             )
         if self.search:
-            edit = Fitted.of(searched_cell(self.search.rank), seed)
+            edit = Fitted.of(Cell("mean_svd", "projection", self.search.rank), seed)
             arms |= {n: Dosed(edit=edit, strengths=p) for n, p in search_pairs(self.search.strengths).items()}
         return arms
-
-
-def model_setup(study: "Study", model: str, *, answering: bool = False) -> ModelSetup:
-    own = study.models[model]
-    return ModelSetup(
-        name=model,
-        thinking=own.thinking,
-        dtype=own.dtype,
-        chat_template=own.chat_template,
-        reasoning_marks=own.reasoning_marks if answering else None,
-    )
-
-
-def dump_settings(
-    study: "Study", model: str, role: Literal["fit", "eval"], codes: Sequence[str]
-) -> DumpSettings:
-    words = study.words(codes)
-    keywords = {code: words[code]["keyword"] if role == "eval" else "" for code in codes}
-    return DumpSettings(model=model_setup(study, model), role=role, keywords=keywords)
-
-
-def fit_settings(study: "Study", family: str) -> BandFit:
-    model = study.methods.model if family == "methods" and study.methods else study.grid.model
-    return BandFit(
-        model=model_setup(study, model),
-        languages=tuple(sorted(study.languages)),
-        bands=study.grid.bands,
-        shrinkage=study.grid.shrinkage,
-    )
-
-
-def fitted_cells(study: "Study", family: str) -> list[Cell]:
-    """The cells whose edits must be fitted. The grid's always include the one that the search scales."""
-    if family == "controls":
-        return list(controls(study))
-    return method_cells(study) if family == "methods" else [*cells(study), searched_cell(study.rank)]
-
-
-def searched_cell(rank: int) -> Cell:
-    return Cell("mean_svd", "projection", rank)
-
-
-def edits_settings(study: "Study", family: str, part: int) -> EditsSettings:
-    edits = {cell.edit: Fitted.of(cell, study.capture.seed) for cell in fitted_cells(study, family)}
-    return EditsSettings(fit=fit_settings(study, family), edits=edits, share=(part, study.compute.layer_jobs))
-
-
-def schedule_settings(study: "Study", family: str) -> ScheduleSettings:
-    grid = study.grid
-    if family == "search":
-        search = Search(strengths=tuple(grid.search), rank=study.rank, languages=tuple(study.languages))
-        return ScheduleSettings(search=search)
-    if family == "controls":
-        matches = tuple(controls(study).items())
-        return ScheduleSettings(strength=grid.strength, matches=matches, most=grid.control_scale)
-    own = method_cells(study) if family == "methods" else cells(study)
-    return ScheduleSettings(strength=grid.strength, cells=tuple(own))
-
-
-def shard_settings(
-    shard: Shard,
-    model: ModelSetup,
-    words: Words,
-    *,
-    edits: Mapping[str, Dosed] | None = None,
-    fit: BandFit | None = None,
-    server: Served | None = None,
-) -> ShardSettings:
-    """A generation job's settings, with those of its arms that are unedited or among `edits`."""
-    offered = {BASELINE: ArmSettings(), REBATCHED: ArmSettings(again=True)}
-    offered |= {name: ArmSettings(edits=dosed) for name, dosed in (edits or {}).items()}
-    return ShardSettings(
-        model=model.model_copy(update={"thinking": shard.thinking, "server": server}),
-        decoding=shard.decoding,
-        arms={name: offered[name] for name in shard.arms if name in offered},
-        fit=fit,
-        conditions=tuple(shard.conditions),
-        languages=tuple(shard.languages),
-        problems=tuple(range(shard.start, shard.stop)),
-        examples=shard.examples,
-        words=words,
-        run=shard.run,
-        seed=shard.seed,
-        round=shard.round,
-    )
-
-
-def response_settings(study: "Study", shard: Shard) -> ShardSettings:
-    """The settings of a generation job of the grid, the controls, the search or a run."""
-    model = model_setup(study, shard.model, answering=True)
-    if not shard.run:
-        edits = schedule_settings(study, shard.family).arms(study.capture.seed)
-        fit = fit_settings(study, shard.family)
-        return shard_settings(shard, model, study.words(shard.languages), edits=edits, fit=fit)
-    server = study.conditions.runs[shard.run].server
-    apart = Served.taken_from(server.model_dump()) if server and not server.shares_responses else None
-    return shard_settings(shard, model, study.words(shard.languages + study.conditions.pivots), server=apart)

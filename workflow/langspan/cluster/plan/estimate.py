@@ -1,24 +1,21 @@
 """A study's jobs and disk, added up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import cycle, islice
 
 from langspan.bookkeeping.done import Done
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan.lengths import Corpus, Role, Ruler
-from langspan.config import Study
-from langspan.study.arms.neurons import neuron_fit
-from langspan.study.methods import job_settings, method_shards, vector_languages
-from langspan.study.scans import first_settings, scan_shard, scanned_arms
-from langspan.study.settings import dump_settings
-from langspan.study.shards import Shard, method_cells, shards
+from langspan.methods.experiment import experiments, neuron_fit, vector_languages
+from langspan.methods.scanning import Scan, scans
+from langspan.study.experiment import Experiment
+from langspan.study.schema import Study
+from langspan.study.settings import Fit, Shard
 from langspan.terminal import progress_bar
 
 ROLES: tuple[Role, ...] = ("fit", "eval")
-TARGETS = {"controls": "extended", "search": "extended", "methods": "methods"}  # by family; else `all`
 RESPONSE_BYTES = 4  # of a generated token's text
 
 
@@ -64,14 +61,14 @@ def make_plan(study: Study, throughput: Throughput) -> Plan:
     roles = [role for role in ROLES if role not in study.lacks]
     local = study.local_models
     steps = [partial(planner.dump, "all", m, role, study.languages) for m in local for role in roles]
-    steps += [partial(planner.generation, shard) for shard in shards(study) if local or shard.run]
-    if study.methods:
-        if dumped := study.languages if method_cells(study) else vector_languages(study):
-            steps.append(partial(planner.dump, "methods", study.methods.model, "fit", dumped))
-        if any(arm.neurons for arm in study.methods.arms.values()):
-            steps.append(partial(planner.neurons, study.methods.model))
-        steps += [partial(planner.scan, study.methods.model, name) for name in scanned_arms(study)]
-        steps += [partial(planner.generation, shard) for shard in method_shards(study)]
+    for own in experiments(study).values():
+        if own.trials and (dumped := study.languages if own.edits else vector_languages(study, own)):
+            steps.append(partial(planner.dump, own.target, study.asked_methods.model, "fit", dumped))
+        if fit := neuron_fit(own):
+            steps.append(partial(planner.neurons, own, fit))
+        steps += [partial(planner.scan, own, scan) for scan in scans(study, own).values()]
+        if local or not own.schedule:
+            steps += [partial(planner.generation, own, shard) for shard in own.shards]
     jobs = [step() for step in progress_bar(steps, "Counting tokens", leave=False)]
     # A share of the layers each: subspaces, capture and depth probes per model, and the grid's edits.
     # Then each model's designated layer and containment, and the scores of the grid and of the conditions.
@@ -88,6 +85,8 @@ def make_plan(study: Study, throughput: Throughput) -> Plan:
         "responses": (responses, responses),
         "weights": (weights, weights),
     }
+    if any(job.start_hours for job in jobs):
+        disk["vLLM and its cache"] = (costs.VLLM_BYTES, costs.VLLM_BYTES)
     unknown = [model for model in local if costs.known_shape(study, model) is None]
     return Plan(study.study, throughput, jobs, cpu_jobs, disk, unknown)
 
@@ -107,39 +106,39 @@ class _Planner:
             cost = replace(cost, prefill_tokens=lengths.total)
         hours = cost.gpu_minutes(self._throughput) * cost.gpus / 60
         overlong = lengths.overlong if lengths else ()
-        done = self._done.dumped(dump_settings(self._study, model, role, languages))
+        done = self._done.dumped(self._study.dump_settings(model, role, languages))
         return Job(
             "activations", target, 0, cost.prefill_tokens, 0, hours, bool(lengths), overlong, done, cost.gpus
         )
 
-    def neurons(self, model: str) -> Job:
+    def neurons(self, experiment: Experiment, fit: Fit) -> Job:
         """The job that counts neurons. It reads the same problems as the one for `fit`'s activations."""
-        done = self._done.has_neurons(neuron_fit(self._study))
-        return replace(self.dump("methods", model, "fit", self._study.languages), stage="neurons", done=done)
+        like = self.dump(experiment.target, fit.model.name, "fit", self._study.languages)
+        return replace(like, stage="neurons", done=self._done.has_neurons(fit))
 
-    def scan(self, model: str, name: str) -> Job:
+    def scan(self, experiment: Experiment, scan: Scan) -> Job:
         """The job that scans for an arm's block, at the largest that it can be."""
-        blocks = costs.shape(self._study, model).layers
-        shard, first = scan_shard(self._study, name, blocks), first_settings(self._study, name, blocks)
-        problems = list(islice(cycle(first[0].problems), shard.stop))
-        done = self._done.has_scan(name, first)
-        return replace(self._generation(shard, problems), stage=f"scan {name}", done=done)
+        blocks = costs.shape(self._study, scan.shards[0].model.name).layers
+        done = self._done.has_scan(scan.arm, scan.first_round(blocks))
+        return self._generation(experiment, scan.largest(blocks), f"scan {scan.arm}", done)
 
-    def generation(self, shard: Shard) -> Job:
-        settings = job_settings(self._study, shard)
-        done = min(1, sum(self._done.generated(settings)) / max(shard.generations, 1))
-        return replace(self._generation(shard, settings.problems), done=done)
+    def generation(self, experiment: Experiment, shard: Shard) -> Job:
+        done = min(1, sum(self._done.generated(shard)) / max(shard.generations, 1))
+        stage = f"round {shard.round + 1}" if experiment.trials else experiment.name
+        return self._generation(experiment, shard, f"run {shard.run}" if shard.run else stage, done)
 
-    def _generation(self, shard: Shard, problems: Sequence[int]) -> Job:
-        ruler = self._ruler(shard.model, shard.thinking)
-        own = shard.family == "methods"
-        corpus = self._corpus("eval")
-        lengths = ruler.shard(corpus, shard, problems) if ruler and corpus else None
+    def _generation(self, experiment: Experiment, shard: Shard, stage: str, done: float) -> Job:
+        ruler, corpus = self._ruler(shard.model.name, shard.model.thinking), self._corpus("eval")
+        where = (
+            experiment.name if experiment.trials else "grid"
+        )  # whose prompts the controls and search share
+        lengths = ruler.shard(corpus, shard, where) if ruler and corpus else None
         tokens = (lengths.total, lengths.shared) if lengths else costs.prompt_tokens(shard)
         cost = costs.generation(self._study, shard, tokens)
         return Job(
-            stage=f"round {shard.round + 1}" if own else f"run {shard.run}" if shard.run else shard.family,
-            target=TARGETS.get(shard.family, "all"),
+            stage=stage,
+            target=experiment.target,
+            done=done,
             generations=shard.generations,
             prompt_tokens=tokens[0],
             new_tokens=shard.expected_tokens,

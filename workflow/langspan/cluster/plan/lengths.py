@@ -10,7 +10,8 @@ from langspan.config import Study
 from langspan.corpora import corpus_files, load_corpus, load_examples
 from langspan.data.prompts import NATIVE, Prompts
 from langspan.models import checkpoints
-from langspan.study.shards import Shard
+from langspan.models.options import ModelOptions
+from langspan.study.settings import Shard
 
 Role = Literal["fit", "eval"]
 NEAR = 32  # tokens from the limit within which a prompt is tokenised whole
@@ -48,14 +49,8 @@ class Ruler:
         from langspan.models.tokenizer import ChatTokenizer  # slow to import, and often not needed
 
         own = study.models[model]
-        self._chat = ChatTokenizer(
-            own.path,
-            own.revision,
-            thinking=thinking,
-            local_files_only=True,
-            chat_template=own.chat_template,
-            reasoning_marks=own.reasoning_marks,
-        )
+        prompting = own.model_dump(include={"path", "revision", "chat_template", "reasoning_marks"})
+        self._chat = ChatTokenizer(ModelOptions(thinking=thinking, local_files_only=True, **prompting))
         self._label, self.render = own.label, self._chat.render
         self._length = cache(lambda prompt: len(self._chat.encode(prompt)))
         self.opens_reasoning = self._chat.opens_reasoning("")
@@ -77,8 +72,8 @@ class Ruler:
                     overlong.append(self._fault(f"{corpus.role} corpus", language, corpus.ids[i], length, 0))
         return Lengths(total, 0, tuple(overlong))
 
-    def shard(self, corpus: Corpus, shard: Shard, problems: Sequence[int]) -> Lengths:
-        """The lengths of a generation job's prompts.
+    def shard(self, corpus: Corpus, shard: Shard, where: str) -> Lengths:
+        """The lengths of a generation job's prompts. `where` names it in a fault, unless it is a run's.
 
         The worked examples are tokenised once, and not with each problem, unless a prompt is near the limit.
         """
@@ -87,21 +82,15 @@ class Ruler:
         total, shared, overlong = 0, 0, []
         for condition, language in product(shard.conditions, shard.languages):
             whole, bare = (self._length(prompt(condition, language, 0, n)) for n in (shard.examples, 0))
-            shared += (whole - bare) * (len(problems) - 1)
-            for i in problems:
+            shared += (whole - bare) * (len(shard.problems) - 1)
+            for i in shard.problems:
                 length = whole - bare + self._length(prompt(condition, language, i, 0))
                 if abs(length - room) < NEAR:
                     length = self._length(prompt(condition, language, i, shard.examples))
                 total += length
                 if length > room:
-                    where = (
-                        f"run {shard.run}, {condition}"
-                        if shard.run
-                        else "methods"
-                        if shard.most_arms
-                        else "grid"
-                    )
-                    overlong.append(self._fault(where, language, corpus.ids[i], length, new))
+                    place = f"run {shard.run}, {condition}" if shard.run else where
+                    overlong.append(self._fault(place, language, corpus.ids[i], length, new))
         return Lengths(total * shard.answering_arms, shared * shard.answering_arms, tuple(overlong))
 
     def _fault(self, where: str, language: str, problem: str, length: int, new: int) -> str:

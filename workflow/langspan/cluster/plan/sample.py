@@ -9,7 +9,6 @@ from langspan.corpora import corpus_files
 from langspan.data.gold import gold_texts
 from langspan.data.prompts import NATIVE
 from langspan.methods.history import kept_sides, read_history
-from langspan.study.methods import problem_split
 
 
 def describe_inputs(study: Study) -> str:
@@ -38,8 +37,8 @@ def _sizes(study: Study) -> Iterator[str]:
             f"(corpora.{role}.problems), task {corpus.task}, from {file}"
         )
     if methods := study.methods:
-        sides = problem_split(study)
-        yield f"methods: {len(sides.choosing):,} problems to choose on, and {len(sides.held_out):,} held out"
+        choosing, held_out = (len(study.sides[side]) for side in ("choosing", "held_out"))
+        yield f"methods: {choosing:,} problems to choose on, and {held_out:,} held out"
         yield from filter(None, [kept_sides(read_history(study.results), methods.held_out, methods.seed)])
     if "answers" in study.lacks:
         yield f"No response can be scored, so only `representation` can run: {study.lacks['answers']}"

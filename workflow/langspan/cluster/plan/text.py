@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from langspan.cluster import costs
 from langspan.cluster.plan.estimate import Job, Plan
-from langspan.study.shards import TYPICAL_RESPONSE
+from langspan.study.settings import TYPICAL_RESPONSE
 
 HEADER = ("", "jobs", "generations", "prompt tokens", "new tokens", "GPU hours", "longest job", "done")
 TOTALS = {"all": "all", "extended": "extended adds", "methods": "methods"}
@@ -68,8 +68,8 @@ def _starts(plan: Plan) -> Iterator[str]:
     start = sum(job.start_hours for job in jobs)
     share = start / (start + sum(job.gpu_hours for job in jobs))
     yield (
-        f"{len(jobs)} of them start vLLM, in {plan.throughput.start:g} s each: {start:,.1f} more GPU hours, "
-        f"{share:.0%} of their time."
+        f"{len(jobs)} of them start vLLM, in {plan.throughput.start:g} s for a 7.6B model: "
+        f"{start:,.1f} more GPU hours, {share:.0%} of their time."
     )
     if short := [
         job.stage for job in jobs if job.start_hours > START_SHARE * (job.start_hours + job.gpu_hours)

@@ -1,9 +1,8 @@
 """Recording a verdict in the study's history, and saying in the verdict what the history shows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -29,21 +28,21 @@ from langspan.stages.methods.choice import Outcome
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.verdict import amount
 from langspan.storage.digests import digest
-from langspan.study.settings import ShardSettings
+from langspan.study.settings import Shard
 
 _QUOTED = 3  # earlier looks
 
 
-def arm_names(settings: ShardSettings, inputs: Inputs) -> Iterator[tuple[str, str]]:
+def arm_names(shard: Shard, inputs: Inputs) -> Iterator[tuple[str, str]]:
     """Each arm's name, with what it is known by in any target: its model, its prompt and what it changes.
 
     The token limit, the sampling and the examples are left out: they make it no other method.
     """
-    record = inputs.record(settings.model.name)
-    model = record["revision"], record.get("adapter_revision"), settings.model.thinking
-    usual = INSTRUCTION.format(name=settings.words[settings.languages[0]]["name"])
-    for (name, arm), default in product(settings.arms.items(), settings.conditions):
-        condition, asks = arm.condition or default, arm.instruction
+    record = inputs.record(shard.model.name)
+    model = record["revision"], record.get("adapter_revision"), shard.model.thinking
+    usual = INSTRUCTION.format(name=shard.words[shard.languages[0]]["name"])
+    for name, arm in shard.compared.items():
+        condition, asks = str(arm.condition), arm.instruction
         kind, _, pivot = condition.partition("-")
         if asks == usual and kind in ("switch", "instruction"):  # that is the condition `instruction`
             condition, asks = f"instruction-{pivot}", None
@@ -51,7 +50,7 @@ def arm_names(settings: ShardSettings, inputs: Inputs) -> Iterator[tuple[str, st
         yield name, digest(model, condition, asks, changes)
 
 
-def note_shown(jobs: Iterable[ShardSettings], inputs: Inputs) -> None:
+def note_shown(jobs: Iterable[Shard], inputs: Inputs) -> None:
     """Record the arms and problems of generation jobs of the grid or the conditions that have been scored."""
     history = read_history(inputs.results) or History()
     before, problems = history.model_copy(deep=True), cache(lambda: problems_of(inputs.rows("eval")))
@@ -94,13 +93,16 @@ def with_history(
     shown = [
         p for p, place in zip(tested, places_among(history.shown, tested), strict=True) if place in places
     ]
-    said = [
-        *_of_looks([history.looks[n] for n in sorted(others)], len(looked), len(tested)),
-        *_of_choice(len(chosen_on), len(tested)),
-        *_of_targets({showing.target for showing in showings}, len(shown), len(tested)),
-        kept_sides(history, held_out, seed),
-        row["caveat"],
+    before = [history.looks[n] for n in sorted(others)]
+    targets = " and ".join(sorted({showing.target for showing in showings}))
+    flatters = "which may flatter the winner. Confirm on new problems."
+    uses = [
+        (looked, _of_looks(before)),
+        (chosen_on, f"were chosen on before, or share a passage with one that is, {flatters}"),
+        (shown, f"were seen before under this arm, in {targets}, {flatters}"),
     ]
+    said = [f"{len(some):,} of these {len(tested):,} held-out problems {how}" for some, how in uses if some]
+    said += [kept_sides(history, held_out, seed), row["caveat"]]
     caveat = pl.lit(" ".join(filter(None, said)) or None, pl.String)
     seen = pl.lit(len({*looked, *chosen_on, *shown}), pl.Int64)
     return replace(found, confirmation=found.confirmation.with_columns(caveat=caveat, seen=seen))
@@ -109,35 +111,18 @@ def with_history(
 def _showings_before(
     look: Look, history: History, jobs: Sequence[Mapping[str, Any]], inputs: Inputs
 ) -> list[Showing]:
-    names = (pair for job in jobs for pair in arm_names(ShardSettings(**job), inputs))
+    names = (pair for job in jobs for pair in arm_names(Shard(**job), inputs))
     winner, turn = {known_by for name, known_by in names if name == look.condition}, history.looks.index(look)
     return [own for own in history.showings if own.looks <= turn and winner.intersection(own.arms)]
 
 
-def _of_looks(looks: list[Look], seen: int, problems: int) -> Iterator[str]:
-    if looks:
-        results = "; ".join(
-            f"{look.condition} changed {METRICS[look.metric].words} by {amount(look.delta)}, p = {look.p:.2g}"
-            for look in looks[-_QUOTED:]
-        )
-        yield (
-            f"{seen:,} of these {problems:,} held-out problems were seen before, in {len(looks)} other "
-            f"test{'s' * (len(looks) > 1)} ({'…; ' * (len(looks) > _QUOTED)}{results}). The p allows for one "
-            "test only: report them all, or confirm on new problems."
-        )
-
-
-def _of_choice(seen: int, problems: int) -> Iterator[str]:
-    if seen:
-        yield (
-            f"{seen:,} of these {problems:,} held-out problems were chosen on before, or share a passage "
-            "with one that is, which may flatter the winner. Confirm on new problems."
-        )
-
-
-def _of_targets(targets: Set[str], seen: int, problems: int) -> Iterator[str]:
-    if seen:
-        yield (
-            f"{seen:,} of these {problems:,} held-out problems were seen before under this arm, in "
-            f"{' and '.join(sorted(targets))}, which may flatter the winner. Confirm on new problems."
-        )
+def _of_looks(looks: list[Look]) -> str:
+    results = [
+        f"{look.condition} changed {METRICS[look.metric].words} by {amount(look.delta)}, p = {look.p:.2g}"
+        for look in looks[-_QUOTED:]
+    ]
+    quoted = "; ".join(["…", *results] if len(looks) > _QUOTED else results)
+    return (
+        f"were seen before, in {len(looks)} other {'tests' if len(looks) > 1 else 'test'} ({quoted}). "
+        "The p allows for one test only: report them all, or confirm on new problems."
+    )

@@ -1,15 +1,11 @@
 """Cells of the paper's grid."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langspan.study.arms.kind import Kind, Trial
 from langspan.study.fields import Cells, setting
 from langspan.study.names import checked_cells
-from langspan.study.settings import schedule_settings
-from langspan.study.shards import cells
-
-if TYPE_CHECKING:
-    from langspan.config import Study
+from langspan.study.settings import ScheduleSettings
 
 
 class PaperCells(Kind):
@@ -18,16 +14,18 @@ class PaperCells(Kind):
 
     cells: Cells | None = setting(None, "`all` of the grid's cells, or a list of names. Each is tried.")
 
-    def check(self, key: str, study: "Study") -> None:
-        self.cells = self.cells and checked_cells(f"{key}.cells", self.cells, study)
+    def check(self) -> None:
+        self.cells = self.cells and checked_cells(f"{self._key}.cells", self.cells, self._study)
 
-    def trials(self, name: str, study: "Study") -> list[Trial]:
-        return [Trial(f"{name}:{c.name}", f"{name}:{c.edit}", c.dose, c) for c in cells(study, self.cells)]
+    def trials(self, name: str) -> list[Trial]:
+        return [
+            Trial(f"{name}:{c.name}", f"{name}:{c.edit}", c.dose, c) for c in self._study.cells(self.cells)
+        ]
 
-    def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
+    def settings(self, trial: Trial, language: str) -> dict[str, Any]:
         assert trial.cell
-        dosed = schedule_settings(study, "methods").arms(study.capture.seed)
-        return {"edits": dosed[trial.cell.name], "cell": trial.cell.name}
+        schedule = ScheduleSettings(strength=self._study.grid.strength, cells=(trial.cell,))
+        return {"edits": schedule.arms(self._study.capture.seed)[trial.cell.name], "cell": trial.cell.name}
 
-    def words(self, study: "Study") -> str:
+    def words(self) -> str:
         return "The paper's edit of the prompt: a subspace is weakened in middle blocks, then amplified."

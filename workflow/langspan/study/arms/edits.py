@@ -1,15 +1,13 @@
 """A user's own edits, from a file of `save_edits`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langspan.edit import Edit, load_edits
-from langspan.study.arms.kind import Scaled, Trial
+from langspan.errors import InputError
+from langspan.study.arms.kind import Extent, Scaled, Trial
 from langspan.study.fields import setting
 from langspan.study.settings import Loaded
-
-if TYPE_CHECKING:
-    from langspan.config import Study
 
 
 class SavedEdits(Scaled):
@@ -23,13 +21,25 @@ class SavedEdits(Scaled):
         return str(self.edits).replace("{language}", language)
 
     def file_edits(self, language: str) -> dict[int, Edit]:
-        return load_edits(Path(self.edits_path(language)).expanduser())
+        try:
+            edits = load_edits(Path(self.edits_path(language)).expanduser())
+        except InputError as error:
+            raise InputError(f"{self._key}.edits, for {language}: {error}") from None
+        self.require(edits, "edits", f"{self.edits_path(language)} holds no edit.")
+        return edits
 
-    def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
+    def extents(self) -> list[Extent]:
+        return [
+            (f"{self._key}.edits: {self.edits_path(code)}", block, edit.width)
+            for code in self.languages
+            for block, edit in self.file_edits(code).items()
+        ]
+
+    def settings(self, trial: Trial, language: str) -> dict[str, Any]:
         content = {str(block): edit.digest for block, edit in self.file_edits(language).items()}
         strength = 1.0 if trial.strength is None else trial.strength
         loaded = Loaded(content=content, strength=strength, phase=self.phase)
         return {"edits": loaded, "file": self.edits_path(language)}
 
-    def words(self, study: "Study") -> str:
+    def words(self) -> str:
         return f"The edits in {Path(str(self.edits)).name} are applied{self.when()}"

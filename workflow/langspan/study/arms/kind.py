@@ -4,20 +4,19 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import yaml
 
-from langspan.errors import InputError
+from langspan.data.generation import Request
 from langspan.project import RESOURCES
 from langspan.study.cells import Cell
 from langspan.study.fields import Distinct, Section, require, setting
 from langspan.study.names import language_codes
+from langspan.study.schema import Arm, Study
 from langspan.study.settings import Phase
 
-if TYPE_CHECKING:
-    from langspan.config import Study
-    from langspan.study.method_settings import MethodSettings
+Extent = tuple[str, int, int | None]  # what edits, its highest block, and its width if it has one already
 
 
 @dataclass(frozen=True)
@@ -31,36 +30,82 @@ class Trial:
 
 
 class Kind(Section):
-    """A kind of arm. Its fields are its keys in the config, and it applies to an arm that has `KEY` set."""
+    """A kind of arm. Its fields are its keys in the config, and it applies to an arm that has `KEY` set.
+
+    It needs `words`, and either `rewrite` or `settings`.
+    """
 
     KEY: ClassVar[str]
     WEIGHTS: ClassVar[bool] = False  # a chat API cannot run it
     FITTED: ClassVar[bool] = False  # it is fitted on the `fit` corpus
     EDITS: ClassVar[bool] = False  # it changes activations, as only one kind of an arm may
+    ENGINE: ClassVar[str | None] = None  # the only one that can run it
+
+    _study: Study
+    _arm: Arm
+    _key: str  # the arm's place in the config, which starts a message
 
     @classmethod
-    def baselines(cls, study: "Study") -> dict[str, dict[str, Any]]:
-        """Its built-in arms by name, as a user would write them."""
-        return {}
+    def of(cls, arm: Arm, study: Study, key: str) -> Self:
+        """This kind's part of an arm."""
+        kind = cls(**{name: getattr(arm, name) for name in arm.model_fields_set & set(cls.model_fields)})
+        kind._study, kind._arm, kind._key = study, arm, key
+        return kind
 
-    def check(self, key: str, study: "Study") -> None:
-        """Fill in defaults and refuse mistakes, in a message that starts with `key`."""
-
-    def trials(self, name: str, study: "Study") -> list[Trial]:
-        """The arm's candidates, if this kind makes it more than one."""
-        return []
-
-    def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
-        """This kind's fields of the `ArmSettings`, for a job in this language."""
-        raise NotImplementedError
-
-    def words(self, study: "Study") -> str:
+    def words(self) -> str:
         """What it does, for the report."""
         raise NotImplementedError
 
-    def caution(self, study: "Study") -> str:
+    def rewrite(self, request: Request) -> Request:
+        """The request as this kind changes it. It runs in the job, which has the fields but no study."""
+        raise NotImplementedError(f"The kind of arm `{self.KEY}` has neither `rewrite` nor `settings`.")
+
+    def settings(self, trial: Trial, language: str) -> dict[str, Any]:
+        """This kind's fields of the `ArmSettings`, for a job in this language. All enter the store's key."""
+        return {"rewrites": {self.KEY: self.model_dump(mode="json")}}
+
+    def baselines(self) -> dict[str, dict[str, Any]]:
+        """Its built-in arms by name, as a user would write them."""
+        return {}
+
+    def check(self) -> None:
+        """Fill in defaults and refuse mistakes."""
+
+    def trials(self, name: str) -> list[Trial]:
+        """The arm's candidates, if this kind makes it more than one."""
+        return []
+
+    def extents(self) -> list[Extent]:
+        """What it asks of the model's shape."""
+        return []
+
+    def caution(self) -> str:
         """What a user must know of the arm in this study, worded to follow the arm's name."""
         return ""
+
+    def require(self, holds: object, field: str, problem: str) -> None:
+        require(holds, f"{self._key}.{field}", problem)
+
+    @property
+    def languages(self) -> list[str]:
+        return self._study.asked_methods.languages
+
+    def name_of(self, language: str) -> str:
+        return self._study.words([language])[language]["name"]
+
+    def by_language(self, texts: Mapping[str, str]) -> dict[str, str]:
+        """The texts of the `languages`, by their codes. Each must have one."""
+        codes = language_codes(f"{self._key}.{self.KEY}", list(texts), self._study)
+        known = dict(zip(codes, texts.values(), strict=True))
+        lacking = ", ".join(code for code in self.languages if not known.get(code, "").strip())
+        self.require(
+            not lacking, self.KEY, f"it has no text for {lacking}; an arm can give one for each language"
+        )
+        return {code: unicodedata.normalize("NFC", known[code]) for code in self.languages}
+
+    def shipped_texts(self, name: str) -> dict[str, str]:
+        """Our `instruction` or `opening`, in those of the languages that have one."""
+        return {code: _texts()[code][name] for code in self.languages if code in _texts()}
 
 
 class Scaled(Kind):
@@ -75,47 +120,19 @@ class Scaled(Kind):
         [1], "Factors on `vector` or `edits`. Each is tried. A scan's default is 0.5, 1 and 2.", min_length=1
     )
 
-    def check(self, key: str, study: "Study") -> None:
+    def check(self) -> None:
         distinct = len({f"{strength:g}" for strength in self.strengths}) == len(self.strengths)
-        require(distinct, f"{key}.strengths", "two are too close")
+        self.require(distinct, "strengths", "two are too close")
 
-    def trials(self, name: str, study: "Study") -> list[Trial]:
+    def trials(self, name: str) -> list[Trial]:
         if not self.given("strengths"):
             return [Trial(name, name, 1.0)]
         return [Trial(f"{name}@{strength:g}", name, strength) for strength in self.strengths]
 
     def when(self) -> str:
         """The end of a sentence on what the edit does."""
-        return {"prefill": ", in the prompt only.", "decode": ", in the response only."}.get(
-            str(self.phase), "."
-        )
-
-
-def methods_of(study: "Study") -> "MethodSettings":
-    if study.methods is None:
-        raise InputError(
-            "The target `methods` needs a `methods` block in the config: see docs/test-your-method.md."
-        )
-    return study.methods
-
-
-def name_of(language: str, study: "Study") -> str:
-    return study.words([language])[language]["name"]
-
-
-def by_language(key: str, texts: Mapping[str, str], study: "Study") -> dict[str, str]:
-    """The texts of the languages that `methods` generates in, by their codes. Each must have one."""
-    known = dict(zip(language_codes(key, list(texts), study), texts.values(), strict=True))
-    lacking = [code for code in methods_of(study).languages if not known.get(code, "").strip()]
-    require(
-        not lacking, key, f"it has no text for {', '.join(lacking)}; an arm can give one for each language"
-    )
-    return {code: unicodedata.normalize("NFC", known[code]) for code in methods_of(study).languages}
-
-
-def shipped_texts(name: str, study: "Study") -> dict[str, str]:
-    """Our `instruction` or `opening`, in those of the languages that have one."""
-    return {code: _texts()[code][name] for code in methods_of(study).languages if code in _texts()}
+        endings = {"prefill": ", in the prompt only.", "decode": ", in the response only."}
+        return endings.get(str(self.phase), ".")
 
 
 @cache

@@ -1,12 +1,9 @@
 """A system prompt."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from langspan.study.arms.kind import Kind, Trial, name_of
+from langspan.study.arms.kind import Kind, Trial
 from langspan.study.fields import setting
-
-if TYPE_CHECKING:
-    from langspan.config import Study
 
 
 class System(Kind):
@@ -14,9 +11,9 @@ class System(Kind):
 
     system: str | None = setting(None, "A system prompt. `{language_name}` and `{language}` are filled in.")
 
-    def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
-        named = str(self.system).replace("{language_name}", name_of(language, study))
+    def settings(self, trial: Trial, language: str) -> dict[str, Any]:
+        named = str(self.system).replace("{language_name}", self.name_of(language))
         return {"system": named.replace("{language}", language)}
 
-    def words(self, study: "Study") -> str:
+    def words(self) -> str:
         return f"The system prompt is “{self.system}”."

@@ -2,19 +2,15 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from langspan.data.generation import Response
 from langspan.scoring.reasoning import split
-from langspan.study.arms.kind import Kind, Trial, methods_of, name_of
-from langspan.study.fields import require, setting
+from langspan.study.arms.kind import Kind, Trial
+from langspan.study.fields import setting
 from langspan.study.settings import Translation
 
-if TYPE_CHECKING:
-    from langspan.config import Study
-
 ENGLISH, IN_ENGLISH = "en", "switch-en"  # the condition that leaves only the problem to translate
-TRANSLATIONS: dict[str | None, int] = {"response": 1, "both": 2}  # for each problem
 REQUEST = (
     "Translate this text into {name}. Keep its numbers, formulas and options' letters. "
     "Do not solve or add anything.\n\n{text}\n\n{name} translation:"
@@ -28,28 +24,27 @@ class Translate(Kind):
         None, "The model translates its `response` back; with `both`, first the problem into English too."
     )
 
-    @classmethod
-    def baselines(cls, study: "Study") -> dict[str, dict[str, Any]]:
+    def baselines(self) -> dict[str, dict[str, Any]]:
         return {f"translate_{what}": {"translate": what} for what in ("response", "both")}
 
-    def check(self, key: str, study: "Study") -> None:
+    def check(self) -> None:
         for other in ("prefix", "script"):
-            require(not getattr(self, other), f"{key}.{other}", "would not reach the translated response")
+            self.require(not getattr(self._arm, other), other, "would not reach the translated response")
         if self.translate == "both":
-            methods = methods_of(study)
-            examples = ENGLISH in study.languages or not methods.examples
-            require(examples, f"{key}.translate", "`both` shows English examples: add en to `languages`")
-            same = vars(self)["condition"] in (methods.condition, IN_ENGLISH)
-            require(same, f"{key}.condition", "`translate: both` prompts in English: leave it out")
+            methods = self._study.asked_methods
+            examples = ENGLISH in self._study.languages or not methods.examples
+            self.require(examples, "translate", "`both` shows English examples: add en to `languages`")
+            same = self._arm.condition in (methods.condition, IN_ENGLISH)
+            self.require(same, "condition", "`translate: both` prompts in English: leave it out")
 
-    def settings(self, trial: Trial, language: str, study: "Study") -> dict[str, Any]:
-        back, forth = (REQUEST.replace("{name}", name_of(code, study)) for code in (language, ENGLISH))
+    def settings(self, trial: Trial, language: str) -> dict[str, Any]:
+        back, forth = (REQUEST.replace("{name}", self.name_of(code)) for code in (language, ENGLISH))
         if self.translate == "response":
             return {"translate": Translation(response=back)}
-        translation = Translation(problem=None if language == ENGLISH else forth, response=back)
+        translation = Translation(problem=None if language == ENGLISH else forth, response=back, steps=2)
         return {"translate": translation, "condition": IN_ENGLISH}
 
-    def words(self, study: "Study") -> str:
+    def words(self) -> str:
         first = "translates the problem into English, answers it under an English prompt"
         steps = first if self.translate == "both" else "answers"
         return (

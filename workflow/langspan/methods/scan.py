@@ -15,7 +15,6 @@ from langspan.statistics.panel import TIE
 SHARE = 5  # a scan takes under one in so many of the full grid's generations
 FIRST_ROUND = 0.4  # of that
 REFINED = 6  # one in so many of the first round's places has its neighbours tried
-FEWEST_PROBLEMS = 3  # with fewer, the first round alone would take more
 
 
 class Place(NamedTuple):

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from langspan.stages.arms import arm_edits, with_scans
+from langspan.stages.arms import arm_edits, still_answering
 from langspan.stages.edits import export_edits
 from langspan.stages.inputs import Inputs
 from langspan.stages.methods.choice import Outcome
 from langspan.storage import write_text
 from langspan.storage.recipes import read_recipe, recipe_path, write_recipe
-from langspan.study.settings import ShardSettings
+from langspan.study.settings import Shard
 
 
 def export_winner(
     found: Outcome,
-    shards: Sequence[ShardSettings],
+    shards: Sequence[Shard],
     inputs: Inputs,
     places: Mapping[str, Any],
     named_in: Path,
@@ -28,8 +28,8 @@ def export_winner(
             path.unlink()
             recipe_path(results, path).unlink()
     recipe = {"rule": made_by["rule"], "made_with": named_in.relative_to(results).as_posix()}
-    for settings in (with_scans(shard.with_arms([found.winner]), inputs) for shard in shards):
-        if edits := arm_edits(settings, inputs, "methods", **places):
+    for settings in (still_answering(shard.with_arms([found.winner]), inputs) for shard in shards):
+        if edits := arm_edits(settings, inputs, **places):
             facts = {"winner": found.winner, "confirmed": found.confirmation["confirmed"].item()}
             facts["settings"] = settings.arms[found.winner].model_dump(mode="json", exclude_none=True)
             path = folder / f"{settings.languages[0]}.safetensors"

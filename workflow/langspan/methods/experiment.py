@@ -1,0 +1,100 @@
+"""A user's own arms as an experiment, beside the paper's."""
+
+from langspan.data.generation import BASELINE
+from langspan.statistics.halving import halving_plan
+from langspan.study.arms.arm import arm_settings, every_arm
+from langspan.study.arms.kind import Trial
+from langspan.study.experiment import (
+    Experiment,
+    Round,
+    band_fit,
+    conditions,
+    controls,
+    edit_jobs,
+    grid,
+    search,
+)
+from langspan.study.schema import Study
+from langspan.study.settings import ArmSettings, Fit, ScheduleSettings, Shard, Vector
+
+
+def experiments(study: Study) -> dict[str, Experiment]:
+    """All that the study has, by name."""
+    found = [grid(study), controls(study), search(study), conditions(study)]
+    if study.methods:
+        found.append(methods(study))
+    return {experiment.name: experiment for experiment in found}
+
+
+def methods(study: Study) -> Experiment:
+    """Every trial of every arm against the baseline, in a job for each model, engine and language."""
+    own, trials = study.asked_methods, []
+    together: dict[tuple[str, str | None, str], dict[str, ArmSettings]] = {
+        (own.model, None, code): {BASELINE: ArmSettings()} for code in own.languages
+    }
+    for name, arm, kinds in every_arm(study):
+        engine = next((kind.ENGINE for kind in kinds if kind.ENGINE), None)
+        for trial in [trial for kind in kinds for trial in kind.trials(name)] or [Trial(name, name)]:
+            trials.append(trial)
+            for code in own.languages:
+                group = together.setdefault((arm.model, engine, code), {})
+                group[trial.name] = arm_settings(arm, kinds, trial, code)
+    cells = tuple(dict.fromkeys(trial.cell for trial in trials if trial.cell))
+    return Experiment(
+        name="methods",
+        target="methods",
+        generated_by="method_responses",
+        scored_by=own.rule,
+        groups=[_group(study, *shared, arms) for shared, arms in together.items()],
+        rounds=_rounds(study, len(trials)),
+        tokens_per_job=study.compute.tokens_per_job,
+        edits=edit_jobs(study, own.model, cells),
+        schedule=ScheduleSettings(strength=study.grid.strength, cells=cells) if cells else None,
+        fitted_by=["methods"],
+        trials=trials,
+    )
+
+
+def _group(
+    study: Study, model: str, engine: str | None, language: str, arms: dict[str, ArmSettings]
+) -> Shard:
+    own = study.asked_methods
+    shown = [arm.condition or own.condition for arm in arms.values()]
+    pivots = [pivot for condition in shown if (pivot := condition.partition("-")[2])]
+    return Shard(
+        family="methods",
+        name=f"{model}-{language}-{engine}" if engine else f"{model}-{language}",
+        model=study.setup(model, answering=True),
+        decoding=own.decoding(own.max_new_tokens),
+        arms=arms,
+        fit=band_fit(study, model) if any(arm.cell for arm in arms.values()) else None,
+        conditions=(own.condition,),
+        languages=(language,),
+        examples=own.examples,
+        words=study.words([language, *pivots]),
+        seed=own.seed,
+        engine=engine,
+    )
+
+
+def _rounds(study: Study, arms: int) -> list[Round]:
+    """Who answers which problems. `search: all` has one round; halving's last is the held-out test."""
+    if study.asked_methods.search == "all":
+        return [Round(range(study.asked_methods.problems), prefix="round0-")]
+    choosing, held_out = study.sides["choosing"], study.sides["held_out"]
+    rounds, done = [], 0
+    for n, step in enumerate(halving_plan(arms, len(choosing), len(held_out))):
+        rounds.append(Round(choosing[done : step.problems], step.arms, choosing[:done], prefix=f"round{n}-"))
+        done = step.problems
+    return [*rounds, Round(held_out, 1, choosing, held_out=True, prefix=f"round{len(rounds)}-")]
+
+
+def vector_languages(study: Study, experiment: Experiment) -> list[str]:
+    """The languages whose `fit` dumps the vector arms need."""
+    fits = [arm.fit for arm in experiment.arms if arm.fit and isinstance(arm.edits, Vector)]
+    return [code for code in study.languages if any(code in fit.languages for fit in fits)]
+
+
+def neuron_fit(experiment: Experiment) -> Fit | None:
+    """What neurons are found from, if an arm holds any."""
+    return next((arm.fit for arm in experiment.arms if arm.neurons), None)
