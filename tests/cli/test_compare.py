@@ -30,7 +30,7 @@ def test_the_first_releases_flags_and_columns_still_work(run):
         rows.rename({"id": "n", "gold": "y", "response": "text"}).write_csv(f"{name}.csv")
     run(
         "compare a.csv b.csv --baseline a --rule paper --out c.parquet --common --selection-out s.jsonl "
-        "--replicates 200 --splits 10 --seed 1 --id-column n --gold-column y --response-column text "
+        "--splits 10 --seed 1 --id-column n --gold-column y --response-column text "
         "--condition-column arm --truncated-column cut --language de --decimal-mark . "
         "--encoding utf-8 --workers 1"
     )
@@ -67,7 +67,7 @@ def test_a_gain_that_is_mostly_drift_does_not_read_as_holding(run):
 
 
 def test_four_changes_in_250_show_no_gain(run):
-    text, row = compared(run, f"{FAULTS}/four_of_250_change.csv --gain 5 --replicates 200")
+    text, row = compared(run, f"{FAULTS}/four_of_250_change.csv --gain 5")
     assert (row["p"], row["shown"]) == (0.125, False) and "no accuracy gain is shown" in text
     assert "could detect, 80% of the time, is about 3.1 points" in text and "A gain of 5 points needs" in text
 

@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.cli.inputs import load_scores
-from langspan.cli.options import Reading
+from reading import load_scores
 from workflow.tiny_study import unpack_release
 
 TESTS = Path(__file__).parents[1]
@@ -51,7 +50,7 @@ def expected(benchmarks=BENCHMARKS, models=("small", "large")):
 @pytest.mark.parametrize("tasks", [{"task_column": "kind"}, {"group_task": ["xquad=text"]}])
 def test_each_group_is_scored_in_its_own_task(tasks):
     table()
-    loaded = load_scores(["all.csv"], Reading(group_column="model, benchmark", **tasks), baseline="base")
+    loaded = load_scores(["all.csv"], group_column="model, benchmark", baseline="base", **tasks)
     assert accuracies(loaded) == expected()
     assert loaded.groups[1].labels == {"model": "small", "benchmark": "mmlu"}
     assert loaded.scores.select("group", "gold").unique(maintain_order=True).rows()[:3] == [
@@ -81,13 +80,13 @@ def test_grouped_scores_read_back_even_where_a_column_is_called_task(run, suffix
         ({"group_column": "language"}, "cannot be 'language'"),
         ({"task_column": "benchmark"}, "--task-column must hold one of number.*not 'mgsm'"),
         ({"group_column": "model,benchmark", "group_task": ["squad=text"]}, "no group is called 'squad'"),
-        ({"task": "numbers"}, "the tasks are number"),
+        ({"group_task": ["xquad=txt"]}, "the tasks are number"),
     ],
 )
 def test_what_cannot_be_grouped_is_refused(options, message):
     table()
     with pytest.raises(InputError, match=message):
-        load_scores(["all.csv"], Reading(**options), baseline="base")
+        load_scores(["all.csv"], baseline="base", **options)
 
 
 def test_rows_pair_within_their_group_and_against_its_own_baseline():
@@ -96,19 +95,20 @@ def test_rows_pair_within_their_group_and_against_its_own_baseline():
     rows.with_columns(condition=pl.when(model="large").then(renamed).otherwise("condition")).tail(
         -1
     ).write_csv("a.csv")
-    reading = Reading(group_column="model")
     with pytest.raises(InputError, match="In the group 'small': 1 of 3 rows are unmatched"):
-        load_scores(["a.csv"], reading, baseline="base,plain")
-    loaded = load_scores(["a.csv"], reading, baseline="base,plain", common=True)
+        load_scores(["a.csv"], group_column="model", baseline="base,plain")
+    loaded = load_scores(["a.csv"], group_column="model", baseline="base,plain", common=True)
     assert [(g.baseline, g.scores.height) for g in loaded.groups] == [("base", 2), ("plain", 4)]
     rows.filter((pl.col("model") == "large") | (pl.col("condition") == "base")).write_csv("a.csv")
-    assert [g.scores.height for g in load_scores(["a.csv"], reading, baseline="base").groups] == [2, 4]
+    assert [
+        g.scores.height for g in load_scores(["a.csv"], group_column="model", baseline="base").groups
+    ] == [2, 4]
 
 
 def test_a_column_of_benchmarks_is_pooled_only_with_a_word():
     rows = table(benchmarks={"a": BENCHMARKS["mgsm"], "b": BENCHMARKS["mgsm"]}).filter(model="large")
     rows.with_columns(id=pl.concat_str("benchmark", "id")).write_csv("all.csv")
-    loaded = load_scores(["all.csv"], Reading(), baseline="base")
+    loaded = load_scores(["all.csv"], baseline="base")
     assert len(loaded.groups) == 1
     assert loaded.notes == [
         "Pooling 2 values of `benchmark` (a, b). --group-column benchmark keeps them apart."
@@ -121,10 +121,10 @@ def test_files_and_names_are_groups_too():
         Path(condition).mkdir(exist_ok=True)
         part.drop("condition").write_csv(f"{condition}/{kind}_de.csv")
     both = {"base": 0, "tuned": 1}
-    loaded = load_scores(["base", "tuned"], Reading(group_column="file"), baseline="base")
+    loaded = load_scores(["base", "tuned"], group_column="file", baseline="base")
     assert accuracies(loaded) == {(task, task, "base"): both for task in ("choice", "number")}
     rows.filter(kind="number").write_csv("one.csv")
-    loaded = load_scores(["x=one.csv", "y=one.csv"], Reading(group_column="name"), baseline="base")
+    loaded = load_scores(["x=one.csv", "y=one.csv"], group_column="name", baseline="base")
     assert accuracies(loaded) == {(name, "number", "base"): both for name in "xy"}
 
 
@@ -144,7 +144,7 @@ def harness_logs(models):
 
 def test_a_harness_gives_its_model_and_task():
     harness_logs(["small", "large"])
-    loaded = load_scores(["logs"], Reading(group_column="model,task"), baseline="base")
+    loaded = load_scores(["logs"], group_column="model,task", baseline="base")
     assert accuracies(loaded) == expected(["mgsm", "mmlu"], ["org/small", "org/large"])
 
 
@@ -152,7 +152,7 @@ def test_a_harness_gives_its_model_and_task():
 @pytest.mark.parametrize("task", [None, "text"])
 def test_logs_of_different_benchmarks_are_groups_unasked(files, task):
     harness_logs(["large"])
-    loaded = load_scores(files, Reading(task=task), baseline="base")
+    loaded = load_scores(files, task=task, baseline="base")
     assert accuracies(loaded) == {
         (name, task or BENCHMARKS[name][0], "base"): {"base": 0, "tuned": 1} for name in ("mgsm", "mmlu")
     }
@@ -167,13 +167,13 @@ def test_benchmarks_of_one_task_are_told_apart_by_their_problems(baseline):
         log.with_name(log.name.replace("mmlu", "msvamp")).write_text(text)
         log.unlink()
     both = {"base": 0, "tuned": 1}
-    loaded = load_scores(["logs"], Reading(), baseline=baseline)
+    loaded = load_scores(["logs"], baseline=baseline)
     assert accuracies(loaded) == {(name, "number", "base"): both for name in ("mgsm", "msvamp")}
     for log in list(Path("logs/base").rglob("samples_msvamp*")):
         log.unlink()
     with pytest.raises(InputError, match=r"group 'msvamp'.*--common"):
-        load_scores(["logs"], Reading(), baseline=baseline)
-    loaded = load_scores(["logs"], Reading(), baseline=baseline, common=True)
+        load_scores(["logs"], baseline=baseline)
+    loaded = load_scores(["logs"], baseline=baseline, common=True)
     assert (
         accuracies(loaded) == {("mgsm", "number", "base"): both} and "Leaving out msvamp" in loaded.notes[-1]
     )
@@ -184,24 +184,24 @@ def test_logs_are_pooled_on_request_and_variants_of_a_task_stay_conditions():
     for log in Path("logs").rglob("samples_*"):
         log.unlink() if log.name.startswith(("samples_mgsm_fr", "samples_mmlu_de")) else None
     files = ["base=logs/base", "tuned=logs/tuned"]
-    loaded = load_scores(files, Reading(task="text", group_column="none"), baseline="base")
+    loaded = load_scores(files, task="text", group_column="none", baseline="base")
     assert len(loaded.groups) == 1 and "Pooling 2 values of `benchmark` (mgsm, mmlu)" in loaded.notes[0]
     log = next(Path("logs/base").rglob("samples_mgsm_de*"))
     copies = [
         str(shutil.copy(log, f"samples_mgsm_{variant}_de.jsonl")) for variant in ("direct", "native_cot")
     ]
-    (group,) = load_scores(copies, Reading(), baseline="mgsm_direct").groups
+    (group,) = load_scores(copies, baseline="mgsm_direct").groups
     assert set(group.scores["condition"]) == {"mgsm_direct", "mgsm_native_cot"}
 
 
 def test_several_studies_are_groups():
     unpack_release(1, ".")
     with pytest.raises(InputError, match=r"holds a whole study\. Give one of .*responses.grid"):
-        load_scores(["results/old"], Reading())
+        load_scores(["results/old"])
     shutil.copytree(
         "results/old", "results/new", ignore=shutil.ignore_patterns("conditions", "search", "controls")
     )
-    loaded = load_scores(["results/old/responses/grid", "results/new"], Reading(), baseline="baseline")
+    loaded = load_scores(["results/old/responses/grid", "results/new"], baseline="baseline")
     assert [group.labels for group in loaded.groups] == [{"study": "old"}, {"study": "new"}]
     assert loaded.groups[0].scores.drop("source").equals(loaded.groups[1].scores.drop("source"))
 
@@ -210,7 +210,7 @@ def test_several_studies_are_groups():
 def test_tables_of_different_names_are_pooled_only_with_a_word(names, notes):
     for name in names:
         Path(f"{name}_de.csv").write_text(f"id,language,gold,response\n{name},de,7,7\n")
-    loaded = load_scores([f"base={name}_de.csv" for name in names], Reading())
+    loaded = load_scores([f"base={name}_de.csv" for name in names])
     assert (
         loaded.notes
         == ["Pooling 2 values of `file` (mgsm, msvamp). --group-column file keeps them apart."][:notes]

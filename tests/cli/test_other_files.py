@@ -7,8 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from langspan.cli.inputs import load_scores
-from langspan.cli.options import Reading
+from reading import load_scores
 
 
 @pytest.fixture
@@ -60,7 +59,7 @@ def test_a_log_is_read_as_it_is(changes, run, folder):
 
 def test_real_evalscope_logs_are_two_models_with_their_judges_verdicts(shared_data):
     folder = str(shared_data / "responses" / "evalscope")
-    (group,) = load_scores([folder], Reading(task="text"), baseline="qwen-plus").groups
+    (group,) = load_scores([folder], task="text", baseline="qwen-plus").groups
     assert group.scores.select(pl.n_unique("condition", "id", "language")).row(0) == (2, 192, 1)
     assert (group.scores["correct"] == group.scores["log_correct"]).mean() > 0.8
 
@@ -76,7 +75,7 @@ def test_scores_keep_their_task_clusters_missing_rows_and_logged_verdicts(change
     Path("r.json").write_text(json.dumps(rows))
     run(f"score r.json --task text --out s.{suffix}")
     first, again = (
-        load_scores([file], Reading(task=task)).scores.select("cluster", "missing", "log_correct", "correct")
+        load_scores([file], task=task).scores.select("cluster", "missing", "log_correct", "correct")
         for file, task in (("r.json", "text"), (f"s.{suffix}", None))
     )
     assert again.equals(first) and again["cluster"].n_unique() == 4 and again["missing"].count() == 2

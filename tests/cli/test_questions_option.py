@@ -5,8 +5,7 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.cli.inputs import load_scores
-from langspan.cli.options import Reading
+from reading import load_scores
 
 CORPUS = str(Path(__file__).parents[1] / "data" / "faults" / "corpus_tsv_per_language")
 GRANITE = Path(__file__).parents[2] / "resources" / "examples" / "granite" / "conditions.parquet"
@@ -16,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("run")  # for its folder
 def scores(questions, ids=(0, 1), gold="A", **options):
     rows = {"id": ids, "language": "de", "gold": gold, "response": "Das ist 1/2.", "set": "halves"}
     pl.DataFrame(rows).write_csv("r.csv")
-    loaded = load_scores(["r.csv"], Reading(task="choice", questions=questions, **options))
+    loaded = load_scores(["r.csv"], task="choice", questions=questions, **options)
     return loaded.scores.select("question", "answer").rows(), loaded.notes
 
 
@@ -44,5 +43,5 @@ def test_another_corpus_is_refused(arguments, message):
 def test_mgsm_by_name_for_the_shipped_responses(shared_data):
     shutil.copytree(shared_data / "mgsm", "resources/downloads/mgsm")
     pl.read_parquet(GRANITE).filter(pl.col("id").cast(int) == 1).write_parquet("one.parquet")
-    rows = load_scores(["one.parquet"], Reading(questions=["mgsm"]), baseline="native").scores
+    rows = load_scores(["one.parquet"], questions=["mgsm"], baseline="native").scores
     assert rows["question"].n_unique() == 5 and "2 Knäuel" in rows.filter(language="de")["question"][0]

@@ -8,9 +8,7 @@ import pytest
 
 from answering import ENGLISH, GERMAN, responses
 from langspan import InputError
-from langspan.cli.inputs import load_scores
-from langspan.cli.options import Reading
-from langspan.readers import Layout, read_responses
+from reading import load_scores, read_responses
 
 READERS = Path(__file__).parents[1] / "readers"
 
@@ -166,7 +164,7 @@ def test_open_prompts_have_line_fidelity_and_bare_letters_are_counted(run):
 
 
 def test_an_epoch_named_as_the_baseline_keeps_epochs_apart():
-    loaded = load_scores([str(READERS / "logs" / "toy-epochs.eval")], Reading(), baseline="toy (epoch 1)")
+    loaded = load_scores([str(READERS / "logs" / "toy-epochs.eval")], baseline="toy (epoch 1)")
     assert set(loaded.scores["condition"]) == {"toy (epoch 1)", "toy (epoch 2)"}
 
 
@@ -176,7 +174,7 @@ def test_help_names_the_required_columns(run, command):
 
 
 def test_real_folders_are_two_conditions_of_eleven_languages(shared_data):
-    found = read_responses([str(shared_data / "responses" / "r1_distill_7b")], Layout())
+    found = read_responses([str(shared_data / "responses" / "r1_distill_7b")])
     assert found.group_by("condition", maintain_order=True).agg(
         pl.len(), pl.col("language").n_unique()
     ).rows() == [

@@ -23,7 +23,7 @@ def scored_once(monkeypatch):
             SCORED[key] = score_table(rows, rule, **options)
         return SCORED[key]
 
-    monkeypatch.setattr("langspan.cli.inputs.score_table", remembered)
+    monkeypatch.setattr("langspan.api.loading.score_table", remembered)
 
 
 def transcripts():

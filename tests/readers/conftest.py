@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from langspan.readers import Layout, read_responses
+from reading import read_responses
 
 
 @pytest.fixture
@@ -19,4 +19,4 @@ def write(tmp_path, monkeypatch):
 
 @pytest.fixture
 def read(write):
-    return lambda content, name="t.csv", **layout: read_responses([write(name, content)], Layout(**layout))
+    return lambda content, name="t.csv", **options: read_responses([write(name, content)], **options)

@@ -6,14 +6,15 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.readers import Layout, baseline_name, paired, read_responses
+from langspan.readers.pairing import baseline_name, paired
 from langspan.storage import write_rows
+from reading import read_responses
 
 TABLE = "id,gold,response\n1,5,a\n"
 
 
-def read_all(*paths, **layout):
-    return read_responses(paths, Layout(**layout))
+def read_all(*paths, **options):
+    return read_responses(paths, **options)
 
 
 @pytest.mark.parametrize(
@@ -112,8 +113,8 @@ def test_a_studys_runs_and_seeds_are_never_pooled(tmp_path):
         rows = rows.with_columns(run=pl.lit(run), seed=seed, response=pl.lit("3"), truncated=False)
         write_rows(rows, tmp_path / f"{run}-{seed}.parquet", {})
 
-    def names(**layout):
-        return read_all(str(tmp_path), **layout)["condition"].to_list()[::2]
+    def names(**options):
+        return read_all(str(tmp_path), **options)["condition"].to_list()[::2]
 
     store("greedy", 0)
     assert names() == ["native"]

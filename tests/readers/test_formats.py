@@ -8,15 +8,15 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.readers import Layout, read_responses
+from reading import read_responses
 
 FAULTS = Path(__file__).with_name("faults")
 TIME = "2026-01-05T10-00-00.000000"
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a21\nsize 12345\n"
 
 
-def read(*paths, **layout):
-    return read_responses(list(map(str, paths)), Layout(**layout))
+def read(*paths, **options):
+    return read_responses(list(map(str, paths)), **options)
 
 
 def predictions(write, name, samples, folder="out/20260105_100000/predictions/toy"):
@@ -138,6 +138,7 @@ def test_a_harness_likelihood_log_has_verdicts_and_no_language(columns, caplog):
     responses = read(FAULTS / "harness_loglikelihood", columns=columns)
     accuracy = responses.group_by("condition", maintain_order=True).agg(pl.col("correct").mean())
     assert accuracy.rows() == [("base/global_mmlu", 0.5), ("tuned/global_mmlu", 1)]
+    assert "missing" not in responses.columns
     assert "faithful" not in responses.columns and ("Reading `acc`" in caplog.text) == (not columns)
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from langspan import InputError
-from langspan.readers import Layout, read_responses
-from langspan.readers.harness import harness_task
+from langspan.readers.options import Options
+from langspan.readers.task_names import harness_task
+from reading import read_responses
 
 LOGS = Path(__file__).with_name("logs")
 FAULTS = Path(__file__).with_name("faults")
@@ -16,8 +17,8 @@ HARNESS = sorted(LOGS.glob("samples_*.jsonl"))
 PROBLEMS = [(str(n), language, gold) for language in ("de", "zh") for n, gold in enumerate([8000, 12, 9])]
 
 
-def read(*paths, **layout):
-    return read_responses(list(map(str, paths)), Layout(**layout))
+def read(*paths, **options):
+    return read_responses(list(map(str, paths)), **options)
 
 
 def test_a_harness_document_counts_once_with_its_raw_response():
@@ -106,7 +107,7 @@ def harness_log(write, task, records, folder="logs"):
     ],
 )
 def test_a_tasks_name_gives_its_language_and_group(name, expected):
-    assert harness_task(name, Layout()) == expected
+    assert harness_task(name, Options()) == expected
 
 
 @pytest.mark.parametrize(("key", "ids"), [("sample_id", {"law-x", "stem-x"}), ("other", {"law/0", "stem/0"})])
@@ -149,7 +150,7 @@ def test_an_inspect_scorer_gives_the_verdicts(write):
     responses = read(write("log.json", json.dumps(log)), columns={"correct": "match"})
     assert responses["correct"].to_list() == [True, False, False, True, False, True]
     assert read("log.json")["log_correct"].equals(responses["correct"])
-    with pytest.raises(InputError, match=r"no scorer 'choice'\. The log has match"):
+    with pytest.raises(InputError, match=r"no metric 'choice'\. The log has match"):
         read("log.json", columns={"correct": "choice"})
 
 
@@ -175,7 +176,7 @@ def test_a_harness_gives_each_tasks_whole_gold(write):
 
 def test_a_likelihood_task_has_no_text_to_score(write):
     log = harness_log(write, "global_mmlu_de_stem", [{"resps": [[["-1.5", "False"]], [["-0.5", "True"]]]}])
-    with pytest.raises(InputError, match="line 1: no generated text"):
+    with pytest.raises(InputError, match="jsonl: no generated text"):
         read(log, task="choice")
 
 

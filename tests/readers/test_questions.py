@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.readers import Layout, paired, read_responses
+from langspan.readers.pairing import paired
 from langspan.storage import read_rows, read_stamp, write_rows
+from reading import read_responses
 from workflow.tiny_study import unpack_release
 
 TESTS = Path(__file__).parents[1]
@@ -47,8 +48,8 @@ def test_a_prompt_loses_what_all_of_its_condition_share_but_not_its_options(read
 
 
 def test_logs_give_their_questions():
-    harness = read_responses(list(map(str, sorted(LOGS.glob("samples_*")))), Layout())
-    inspect = read_responses([str(LOGS / "toy.eval")], Layout()).sort("language", "id")
+    harness = read_responses(list(map(str, sorted(LOGS.glob("samples_*")))))
+    inspect = read_responses([str(LOGS / "toy.eval")]).sort("language", "id")
     assert harness["question"][0] == "Was kosten 4 Räder zu 2000 Euro?"
     assert harness["question"].equals(inspect["question"])
 
@@ -61,25 +62,25 @@ def test_the_table_of_golds_gives_its_questions(read, write):
 def test_a_studys_responses_take_their_questions_from_its_corpus(tmp_path):
     unpack_release(1, tmp_path)
     results = tmp_path / "results" / "old"
-    responses = read_responses([str(results / "responses" / "grid")], Layout())
+    responses = read_responses([str(results / "responses" / "grid")])
     corpus = pl.read_parquet(results / "corpora" / "eval.parquet").select("id", "language", "question")
     assert set(responses.select(corpus.columns).rows()) <= set(corpus.rows())
     (results / "corpora" / "eval.parquet").unlink()
-    assert "question" not in read_responses([str(results / "responses" / "grid")], Layout()).columns
+    assert "question" not in read_responses([str(results / "responses" / "grid")]).columns
 
 
 def test_a_studys_responses_take_todays_golds_and_its_stale_scores_are_refused(tmp_path):
     unpack_release(2, tmp_path)
     results = tmp_path / "results" / "old"
     family, scores = str(results / "responses" / "conditions"), str(min(results.glob("scores/*/*.parquet")))
-    before = read_responses([family], Layout())["gold"]
-    assert read_responses([scores], Layout()).height
+    before = read_responses([family])["gold"]
+    assert read_responses([scores]).height
     corpus = results / "corpora" / "eval.parquet"
     corrected = read_rows(corpus).with_columns(pl.col("answer") + 1)
     write_rows(corrected, corpus, read_stamp(corpus)["made_by"])
-    assert read_responses([family], Layout())["gold"].equals(before + 1)
+    assert read_responses([family])["gold"].equals(before + 1)
     with pytest.raises(InputError, match="corrected after it was scored"):
-        read_responses([scores], Layout())
+        read_responses([scores])
 
 
 def conditions(read, first, second, column="question"):

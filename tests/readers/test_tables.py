@@ -7,8 +7,10 @@ import pytest
 import xlsxwriter
 
 from langspan import InputError
-from langspan.readers import Layout, paired, read_languages, read_responses
+from langspan.readers.options import Options
+from langspan.readers.pairing import baseline_name, paired
 from langspan.storage import write_rows
+from reading import read_responses
 
 HEADER = "id,language,gold,response\n"
 CLEAN = HEADER + '1,de,2125,"Erst; dann\n""mehr"", 2"\n2,zh,7.5,\n'
@@ -151,9 +153,9 @@ def test_a_studys_stored_responses(tmp_path):
         response=pl.lit("3"), truncated=True, reasoning_open=True, token_ids=pl.lit([1])
     )
     write_rows(stored, tmp_path / "run [1]" / "de.parquet", {})
-    responses = read_responses([str(tmp_path)], Layout())
+    responses = read_responses([str(tmp_path)])
     assert responses.drop("source", "task").equals(stored.drop("token_ids"))
-    named = read_responses([f"old={tmp_path}", f"new={tmp_path}"], Layout())
+    named = read_responses([f"old={tmp_path}", f"new={tmp_path}"])
     assert named["condition"].to_list() == ["old/baseline", "old/edited", "new/baseline", "new/edited"]
 
 
@@ -162,7 +164,7 @@ def test_files_without_conditions_are_named_by_what_tells_them_apart(tmp_path):
     for path in paths:
         path.parent.mkdir(exist_ok=True)
         path.write_text(CLEAN)
-    responses = read_responses([*map(str, paths[:-1]), f"mine={paths[-1]}"], Layout())
+    responses = read_responses([*map(str, paths[:-1]), f"mine={paths[-1]}"])
     assert responses["condition"].to_list()[::2] == ["a/out", "b/out", "other", "x=y", "mine"]
 
 
@@ -178,16 +180,16 @@ def test_unmatched_rows_are_named_and_left_out_only_on_request(read):
     with pytest.raises(InputError, match=r"not one problem.* 1 in t\.csv, line 3 and 5 in t\.csv, line 6"):
         paired(read(rows + "2,de,5,x,b\n"), "a", common=True)
     with pytest.raises(InputError, match="They are 'a', 'b'"):
-        paired(read(rows), "c")
+        baseline_name(read(rows), "c")
 
 
 def test_a_language_file(tmp_path):
     path = tmp_path / "languages.yaml"
     path.write_text("study: mine\nnew_languages:\n  no: {name: Norwegian, keyword: Svar, script: Latin}\n")
-    assert read_languages(path)["no"].keyword == "Svar"
+    assert Options(languages=path).known_languages["no"].keyword == "Svar"
     path.write_text("ko: {name: Korean, script: Hangul}\n")
     with pytest.raises(InputError, match=r"languages\.yaml: ko\.keyword: Field required"):
-        read_languages(path)
+        _ = Options(languages=path).known_languages
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.jsonl.gz", "t.parquet.gz"])

@@ -6,14 +6,14 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.readers import paired
+from langspan.readers.pairing import paired
 
 
 @pytest.fixture
 def table(read):
-    def read_rows(rows, **layout):
+    def read_rows(rows, **options):
         usual = {"language": "de", "gold": 5, "response": "Fünf."}
-        return read(json.dumps([{"id": n} | usual | row for n, row in enumerate(rows)]), "t.json", **layout)
+        return read(json.dumps([{"id": n} | usual | row for n, row in enumerate(rows)]), "t.json", **options)
 
     return read_rows
 
@@ -63,7 +63,7 @@ def test_a_question_that_does_not_tell_the_problem_joins_nothing(table, rows):
 def test_a_passages_questions_are_one_cluster(table, row, layout):
     rows = list(map(row, range(6)))
     assert table(rows, **layout)["cluster"].rle_id().to_list() == [0, 0, 0, 1, 1, 1]
-    assert "cluster" not in table(rows, clustered=False).columns
+    assert "cluster" not in table(rows, cluster_column="none").columns
 
 
 @pytest.mark.parametrize(

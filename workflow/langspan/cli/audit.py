@@ -1,12 +1,13 @@
 """`langspan audit`."""
 
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from langspan.cli import options
+from langspan.cli.options import Files, reads_responses
+from langspan.readers.options import Options
 
 INSTRUCTIONS = """\
 Label the rows from the top, unsorted, and stop where you like. Judge the reply, not any reasoning before it.
@@ -16,10 +17,10 @@ Label the rows from the top, unsorted, and stop where you like. Judge the reply,
 Write ? where you cannot tell."""
 
 
-@options.reads_responses
+@reads_responses
 def audit(
-    files: options.Files,
-    reading: options.Reading,
+    files: Files,
+    options: Options,
     out: Annotated[Path, typer.Option(help="The sheet to write: .csv or .xlsx.")] = Path("sheet.csv"),
     size: Annotated[int, typer.Option(min=1, max=1_000_000, help="At most this many responses.")] = 400,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Another seed draws another sample.")] = 0,
@@ -31,23 +32,23 @@ def audit(
 
     With --reader, that model fills the sheet.
     """
-    from langspan.cli.inputs import load_scores
-    from langspan.cli.reader import chosen_reader
-    from langspan.readers import read_languages
+    from langspan.api.loading import chosen_reader, load, refuse_replacing
     from langspan.readers.audit_sheet import check_output, write_sheet
     from langspan.statistics.audit import as_shown, ordered, sheet
 
     check_output(out)
-    reader = chosen_reader(reading)
-    by_rules = dataclasses.replace(reading, reader=None, reader_model=None, reader_key_variable=None)
-    drawn = as_shown(
-        ordered(load_scores(files, by_rules, [out], baseline=baseline, common=True).scores, seed)
-    )
+    refuse_replacing(files, options, [out])
+    reader = chosen_reader(options)
+    by_rules = replace(options, baseline=baseline, reader=None, reader_model=None, reader_key_variable=None)
+    loaded = load(files, by_rules, common=True)
+    for note in loaded.left_out:
+        typer.echo(note)
+    drawn = as_shown(ordered(loaded.scores, seed))
     rows = sheet(drawn.head(size))
     if reader:
         from langspan.models.reader.labels import UNSURE, filled
 
-        rows = rows.with_columns(**filled(reader, drawn.head(size), read_languages(reading.languages)))
+        rows = rows.with_columns(**filled(reader, drawn.head(size), options.known_languages))
     write_sheet(rows, out)
     typer.echo(f"Wrote {rows.height:,} of the {drawn.height:,} responses to {out}.")
     if reader:

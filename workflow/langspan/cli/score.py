@@ -1,28 +1,29 @@
 """`langspan score`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import polars as pl
 import typer
 
-from langspan.cli import options
+from langspan.cli.options import Files, reads_responses
 from langspan.errors import InputError
+from langspan.readers.options import Options
+from langspan.scoring import SCORE_COLUMNS
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from langspan.cli.inputs import Loaded
-
-FIRST_COLUMNS = (
+_FIRST = (
     *("id", "language", "condition", "gold", "answer", "correct", "response_language", "faithful", "joint"),
     *("truncated", "found_by", "prose_share"),
 )
+_COLUMNS = list(dict.fromkeys((*_FIRST, *SCORE_COLUMNS, "seed", "task")))  # of --out, before `rule`
+_OPTIONAL = "^(cluster|missing|log_correct|check|check_agrees)$"
 
 
-@options.reads_responses
+@reads_responses
 def score(
-    files: options.Files,
-    reading: options.Reading,
+    files: Files,
+    options: Options,
     out: Annotated[
         Path | None, typer.Option(help="Write each response's score: .csv, .jsonl or .parquet.")
     ] = None,
@@ -34,46 +35,30 @@ def score(
     ] = None,
 ) -> None:
     """Score responses: accuracy, fidelity, joint accuracy and truncation, per language and pooled."""
-    from langspan.cli.inputs import load_scores
+    from langspan.api.loading import as_text, load, refuse_replacing, stacked
     from langspan.cli.score_text import check_text, inert, scores_text
     from langspan.readers.agreement import agreement
     from langspan.storage.export import table_format, write_table
 
     suffix = table_format(out) if out else None
-    if check_column and reading.correct_column:
+    if check_column and options.correct_column:
         raise InputError("--correct-column replaces the readings that --check-column checks: give only one.")
-    loaded = load_scores(files, reading, [out], check_column=check_column)
-    texts, scores = [], []
+    refuse_replacing(files, options, [out])
+    loaded = load(files, replace(options, check_column=check_column))
+    texts, exported = [], []
     for group in loaded.groups:
-        texts += [f"== {inert(group.name)} (task {group.task})"] * bool(group.labels)
-        texts += scores_text(group.scores, loaded.rule, group.task)
+        rows = group.scores
+        if group.labels:
+            texts.append(f"== {inert(group.name)} (task {group.task})")
+        texts += scores_text(rows, loaded.rule, group.task)
         if check_column:
-            checked = agreement(group.scores, group.task, check_column)
+            checked = agreement(rows, group.task, check_column)
             texts += check_text(checked, check_column)
-        scores.append(checked.rows if check_column else group.scores)
+            rows = checked.rows
+        rows = rows.select(*_COLUMNS, pl.lit(loaded.rule).alias("rule"), pl.col(_OPTIONAL))
+        if suffix == ".csv" and rows.schema["gold"].is_nested():
+            rows = rows.with_columns(as_text(rows["gold"]))
+        exported.append(group._replace(scores=rows))
     if out:
-        write_table(_exported(loaded, scores, flat=suffix == ".csv"), out)
+        write_table(stacked(exported), out)
     typer.echo("\n".join(texts), nl=False)
-
-
-def _exported(loaded: "Loaded", scores: list["pl.DataFrame"], flat: bool) -> "pl.DataFrame":
-    """The rows of `--out`, from each group's `scores`. `flat`: a cell cannot hold a list of golds."""
-    import polars as pl
-
-    from langspan.cli.inputs import as_text
-    from langspan.readers.groups import stored_name
-    from langspan.scoring import SCORE_COLUMNS
-
-    names = list(dict.fromkeys((*FIRST_COLUMNS, *SCORE_COLUMNS, "seed")))
-    is_mixed = len({group.task for group in loaded.groups}) > 1
-    parts = []
-    for group, rows in zip(loaded.groups, scores, strict=True):
-        part = rows.select(names).with_columns(task=pl.lit(group.task), rule=pl.lit(loaded.rule))
-        part = part.hstack(rows.select(pl.col("^(cluster|missing|log_correct|check|check_agrees)$")))
-        if is_mixed:
-            part = part.with_columns(as_text(part["gold"]), as_text(part["answer"]))
-        elif flat and isinstance(part.schema["gold"], pl.List):
-            part = part.with_columns(as_text(part["gold"]))
-        labels = {stored_name(k) if k in part.columns else k: pl.lit(v) for k, v in group.labels.items()}
-        parts.append(part.with_columns(**labels))
-    return pl.concat(parts, how="diagonal_relaxed")

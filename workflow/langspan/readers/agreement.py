@@ -1,19 +1,15 @@
 """Our readings beside a file's own answers or verdicts: `score --check-column`."""
 
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 import polars as pl
 
 from langspan.data.gold import Gold
-from langspan.data.languages import shipped_languages
 from langspan.errors import InputError
 from langspan.readers import cells
 from langspan.scoring.gold_column import Golds
-from langspan.scoring.phrases import Phrases
 from langspan.scoring.tasks import TASKS
-from langspan.scoring.tasks.interface import Reply
 
 
 class Agreement(NamedTuple):
@@ -83,12 +79,6 @@ def _is_right(answer: Gold, gold: object, language: str, task: str) -> bool | No
     if gold is None:
         return None
     given = answer[0] if isinstance(answer, tuple) else answer
-    if given is None:
-        return False
-    reply = Reply(str(given), language, language, _phrases())
-    return bool(TASKS[task].judge(given, tuple(gold) if isinstance(gold, list) else gold, reply).right)
-
-
-@cache
-def _phrases() -> Phrases:
-    return Phrases(shipped_languages())
+    return given is not None and bool(
+        TASKS[task].is_right(given, tuple(gold) if isinstance(gold, list) else gold, language)
+    )

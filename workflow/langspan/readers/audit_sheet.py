@@ -11,10 +11,10 @@ import polars as pl
 from langspan.data.languages import Language, cldr_code, language_code
 from langspan.data.tables import Columns, read_tables
 from langspan.data.tables.sheets import CELL_LIMIT
-from langspan.errors import InputError
+from langspan.errors import InputError, located
 from langspan.readers import cells
-from langspan.storage import atomic
-from langspan.storage.export import csv_text, table_format, write_export
+from langspan.storage import atomic, write_text
+from langspan.storage.export import csv_text, table_format
 
 FORMATS = (".csv", ".xlsx")
 LABELS = ("correct", "response_language")
@@ -59,7 +59,7 @@ def write_sheet(sheet: pl.DataFrame, path: Path) -> None:
     sheet = sheet.cast(pl.String)
     sheet = sheet.with_columns(pl.Series(c.name, map(_fitting, c), pl.String) for c in sheet)
     if path.suffix.lower() == ".csv":
-        write_export("\ufeff" + csv_text(sheet), path)  # without that mark, Excel garbles most scripts
+        write_text("\ufeff" + csv_text(sheet), path)  # without that mark, Excel garbles most scripts
     else:
         with atomic(path) as scratch:
             scratch.write_bytes(_workbook(sheet))
@@ -98,10 +98,8 @@ def read_sheet(path: Path, languages: Mapping[str, Language] | None = None) -> p
     columns, rows = _Columns(), []
     for table in read_tables(path, columns):
         for place, fields, _ in columns.rows(path, table.records):
-            try:
-                rows.append({"place": f"{path}, {place}"} | _labels(fields, languages))
-            except InputError as error:
-                raise InputError(f"{path}, {place}: {error}.") from None
+            with located(where := f"{path}, {place}"):
+                rows.append({"place": where} | _labels(fields, languages))
     sheet = pl.DataFrame(rows, schema=_SCHEMA).drop_nulls("row")
     if sheet.is_empty():
         raise InputError(f"{path} has no rows below its header.")

@@ -1,42 +1,46 @@
 """The output of OpenAI's batch API, which vLLM's `run-batch` writes too."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from langspan.data.tables import Row, stem
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
-from langspan.readers.logs import LogFormat
+from langspan.readers.logs import Log, Sample
 from langspan.readers.questions import last_turn, passage_of, whole_question
-from langspan.readers.source import Layout, Source
 
 
-def _recognises(record: Mapping[str, Any]) -> bool:
-    return "custom_id" in record and isinstance(record.get("response", ""), dict | None)
+class BatchLog(Log):
+    SEED_WORD = "seed"
 
+    @staticmethod
+    def recognises(record: Mapping[str, Any]) -> bool:
+        return "custom_id" in record and isinstance(record.get("response", ""), dict | None)
 
-def _read(path: Path, records: list[Record], layout: Layout) -> Source:
-    """`custom_id` is the id. Fields added beside it, such as `gold` and `language`, are read as a table's."""
-    if layout.pair_by == "order":
-        raise InputError(f"{path}: a batch's results come in any order, so --pair-by order cannot pair them.")
-    named = {"id": "custom_id"} | dict(layout.columns)
-    rows = []
-    for place, fields, record in replace(layout.table_columns, named=named).rows(path, records):
-        try:
-            body = (record["response"] or {}).get("body") or {}
-            replies = list(_replies(body)) or [_failure(body.get("error") or record.get("error"))]
-        except (KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path}, {place}: not a result of a batch ({error!r}).") from None
+    def entries(self) -> Iterable[Record]:
+        """`custom_id` is the id. The `fields` added beside it, such as `gold`, are read as a table's."""
+        if self.options.pair_by == "order":
+            raise InputError(
+                f"{self.path}: a batch's results come in any order, so --pair-by order cannot pair them."
+            )
+        columns = replace(self.options.table_columns, named={"id": "custom_id"} | self.options.columns)
+        return [
+            (row.place, {**row.record, "fields": row.fields}) for row in columns.rows(self.path, self.records)
+        ]
+
+    def sample(self, record: Any) -> Sample:
+        fields, body = record["fields"], (record["response"] or {}).get("body") or {}
         fields["question"] = whole_question(last_turn(fields.get("question")), record)
         fields["passage"] = passage_of(record)
-        own = {name: fields[name] for name in named}
-        for number, reply in enumerate(replies[: 1 if "response" in named else None]):
-            sample = reply | ({"seed": number} if len(replies) > 1 else {})
-            rows.append(Row(place, fields | sample | own, layout.labels_in(record)))
-    return Source(path, rows, (stem(path),))
+        replies = list(_replies(body)) or [_failure(body.get("error") or record.get("error"))]
+        if self.options.response_column:
+            replies = replies[:1]
+        elif len(replies) > 1:
+            replies = [reply | {"seed": number} for number, reply in enumerate(replies)]
+        named = {name: fields[name] for name in self.options.columns}
+        metrics = {written: fields[name] for name, written in self.options.log_metrics.items()}
+        return Sample(fields, [reply | named for reply in replies], metrics)
 
 
 def _failure(error: object) -> dict[str, Any]:
@@ -60,6 +64,3 @@ def _replies(body: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
             "reasoning": "".join(part["text"] for part in parts if part["type"] == "reasoning_text") or None,
             "finish_reason": (body.get("incomplete_details") or {}).get("reason") or body.get("status"),
         }
-
-
-FORMAT = LogFormat(_recognises, _read)

@@ -23,7 +23,7 @@ _BLANK = ("", "none", "null", "nan", "na", "n/a")
 
 
 def is_blank(value: object) -> bool:
-    return value is None or str(value).strip().casefold() in _BLANK
+    return value is None or _word(value) in _BLANK
 
 
 def label(value: object, name: str) -> str:
@@ -40,11 +40,15 @@ def label(value: object, name: str) -> str:
     return re.sub(r"^(\d+)\.0+$", r"\1", text) if name in ("id", "seed", "cluster") else text
 
 
+def optional_label(fields: Mapping[str, Any], name: str) -> str | None:
+    return None if is_blank(fields.get(name)) else label(fields[name], name)
+
+
 def flag(value: object, name: str) -> bool | None:
     """True, false, or None for a blank. `truncated` may also be a finish reason."""
     if value is None or isinstance(value, bool):
         return value
-    text = str(value).strip().casefold()
+    text = _word(value)
     known = _REASONS if name == "truncated" and text in _REASONS else _FLAGS
     if text not in known and text not in _BLANK:
         raise InputError(f"`{name}` must be true or false, not {value!r:.40}")
@@ -53,11 +57,11 @@ def flag(value: object, name: str) -> bool | None:
 
 def cut_off(finish_reason: object) -> bool | None:
     """Whether the token limit ended the response; None for a reason that does not say."""
-    return _REASONS.get(str(finish_reason).strip().casefold())
+    return _REASONS.get(_word(finish_reason))
 
 
 def is_verdict(value: object) -> bool:
-    return str(value).strip().casefold() in _VERDICTS
+    return logged_verdict(value) is not None
 
 
 def verdict(value: object) -> bool:
@@ -66,12 +70,12 @@ def verdict(value: object) -> bool:
         raise InputError(
             f"the verdict of --correct-column must be true or false, or 1 or 0, not {value!r:.40}"
         )
-    return _VERDICTS[str(value).strip().casefold()]
+    return bool(logged_verdict(value))
 
 
 def logged_verdict(value: object) -> bool | None:
     """A tool's own right or wrong. A grade between the two is neither."""
-    return _VERDICTS.get(str(value).strip().casefold())
+    return _VERDICTS.get(_word(value))
 
 
 def missing(fields: Mapping[str, Any]) -> str | None:
@@ -79,10 +83,10 @@ def missing(fields: Mapping[str, Any]) -> str | None:
 
     A null after reasoning, or at the token limit, is a reply that the model never reached.
     """
-    if (said := str(fields.get("missing")).strip().casefold()) in ("null", "failed", "filtered"):
+    if (said := _word(fields.get("missing"))) in ("null", "failed", "filtered"):
         return said
     ending = fields.get("finish_reason") or fields.get("truncated")
-    if reason := _MISSING.get(str(ending).strip().casefold()):
+    if reason := _MISSING.get(_word(ending)):
         return reason
     has_written = (
         cut_off(ending) or flag(fields.get("truncated"), "truncated") or reasoning(fields.get("reasoning"))
@@ -114,6 +118,10 @@ def shown(value: object) -> str | None:
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
         value = value[0]
     return _encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _word(value: object) -> str:
+    return str(value).strip().casefold()
 
 
 def _is_missing(value: object) -> bool:

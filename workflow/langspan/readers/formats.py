@@ -1,16 +1,16 @@
 """The registry of other tools' formats. Any file that none of them recognises is read as a plain table.
 
-A format is one module with a `LogFormat` in it, and a line here.
+A format is one module with a subclass of `Log` in it, and a line here.
 """
 
 from langspan.readers import batch, evalscope, harness, inspect_logs, lighteval, opencompass
-from langspan.readers.logs import LogFormat
+from langspan.readers.logs import Log
 
-LOG_FORMATS: dict[str, LogFormat] = {
-    "lm-evaluation-harness": harness.FORMAT,
-    "Inspect": inspect_logs.FORMAT,
-    "OpenCompass": opencompass.FORMAT,
-    "lighteval": lighteval.FORMAT,
-    "evalscope": evalscope.FORMAT,
-    "OpenAI's batch API": batch.FORMAT,
+LOG_FORMATS: dict[str, type[Log]] = {
+    "lm-evaluation-harness": harness.HarnessLog,
+    "Inspect": inspect_logs.InspectLog,
+    "OpenCompass": opencompass.OpenCompassLog,
+    "lighteval": lighteval.LightevalLog,
+    "evalscope": evalscope.EvalscopeLog,
+    "OpenAI's batch API": batch.BatchLog,
 }

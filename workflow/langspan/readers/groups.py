@@ -4,19 +4,24 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from itertools import chain, combinations
 from typing import NamedTuple
 
+import polars as pl
+
 from langspan.data.tables import Row
 from langspan.data.tables.columns import column_value, folded
-from langspan.errors import InputError
+from langspan.errors import InputError, OtherTaskError, located
 from langspan.readers import cells
 from langspan.readers.names import origin
-from langspan.readers.rows import Checked
-from langspan.readers.source import Layout, Source
-from langspan.readers.stored import recorded_task, stored_row
+from langspan.readers.options import Options
+from langspan.readers.questions import shared_start
+from langspan.readers.source import Checked, Source
+from langspan.readers.stored import recorded_task
 from langspan.scoring.tasks import TASKS
+from langspan.statistics.comparison import group_name
 
 _RESERVED = ("id", "language", "condition")
 _USUAL = ("benchmark", "dataset", "task", "model")  # columns whose values are seldom meant to be pooled
@@ -24,100 +29,112 @@ _ALIKE = 0.75  # of two benchmarks' problems; by chance, at most about half have
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Input:
-    """A source as the user gave it: with the `name` of `NAME=PATH`, and singly or `in_folder`."""
+class Group(NamedTuple):
+    """Rows that are compared with one baseline and scored in one task, with their texts.
 
-    name: str | None
-    in_folder: bool
-    source: Source
-    language: str | None = None  # of its rows that record none
-
-
-class Members(NamedTuple):
-    """A group's value of each group column, its task, and its part of each input."""
+    `labels` has the group's value of each group column, and is empty where there are no groups.
+    `scores` are only responses until they are scored. `baseline` is the condition's full name, once known.
+    """
 
     labels: dict[str, str]
     task: str
-    inputs: list[Input]
+    scores: pl.DataFrame
+    baseline: str = ""
+
+    @property
+    def name(self) -> str:
+        return group_name(self.labels)
+
+    def about(self, note: str) -> str:
+        """The note, after the group's name if it has one."""
+        return f"{self.name}: {note}" if self.labels else note
 
 
-def group_name(labels: Mapping[str, str]) -> str:
-    return " / ".join(labels.values())
-
-
-def grouped(inputs: Sequence[Input], layout: Layout) -> list[Members]:
-    """The groups in the order of their first rows. Without group columns, all rows are one."""
-    columns = _columns(inputs, layout)
-    folders = _first_differing([item.source for item in inputs])
-    groups = defaultdict[tuple[str, ...], list[Input]](list)
-    for item, folder in zip(inputs, folders, strict=True):
-        known = _labels(item, folder, layout)
+def grouped(sources: Sequence[Source], options: Options) -> list[tuple[dict[str, str], list[Source]]]:
+    """Each group's labels and its part of the sources, in the order of their first rows."""
+    columns = _columns(sources, options)
+    groups = defaultdict[tuple[str, ...], list[Source]](list)
+    for source, folder in zip(sources, _first_differing(sources), strict=True):
+        known = _labels(source, folder, options)
         rows = defaultdict(list)
-        for row in item.source.rows:
-            rows[tuple(_label(item.source, row, name, known) for name in columns)].append(row)
-        name = None if "name" in columns else item.name
+        for row in source.rows:
+            rows[tuple(_label(source, row, name, known) for name in columns)].append(row)
         for values, own in rows.items():
-            groups[values].append(replace(item, name=name, source=replace(item.source, rows=own)))
-    for option, named in (("--group-task", layout.group_tasks), ("--questions", layout.questions)):
+            groups[values].append(
+                replace(source, rows=own, given=None if "name" in columns else source.given)
+            )
+    for option, named in (("--group-task", options.group_tasks), ("--questions", options.corpora)):
         if unused := set(named).difference([""], *groups):
             names = ", ".join(dict.fromkeys(value for values in groups for value in values))
-            raise InputError(
-                f"{option}: no group is called {min(unused)!r}. "
-                + (f"They are called {names:.300}." if names else "Give --group-column.")
-            )
-    labelled = ((dict(zip(columns, values, strict=True)), members) for values, members in groups.items())
-    return [Members(labels, _task(labels, members, layout), members) for labels, members in labelled]
+            advice = f"They are called {names:.300}." if names else "Give --group-column."
+            raise InputError(f"{option}: no group is called {min(unused)!r}. {advice}")
+    return [(dict(zip(columns, values, strict=True)), members) for values, members in groups.items()]
 
 
-def _columns(inputs: Sequence[Input], layout: Layout) -> tuple[str, ...]:
-    """The user's group columns, or else those without which the inputs would be misread."""
-    if layout.groups is not None:
-        if reserved := [name for name in layout.groups if folded(name) in _RESERVED]:
+@contextmanager
+def naming_group(labels: Mapping[str, str]) -> Iterator[None]:
+    """Say in which group a fault lies, if there are groups, and how to give that group another task."""
+    with located(f"In the group {group_name(labels)!r}") if labels else nullcontext():
+        try:
+            yield
+        except OtherTaskError as error:
+            if not labels:
+                raise
+            advice = f"For this group alone, give --group-task {[*labels.values()][-1]}={error.task}."
+            raise InputError(f"{error} {advice}") from None
+
+
+def _columns(sources: Sequence[Source], options: Options) -> list[str]:
+    """The user's group columns, or else those without which the sources would be misread."""
+    if options.groups is not None:
+        if reserved := [name for name in options.groups if folded(name) in _RESERVED]:
             raise InputError(f"--group-column cannot be {reserved[0]!r}, which varies within every group.")
-        return layout.groups
-    if layout.task_column:
-        return (layout.task_column,)
-    for name, needed in (("study", _studies_clash(inputs)), ("benchmark", _benchmarks_mix(inputs, layout))):
+        return options.groups
+    if options.task_column:
+        return [options.task_column]
+    for name, needed in (
+        ("study", _studies_clash(sources)),
+        ("benchmark", _benchmarks_mix(sources, options)),
+    ):
         if needed:
             log.warning("Each %s is a group of its own. --group-column chooses others, or `none`.", name)
-            return (name,)
-    return ()
+            return [name]
+    return []
 
 
-def _studies_clash(inputs: Sequence[Input]) -> bool:
+def _studies_clash(sources: Sequence[Source]) -> bool:
     """Whether two studies have a condition of one name."""
     studies = defaultdict(set)
-    for item in inputs:
-        for row in item.source.rows if "study" in item.source.labels else ():
-            key = item.name, row.record.get("run"), row.fields.get("condition")
-            studies[key].add(item.source.labels["study"])
+    for source in sources:
+        for row in source.rows if "study" in source.labels else ():
+            key = source.given, row.record.get("run"), row.fields.get("condition")
+            studies[key].add(source.labels["study"])
     return any(len(names) > 1 for names in studies.values())
 
 
-def _benchmarks_mix(inputs: Sequence[Input], layout: Layout) -> bool:
+def _benchmarks_mix(sources: Sequence[Source], options: Options) -> bool:
     """Whether logs of several benchmarks differ in their task or problems, or stand under each name."""
-    if not all("benchmark" in item.source.labels and not item.source.study for item in inputs):
+    if not all("benchmark" in source.labels and not source.study for source in sources):
         return False
-    if layout.group_tasks or len({_shown_task([item.source], layout) for item in inputs}) > 1:
-        return len({item.source.labels["benchmark"] for item in inputs}) > 1
-    if _ask_other_problems(inputs):
+    if options.group_tasks or len({_shown_task([source], options) for source in sources}) > 1:
+        return len({source.labels["benchmark"] for source in sources}) > 1
+    if _ask_other_problems(sources):
         return True
-    baseline, under = f"/{(layout.baseline or '').strip('/')}/", defaultdict(set)
-    for item in inputs:
-        if item.name or (layout.baseline and baseline in f"/{'/'.join(origin(item.source))}/"):
-            under[item.name].add(item.source.labels["benchmark"])
+    baseline, under = f"/{(options.baseline or '').strip('/')}/", defaultdict(set)
+    for source in sources:
+        if source.given or (options.baseline and baseline in f"/{'/'.join(origin(source))}/"):
+            under[source.given].add(source.labels["benchmark"])
     sets = list(under.values())
     return bool(sets) and len(sets[0]) > 1 and all(each == sets[0] for each in sets)
 
 
-def _ask_other_problems(inputs: Sequence[Input]) -> bool:
+def _ask_other_problems(sources: Sequence[Source]) -> bool:
     """Whether two benchmarks differ in a language. Variants of one share their golds or their questions."""
     problems = defaultdict[object, dict[str, dict[str, tuple[str, str]]]](lambda: defaultdict(dict))
-    for item in inputs:
-        for _, fields, _ in item.source.rows:
+    for source in sources:
+        for _, fields, _ in source.rows:
             opening = str(fields.get("question") or "").partition("\n")[0]
-            own = problems[fields.get("language", item.language)][item.source.labels["benchmark"]]
+            own = problems[fields.get("language", source.language)][source.labels["benchmark"]]
             own[str(fields.get("id"))] = str(fields.get("gold")), opening
     for one, other in chain.from_iterable(combinations(each.values(), 2) for each in problems.values()):
         pairs = [(one[key], other[key]) for key in one.keys() & other.keys()]
@@ -130,34 +147,29 @@ def _ask_other_problems(inputs: Sequence[Input]) -> bool:
 def _first_differing(sources: Sequence[Source]) -> list[str]:
     """Each source's topmost folder that not all of them share, or else its own."""
     paths = [source.path.absolute().parent.resolve().parts for source in sources]
-    depth = next((n for n, names in enumerate(zip(*paths, strict=False)) if len(set(names)) > 1), None)
-    depth = min(map(len, paths)) if depth is None else depth
+    depth = len(shared_start(paths))
     return [parts[min(depth, len(parts) - 1)] for parts in paths]
 
 
-def _labels(item: Input, folder: str, layout: Layout) -> dict[str, str]:
+def _labels(source: Source, folder: str, options: Options) -> dict[str, str]:
     """What a source can be grouped by without a column for it."""
-    source = item.source
-    language = item.language or layout.words.code(str(source.rows[0].fields.get("language")))
-    file = layout.words.without(source.name[0], language) if language else source.name[0]
+    language = source.language or options.words.code(str(source.rows[0].fields.get("language")))
+    file = options.words.without(source.name[0], language) if language else source.name[0]
     labels = {"folder": folder, "file": file or source.name[0], **source.labels}
     labels |= {"task": labels["benchmark"]} if "benchmark" in labels else {}
-    return labels | ({"name": item.name} if item.name else {})
+    return labels | ({"name": source.given} if source.given else {})
 
 
 def _label(source: Source, row: Row, name: str, known: Mapping[str, str]) -> str:
-    record = stored_row(row).record if source.kind == "scores" else row.record
-    try:
-        if name == "name" and name in known:
-            return known[name]
+    if name == "name" and name in known:
+        return known[name]
+    with located(f"{source.path}, {row.place}"):
         for column in (stored_name(name), name):
-            if (value := column_value(record, column)) is not None:
+            if (value := column_value(row.record, column)) is not None:
                 return cells.label(value, f"`{name}`")
         if folded(name) in known:
             return known[folded(name)]
-        raise InputError(f"no value for `{name}` to group by. It has {', '.join([*record, *known]):.300}")
-    except InputError as error:
-        raise InputError(f"{source.path}, {row.place}: {error}.") from None
+        raise InputError(f"no value for `{name}` to group by. It has {', '.join([*row.record, *known]):.300}")
 
 
 def stored_name(column: str) -> str:
@@ -165,33 +177,35 @@ def stored_name(column: str) -> str:
     return f"group_{column}"
 
 
-def _task(labels: Mapping[str, str], inputs: Sequence[Input], layout: Layout) -> str:
+def task_of(labels: Mapping[str, str], sources: Sequence[Source], options: Options) -> str:
     """The one task of a group's rows."""
-    sources = [item.source for item in inputs]
-    default = layout.task_of(labels)
-    if labels and not layout.task_column and not layout.group_tasks.keys() & labels.values():
-        default = _shown_task(sources, layout)
-        if default != layout.task and any(source.kind == "text" for source in sources):
+    default = options.task_of(labels)
+    if labels and not options.task_column and not options.group_tasks.keys() & labels.values():
+        default = _shown_task(sources, options)
+        if default != options.default_task and any(source.kind == "text" for source in sources):
             log.warning("Scoring %s in the task %s, as its golds show.", group_name(labels), default)
-    tasks = {task: source.path for source in sources for task in _tasks(source, default, layout)}
+    tasks = {task: source.path for source in sources for task in _tasks(source, default, options)}
     if len(tasks) > 1:
         listed = ", ".join(f"{path} of {name}" for name, path in tasks.items())
+        rows = f"The rows of {group_name(labels)}" if labels else "The rows"
         raise InputError(
-            f"The rows{f' of {group_name(labels)}' * bool(labels)} are of different tasks: {listed}. "
+            f"{rows} are of different tasks: {listed}. "
             "--task names that of unscored files, and --group-column keeps tasks apart."
         )
     return next(iter(tasks))
 
 
-def _tasks(source: Source, default: str, layout: Layout) -> Iterator[str]:
+def _tasks(source: Source, default: str, options: Options) -> Iterator[str]:
     if source.kind == "ranked":
         yield "choice"
-    elif source.task and layout.infers_task and default == layout.task:
+    elif source.task and not options.task and default == options.default_task:
         yield source.task
     else:
         for row in source.rows:
             recorded = source.kind == "scores" and recorded_task(row)
-            yield recorded or (_row_task(source, row, layout.task_column) if layout.task_column else default)
+            yield recorded or (
+                _row_task(source, row, options.task_column) if options.task_column else default
+            )
 
 
 def _row_task(source: Source, row: Row, column: str) -> str:
@@ -204,17 +218,17 @@ def _row_task(source: Source, row: Row, column: str) -> str:
     return written.casefold()
 
 
-def _shown_task(sources: Sequence[Source], layout: Layout) -> str:
+def _shown_task(sources: Sequence[Source], options: Options) -> str:
     """`choice` where every gold is an option's letter, unless the user has named the task."""
     golds = (row.fields.get("gold") for source in sources for row in source.rows)
     if all(source.kind == "ranked" for source in sources):
         return "choice"
-    return "choice" if layout.infers_task and all(map(TASKS["choice"].read_gold, golds)) else layout.task
+    return options.task or ("choice" if all(map(TASKS["choice"].read_gold, golds)) else "number")
 
 
-def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], layout: Layout) -> None:
+def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], options: Options) -> None:
     """Say where one condition holds several benchmarks or models."""
-    used = {folded(part) for written in layout.columns.values() for part in written.split(",")}
+    used = {folded(part) for written in options.columns.values() for part in written.split(",")}
     values = defaultdict[tuple[str, str], dict[str, None]](dict)
     for source, rows in sources:
         for name in set(map(folded, rows[0]["record"])) & set(_USUAL) - used:
@@ -223,11 +237,11 @@ def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], layout: Lay
         for name in source.labels.keys() & {"benchmark"}:
             for condition in {row["condition"] for row in rows}:
                 values[name, condition][source.labels[name]] = None
-    values |= _pooled_files(sources, layout) if not any(len(found) > 1 for found in values.values()) else {}
+    values |= _pooled_files(sources, options) if not any(len(found) > 1 for found in values.values()) else {}
     pooled = {name: list(found) for (name, _), found in reversed(values.items()) if len(found) > 1}
     for name, found in sorted(pooled.items()):
-        codes = layout.words.by_contrast(found)  # mgsm_de and mgsm_sw are one benchmark
-        if len({layout.words.without(v, code or "") for v, code in zip(found, codes, strict=True)}) > 1:
+        codes = options.words.by_contrast(found)  # mgsm_de and mgsm_sw are one benchmark
+        if len({options.words.without(v, code or "") for v, code in zip(found, codes, strict=True)}) > 1:
             log.warning(
                 "Pooling %d values of `%s` (%.100s). --group-column %s keeps them apart.",
                 *(len(found), name, ", ".join(found), name),
@@ -235,14 +249,14 @@ def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], layout: Lay
 
 
 def _pooled_files(
-    sources: Sequence[tuple[Source, list[Checked]]], layout: Layout
+    sources: Sequence[tuple[Source, list[Checked]]], options: Options
 ) -> dict[tuple[str, str], dict[str, None]]:
     """The names of tables that hold other problems of one condition and language. Digits do not count."""
     ids = defaultdict[tuple[str, str], dict[str, set[str]]](dict)
     for source, rows in sources:
         if not source.study and "benchmark" not in source.labels:
             names = {
-                code: layout.words.without(source.name[0], code) for code in {r["language"] for r in rows}
+                code: options.words.without(source.name[0], code) for code in {r["language"] for r in rows}
             }
             for row in rows:
                 name = re.sub(r"\d+", "#", names[row["language"]])

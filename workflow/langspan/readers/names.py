@@ -3,11 +3,13 @@
 import logging
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from langspan.data.language_words import LanguageWords
 from langspan.readers.source import Source
 
 Origin = tuple[str, ...]  # a source's folders, then its name
+_PLAIN_CODE = re.compile(r"[a-z]{2}|[a-z]{2,3}[_-][A-Z]\w+")
 log = logging.getLogger(__name__)
 
 
@@ -18,22 +20,24 @@ def origin(source: Source, labels: Collection[str] = ()) -> Origin:
     return tuple(part for part in (*folders, *source.name) if part not in said) or source.name
 
 
-def languages_in_names(sources: Sequence[Source], words: LanguageWords) -> list[str | None]:
-    """The language that each source's path names, or None.
+def with_languages(sources: Sequence[Source], words: LanguageWords) -> list[Source]:
+    """The sources, of which those that record no language have the one that their path names, if it does.
 
     It does if another's path differs only in naming another (`mgsm_de`, `mgsm_sw`), or if the file or its
     folder is called by nothing but a code that is unlikely to be a word (`de`, `deu_Latn`).
     """
-    origins = [origin(source) for source in sources]
-    found = words.by_contrast(["/".join(parts) for parts in origins])
-    for index, parts in enumerate(origins):
-        plain = (
-            part for part in reversed(parts[-2:]) if re.fullmatch(r"[a-z]{2}|[a-z]{2,3}[_-][A-Z]\w+", part)
-        )
-        found[index] = found[index] or next(filter(None, map(words.code, plain)), None)
-    if any(found):
+    origins = {
+        n: origin(source) for n, source in enumerate(sources) if "language" not in source.rows[0].fields
+    }
+    found = dict(
+        zip(origins, words.by_contrast(["/".join(parts) for parts in origins.values()]), strict=True)
+    )
+    for index, parts in origins.items():
+        codes = map(words.code, filter(_PLAIN_CODE.fullmatch, reversed(parts[-2:])))
+        found[index] = found[index] or next(filter(None, codes), None)
+    if any(found.values()):
         log.warning("Taking the language from the names of the files and their folders.")
-    return found
+    return [replace(source, language=found.get(index)) for index, source in enumerate(sources)]
 
 
 def condition_names(
@@ -63,10 +67,15 @@ def condition_names(
         return tuple(filter(None, rest)) or ("responses",)
 
     merged = list(map(shared, origins, languages))
-    while grouped and len(set(merged)) > 1 == len({p[-1] for p in merged}) and min(map(len, merged)) > 1:
+    while grouped and _share_an_ending(set(merged)):
         merged = [parts[:-1] for parts in merged]
     names = {parts: _shortest(parts, set(merged) - {parts}) for parts in set(merged)}
     return [names[parts] for parts in merged]
+
+
+def _share_an_ending(origins: set[Origin]) -> bool:
+    last_parts = {parts[-1] for parts in origins}
+    return len(origins) > 1 and len(last_parts) == 1 and min(map(len, origins)) > 1
 
 
 def _shortest(parts: Origin, others: Collection[Origin]) -> str:

@@ -96,7 +96,7 @@ def refuse_moved_questions(responses: pl.DataFrame, baseline: str) -> None:
         )
 
 
-def check_order(responses: pl.DataFrame, task: str) -> None:
+def check_order(responses: pl.DataFrame) -> None:
     """Where places stand for ids, one missing row shifts all after it, so look for signs of that."""
     counts = responses.group_by("language", "condition", maintain_order=True).agg(pl.col("id").n_unique())
     sizes = {size: f"{size:,} in {condition!r}, {code}" for code, condition, size in reversed(counts.rows())}
@@ -106,7 +106,7 @@ def check_order(responses: pl.DataFrame, task: str) -> None:
             "after a missing row, all pairs are wrong.",
             "; ".join(list(sizes.values())[:NAMED]),
         )
-    if TASKS[task].same_gold:
+    if TASKS[responses["task"][0]].same_gold:
         golds = responses.drop_nulls("gold").group_by("id", "condition").agg(pl.col("gold").n_unique())
         if differing := golds.filter(pl.col("gold") > 1)["id"].n_unique():
             log.warning(
@@ -125,7 +125,6 @@ def paired(
     there it gets a row that is `missing`.
     """
     conditions = responses["condition"].unique(maintain_order=True).to_list()
-    baseline = baseline_name(responses, baseline)
     if len(conditions) < 2:
         raise InputError(f"There is only the condition {baseline!r}, and nothing to compare it with.")
     refuse_mixed_golds(responses)

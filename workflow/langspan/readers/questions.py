@@ -90,14 +90,14 @@ def _own_parts(prompts: Sequence[str]) -> dict[str, str]:
     if len(prompts) < _ENOUGH:
         return {prompt: prompt for prompt in prompts}
     lines = [prompt.split("\n") for prompt in prompts]
-    start, ending = len(_shared_start(lines)), _shared_start(map(reversed, lines))
+    start, ending = len(shared_start(lines)), shared_start(map(reversed, lines))
     options = [n for n, line in enumerate(ending) if _OPTION_LINE.match(line) and len(line.strip()) > 2]
     end = options[0] if len(options) > 1 else len(ending)  # all problems may have the same options
     parts = ("\n".join(each[start : len(each) - end]).strip() for each in lines)
     return {prompt: part or prompt for prompt, part in zip(prompts, parts, strict=True)}
 
 
-def _shared_start(sequences: Iterable[Iterable[str]]) -> list[str]:
+def shared_start(sequences: Iterable[Iterable[str]]) -> list[str]:
     return [
         items[0] for items in takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False))
     ]
@@ -119,7 +119,7 @@ def warn_of_other_questions(rows: Iterable[Mapping[str, Any]]) -> None:
                     clashes.setdefault((row["id"], row["language"]), (other, row))
     if clashes:
         (identifier, language), (one, other) = next(iter(clashes.items()))
-        start = max(0, len(_shared_start([one["question"], other["question"]])) - 30)
+        start = max(0, len(shared_start([one["question"], other["question"]])) - 30)
         log.warning(
             "%d ids have different questions in different rows, yet each counts as one problem. "
             "Id %r in %s is %r in %s and %r in %s. Unless a condition rewords its problems, check the ids.",

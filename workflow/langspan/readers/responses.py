@@ -1,27 +1,24 @@
-"""From files and folders to one checked table of responses."""
+"""From the sources' rows to a checked table of responses for each group."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from langspan.errors import InputError
-from langspan.readers.answer_key import AnswerKey
-from langspan.readers.corpus_questions import add_questions
-from langspan.readers.files import read_path
-from langspan.readers.groups import Input, Members, group_name, grouped, warn_of_pooling
-from langspan.readers.names import condition_names, languages_in_names, origin
+from langspan.readers.groups import Group, grouped, naming_group, task_of, warn_of_pooling
+from langspan.readers.names import condition_names, origin, with_languages
+from langspan.readers.options import Options
 from langspan.readers.pairing import check_order, refuse_mixed_golds
 from langspan.readers.questions import fill_questions, warn_of_other_questions
-from langspan.readers.rows import Checked, checked_rows, find_open_reasoning
+from langspan.readers.rows import checked_rows, find_open_reasoning
 from langspan.readers.samples import number_samples, refuse_duplicates, separate_runs
-from langspan.readers.source import Layout
+from langspan.readers.side_tables import add_questions, answer_key
+from langspan.readers.source import Checked, Source
 from langspan.readers.stored import score_schema
 from langspan.readers.units import fill_clusters, merge_repeats, pair_translations
+from langspan.scoring.notes import RANKED
 from langspan.scoring.tasks import TASKS
 from langspan.storage.engines import engine_notes
 
@@ -30,121 +27,78 @@ log = logging.getLogger(__name__)
 _ALWAYS = ("id", "language", "condition", "gold", "response", "truncated", "reasoning_open", "source")
 _TEXTS = ("seed", "prompt", "question", "reasoning", "stop_strings", "rule", "check", "forced_prefix")
 _LABELS = ("cluster", "missing")
-_Read = tuple[Input, list[Checked]]
+_Read = list[tuple[Source, list[Checked]]]
 
 
-class Responses(NamedTuple):
-    """A group's value of each group column, and its rows as `read_responses` describes them."""
-
-    labels: dict[str, str]
-    rows: pl.DataFrame
-
-
-def read_responses(arguments: Sequence[str], layout: Layout) -> pl.DataFrame:
-    """A row for each response. Each argument is a file or a folder, or `NAME=PATH` to name its condition.
+def read_groups(sources: Sequence[Source], options: Options) -> list[Group]:
+    """The responses by group. Each has its own task, conditions and problems.
 
     The columns are id, language, condition, gold, response, truncated, reasoning_open, source (the row's
     file and place) and task, and any of the optional ones that a file fills. Rows of stored scores have
     their scores and no response. No row is dropped, and none may appear twice.
     """
-    return read_groups(arguments, replace(layout, groups=()))[0].rows
-
-
-def read_groups(arguments: Sequence[str], layout: Layout) -> list[Responses]:
-    """The responses by group. Each has its own task, conditions and problems."""
-    inputs = [
-        Input(name, path.is_dir(), source)
-        for name, path in map(named_path, arguments)
-        for source in read_path(path, layout)
-    ]
-    unknown = [
-        n
-        for n, item in enumerate(inputs)
-        if not layout.language and "language" not in item.source.rows[0].fields
-    ]
-    for n, code in zip(
-        unknown, languages_in_names([inputs[n].source for n in unknown], layout.words), strict=True
-    ):
-        inputs[n] = replace(inputs[n], language=code)
+    members = grouped(sources if options.language else with_languages(sources, options.words), options)
+    tasks = [task_of(labels, own, options) for labels, own in members]
     groups = []
-    for members in grouped(inputs, layout):
-        for note in engine_notes(dict.fromkeys(i.source.path for i in members.inputs if i.source.study)):
+    for (labels, own), task in zip(members, tasks, strict=True):
+        for note in engine_notes(dict.fromkeys(source.path for source in own if source.study)):
             log.warning("%s", note)
-        with naming_group(members.labels):
-            groups.append(Responses(members.labels, _rows(members, replace(layout, task=members.task))))
+        with naming_group(labels):
+            groups.append(Group(labels, task, _rows(own, labels, replace(options, task=task))))
+    scores = (row for source in sources if source.kind == "scores" for row in source.rows)
+    if stored := sum(row.record.get("cause") != RANKED for row in scores):
+        log.warning("%d rows hold scores and no response; their scores are taken as they are.", stored)
     return groups
 
 
-@contextmanager
-def naming_group(labels: Mapping[str, str]) -> Iterator[None]:
-    """Say in which group a fault lies, if there are groups."""
-    try:
-        yield
-    except InputError as error:
-        if not labels:
-            raise
-        message = str(error).replace("; --task ", f"; --group-task {[*labels.values()][-1]}=")
-        raise InputError(f"In the group {group_name(labels)!r}: {message}") from None
-
-
-def _rows(members: Members, layout: Layout) -> pl.DataFrame:
-    key = AnswerKey(layout.golds, layout, members.labels) if layout.golds else None
-    read = [(i, checked_rows(i.source, layout, layout.language or i.language, key)) for i in members.inputs]
-    _name_conditions(read, members.labels, layout)
-    for name in {item.name for item in members.inputs}:
-        separate_runs([(item.source, rows) for item, rows in read if item.name == name], layout.seeds)
+def _rows(sources: list[Source], labels: Mapping[str, str], options: Options) -> pl.DataFrame:
+    key = answer_key(options.golds, options, labels) if options.golds else None
+    read = [(source, checked_rows(source, options, key)) for source in sources]
+    _name_conditions(read, labels, options)
+    for given in {source.given for source in sources}:
+        separate_runs([(source, rows) for source, rows in read if source.given == given], options)
     rows = [row for _, own in read for row in own]
-    if layout.samples:
+    if options.samples:
         number_samples(rows)
-    refuse_duplicates(rows, layout)
-    warn_of_pooling([(item.source, own) for item, own in read], layout)
+    refuse_duplicates(rows, options)
+    warn_of_pooling(read, options)
     warn_of_other_questions(rows)
     fill_questions(rows)
-    find_open_reasoning(rows, layout)
-    if corpus := next(filter(None, map(layout.questions.get, [*members.labels.values(), ""])), None):
-        add_questions(rows, corpus, layout)
-    if layout.pair_by == "order":
-        check_order(_frame(rows, layout.task), layout.task)
+    find_open_reasoning(rows, options)
+    if corpus := next(filter(None, map(options.corpora.get, [*labels.values(), ""])), None):
+        add_questions(rows, corpus, options)
+    if options.pair_by == "order":
+        check_order(_frame(rows, options.default_task))
     fill_clusters(rows)
-    if layout.pair_by != "id" and not any(item.source.study for item in members.inputs):
-        pair_translations(rows, layout.words)
+    if options.pair_by != "id" and not any(source.study for source in sources):
+        pair_translations(rows, options.words)
         merge_repeats(rows)
-    responses = _frame(rows, layout.task)
-    if not layout.clustered:
-        responses = responses.drop("cluster", strict=False)
+    responses = _frame(rows, options.default_task)
     if "seed" in responses.columns:
         refuse_mixed_golds(responses, within=["condition"])
-    return responses
+    return responses.drop("cluster", strict=False) if options.cluster_column == "none" else responses
 
 
-def named_path(argument: str) -> tuple[str | None, Path]:
-    """The two parts of `NAME=PATH`. A plain path has no name."""
-    name, equals, path = argument.partition("=")
-    if equals and name and path and not Path(argument).exists():
-        return name, Path(path).expanduser()
-    return None, Path(argument)
-
-
-def _name_conditions(read: list[_Read], labels: Mapping[str, str], layout: Layout) -> None:
+def _name_conditions(read: _Read, labels: Mapping[str, str], options: Options) -> None:
     """A row's condition is the name that the user gave, its own column's, or else its file's."""
 
-    def one_language(item: Input, rows: list[Checked]) -> str | None:
+    def one_language(source: Source, rows: list[Checked]) -> str | None:
         """A table that the user names singly, and that records its language, keeps its own name."""
         codes = {row["language"] for row in rows}
-        is_part = item.in_folder or item.language or item.source.partial
+        is_part = source.in_folder or source.language or source.partial
         return codes.pop() if is_part and len(codes) == 1 else None
 
-    unnamed = [(item, rows) for item, rows in read if not item.name]
-    origins = [origin(item.source, labels.values()) for item, _ in unnamed]
-    names = condition_names(origins, [one_language(*each) for each in unnamed], layout.words, bool(labels))
+    unnamed = [(source, rows) for source, rows in read if not source.given]
+    origins = [origin(source, labels.values()) for source, _ in unnamed]
+    names = condition_names(origins, [one_language(*each) for each in unnamed], options.words, bool(labels))
     for (_, rows), name in zip(unnamed, names, strict=True):
         for row in rows:
             row["condition"] = row["condition"] or name
-    for given in {item.name for item, _ in read if item.name}:
-        named = [(item, rows) for item, rows in read if item.name == given]
+    for given in {source.given for source, _ in read if source.given}:
+        named = [(source, rows) for source, rows in read if source.given == given]
         # Files named singly, each with one condition, are parts of the condition that the user names.
-        in_folders = [row for item, rows in named if item.in_folder for row in rows]
-        for rows in (in_folders, *(rows for item, rows in named if not item.in_folder)):
+        in_folders = [row for source, rows in named if source.in_folder for row in rows]
+        for rows in (in_folders, *(rows for source, rows in named if not source.in_folder)):
             several = len({row["condition"] for row in rows} - {None}) > 1
             for row in rows:
                 row["condition"] = f"{given}/{row['condition']}" if several and row["condition"] else given

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from langspan.errors import InputError
+from langspan.readers.options import Options
 from langspan.readers.pairing import NAMED, listed
-from langspan.readers.rows import Checked
-from langspan.readers.source import Layout, Source
+from langspan.readers.source import Checked, Source
 
 
-def separate_runs(sources: Sequence[tuple[Source, list[Checked]]], seeds: str | None) -> None:
-    """Put a study's run into the condition's name, and the seed too where `seeds` keeps them apart.
+def separate_runs(sources: Sequence[tuple[Source, list[Checked]]], options: Options) -> None:
+    """Put a study's run into the condition's name, and the seed too where seeds are kept apart.
 
     A study's runs differ in model or decoding, and its tables have a row for each seed.
     """
@@ -22,7 +22,7 @@ def separate_runs(sources: Sequence[tuple[Source, list[Checked]]], seeds: str | 
         for row in rows:
             if row["run"] and len(seeds_of) > 1:
                 row["condition"] = f"{row['run']}/{row['condition']}"
-            apart = seeds == "apart" or (seeds is None and row["run"])
+            apart = options.keeps_seeds_apart(in_study=bool(row["run"]))
             if apart and row["seed"] is not None and len(seeds_of[row["run"]]) > 1:
                 row["condition"] += f" ({source.seed_word} {row['seed']})"
 
@@ -41,7 +41,7 @@ def number_samples(rows: list[Checked]) -> None:
             row["seed"] = str(number) if row["seed"] is None else f"{row['seed']}/{number}"
 
 
-def refuse_duplicates(rows: list[Checked], layout: Layout) -> None:
+def refuse_duplicates(rows: list[Checked], options: Options) -> None:
     """The message names the columns that tell the rows apart, if any do."""
     groups = defaultdict(list)
     for row in rows:
@@ -56,7 +56,7 @@ def refuse_duplicates(rows: list[Checked], layout: Layout) -> None:
     ]
     advice = "Remove them, keep runs apart as NAME=FILE, or give --samples to average them as samples."
     if columns := _telling_apart(repeated[:100]):
-        names, identifier = ",".join(columns), layout.columns.get("id", "id")
+        names, identifier = ",".join(columns), options.columns.get("id", "id")
         advice = (
             f"They differ in {', '.join(columns)}. Give --condition-column {names} if those are conditions, "
             f"--id-column {names},{identifier} if they are other problems, or --samples if they are samples. "

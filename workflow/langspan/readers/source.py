@@ -1,19 +1,13 @@
-"""What every reader of responses is told, and what it hands back."""
+"""The rows of one file as every reader hands them back, and the columns that a table of them has."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from langspan.data.language_words import LanguageWords
-from langspan.data.languages import Language, shipped_languages
 from langspan.data.tables import Columns, Row
-from langspan.data.tables.columns import column_value, value_at
-from langspan.scoring.gold_column import Golds
-from langspan.scoring.tasks import TASKS
 
+Checked = dict[str, Any]  # one response, with its values read
 Kind = Literal["text", "scores", "ranked"]
 
 
@@ -54,82 +48,6 @@ class ResponseColumns(Columns):
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What the user says about their files: the options of `score`. `columns` maps our names to theirs."""
-
-    columns: Mapping[str, str] = field(default_factory=dict)
-    task: str = "number"
-    language: str | None = None  # replaces what a file records
-    languages: Mapping[str, Language] = field(default_factory=shipped_languages)
-    golds: Path | None = None
-    pair_by: str | None = None  # None: by id, but translations and repeats are looked for
-    clustered: bool = True
-    samples: bool = False
-    seeds: str | None = None
-    reasoning_open: bool | None = None
-    reasoning_marks: tuple[str, str] | None = None
-    decimal_mark: str | None = None
-    first_option: int | None = None
-    encoding: str = "utf-8-sig"
-    groups: tuple[str, ...] | None = None  # the group columns; None leaves them to be found
-    task_column: str | None = None
-    group_tasks: Mapping[str, str] = field(default_factory=dict)  # a group's label → its task
-    questions: Mapping[str, str] = field(default_factory=dict)  # a group's label, or "" → its corpus
-    infers_task: bool = False  # `task` is only the default, so what a file shows comes first
-    baseline: str | None = None
-
-    @property
-    def needs_gold(self) -> bool:
-        return TASKS[self.task].needs_gold and "correct" not in self.columns
-
-    @property
-    def metrics(self) -> dict[str, str]:
-        """Those of `correct` and `check` that name one of a log's metrics, and no nested field."""
-        written = {name: self.columns[name] for name in ("correct", "check") if name in self.columns}
-        return {name: metric for name, metric in written.items() if "." not in metric}
-
-    def task_of(self, labels: Mapping[str, str]) -> str:
-        """The task of rows with these labels, as far as the options say."""
-        named = (self.group_tasks[label] for label in labels.values() if label in self.group_tasks)
-        return next(named, self.task)
-
-    @cached_property
-    def table_columns(self) -> ResponseColumns:
-        named = {name: written for name, written in self.columns.items() if name != "gold" or not self.golds}
-        needs_gold = self.needs_gold and not (self.golds or self.task_column or self.group_tasks)
-        return ResponseColumns(named, self.pair_by != "order", needs_gold)
-
-    @cached_property
-    def words(self) -> LanguageWords:
-        return LanguageWords(self.languages)
-
-    def gold_reader(self, rows: list[Row], continental: bool) -> Golds:
-        return Golds(
-            (row.fields.get("gold") for row in rows),
-            self.task,
-            decimal_mark=self.decimal_mark,
-            first_option=self.first_option,
-            continental=continental,
-            column=self.columns.get("gold", ""),
-        )
-
-    def nested_fields(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        """What the user's dotted column names, such as `doc.answer`, find in a log's record."""
-        dotted = {name: written for name, written in self.columns.items() if "." in written}
-        fields = {}
-        for name, routes in (ResponseColumns(dotted).find(list(record)) if dotted else {}).items():
-            if name in dotted:
-                with suppress(LookupError):
-                    fields[name] = value_at(record, routes)
-        return fields
-
-    def labels_in(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        """What the group columns and the task column, such as `doc.subject`, find in a log's record."""
-        names = filter(None, (*(self.groups or ()), self.task_column))
-        return {name: value for name in names if (value := column_value(record, name)) is not None}
-
-
-@dataclass(frozen=True)
 class Source:
     """The rows of one file or sheet. `name`, from general to particular, labels rows without a condition.
 
@@ -148,3 +66,6 @@ class Source:
     folders: tuple[str, ...] | None = None  # those that can name its condition, if not all of its path's
     task: str | None = None  # as its study records it
     seed_word: str = "seed"  # what its tool calls a problem's samples
+    given: str | None = None  # the name of NAME=PATH
+    in_folder: bool = False  # the user named its folder, and not the file itself
+    language: str | None = None  # that its path names, for rows that record none

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 import polars as pl
 
@@ -14,8 +14,9 @@ from langspan.data.tables.columns import column_value, folded
 from langspan.errors import InputError
 from langspan.readers import cells
 from langspan.readers.source import Source
-from langspan.scoring import RULES, Score
+from langspan.scoring import RULES
 from langspan.scoring.notes import RANKED
+from langspan.scoring.records import SCORE_TYPES
 from langspan.scoring.tasks import TASKS
 
 _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")  # what keeps a CSV's text from running as a formula
@@ -23,10 +24,8 @@ _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")  # what keeps a CS
 
 @cache
 def score_schema(task: str) -> pl.Schema:
-    """The columns of a score, which are the fields of `Score`."""
-    kinds = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
-    fields = {name: kinds[(*get_args(hint), hint)[0]] for name, hint in get_type_hints(Score).items()}
-    return pl.Schema(fields | {"answer": pl.Float64 if task == "number" else pl.String})
+    """The columns of a score in this task."""
+    return pl.Schema(dict(SCORE_TYPES) | {"answer": TASKS[task].answer_type})
 
 
 def stored_row(row: Row) -> Row:

@@ -11,7 +11,7 @@ from langspan.data.tables import Row
 from langspan.errors import InputError
 from langspan.readers.source import Source
 from langspan.storage import read_rows, read_stamp
-from langspan.storage.recipes import read_recipe
+from langspan.storage.output_records import read_record
 
 log = logging.getLogger(__name__)
 _CORPUS = Path("corpora", "eval.parquet")
@@ -30,7 +30,7 @@ def responses_folder(folder: Path) -> Path:
 
 def _outdated(file: Path) -> bool:
     path = file.resolve()  # a study's is <results>/responses/<family>/<name>
-    return bool(read_recipe(path.parent.parent.parent, path).get("outdated"))
+    return bool(read_record(path.parent.parent.parent, path).get("outdated"))
 
 
 def current(files: list[Path]) -> list[Path]:

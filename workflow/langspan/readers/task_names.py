@@ -1,13 +1,11 @@
 """What an evaluation tool's name for a task says: the benchmark, the language and the subject."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from langspan.data.language_words import Mention, cut
 from langspan.data.languages import cldr_code
-from langspan.errors import InputError
-from langspan.readers.source import Layout
+from langspan.readers.options import Options
 
 # Words that look like a language and are not the problem's: that of the examples, or of a suite's name.
 _NOT_ASKED = re.compile(r"(?<=_)(en(?=_cot_(?!prompt))|(?<=few_shot_)en|no(?=_cot|_think)|[a-z]+(?=_bench$))")
@@ -31,10 +29,10 @@ class Task(NamedTuple):
         return {"id": identifier} | ({"language": self.language} if self.language else {})
 
 
-def harness_task(full: str, layout: Layout) -> Task:
+def harness_task(full: str, options: Options) -> Task:
     """Take apart a task's name from lm-evaluation-harness, OpenCompass or evalscope."""
     name = _SUITE.sub("", full).replace("north_macedonian", "macedonian")
-    found = list(layout.words.mentions(_NOT_ASKED.sub(lambda word: "#" * len(word[0]), name)))
+    found = list(options.words.mentions(_NOT_ASKED.sub(lambda word: "#" * len(word[0]), name)))
     if benchmark := BY_SUBJECT.search(name):
         if not found or name.startswith(("cmmlu", "ceval")):  # these have subjects such as chinese_history
             return _with_subject(name[: benchmark.end()], None, name[benchmark.end() :])
@@ -59,11 +57,3 @@ def _with_subject(benchmark: str, language: str | None, rest: str) -> Task:
 def language_in(name: str, mention: Mention) -> str:
     """A mention's code, with its script where the code alone names no language, as in `acm_Arab`."""
     return mention.code if cldr_code(mention.code) else name[mention.start : mention.end]
-
-
-def require_language(path: Path, full: str, task: Task, layout: Layout) -> None:
-    if not (task.language or layout.language or "." in layout.columns.get("language", "")):
-        raise InputError(
-            f"{path}: the task's name {full!r} does not name one known language. "
-            "Give --language, and --languages for a new one."
-        )

@@ -8,8 +8,8 @@ import logging
 from collections import Counter, defaultdict
 
 from langspan.data.language_words import LanguageWords
-from langspan.readers.rows import Checked
 from langspan.readers.samples import number_samples
+from langspan.readers.source import Checked
 
 _Renaming = dict[tuple[str, str], str]  # a language and an id → the id that it stands for
 _TELLING = 10  # problems: fewer may have the same golds by chance

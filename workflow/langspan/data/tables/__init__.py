@@ -5,7 +5,7 @@ from pathlib import Path
 
 from langspan.data.tables.columns import Columns, MissingColumnError, Row
 from langspan.data.tables.delimited import read_delimited
-from langspan.data.tables.files import Table, parse_json, read_text, stem, suffix
+from langspan.data.tables.files import Table, parse_json, read_document, read_text, stem, suffix
 from langspan.data.tables.records import read_json, read_parquet
 from langspan.data.tables.sheets import read_sheets
 from langspan.errors import InputError
@@ -23,6 +23,7 @@ __all__ = [
     "Row",
     "Table",
     "parse_json",
+    "read_document",
     "read_tables",
     "read_text",
     "stem",

@@ -58,7 +58,7 @@ class Columns:
     def find(self, header: Sequence[str]) -> dict[str, list[Route]]:
         """Where each field is, of those that the header has."""
         keys = {folded(name): name for name in reversed(header)}
-        found = {name: _routes(written, keys) for name, written in self.named.items()}
+        found = {name: routes_in(tuple(header), written) for name, written in self.named.items()}
         taken = {routes[0] for routes in found.values() if len(routes) == 1}
         for name, others in self.USUAL.items():
             usual: list[Route] = [(keys[other],) for other in (name, *others) if other in keys]
@@ -151,18 +151,15 @@ def value_at(record: Mapping[str, Any], routes: Sequence[Route]) -> Any:
 def column_value(record: Mapping[str, Any], written: str) -> Any:
     """What a record holds under a column's name as the user wrote it. None where it has nothing."""
     try:
-        return value_at(record, _routes_in(tuple(record), written))
+        return value_at(record, routes_in(tuple(record), written))
     except LookupError:
         return None
 
 
 @lru_cache(maxsize=256)
-def _routes_in(header: tuple[str, ...], written: str) -> list[Route]:
-    return _routes(written, {folded(name): name for name in reversed(header)})
-
-
-def _routes(written: str, keys: Mapping[str, str]) -> list[Route]:
+def routes_in(header: tuple[str, ...], written: str) -> list[Route]:
     """Where each column that `written` names lies in a record. Empty unless the header has them all."""
+    keys = {folded(name): name for name in reversed(header)}
     if folded(written) in keys:
         return [(keys[folded(written)],)]
     routes = []

@@ -68,3 +68,9 @@ def parse_json(text: str | bytes, where: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where}: not valid JSON ({error}).") from None
+
+
+def read_document(path: Path, encoding: str = "utf-8-sig") -> dict[str, Any]:
+    """The object in a JSON file that a tool may have left beside its log. Empty if there is none."""
+    document = parse_json(read_text(path, encoding), str(path)) if path.is_file() else None
+    return document if isinstance(document, dict) else {}

@@ -1,0 +1,1 @@
+"""From responses to a verdict."""

@@ -1,0 +1,231 @@
+"""From responses to scored rows, group by group: read them, pair them, score them, settle the doubts."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from langspan.errors import InputError, located
+from langspan.readers.files import read_path
+from langspan.readers.groups import Group, naming_group, stored_name
+from langspan.readers.options import Options, named_path, validated
+from langspan.readers.pairing import baseline_name, paired
+from langspan.readers.responses import read_groups
+from langspan.readers.stored import score_schema
+from langspan.scoring import SCORE_COLUMNS, score_table
+from langspan.scoring.notes import RANKED
+from langspan.scoring.reasoning import checked_marks
+
+if TYPE_CHECKING:
+    from langspan.models.reader import Reader
+
+UNRECORDED = "unrecorded"
+_TEXTS = ("response", "prompt", "question", "reasoning", "seed")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Scored groups. `rule` is that of the options, or of stored scores.
+
+    `notes` are all the warnings on the way. Those of `left_out` say which rows have no partner.
+    """
+
+    groups: list[Group]
+    rule: str
+    notes: list[str]
+    left_out: list[str]
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """Every group's rows, with its name as `group`."""
+        return stacked([group._replace(labels={"group": group.name}) for group in self.groups])
+
+
+def load(files: Sequence[str], options: Options, *, common: bool = False) -> Loaded:
+    """Read and score responses. With a baseline, conditions that lack problems need `common`."""
+    reader, left_out = chosen_reader(options), list[str]()
+    with noting() as notes:
+        groups = read_files(files, options)
+        rule = _rule(groups, options.rule or "robust")
+        if options.baseline is not None:
+            groups, left_out = _matched(groups, options.baseline, options, common)
+            notes += left_out
+        groups = [group._replace(scores=_scored(group, rule, options)) for group in groups]
+        if reader:
+            groups = [group._replace(scores=_settled(group, reader, options)) for group in groups]
+    return Loaded(groups, rule, notes, left_out)
+
+
+def read_files(files: Sequence[str], options: Options) -> list[Group]:
+    """The unscored groups of files and folders, each of which may be written as `NAME=PATH`."""
+    checked_marks(options.reasoning_marks)
+    named = map(named_path, files)
+    sources = [replace(source, given=name) for name, path in named for source in read_path(path, options)]
+    return read_groups(sources, options)
+
+
+def chosen_reader(options: Options) -> "Reader | None":
+    """The chat model that the options name, if they name one. Nothing is sent to it yet."""
+    address, named = (
+        options.reader,
+        {"model": options.reader_model, "api_key_variable": options.reader_key_variable},
+    )
+    if address is None:
+        if any(named.values()):
+            raise InputError("--reader-model and --reader-key-variable go only with --reader.")
+        return None
+    from langspan.config import read_config
+    from langspan.models.reader import Reader
+    from langspan.study.server import ServerSettings
+
+    if "://" not in address and not Path(address).is_file():
+        raise InputError(f"--reader {address} is no file, and no address such as http://localhost:8000/v1.")
+    keys = {"url": address} if "://" in address else read_config(address)
+    keys |= {key: value for key, value in named.items() if value}
+    if not keys.get("model"):
+        raise InputError("--reader needs the model's name in that API: give --reader-model.")
+    with located(f"--reader {address}"):
+        return Reader(validated(ServerSettings, keys | {"kind": "chat"}), options.readings)
+
+
+def _matched(
+    groups: list[Group], baseline: str, options: Options, common: bool
+) -> tuple[list[Group], list[str]]:
+    """Each group with its baseline and its paired rows, and what was left out of them.
+
+    `common` also drops a group whose only condition is not the baseline.
+    """
+    can_compare = any(group.scores["condition"].n_unique() > 1 for group in groups)
+    matched, notes = [], []
+    for group in groups:
+        is_alone = can_compare and group.scores["condition"].n_unique() == 1
+        with naming_group(group.labels):
+            try:
+                own = baseline_name(group.scores, baseline)
+            except InputError as error:
+                if is_alone and common:
+                    log.warning("Leaving out %s, which only one condition has.", group.name)
+                    continue
+                raise InputError(f"{error} Give --common to leave it out.") if is_alone else error from None
+            rows, left_out = (group.scores, None) if is_alone else paired(group.scores, own, common=common)
+            if left_out and options.pair_by == "order":
+                raise InputError(
+                    "With --pair-by order every condition needs all rows: a gap shifts those after it."
+                )
+        if left_out:
+            notes.append(group.about(left_out))
+        matched.append(group._replace(scores=rows, baseline=own))
+    return matched, notes
+
+
+def _unscored(rows: pl.DataFrame) -> pl.Series:
+    return rows["response"].is_not_null()
+
+
+def _rule(groups: Sequence[Group], asked: str) -> str:
+    """The one rule that all rows are, or will be, scored by. Ranked options need none."""
+    rules, has_text = set[str](), False
+    for group in groups:
+        rows = (
+            group.scores.filter(pl.col("cause").ne_missing(RANKED))
+            if "cause" in group.scores
+            else group.scores
+        )
+        rules.update(
+            rows["rule"].drop_nulls() if "rule" in rows else (), [asked] if _unscored(rows).any() else ()
+        )
+        has_text |= rows.height > 0
+    if len(rules) > 1:
+        raise InputError(
+            f"The rows would be scored by different rules ({' and '.join(sorted(rules))}). Stored scores "
+            "keep theirs: give that --rule for the other files, or give the responses themselves."
+        )
+    return next(iter(rules), UNRECORDED if has_text else asked)
+
+
+def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
+    """The rows in order, each with every column of a score. Stored scores are kept."""
+    rows = group.scores.drop("rule", strict=False).with_row_index("order")
+    raw = rows.filter(unscored := _unscored(rows))
+    if raw.height:
+        users = [name for name in ("response_language", "correct") if name in raw and raw[name].count()]
+        scores = score_table(
+            raw.drop(set(SCORE_COLUMNS).difference(users), strict=False),
+            rule,
+            task=group.task,
+            languages=options.known_languages,
+            workers=options.workers,
+            reasoning_marks=options.reasoning_marks,
+        )
+        scores = scores.with_columns(raw.select("response", "^forced_prefix$"))
+        rows = pl.concat([scores, rows.filter(~unscored)], how="diagonal_relaxed").sort("order")
+    absent = dict.fromkeys(_TEXTS, pl.String) | dict(score_schema(group.task))
+    return rows.drop("order").with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in absent.items() if name not in rows
+    )
+
+
+def _settled(group: Group, reader: "Reader", options: Options) -> pl.DataFrame:
+    from langspan.models.reader import settled, settled_note
+
+    scores = settled(group.scores, reader, group.task, options.known_languages)
+    log.warning("%s", group.about(settled_note(group.scores, scores)))
+    return scores
+
+
+def stacked(groups: Sequence[Group]) -> pl.DataFrame:
+    """The groups' rows with a column for each label. Where their tasks differ, golds and answers are text."""
+    mixed = ("gold", "answer") if len({group.task for group in groups}) > 1 else ()
+    frames = [
+        rows.with_columns(
+            *(as_text(rows[name]) for name in mixed if name in rows),
+            **{stored_name(name) if name in rows else name: pl.lit(value) for name, value in labels.items()},
+        )
+        for labels, _, rows, _ in groups
+    ]
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Gold answers or answers as text. A list of accepted ones is written as JSON."""
+    if not isinstance(column.dtype, pl.List):
+        return column.cast(pl.String).str.replace(r"\.0$", "") if column.dtype.is_float() else column
+    texts = [value and json.dumps(value, ensure_ascii=False) for value in column.to_list()]
+    return pl.Series(column.name, texts, pl.String)
+
+
+def refuse_replacing(files: Iterable[str], options: Options, outputs: Iterable[Path | None]) -> None:
+    """No output may be an input, a file in a folder of inputs, or another output."""
+    inputs = [*files, *(options.questions or ()), *map(str, filter(None, (options.golds, options.languages)))]
+    taken = {named_path(file)[1].resolve() for file in inputs}
+    for output in filter(None, outputs):
+        if output.resolve() in taken or (output.exists() and taken & set(output.resolve().parents)):
+            raise InputError(f"{output} is among the inputs or is named twice: choose another output file.")
+        taken.add(output.resolve())
+
+
+@contextmanager
+def noting(say: Callable[[str], object] = lambda note: None) -> Iterator[list[str]]:
+    """Collect each of the library's warnings once, and `say` it as it comes."""
+    notes: list[str] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            text = record.getMessage()
+            if (note := text if text.isprintable() else repr(text)) not in notes:
+                notes.append(note)
+                say(note)
+
+    library, collector = logging.getLogger("langspan"), Collector(logging.WARNING)
+    library.addHandler(collector)
+    try:
+        yield notes
+    finally:
+        library.removeHandler(collector)
