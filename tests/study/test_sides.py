@@ -20,8 +20,8 @@ from langspan.config import load_study, read_config
 from langspan.corpora import load_corpus
 from langspan.methods.experiment import methods
 from langspan.methods.history import read_history
-from langspan.stages.methods.choice import outcome
-from langspan.stages.methods.looks import arm_names, note_shown, with_history
+from langspan.methods.looks import arm_names, note_shown, with_history
+from langspan.methods.outcome import outcome
 from langspan.statistics import confirmation_sentence, split_problems
 from langspan.statistics.halving import Split
 from langspan.storage import write_text

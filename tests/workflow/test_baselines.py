@@ -13,8 +13,8 @@ import pytest
 import regex
 
 import langspan
-from langspan.bookkeeping.done import Done
 from langspan.bookkeeping.planned import PlannedInputs
+from langspan.bookkeeping.stored_work import Done
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import make_plan
 from langspan.config import load_study

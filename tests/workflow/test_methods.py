@@ -16,8 +16,8 @@ from langspan.config import load_study
 from langspan.methods.experiment import methods
 from langspan.methods.export import export_winner
 from langspan.methods.history import read_history
+from langspan.methods.outcome import outcome
 from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import outcome
 from langspan.storage import read_rows, read_stamp
 from tiny import save_tiny_model
 from workflow.tiny_study import jobs_in, offline, snakemake

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from langspan.bookkeeping.done import Done
+from langspan.bookkeeping.stored_work import Done
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.config import load_study, read_config
 from langspan.legacy.history import FORMER_PLACE

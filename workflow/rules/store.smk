@@ -5,10 +5,10 @@ from contextlib import ExitStack, suppress
 from functools import cache, partial
 
 from langspan.bookkeeping import records, upkeep
-from langspan.bookkeeping.done import Done
+from langspan.bookkeeping.stored_work import Done
 from langspan.bookkeeping.planned import NotAtHand
 from langspan.stages.checks import check_study
-from langspan.stages.methods.looks import note_shown
+from langspan.methods.looks import note_shown
 from langspan.stages.work import EVERY_RULE, force, forced_since
 
 DONE = Done(study)

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from job import made_by, running
 from langspan.bookkeeping.code import kept_code
+from langspan.methods.looks import with_history
+from langspan.methods.outcome import outcome
 from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import outcome
-from langspan.stages.methods.looks import with_history
 from langspan.stages.methods.report import write_report
 from langspan.stages.reports import provenance, with_texts
 from langspan.storage import read_rows, write_text

@@ -1,7 +1,7 @@
 import json
 
 from job import running
-from langspan.stages.methods.choice import next_round, problem_ids
+from langspan.methods.outcome import next_round, problem_ids
 from langspan.stages.scores import scored
 from langspan.storage import read_rows, write_text
 

@@ -4,9 +4,9 @@ import polars as pl
 
 from job import made_by, running
 from langspan.methods.export import export_winner
+from langspan.methods.looks import with_history
+from langspan.methods.outcome import outcome
 from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import outcome
-from langspan.stages.methods.looks import with_history
 from langspan.storage import read_rows, write_rows
 from langspan.storage.engines import engines_of
 from langspan.storage.export import write_table

@@ -9,7 +9,7 @@ import torch
 
 import langspan
 from langspan.edit import DECODE, PREFILL
-from langspan.models.engines.vllm import proof
+from langspan.models.core import proof
 from langspan.models.engines.vllm.inside.langspan_hooks import edit_output
 from langspan.models.engines.vllm.session import prefix_depths
 from langspan.models.engines.vllm.slots import Layout, slot_arrays, slot_columns

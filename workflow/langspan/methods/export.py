@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from langspan.methods.outcome import Outcome
 from langspan.stages.arms import arm_edits, still_answering
 from langspan.stages.edits import export_edits
 from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import Outcome
 from langspan.storage import write_text
 from langspan.storage.recipes import read_recipe, recipe_path, write_recipe
 from langspan.study.settings import Shard

@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import BASELINE
+from langspan.methods.outcome import problem_ids
 from langspan.methods.scan import Place, first_round, scan, scan_budget
 from langspan.stages.arms import arm_edits
 from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import problem_ids
 from langspan.stages.responses import connection, respond, response_folder
 from langspan.stages.scores import how_to_read, scored
 from langspan.stages.work import Work

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from langspan.bookkeeping.done import Done
+from langspan.bookkeeping.stored_work import Done
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan.lengths import Corpus, Role, Ruler

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from langspan.data.generation import Decoding
 from langspan.errors import InputError
+from langspan.models.core import proof
 from langspan.models.core.memory import head_width, out_of_memory
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.fast.attention import MASKED, TILE, additive_mask, attend, attend_in_tiles
 from langspan.models.engines.fast.blocks import obstacle
 from langspan.models.engines.fast.engine import FastEngine
 from langspan.models.engines.fast.kv_cache import Scheduled
-from langspan.models.engines.vllm import proof
 
 _KERNEL_ERROR = {torch.float32: 1e-3, torch.bfloat16: 2e-2}  # that rounding explains in one attention call
 NO_LIMIT = 2**30  # as a budget of tokens

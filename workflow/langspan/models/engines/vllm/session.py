@@ -18,7 +18,7 @@ import torch
 from langspan.data.generation import Decoding, Prompt
 from langspan.errors import InputError
 from langspan.models import adapters, checkpoints
-from langspan.models.core import devices
+from langspan.models.core import devices, proof
 from langspan.models.core.arms import Arm
 from langspan.models.core.loading import file_states, load_network, local_folder
 from langspan.models.core.memory import release_memory, token_budget, token_bytes
@@ -26,7 +26,7 @@ from langspan.models.core.script_mask import BANNED
 from langspan.models.core.session import Session
 from langspan.models.core.work import Job, TokenRequest, Tokens
 from langspan.models.engines.local import LocalSession
-from langspan.models.engines.vllm import proof, slots
+from langspan.models.engines.vllm import slots
 from langspan.models.engines.vllm.environment import INSIDE, usable_environment
 from langspan.models.engines.vllm.process import Message, VllmProcess
 from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, write_slot

@@ -23,8 +23,8 @@ from langspan.methods.history import (
     record_showing,
     write_history,
 )
+from langspan.methods.outcome import Outcome
 from langspan.stages.inputs import Inputs
-from langspan.stages.methods.choice import Outcome
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.verdict import amount
 from langspan.storage.digests import digest
