@@ -20,6 +20,8 @@ FILES = CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 _OUTSIDE_THE_LAYERS = re.compile("PROMPT|PREFIX|P_TUNING|CPT|CARTRIDGE|XLORA|POLY")
 _IN_A_BLOCK = re.compile(r"\.(\d+)\.(.+)")
 _LORA = re.compile(r"(.+)\.lora_A\.weight")
+_LORA_IN_A_BLOCK = re.compile(r"(?!.*\.experts\.).*\.\d+\..+\.lora_[AB]\.weight")
+_LEAVE_THE_WEIGHTS = (True, False, "gaussian", "eva", "orthogonal")  # values of `init_lora_weights`
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -72,6 +74,19 @@ def check_fits(adapter_folder: PathLike, model_folder: PathLike) -> None:
     """Refuse an adapter that was made for a model of another shape, or is of a kind that cannot run."""
     files = [file for file in Path(model_folder).glob("*.safetensors") if file.name != WEIGHTS]
     check_shapes(Path(adapter_folder), read_shapes(files), str(model_folder))
+
+
+def check_as_an_arm(folder: Path, model_folder: Path) -> None:
+    """Refuse an adapter that cannot share a loaded model with others, since it is more than an A and a B."""
+    check_fits(folder, model_folder)
+    start = _config(folder).get("init_lora_weights", True)
+    extras = [name for name in read_shapes([folder / WEIGHTS]) if not _LORA_IN_A_BLOCK.fullmatch(name)]
+    if extras or start not in _LEAVE_THE_WEIGHTS:
+        fault = f"has {extras[0]}" if extras else f"changes the model's weights ({start})"
+        raise InputError(
+            f"The adapter {folder} {fault}. Only a plain LoRA of the blocks' linear layers can be an arm: "
+            "give this one as a model's `adapter`."
+        )
 
 
 def check_shapes(folder: Path, weights: Shapes, model: str) -> None:

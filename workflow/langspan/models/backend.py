@@ -52,8 +52,8 @@ def refuse_edits(requests: Sequence[Request], arms: Arms) -> None:
     """For a backend that only sends prompts to a server."""
     if edited := [name for name, edits in asked_arms(requests, arms).items() if edits]:
         raise InputError(f"A server cannot apply the edits of {edited[0]}: run edits without `server`.")
-    if held := [request.arm for request in requests if request.prefix or request.script or request.neurons]:
-        raise InputError(f"A server cannot apply the prefix, script or neurons of {held[0]}.")
+    if held := [r.arm for r in requests if r.prefix or r.script or r.neurons or r.adapter]:
+        raise InputError(f"A server cannot apply the prefix, script, neurons or adapter of {held[0]}.")
 
 
 def in_order(finished: Iterable[Finished]) -> list[Response]:

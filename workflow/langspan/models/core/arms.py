@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from langspan.edit import DECODE, PREFILL, AnyEdit, Edit, Edits, FunctionEdit, check_edits, edited
 from langspan.errors import InputError
+from langspan.models import adapters, checkpoints
 
 
 @dataclass(frozen=True, order=True)
@@ -15,24 +17,31 @@ class Arm:
     """The edits of one arm. `prefill` and `decode` have a digest per block, empty where it is unedited.
 
     Two arms compute the same prefill up to the first block whose digests differ. Sorting arms therefore puts
-    each beside the one with which it shares the most work.
+    each beside the one with which it shares the most work. Arms with different adapters share none.
     """
 
+    adapter_digest: str = field(default="", kw_only=True)
     prefill: tuple[str, ...]
     decode: tuple[str, ...]
     edits: Mapping[int, AnyEdit] = field(compare=False)
+    adapter: Path | None = field(default=None, compare=False)
 
     @property
     def has_function(self) -> bool:
         return any(isinstance(edit, FunctionEdit) for edit in self.edits.values())
 
     def fork(self, other: "Arm") -> int:
-        """The first block whose output the two arms edit differently in prefill; else the last block."""
+        """The first block whose output the two arms edit differently in prefill; else the last block.
+
+        It is -1 if their adapters differ.
+        """
+        if self.adapter_digest != other.adapter_digest:
+            return -1
         pairs = enumerate(zip(self.prefill, other.prefill, strict=True))
         return next((block for block, (mine, theirs) in pairs if mine != theirs), len(self.prefill) - 1)
 
 
-def checked_arm(name: str, edits: Edits, layers: int, width: int) -> Arm:
+def checked_arm(name: str, edits: Edits, layers: int, width: int, adapter: Path | None = None) -> Arm:
     """The arm of these edits, less those of strength 0. `name` starts a message on one that does not fit."""
     active = {k: edit for k, edit in check_edits(edits, layers, width, name).items() if edit.strength != 0}
     digests = {
@@ -43,7 +52,8 @@ def checked_arm(name: str, edits: Edits, layers: int, width: int) -> Arm:
         tuple(digests[k] if k in active and active[k].acts_in(phase) else "" for k in range(layers))
         for phase in (PREFILL, DECODE)
     )
-    return Arm(prefill, decode, active)
+    content = checkpoints.files_digest(adapter, adapters.FILES) if adapter else ""
+    return Arm(prefill, decode, active, adapter, adapter_digest=content)
 
 
 class Editor:

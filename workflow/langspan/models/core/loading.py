@@ -1,5 +1,6 @@
 """Loads a checkpoint's weights and adapter onto a device, with none of its own decoding settings."""
 
+import copy
 import logging
 import sys
 import warnings
@@ -69,6 +70,15 @@ def _weights(files: str, name: str, source: dict[str, Any], device: str, dtype: 
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise InputError(f"The model {name} lacks {len(missing)} of its weights, such as {missing[0]}.")
     return network
+
+
+def adapted(network: Any, folder: Path) -> Any:
+    """A copy of the network that shares its weights, with an adapter that passes `check_as_an_arm`."""
+    own = copy.deepcopy(network, {id(x): x for x in (*network.parameters(), *network.buffers())})
+    _add_adapter(own, folder, network.name_or_path)
+    if any(getattr(module, "lora_variant", None) for module in own.modules()):
+        raise InputError(f"The adapter {folder} is a variant of LoRA: give it as a model's `adapter`.")
+    return own.eval().requires_grad_(False)
 
 
 def _add_adapter(network: Any, folder: Path, name: str) -> None:

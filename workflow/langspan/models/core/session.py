@@ -14,9 +14,10 @@ import numpy as np
 
 from langspan.data.generation import Decoding, Messages, Neurons, Prefix, Prompt, Request, Response, Script
 from langspan.errors import InputError
+from langspan.models.adapters import check_as_an_arm
 from langspan.models.backend import Arms, Backend, Finished, asked_arms
-from langspan.models.core.arms import checked_arm
-from langspan.models.core.loading import find_adapter
+from langspan.models.core.arms import Arm, checked_arm
+from langspan.models.core.loading import find_adapter, local_folder
 from langspan.models.core.script_mask import script_mask
 from langspan.models.core.work import Job, TokenRequest, digest_of
 from langspan.models.options import ModelOptions
@@ -72,10 +73,7 @@ class Session(Backend):
         if max_rows is not None and max_rows < 1:
             raise InputError(f"max_rows must be at least 1, not {max_rows}.")
         tokenizer = self.tokenizer
-        named = {
-            name: checked_arm(f"Arm {name!r}", edits, self.layers, self.width)
-            for name, edits in asked_arms(requests, arms).items()
-        }
+        named = self._checked_arms(requests, arms)
         if any(arm.has_function for arm in named.values()):
             progress_folder = None  # a function has no digest by which another process would know it
         encoded = tokenizer.encode_all(requests, decoding.max_new_tokens)
@@ -86,7 +84,8 @@ class Session(Backend):
         # The requests of one script and one set of neurons are a job of their own.
         parts: dict[tuple[Script | None, Neurons], Askers] = defaultdict(lambda: defaultdict(list))
         for i, (request, tokens) in enumerate(zip(requests, encoded, strict=True)):
-            key = prompt_index[tokens], arm_index[request.arm], 0 if decoding.greedy else request.seed
+            seed = 0 if decoding.greedy else request.seed
+            key = prompt_index[tokens], arm_index[request.arm, request.adapter], seed
             parts[request.script, request.neurons][key].append(i)
         opens_reasoning = cache(tokenizer.opens_reasoning)
 
@@ -126,6 +125,21 @@ class Session(Backend):
                         for i in askers[done.prompt, done.arm, done.seed]
                     ]
 
+    def _checked_arms(self, requests: Sequence[Request], arms: Arms) -> dict[tuple[str, str | None], Arm]:
+        """The arms that the requests ask for, by name and adapter."""
+        edits, folders = asked_arms(requests, arms), {}
+        for adapter in dict.fromkeys(request.adapter for request in requests if request.adapter):
+            if self.adapter:
+                raise InputError(f"The model has the adapter {self.adapter}, so no arm can add {adapter}.")
+            folders[adapter] = Path(adapter).absolute()
+            check_as_an_arm(folders[adapter], local_folder(self.path, self.options.source))
+        return {
+            (name, adapter): checked_arm(
+                f"Arm {name!r}", edits[name], self.layers, self.width, folders[adapter] if adapter else None
+            )
+            for name, adapter in dict.fromkeys((request.arm, request.adapter) for request in requests)
+        }
+
 
 def _with_snapshots(
     steps: Iterator[list[TokenRequest]], job: Job, queue: Sequence[TokenRequest], progress: Progress
@@ -135,7 +149,8 @@ def _with_snapshots(
     Starting unfinished requests again would give only the long responses a second draw in bfloat16.
     """
     prompts = [digest_of([tokens]) for tokens in job.prompts]
-    arms = [hashlib.sha256(repr((arm.prefill, arm.decode)).encode()).hexdigest() for arm in job.arms]
+    spelt = (f"{arm.prefill, arm.decode}{arm.adapter_digest}" for arm in job.arms)
+    arms = [hashlib.sha256(text.encode()).hexdigest() for text in spelt]
     named = {f"{prompts[r.prompt][:24]} {arms[r.arm][:24]} {r.seed}": r for r in queue}
     for name, (output, finished) in (progress.load("tokens") or {}).items():
         if name in named:

@@ -11,6 +11,7 @@ from transformers import GenerationConfig, LogitsProcessorList
 from langspan.edit import DECODE, PREFILL
 from langspan.models.core.arms import Editor
 from langspan.models.core.hooks import hooked
+from langspan.models.core.loading import adapted
 from langspan.models.core.neurons import with_neurons
 from langspan.models.core.sampling import next_tokens
 from langspan.models.core.script_mask import Masker
@@ -33,14 +34,16 @@ class PlainEngine:
         def size(request: TokenRequest) -> int:
             return len(job.prompts[request.prompt]) + job.decoding.max_new_tokens
 
-        for _, same_arm in groupby(sorted(requests, key=lambda r: (r.arm, size(r))), lambda r: r.arm):
+        for arm, same_arm in groupby(sorted(requests, key=lambda r: (r.arm, size(r))), lambda r: r.arm):
+            adapter = job.arms[arm].adapter
+            network = adapted(self._network, adapter) if adapter else self._network
             for batch in batched(same_arm, size, budget, job.max_rows or ROWS):
-                for request, output in zip(batch, self._generate(job, batch), strict=True):
+                for request, output in zip(batch, self._generate(network, job, batch), strict=True):
                     request.output, request.finished = output, True
                 yield batch
 
     @torch.inference_mode()
-    def _generate(self, job: Job, batch: Sequence[TokenRequest]) -> list[list[int]]:
+    def _generate(self, network: Any, job: Job, batch: Sequence[TokenRequest]) -> list[list[int]]:
         arm, streams = job.arms[batch[0].arm], [request.stream() for request in batch]
         tokens, mask = self._padded([job.prompts[request.prompt] for request in batch], "left")
         phase, editor, masker = PREFILL, Editor(), job.mask and Masker(job.mask)
@@ -63,10 +66,10 @@ class PlainEngine:
             pad_token_id=ends[0] if ends else 0,
         )
         with (
-            with_neurons(self._network, job.neurons),
-            hooked(self._network, lambda block, hidden: editor.at_block(arm, block, phase, hidden)),
+            with_neurons(network, job.neurons),
+            hooked(network, lambda block, hidden: editor.at_block(arm, block, phase, hidden)),
         ):
-            out = self._network.generate(
+            out = network.generate(
                 tokens,
                 attention_mask=mask,
                 generation_config=settings,

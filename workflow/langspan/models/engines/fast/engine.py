@@ -16,6 +16,7 @@ from langspan.models.core.work import Job, TokenRequest, Tokens, batched
 from langspan.models.engines.fast.blocks import Blocks
 from langspan.models.engines.fast.decode import DecodeStep
 from langspan.models.engines.fast.kv_cache import KVCache, Scheduled
+from langspan.models.engines.fast.lora import Loras
 from langspan.models.engines.fast.packing import PackedPrompts
 from langspan.models.engines.fast.prefill import Prefill, Prefilled
 from langspan.models.engines.fast.prefixes import shared_prefixes
@@ -40,7 +41,7 @@ class FastEngine:
     name = "fast"
 
     def __init__(self, network: Any) -> None:
-        self.blocks = Blocks(network)
+        self._network, self.blocks = network, Blocks(network)
 
     @torch.inference_mode()
     def generate(
@@ -50,7 +51,9 @@ class FastEngine:
         sampler = sampler or (
             lambda logits, rows: next_tokens(logits, job.decoding, [r.stream for r in rows])
         )
-        runner = ModelRunner(self.blocks, job, groups, _chunk_tokens(self.blocks, budget), sampler)
+        adapters = list(dict.fromkeys(arm.adapter for arm in job.arms if arm.adapter))
+        blocks = Blocks(self._network, Loras(self._network, adapters)) if adapters else self.blocks
+        runner = ModelRunner(blocks, job, groups, _chunk_tokens(blocks, budget), sampler)
         yield from Scheduler(runner, job, budget, self.blocks.device.type).run(queue)
 
     @torch.inference_mode()
@@ -123,7 +126,16 @@ class ModelRunner:
 
     def decoder(self, caches: Sequence[KVCache]) -> Callable[[], list[int]]:
         step = DecodeStep(self._blocks, caches, self._job.arms, self._editor)
-        return lambda: self._choose(step.logits(), step.requests)
+
+        def decode() -> list[int]:
+            self._use_adapters(step.requests)
+            return self._choose(step.logits(), step.requests)
+
+        return decode
+
+    def _use_adapters(self, rows: Sequence[Scheduled]) -> None:
+        if self._blocks.loras:
+            self._blocks.loras.use([self._job.arms[r.request.arm].adapter for r in rows])
 
     def prefill(self, requests: Sequence[Scheduled], caches: Sequence[KVCache]) -> list[int]:
         if requests[0].request.output:
@@ -144,6 +156,7 @@ class ModelRunner:
                 group = self._groups[index]
                 packed = self._packed([self._job.prompts[i] for i in group.prompts], group.prefix)
                 self._prefills[index] = Prefill(self._blocks, packed, [self._job.arms[i] for i in group.arms])
+            self._use_adapters(requests[:1])
             self._results[key] = self._prefills[index].run(self._job.arms[arm])
         result, starts = self._results[key], self._prefills[index].packed.starts
         for cache in caches:
@@ -158,6 +171,7 @@ class ModelRunner:
         """Read a preempted request's prompt and output in one pass, each under the edits of its phase."""
         prompt, arm = self._job.prompts[r.request.prompt], self._job.arms[r.request.arm]
         packed = self._packed([(*prompt, *r.request.output)], r.prefix)
+        self._use_adapters([r])
         result = Prefill(self._blocks, packed).run(arm, output_start=len(prompt))
         for cache in caches:
             cache.fill({r: r.prefix}, result.caches)
