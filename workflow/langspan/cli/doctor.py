@@ -133,23 +133,23 @@ def _started_server(study: "Study", server: "ServerSettings", device: str | None
 def _measure(study: "Study", device: str | None) -> tuple[bool, str]:
     """Start the study's engine on the real weights, as a job would."""
     from langspan.cluster.costs import REFERENCE, SMALLEST_SCALE, shape
-    from langspan.edit import shift
     from langspan.models import diagnosis
     from langspan.models.opening import open_session
 
+    size = shape(study, study.grid.model).parameters / REFERENCE.parameters
     with closing(open_session(_options(study, study.grid.model, device))) as session:
         engine, start, working = f"on the {session.engine_name} engine", "", 1
         if session.engine_name == "vllm":
             vllm, started = cast("VllmSession", session), time.monotonic()
-            vllm.start([{0: shift([1.0] * session.width)}])
+            vllm.start([])
             seconds = time.monotonic() - started
             engine = (
                 f"vLLM started in {seconds:.0f} s, and its edits agree with transformers' "
                 f"to {max(vllm.proof_errors):.1%} of their effect"
             )
-            start, working = f", start: {seconds:.0f}", session.options.gpus
+            start, working = f", start: {seconds / max(size, 1):.0f}", session.options.gpus
         rates, budget = diagnosis.rates(session), session.budget()
-    scale = max(shape(study, study.grid.model).parameters / REFERENCE.parameters / working, SMALLEST_SCALE)
+    scale = max(size / working, SMALLEST_SCALE)
     prefill, decode = (max(round(rate * scale, 1), 0.1) for rate in (rates.prefill, rates.decode))
     return True, (
         f"{engine}; {rates.requests} prompts of {rates.prompt_tokens} tokens at once: prefill "
@@ -165,14 +165,14 @@ def _on_a_node(study: "Study", config: Path, device: Device) -> int:
     from langspan.models.engines.vllm.environment import find_environment
     from langspan.models.tokenizer import ChatTokenizer
     from langspan.stages.checks import vllm_folder
-    from langspan.study.shards import shards
+    from langspan.study.experiment import grid
 
     for name in study.local_models:
         model = study.models[name]
         ChatTokenizer(_options(study, name, None))
         if name == study.grid.model:
             checkpoints.fetch(model.path, model.revision, model.adapter)
-    first = shards(study)[0]  # of the grid
+    first = grid(study).shards[0]
     cost = replace(costs.generation(study, first), prefill_tokens=0, decode_tokens=0, minutes=MINUTES)
     cost = replace(cost, gpu=device != Device.cpu and bool(study.local_models))
     if vllm_folder(study, first):

@@ -12,7 +12,7 @@ from langspan.models import checkpoints
 from langspan.models.opening import open_local
 from langspan.stages.inputs import Inputs, model_options
 from langspan.storage import Arrays, PathLike, write_arrays
-from langspan.study.settings import Fit, ShardSettings
+from langspan.study.settings import Fit, Shard
 from langspan.terminal import progress_bar
 
 
@@ -30,7 +30,7 @@ def write_statistics(
     write_arrays({"active": active, "means": means}, path, {**made_by, "ran": ran})
 
 
-def arm_neurons(settings: ShardSettings, name: str, inputs: Inputs) -> Neurons:
+def arm_neurons(settings: Shard, name: str, inputs: Inputs) -> Neurons:
     """Those that an arm holds in the shard's language, if it has any."""
     if not ((arm := settings.arms.get(name)) and arm.neurons and arm.fit):
         return ()

@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from langspan.models.gpus import gpu_share
+
 log = logging.getLogger(__name__)
 
 CPU_TOKENS = 65_536  # larger batches are no faster on a CPU
@@ -19,7 +21,8 @@ LEAST_TOKENS = 256
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + cached
+        free, total = torch.cuda.mem_get_info(device)
+        return min(free + cached, int(gpu_share() * total) - torch.cuda.memory_allocated(device))
     import psutil
 
     # A container or a SLURM job is killed at its own limit, however much the machine has free.

@@ -18,6 +18,7 @@ from langspan.errors import InputError
 from langspan.models import keeper
 from langspan.models.engines.vllm.environment import ON_LOOPBACK, SETTINGS, usable_environment
 from langspan.models.engines.vllm.failure import cause_of_death
+from langspan.models.gpus import compile_caches, gpu_share
 from langspan.models.servers.dialects import DIALECTS
 from langspan.study.server import ServerSettings
 
@@ -40,6 +41,7 @@ def running_server(
         programs = usable_environment(None, settings.environment, any_release=True).folder / "bin"
         command += ["--dtype", dtype] if dtype else []
         command += ["--tensor-parallel-size", str(gpus)] if gpus > 1 else []
+        command += ["--gpu-memory-utilization", f"{0.9 * gpu_share():.2f}"] if gpu_share() < 1 else []
     path = os.pathsep.join([str(programs), *os.get_exec_path(), str(Path(sys.executable).parent)])
     if shutil.which(command[0], path=path) is None:
         raise InputError(
@@ -54,7 +56,7 @@ def running_server(
             stdin=subprocess.PIPE,
             stdout=file,
             stderr=subprocess.STDOUT,
-            env=ON_LOOPBACK | dict(os.environ) | SETTINGS | {"PATH": path},
+            env=ON_LOOPBACK | compile_caches() | dict(os.environ) | SETTINGS | {"PATH": path},
         ) as process,
     ):
         url = f"http://127.0.0.1:{port}"

@@ -74,7 +74,7 @@ def kernel_fault(device: torch.device, dtype: torch.dtype, width: int) -> str | 
 
 def _logit_fault(engine: FastEngine, network: Any, sample: Sequence[int]) -> str | None:
     """The proof. A longer prompt shares its batch, so that it has a shared prefix and padding too."""
-    expected = proof.reference(network, sample, [(len(engine.blocks) - 1) // 2], adapted=False)
+    expected = proof.reference(network, sample, [(len(engine.blocks) - 1) // 2])
     job = Job([tuple(sample), (*sample[:-4], *sample)], expected.arms, Decoding(proof.STEPS), frozenset())
     proven, beside = ([TokenRequest(prompt, arm, 0) for arm in range(len(job.arms))] for prompt in (0, 1))
     seen = defaultdict(list)
