@@ -1,6 +1,7 @@
 """Did a multilingual accuracy gain improve the model, or only change its language?
 
-The names below load on first use, so `import langspan` costs nothing and never imports torch.
+The public API is the names in `_HOMES` and the dotted paths in `PUBLIC_PATHS`: what the manual shows. Any
+other name may change in any release. A name loads on first use, so `import langspan` never imports torch.
 """
 
 from importlib import import_module
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from langspan.models.core.hooks import apply_edits
     from langspan.models.model import Model
     from langspan.scoring import score
-    from langspan.scoring.spans import Span, spans
+    from langspan.scoring.spans import spans
     from langspan.statistics.comparison import compare
 
 _HOMES = {
@@ -36,28 +37,18 @@ _HOMES = {
     "reward": "integrations.rewards",
     "save_edits": "edit",
     "score": "scoring",
-    "Span": "scoring.spans",
     "spans": "scoring.spans",
 }
-__all__ = [
-    "Edit",
-    "InputError",
-    "Model",
-    "Span",
-    "apply_edits",
-    "build_prompt",
-    "capture",
-    "compare",
-    "fit_edit",
-    "fit_subspace",
-    "function_edit",
-    "load_edits",
-    "reward",
-    "save_edits",
-    "score",
-    "shift",
-    "spans",
-]
+PUBLIC_PATHS = (  # for profiles, other tools' settings and the command line
+    "cluster.default_resources",
+    "cluster.status_command",
+    "config.preset_path",
+    "config.reference",
+    "integrations.harness_metrics",
+    "integrations.inspect_scorer",
+    "storage.read_stamp",
+)
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
