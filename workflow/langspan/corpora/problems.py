@@ -66,10 +66,13 @@ class CorpusColumns(Columns):
         return {k: routes for k, routes in super().find(header).items() if k in self.used or k in self.named}
 
     def required(self, found: Collection[str]) -> Iterator[str]:
-        return (name for name in ("question", "language", *["id"] * self.needs_id) if name in self.used)
+        names = ("question", "language", "id") if self.needs_id else ("question", "language")
+        return (name for name in names if name in self.used)
 
     def advice(self, name: str) -> str:
-        otherwise = ", or set `pair_by: order` if every language's rows are in one order" * (name == "id")
+        otherwise = (
+            ", or set `pair_by: order` if every language's rows are in one order" if name == "id" else ""
+        )
         return f"Name it as `columns: {{{name}: …}}`{otherwise}."
 
 
@@ -79,6 +82,7 @@ class Form:
 
     With `answered`, every problem needs an answer that fits the task; without, any other is None.
     With `gaps`, a missing question gives an empty one and no error.
+    `split` is the share of the problems that the `role` `fit` gets; `eval` gets the others.
     """
 
     answered: bool
@@ -88,6 +92,12 @@ class Form:
     decimal_mark: str | None = None
     first_option: int | None = None
     gaps: bool = False
+    role: str | None = None  # by default, `eval` if it is `answered`
+    split: float | None = None
+
+    @property
+    def is_eval(self) -> bool:
+        return self.role == "eval" if self.role else self.answered
 
     @property
     def named(self) -> Mapping[str, str]:

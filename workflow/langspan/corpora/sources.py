@@ -87,66 +87,50 @@ def _path(source: str) -> Path:
     return Path(os.path.relpath(path)) if path.is_relative_to(Path.cwd()) else path
 
 
-def describe(
-    corpus: Settings,
-    languages: Sequence[str],
-    *,
-    answered: bool,
-    role: str | None = None,
-    split: float | None = None,
-    **written: Any,
-) -> Facts:
+def describe(corpus: Settings, languages: Sequence[str], **settings: Any) -> Facts:
     """The facts of a corpus, with `load_corpus`'s keywords.
 
     A local one is read whole, so that a fault in it stops the run before any job starts.
     """
-    form, role = Form(answered, **written), role or ("eval" if answered else "fit")
+    form = Form(**settings)
     files, _ = corpus_files(corpus.source, languages)
     if corpus.source in PINNED:
-        facts = PINNED[corpus.source]
-        facts = replace(facts, answered=facts.answered or not form.traits.needs_gold)
-        if answered and not facts.answered:
-            raise InputError(f"{corpus.source} has no answers to score against.")
-        if form.traits.has_options:
-            raise InputError(f"{corpus.source} has no options to choose among: its task is `number`.")
+        facts = _pinned_facts(corpus.source, form)
         if corpus.source == "mgsm" and all(file.exists() for file in files):  # MATH is too slow to read here
             with suppress(InputError):  # the job that reads it says what is wrong
-                rows = _rows(corpus.source, languages, form, role, split)[0]
+                rows, _ = _rows(corpus.source, languages, form)
                 facts = replace(facts, rows=_picked(rows, corpus.problems or None, corpus.pick))
-        fit = fit_count(facts.problems, split) if split else None
-        return replace(facts, problems=fit if role == "fit" else facts.problems - fit) if fit else facts
-    rows, _ = _rows(corpus.source, languages, form, role, split)
+        return facts
+    rows, _ = _rows(corpus.source, languages, form)
     used = _picked(rows, corpus.problems or None, corpus.pick)
-    worked = load_examples(corpus.source, languages) if role == "eval" else pl.DataFrame(schema=EXAMPLES)
+    examples = len(load_examples(corpus.source, languages)) if form.is_eval else 0
     name = stem(files[0]) if _is_table(corpus.source) else root_of(_path(corpus.source)).resolve().name
-    return Facts(
-        corpus.source if corpus.source in SHIPPED else name,
-        len(rows) // len(languages),
-        len(worked) // len(languages),
-        used,
-        not form.traits.needs_gold or not used["answer"].has_nulls(),
-    )
+    label = corpus.source if corpus.source in SHIPPED else name
+    answered = not (form.traits.needs_gold and used["answer"].has_nulls())
+    return Facts(label, len(rows) // len(languages), examples // len(languages), used, answered)
+
+
+def _pinned_facts(source: str, form: Form) -> Facts:
+    facts = PINNED[source]
+    answered = facts.answered or not form.traits.needs_gold
+    if form.answered and not answered:
+        raise InputError(f"{source} has no answers to score against.")
+    if form.traits.has_options:
+        raise InputError(f"{source} has no options to choose among: its task is `number`.")
+    fit = fit_count(facts.problems, form.split) if form.split else 0
+    problems = facts.problems - fit if form.is_eval or not form.split else fit
+    return replace(facts, problems=problems, answered=answered)
 
 
 def load_corpus(
-    source: str,
-    languages: Sequence[str],
-    problems: int,
-    pick: str,
-    *,
-    answered: bool,
-    role: str | None = None,
-    split: float | None = None,
-    **written: Any,
+    source: str, languages: Sequence[str], problems: int, pick: str, **settings: Any
 ) -> pl.DataFrame:
     """Rows of language, id, question and answer. Every language has the same ids in the same order.
 
     In `eval`, problems that share a passage or a question have one `related_to`: the id of the first of them.
-    `split` is the share of the problems that the role `fit` gets; `eval` gets the others. `written` are
-    `Form`'s settings: `task`, `columns`, `pair_by`, `decimal_mark` and `first_option`.
+    `settings` are those of a `Form`.
     """
-    role = role or ("eval" if answered else "fit")
-    rows, dropped = _rows(source, languages, Form(answered, **written), role, split)
+    rows, dropped = _rows(source, languages, Form(**settings))
     if (count := len(rows) // len(languages)) + dropped < problems:
         raise InputError(f"{source} has {count} problems; the study needs {problems}.")
     return _picked(rows, problems, pick)
@@ -189,25 +173,25 @@ def _is_table(source: str) -> bool:
     return source not in PINNED and source not in SHIPPED and Path(source).expanduser().is_file()
 
 
-def _rows(
-    source: str, languages: Sequence[str], form: Form, role: str, split: float | None
-) -> tuple[pl.DataFrame, int]:
+def _rows(source: str, languages: Sequence[str], form: Form) -> tuple[pl.DataFrame, int]:
     """A role's aligned rows, and the number of its problems that were dropped for an empty question."""
     read = align(read_languages(source, languages, form), same_answers=form.traits.same_gold)
     problems = [problem for each in with_same_relations(read) for problem in each]
-    groups = related(problems) if split or role == "eval" else []
-    if split:
+    groups = related(problems) if form.split or form.is_eval else []
+    if form.split:
         # A pinned corpus's sizes are needed before its download, so its problems are drawn singly.
-        fit = fit_ids([[p.id] for p in read[0]] if source in PINNED else groups, split)
-        problems = [problem for problem in problems if (problem.id in fit) == (role == "fit")]
+        fit = fit_ids([[p.id] for p in read[0]] if source in PINNED else groups, form.split)
+        problems = [problem for problem in problems if (problem.id in fit) != form.is_eval]
     dropped = _empty(problems)
     kept = [problem for problem in problems if problem.id not in dropped]
     schema = dict.fromkeys(("language", "id", "question"), pl.String) | {"answer": form.traits.gold_type}
     rows = pl.DataFrame({name: [getattr(p, name) for p in kept] for name in schema}, schema)
-    if role == "fit":
+    if not form.is_eval:
         return rows, len(dropped)
     places = {problem.id: place for place, problem in enumerate(read[0])}
-    firsts = {id: first for group in groups for first in [min(group, key=places.__getitem__)] for id in group}
+    firsts: dict[str, str] = {}
+    for group in groups:
+        firsts |= dict.fromkeys(group, min(group, key=places.__getitem__))
     return rows.with_columns(related_to=pl.col("id").replace(firsts)), len(dropped)
 
 

@@ -2,11 +2,9 @@
 
 import csv
 import hashlib
+import time
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-
-import requests
-import tenacity
 
 from langspan.errors import InputError
 from langspan.project import RESOURCES
@@ -37,13 +35,8 @@ class Source:
         return f"{HOST}/{self.repository}/{self.commit}/{self.path}"
 
 
-def _read_sources() -> dict[str, list[Source]]:
-    with (RESOURCES / "sources.csv").open(encoding="utf-8", newline="") as file:
-        rows = [Source(**row) for row in csv.DictReader(file)]
-    return {name: [row for row in rows if row.repository == home] for home, name in CORPORA.items()}
-
-
-SOURCES = _read_sources()
+_ROWS = [Source(**row) for row in csv.DictReader((RESOURCES / "sources.csv").read_text("utf-8").splitlines())]
+SOURCES = {name: [row for row in _ROWS if row.repository == home] for home, name in CORPORA.items()}
 
 
 def blob_id(content: bytes) -> str:
@@ -57,10 +50,7 @@ def fetch(corpus: str, filename: str, target_path: PathLike) -> None:
     target = Path(target_path)
     if target.is_file() and blob_id(target.read_bytes()) == source.git_blob_sha1:
         return
-    try:
-        content = _download(source.url)
-    except requests.RequestException as error:
-        raise InputError(f"The download of {filename} failed: {error}\n{_by_hand(source, target)}") from error
+    content = _download(source, target)
     _check(content, source, f"The download of {filename}", target)
     with atomic(target) as scratch:
         scratch.write_bytes(content)
@@ -78,27 +68,21 @@ def _source(corpus: str, filename: str) -> Source:
     return known[filename]
 
 
-def _download(url: str) -> bytes:
-    """The content at `url`, tried again after a cut transfer or a server's trouble."""
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
-        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, PAUSES)),
-        stop=tenacity.stop_after_attempt(len(PAUSES) + 1),
-        reraise=True,
-    )
-    return retrying(_get, url)
+def _download(source: Source, target: Path) -> bytes:
+    """The file's content, tried again after a cut transfer or a server's trouble."""
+    import requests  # here, because every command reads this module's list and few download
 
-
-def _get(url: str) -> bytes:
-    reply = requests.get(url, timeout=TIMEOUT)
-    reply.raise_for_status()
-    return reply.content
-
-
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, requests.RequestException) and (
-        error.response is None or error.response.status_code not in LASTING
-    )
+    pauses = list(PAUSES)
+    while True:
+        try:
+            reply = requests.get(source.url, timeout=TIMEOUT)
+            reply.raise_for_status()
+            return reply.content
+        except requests.RequestException as error:
+            if not pauses or (error.response is not None and error.response.status_code in LASTING):
+                failure = f"The download of {source.filename} failed: {error}"
+                raise InputError(f"{failure}\n{_by_hand(source, target)}") from error
+        time.sleep(pauses.pop(0))
 
 
 def _check(content: bytes, source: Source, what: str, target: Path) -> None:

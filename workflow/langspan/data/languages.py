@@ -168,7 +168,7 @@ def scale_words(code: str, row: Language) -> dict[str, int]:
 
 
 def _rows(name: str) -> dict[str, dict[str, Any]]:
-    return yaml.safe_load((RESOURCES / name).read_text(encoding="utf-8"))
+    return yaml.load((RESOURCES / name).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 def _plain(written: str) -> str:
