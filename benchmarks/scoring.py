@@ -15,7 +15,8 @@ from joblib import cpu_count
 from benchmarks.timing import timed
 from langspan.data.languages import shipped_languages
 from langspan.project import RESOURCES
-from langspan.scoring import TASKS, score, score_table
+from langspan.scoring import score, score_table
+from langspan.scoring.tasks import TASKS
 
 # For each task, the nth response's answer as it is written, and its gold answer.
 ANSWERS: dict[str, Callable[[int], tuple[str, str]]] = {

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from langspan import compare, score
-from langspan.scoring import TASKS, score_table
+from langspan.scoring import score_table
+from langspan.scoring.tasks import TASKS
 from langspan.statistics.metrics import METRICS
 from manual import code_blocks
 

@@ -80,7 +80,7 @@ def test_the_harness_reports_the_metrics(monkeypatch, tmp_path):
 
     class Known(DummyLM):
         def generate_until(self, requests, **_):
-            return [RESPONSES[request.doc_id] for request in requests]
+            return [RESPONSES[r.doc_id] if r.task_name == "own" else r.doc["question"] for r in requests]
 
     Path("de.jsonl").write_text(f"{json.dumps({'question': 'Addiere 2 und 3.', 'answer': 5})}\n" * 4)
     (example,) = code_blocks("integrations", "yaml")
@@ -91,7 +91,25 @@ def test_the_harness_reports_the_metrics(monkeypatch, tmp_path):
         + example
         + "".join(entry.replace(".joint", f".{name}") for name in ("accuracy", "fidelity"))
     )
+    problem = {"question": "Wie viele Äpfel sind zwei und drei zusammen?", "answer": 5, "language": "de"}
+    Path("asked.jsonl").write_text(f"{json.dumps(problem)}\n")
+    Path("echo.yaml").write_text(
+        "include: own.yaml\ntask: echo\ndataset_kwargs: {data_files: {test: asked.jsonl}, cache_dir: cache}\n"
+        "process_results: !function langspan.integrations.harness_metrics.process_results\n"
+        "metric_list: [{metric: fidelity, aggregation: mean, higher_is_better: true}]\n"
+    )
     monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
-    tasks = TaskManager(include_path=str(tmp_path), include_defaults=False).load(["own"])
-    results = evaluate(Known(), tasks, bootstrap_iters=0)["results"]["own"]
-    assert {name: results[f"{name},whole"] for name in EXPECTED} == EXPECTED
+    tasks = TaskManager(include_path=str(tmp_path), include_defaults=False).load(["own", "echo"])
+    results = evaluate(Known(), tasks, bootstrap_iters=0)["results"]
+    assert {name: results["own"][f"{name},whole"] for name in EXPECTED} == EXPECTED
+    assert results["echo"]["fidelity,whole"] == 0
+
+
+def test_the_harness_reads_a_documents_language_and_gold():
+    from langspan.integrations.harness_metrics import process_results
+
+    document = {"question": "Addiere 2 und 3.", "answer": "#### 5", "language": "de"}
+    assert process_results(document, [RESPONSES[1]]) == {"accuracy": 1, "fidelity": 0, "joint": 0}
+    assert process_results(document, [RESPONSES[1]], task="none", language="en") == {"fidelity": 1}
+    with pytest.raises(ValueError, match="Fon"):
+        process_results(document, [RESPONSES[1]], language="fon")

@@ -100,8 +100,22 @@ def test_a_users_language_label_overrides_ours_and_admits_any_language():
         assert scores["response_language"].to_list() == ["fon", "de", "en", None]
         assert scores["faithful"].to_list() == [True, True, False, False]
         assert scores["identified_by"].to_list() == ["given", "given", rule, "given"]
-    with pytest.raises(InputError, match=r"Row 1.*does not know Fon.*response_language"):
-        score_table(responses.drop("response_language"), "robust")
+
+
+@pytest.mark.parametrize("rule", ["robust", "paper"])
+@pytest.mark.parametrize(
+    ("asked", "text", "written", "doubt"),
+    [
+        ("fon", "Gbɛtɔ lɛ bi wɛ nyi mɛɖesusi bo sɔ gbeta ɖokpo ɔ ɖo acɛ kpo yɛyi kpo mɛ: 13.", "fon", True),
+        ("nqo", "ߡߐ߱ ߓߍ߯ ߦߋ ߡߐߦߌ ߟߊ߫ ߤߙߐ߬ߦߊ ߣߌ߫ ߞߊ߲ߧߊ ߟߋ߬ ߘߐ߫: 13.", "nqo", True),
+        ("fon", "She has thirteen eggs left over after breakfast, so the answer is 13.", "en", False),
+        ("fon", "她早餐吃了三个鸡蛋，所以还剩下十三个。答案是13。", "zh", False),
+    ],
+)
+def test_a_language_that_the_identifier_lacks_is_in_doubt_and_is_no_drift(rule, asked, text, written, doubt):
+    found = score(text, asked, 13, rule)
+    assert (found.correct, found.response_language, found.faithful) == (True, written, written == asked)
+    assert (found.doubt == "unknown_language") == doubt
 
 
 def test_a_users_own_code_or_script():

@@ -12,7 +12,8 @@ from polars.testing import assert_frame_equal
 from langspan import InputError, score
 from langspan.data.gold import read_gold
 from langspan.data.languages import Language, language_code, shipped_languages
-from langspan.scoring import MAX_CHARACTERS, RULES, check_languages, score_table, table
+from langspan.scoring import RULES, check_languages, score_table, table
+from langspan.scoring.rules import MAX_CHARACTERS
 
 PIECES = [
     *"0123456789.,-−/ \n\u00a0'’{}()$%*=^_:：。万千億十二½৩x?",

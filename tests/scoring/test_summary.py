@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 
 from langspan import InputError
+from langspan.cli.score_text import scores_text
 from langspan.scoring import score_table
 from langspan.scoring.notes import CAUSES, doubts, notes
-from langspan.scoring.summary import causes, summarise, thinking
+from langspan.scoring.summary import summarise
 from langspan.statistics.metrics import METRICS
 
 GOOD = "Sie hat am Ende noch genug übrig. Die Antwort ist 18."
@@ -48,11 +49,11 @@ def test_each_cause_is_counted_and_named():
     }
     scores = score_table(table([*texts.values(), texts["no_reply"], GOOD]), "robust")
     assert scores["cause"].to_list() == [*texts, "no_reply", None]
-    assert causes(scores).row(0) == ("a", "no_reply", 2, 0.25)
     said = notes(scores, "robust")
     assert [note.partition(":")[0] for note in said] == [CAUSES[cause][0] for cause in texts]
     assert "2 of 8 responses" in said[1] and "stop string" in said[1]
-    assert thinking(scores).rows() == [("a", "de", "en", 3)]
+    _, printed, _ = scores_text(scores.with_columns(truncated=False), "robust", "number")
+    assert printed.splitlines()[0].endswith("reasoned in") and printed.splitlines()[1].endswith("  en 3")
 
 
 def test_clean_scores_need_no_note():

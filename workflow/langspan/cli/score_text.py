@@ -1,12 +1,13 @@
 """What `langspan score` prints: a table for each condition, and why its scores are what they are."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from langspan.readers.agreement import Agreement
 from langspan.scoring.notes import doubts, notes
-from langspan.scoring.summary import drift, summarise, thinking
+from langspan.scoring.summary import UNIDENTIFIED, summarise
 from langspan.statistics.metrics import METRICS, metrics_in
 
 _LISTED = 4  # languages in a cell
@@ -20,9 +21,11 @@ def scores_text(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     summary = summarise(scores, [metric.of(scores) for metric in metrics])
     rates = {metric.name: metric.label.lower() for metric in metrics}
     rates |= {name: name for name in ("bare", "truncation") if name != "bare" or summary[name].sum()}
-    others = {"drifted to": _counts(drift(scores), "response_language")} if "fidelity" in rates else {}
+    others = {}
+    if "fidelity" in rates:
+        others["drifted to"] = _counts(scores.filter(~pl.col("faithful")), "response_language")
     if "reasoning_fidelity" in rates:
-        elsewhere = thinking(scores).filter(pl.col("reasoning_language").ne_missing(pl.col("language")))
+        elsewhere = scores.filter(pl.col("reasoning_language") != pl.col("language"))
         others["reasoned in"] = _counts(elsewhere, "reasoning_language")
     header = ["language", "responses", *rates.values(), *others]
     for (condition,), rows in summary.group_by("condition", maintain_order=True):
@@ -87,9 +90,9 @@ def check_text(checked: Agreement, column: str) -> Iterator[str]:
 def _cell(value: object) -> str:
     if isinstance(value, list):
         value = " | ".join(value)
-    text = (
-        "" if value is None else f"{value:.15g}" if isinstance(value, float) else " ".join(str(value).split())
-    )
+    elif isinstance(value, float):
+        value = f"{value:.15g}"
+    text = "" if value is None else " ".join(str(value).split())
     return text if len(text) <= _ENDING // 2 else f"{text[: _ENDING // 2]}…"
 
 
@@ -97,10 +100,10 @@ def _counts(frame: pl.DataFrame, column: str) -> dict[tuple[str, str], str]:
     """For each condition and language, the commonest values of `column`, as `en 12, zh 3`."""
     cells = {}
     for (condition, language), rows in frame.group_by("condition", "language"):
-        counts = rows.sort("responses", column, descending=[True, False]).select(column, "responses").rows()
-        named = counts if len(counts) <= _LISTED + 1 else counts[:_LISTED]
-        rest = [f"others {sum(count for _, count in counts[len(named) :])}"] * (len(named) < len(counts))
-        cells[condition, language] = ", ".join([f"{code} {count}" for code, count in named] + rest)
+        counts = Counter(rows[column].fill_null(UNIDENTIFIED).sort()).most_common()
+        if len(counts) > _LISTED + 1:
+            counts[_LISTED:] = [("others", sum(count for _, count in counts[_LISTED:]))]
+        cells[condition, language] = ", ".join(f"{code} {count}" for code, count in counts)
     return cells
 
 

@@ -3,14 +3,27 @@
 Each metric that every response has is a function here. The other keys of its entry are `score`'s arguments.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from langspan.data.gold import final_answer
 from langspan.errors import InputError
-from langspan.integrations.measuring import values_of
+from langspan.integrations.measuring import USUAL_COLUMNS, values_of
+from langspan.readers.questions import document_question
 from langspan.scoring import score
-from langspan.statistics.metrics import METRICS
+from langspan.scoring.tasks import task_named
+from langspan.statistics.metrics import DEFAULT, METRICS
+
+
+def process_results(
+    doc: Mapping[str, Any], results: Sequence[Any], task: str = "number", **more: Any
+) -> dict[str, float]:
+    """Accuracy, fidelity and joint accuracy. Unlike a metric, this sees the document, so it tells an echo."""
+    given = {key: [doc[n] for n in names if doc.get(n) is not None] for key, names in USUAL_COLUMNS.items()}
+    settings = {"language": next(iter(given["language"]), ""), "question": document_question(doc)} | more
+    names = DEFAULT if task_named(task).needs_gold else ["fidelity"]
+    golds = given["gold"][:1] or [None]
+    return {name: __getattr__(name)(golds, results, task=task, **settings) for name in names}
 
 
 def __getattr__(name: str) -> Callable[..., float]:

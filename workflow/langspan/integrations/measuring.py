@@ -1,14 +1,21 @@
 """From scores to the values of a metric."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import polars as pl
 
 from langspan.data.languages import Language, language_code
+from langspan.readers.source import ResponseColumns
 from langspan.readers.stored import score_schema
 from langspan.scoring import Score
+from langspan.scoring.rules import language_rows, scorer_for
 from langspan.statistics.metrics import Metric
+
+USUAL_COLUMNS = {  # where a data set's record has these
+    "language": ("language", *ResponseColumns.USUAL["language"]),
+    "gold": ("gold", *ResponseColumns.USUAL["gold"], "answer", "answers", "solution"),
+}
 
 
 def values_of(
@@ -16,9 +23,15 @@ def values_of(
     scores: Sequence[Score],
     asked: Sequence[str],
     task: str,
-    languages: dict[str, Language] | None = None,
+    languages: Mapping[str, Language] | None = None,
 ) -> list[float | None]:
-    """Each response's value, or None where it lacks the metric. `asked` are the languages asked."""
+    """Each response's value, or None where it lacks the metric. `asked` are the languages asked.
+
+    A language that the identifier lacks is refused, since another tool's figure has no place for a doubt.
+    """
+    scorer = scorer_for("robust", task, language_rows(languages), None)
     rows = pl.DataFrame([asdict(score) for score in scores], schema=score_schema(task))
-    codes = pl.Series([language_code(written, languages) for written in asked], dtype=pl.String)
+    codes = pl.Series(
+        [scorer.identifiable(language_code(name, languages)) for name in asked], dtype=pl.String
+    )
     return metric.of(rows.with_columns(language=codes)).cast(pl.Float64).to_list()

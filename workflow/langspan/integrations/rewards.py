@@ -5,7 +5,7 @@ something: an empty one, an echo, a bare answer and a loop get 0, even where `sc
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from icu4py.breakers import WordBreaker
@@ -13,70 +13,47 @@ from icu4py.breakers import WordBreaker
 from langspan.data.gold import final_answer
 from langspan.data.languages import Language, language_code, language_row
 from langspan.errors import InputError
-from langspan.integrations.measuring import values_of
+from langspan.integrations.measuring import USUAL_COLUMNS, values_of
 from langspan.readers.questions import last_turn
-from langspan.readers.source import ResponseColumns
 from langspan.scoring import Score, score
 from langspan.scoring.echo import own_words
 from langspan.scoring.identification.bare import after_label
 from langspan.scoring.reasoning import checked_marks, opening_at
 from langspan.scoring.spans import spans
-from langspan.scoring.tasks import TASKS, task_named
+from langspan.scoring.tasks import task_named
 from langspan.statistics.metrics import Metric, metric_named
 
-_USUAL = {
-    "language": ("language", *ResponseColumns.USUAL["language"]),
-    "gold": ("gold", *ResponseColumns.USUAL["gold"], "answer", "answers", "solution"),
-}
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking")  # where a parsed message keeps its reasoning
 _NO_REPLY = ("empty", "no_reply", "unclosed_reasoning", "echo")  # causes of a score
 _SHORT, _REPEATS = 100, 5  # among so few words, no real reply has each this often
 
 
-def reward(
-    metric: str = "joint",
-    *,
-    task: str = "number",
-    language: str | None = None,
-    language_column: str | None = None,
-    gold_column: str | None = None,
-    reasoning_open: bool | None = None,
-    reasoning_marks: Sequence[str] | None = None,
-    languages: Mapping[str, Language] | None = None,
-) -> "Reward":
+@dataclass(frozen=True)
+class Reward:
     """A function for `GRPOTrainer(reward_funcs=…)` that gives each completion its `metric`, from 0 to 1.
 
     The data set's columns give each problem's language and gold answer, unless `language` is that of all.
     `reasoning_open`: completions start inside reasoning; by default, where a text prompt ends by opening it.
-    The other arguments are those of `score`.
+    The other arguments are those of `score`. It is a class so that a trainer can pickle it for its workers.
     """
-    task_named(task)
-    if "answer" in metric_named(metric).reads and not TASKS[task].needs_gold:
-        raise InputError(f"The reward {metric} needs answers, which the task {task} does not have.")
-    columns = {"language": language_column, "gold": gold_column}
-    own = dict(languages) if languages else None
-    return Reward(
-        metric,
-        task,
-        language and language_code(language, own),
-        columns,
-        reasoning_open,
-        checked_marks(reasoning_marks),
-        own,
-    )
 
+    metric: str = "joint"
+    _: KW_ONLY
+    task: str = "number"
+    language: str | None = None
+    language_column: str | None = None
+    gold_column: str | None = None
+    reasoning_open: bool | None = None
+    reasoning_marks: Sequence[str] | None = None
+    languages: Mapping[str, Language] | None = None
 
-@dataclass(frozen=True)
-class Reward:
-    """What `reward` returns. It is a class so that a trainer can pickle it for its workers."""
-
-    metric: str
-    task: str
-    language: str | None
-    columns: Mapping[str, str | None]
-    reasoning_open: bool | None
-    reasoning_marks: tuple[str, str] | None
-    languages: dict[str, Language] | None
+    def __post_init__(self) -> None:
+        task, metric = task_named(self.task), metric_named(self.metric)
+        if "answer" in metric.reads and not task.needs_gold:
+            raise InputError(f"The reward {self.metric} needs answers, and the task {self.task} has none.")
+        checked_marks(self.reasoning_marks)
+        if self.language:
+            language_code(self.language, self.languages)
 
     @property
     def __name__(self) -> str:
@@ -103,11 +80,11 @@ class Reward:
         ]
 
     def _column(self, field: str, columns: Mapping[str, Any], count: int) -> list[Any]:
-        names = [named] if (named := self.columns[field]) else _USUAL[field]
+        names = [named] if (named := getattr(self, f"{field}_column")) else USUAL_COLUMNS[field]
         name = next((name for name in names if name in columns), None)
         if name is None:
             has = ", ".join(columns) or "none"
-            otherwise = ", or give language= if all problems are in one" * (field == "language")
+            otherwise = ", or give language= if all problems are in one" if field == "language" else ""
             raise InputError(
                 f"The reward needs the data set's column {names[0]!r}, and has {has}. "
                 f"Name yours with {field}_column={otherwise}."
@@ -141,7 +118,7 @@ class Reward:
         if found.looping or found.cause in _NO_REPLY:
             return False
         reply = text[found.reply_start :]
-        if question and not TASKS[self.task].short_answers:
+        if question and not task_named(self.task).short_answers:
             reply = own_words(reply, question)
         return "language" not in metric.reads or (not found.bare and self._says_something(reply, language))
 
@@ -155,6 +132,9 @@ class Reward:
         )
         words = [word.casefold() for part in prose for word in WordBreaker(part, "und") if word[:1].isalpha()]
         return len(words) >= 2 and (len(words) > _SHORT or len(set(words)) * _REPEATS > len(words))
+
+
+reward = Reward
 
 
 def _texts(completion: Any) -> tuple[str, str | None]:

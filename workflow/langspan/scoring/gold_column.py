@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from langspan.data.gold import OPTION_LETTERS, Gold, half_width, read_gold
 from langspan.errors import InputError
-from langspan.scoring.tasks import TASKS, task_gold
+from langspan.scoring.tasks import task_gold, task_named
 
 _EITHER = re.compile(r"\D{0,3}[1-9]\d{0,2}([.,])\d{3}\D{0,3}")
 _DECIMAL = re.compile(r"([.,])(?:\d\d?|\d{4,})\D{0,3}$|(?<![\d.,])0([.,])\d")
@@ -37,19 +37,16 @@ class Golds:
         texts = {str(value).strip()[:100]: isinstance(value, str) for value in values}
         typed = (text for text, is_text in texts.items() if is_text)
         self._shown = {found[1] or found[2] for text in typed if (found := _DECIMAL.search(text))}
-        self._task, self._mark, self._continental = task, decimal_mark, continental
+        self._task, self._mark, self._continental = task_named(task), decimal_mark, continental
         self._first = first_option
-        if first_option is None and TASKS[task].has_options:
+        if first_option is None and self._task.has_options:
             self._first = _first_option(texts, column)
 
     def read(self, value: object) -> Gold:
-        if (
-            TASKS[self._task].numeric
-            and isinstance(value, str)
-            and (found := _EITHER.fullmatch(half_width(value).strip()))
-        ):
+        typed = half_width(value).strip() if isinstance(value, str) else ""
+        if self._task.numeric and (found := _EITHER.fullmatch(typed)):
             value = self._unambiguous(found[0], found[1])
-        elif TASKS[self._task].has_options and (found := _OPTION_NUMBER.fullmatch(str(value).strip())):
+        elif self._task.has_options and (found := _OPTION_NUMBER.fullmatch(str(value).strip())):
             value = self._option(int(found[1]))
         return task_gold(value, self._task)
 

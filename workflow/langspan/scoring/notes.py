@@ -9,7 +9,7 @@ from langspan.scoring.doubt import DOUBTS, SEPARATOR
 from langspan.scoring.identification.identifier import CLOSE_LANGUAGES
 from langspan.scoring.identification.scripts import VARIETIES
 from langspan.scoring.records import MISSING
-from langspan.scoring.summary import causes, completed
+from langspan.scoring.summary import completed
 from langspan.scoring.tasks import task_named, verifier
 
 RANKED = "likelihood"  # the cause of a row from a log that holds a verdict and no text
@@ -75,14 +75,12 @@ def notes(scores: pl.DataFrame, rule: str, task: str = "number") -> list[str]:
 
 
 def _causes(scores: pl.DataFrame) -> Iterator[str]:
-    found = set(causes(scores)["cause"])
-    for cause, (name, meaning) in CAUSES.items():
-        if cause in found:
-            holds = pl.col("cause") == cause
-            finished = holds & pl.col("truncated").eq_missing(False) & pl.lit(cause == "unclosed_reasoning")
-            for rows, words in ((holds & ~finished, (name, meaning)), (finished, _FINISHED)):
-                if scores.select(rows.any()).item():
-                    yield f"{words[0]}: {_how_many(scores, rows)}. {words[1]}"
+    for cause, usual in CAUSES.items():
+        holds = pl.col("cause") == cause
+        finished = holds & pl.col("truncated").eq_missing(False) & pl.lit(cause == "unclosed_reasoning")
+        for rows, (name, meaning) in ((holds & ~finished, usual), (finished, _FINISHED)):
+            if scores.select(rows.any()).item():
+                yield f"{name}: {_how_many(scores, rows)}. {meaning}"
 
 
 def doubts(scores: pl.DataFrame) -> list[str]:
@@ -123,11 +121,11 @@ def _answers(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     is_text = task_named(task).needs_gold and not task_named(task).numeric
     if rule == "paper" and is_text and (scores["found_by"] != "given").any():
         yield f"The paper's rule reads only numbers, so these {task} answers are read as by the robust rule."
-    if (scores["found_by"] == "option_number").any():
-        count = _how_many(scores, pl.col("found_by") == "option_number")
-        yield f"Only an option's number, with 1 read as A: {count}."
+    numbered = pl.col("found_by") == "option_number"
+    if scores.select(numbered.any()).item():
+        yield f"Only an option's number, with 1 read as A: {_how_many(scores, numbered)}."
     inexact = pl.col("correct") & ~pl.col("exact_match")
-    if scores["exact_match"].null_count() < scores.height and scores.select(inexact.any()).item():
+    if scores.select(inexact.any()).item():
         yield (
             f"Right, but no exact match: {_how_many(scores, inexact)}. They hold an accepted answer within a "
             "sentence. The column `exact_match` has the stricter verdict."

@@ -138,9 +138,9 @@ def sentence_end(text: str, position: int) -> int:
     return end.start() if end else min(position + REACH, len(text))
 
 
-def skip_markup(text: str, start: int) -> int:
-    """The first position from `start` that is no space, emphasis, quote, bracket or currency sign."""
-    markup = _MARKUP.match(text, start)
+def skip_markup(text: str, start: int, pattern: re.Pattern[str] = _MARKUP) -> int:
+    """The position after `pattern`: by default, after spaces, emphasis, quotes, brackets and currency."""
+    markup = pattern.match(text, start)
     return markup.end() if markup else start
 
 

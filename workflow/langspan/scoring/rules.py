@@ -41,10 +41,9 @@ def score(
     which tells an echo and gives the options' texts. `truncated`: whether the token limit ended the response.
     """
     scorer = scorer_for(rule, task, language_rows(languages), checked_marks(reasoning_marks))
-    code = scorer.identifiable(language_code(language, scorer.languages))
+    code, answer = language_code(language, scorer.languages), task_gold(gold, scorer.task)
     thought, asked = checked_text(reasoning, "reasoning"), checked_text(question, "question")
-    case = Case(checked_text(text), code, task_gold(gold, task), reasoning_open, thought, truncated)
-    return scorer(case._replace(question=asked))
+    return scorer(Case(checked_text(text), code, answer, reasoning_open, thought, truncated, question=asked))
 
 
 def language_rows(languages: Mapping[str, Language] | None) -> LanguageRows:

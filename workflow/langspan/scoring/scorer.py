@@ -12,7 +12,7 @@ from langspan.scoring.identification.identifier import sample
 from langspan.scoring.identification.loops import find_loop
 from langspan.scoring.identification.markup import Stretch, blanked
 from langspan.scoring.identification.prose import Prose
-from langspan.scoring.identification.scripts import Scripts, unidentifiable
+from langspan.scoring.identification.scripts import Scripts
 from langspan.scoring.phrases import Phrases, composed
 from langspan.scoring.reasoning import CONTROL_TOKEN, Marks, Parts, split, without_marks
 from langspan.scoring.reasoning_ends import reasoning_doubts, unmarked_reply
@@ -43,13 +43,8 @@ class Scorer:
     def __init__(self, task: str, languages: Mapping[str, Language], marks: Marks | None) -> None:
         self.task, self.languages, self._marks = task_named(task), languages, marks
         self._scripts = Scripts(languages)
+        self.identifiable = self._scripts.identifiable
         self._phrase_books: dict[frozenset[str], Phrases] = {}
-
-    def identifiable(self, code: str) -> str:
-        """The code, if a response could be found to be in that language."""
-        if self._scripts.known_as(code) is None:
-            raise unidentifiable(code, self.languages)
-        return code
 
     def prose(self, text: str, asked: str, names: Sequence[str] = ()) -> Prose:
         return Prose(text, self._scripts, self._scripts.known_as(asked) or asked, names)
@@ -65,9 +60,8 @@ class Scorer:
         own, cut = self._own_part("" if echo else visible, case)
         written = self._written(visible, own, case)
         if parts.closed is False and own and (written.doubt or written.language is None):
-            whole = self._written(
-                visible, composed(parts.reasoning or ""), case
-            )  # its ending says too little
+            # Its ending says too little.
+            whole = self._written(visible, composed(parts.reasoning or ""), case)
             written = whole._replace(prose=None) if whole.language and not written.bare else written
         if case.response_language is not None:
             given = _given_language(case, written.language)
@@ -90,14 +84,13 @@ class Scorer:
         }
         prose = written.prose if self._scripts.known_as(case.language) else None
         faithful = written.bare or written.language == case.language
-        golds = case.gold if isinstance(case.gold, tuple) else None
+        exact = None
+        if isinstance(case.gold, tuple):
+            exact = bool(correct) and is_exact(str(found.answer), case.gold, case.language)
         doubts = [written.doubt, *reasoning_doubts(case, parts, looping, self._phrases(case.language))]
         if not (case.truncated or looping) or found.found_by in STATED or correct:
-            doubts += [
-                found.doubt,
-                verdict.doubt,
-                "no_answer" if causes["no_answer"] and own.strip() else None,
-            ]
+            unanswered = "no_answer" if causes["no_answer"] and own.strip() else None
+            doubts += [found.doubt, verdict.doubt, unanswered]
         return Score(
             answer=found.answer,
             correct=correct,
@@ -110,9 +103,7 @@ class Scorer:
             reasoning_closed=parts.closed,
             bare=written.bare,
             lines_faithful=prose.lines_pass() if prose else None,
-            exact_match=bool(correct and is_exact(str(found.answer), golds, case.language))
-            if golds
-            else None,
+            exact_match=exact,
             identified_by=written.identified_by,
             cause=next((cause for cause, holds in causes.items() if holds), None),
             doubt=joined(doubts),
@@ -166,9 +157,8 @@ class Scorer:
             return Written(None, 0.0, "robust", doubt="little_prose")
         language = self.as_asked(prose.language(), case.language)
         share = prose.share(prose.asked) if self._scripts.known_as(case.language) else None
-        doubt = language_doubt(
-            own, prose, self._scripts, language_row(language or case.language, self.languages)
-        )
+        row = language_row(language or case.language, self.languages)
+        doubt = language_doubt(own, prose, self._scripts, row)
         return Written(language, share, "robust", prose=prose, doubt=doubt)
 
     def _analysed(self, reply: str, case: Case) -> Prose:
@@ -196,9 +186,8 @@ class Scorer:
             return found, Verdict(False)
         verdict = self.task.judge(found.answer, case.gold, reply)
         others = dict.fromkeys(found.rivals if verdict.right else (*found.rivals, *found.others))
-        if any(
-            bool(self.task.judge(other, case.gold, reply).right) != bool(verdict.right) for other in others
-        ):
+        verdicts = (self.task.judge(other, case.gold, reply) for other in others)
+        if any(bool(other.right) != bool(verdict.right) for other in verdicts):
             found = found._replace(doubt="competing_answers")
         return found, verdict
 

@@ -1,4 +1,4 @@
-"""Scores summed up: the measures per language and pooled, where responses drifted, and what went wrong."""
+"""Scores summed up: the measures per language, and pooled."""
 
 from collections.abc import Iterable
 
@@ -30,48 +30,11 @@ def summarise(scores: pl.DataFrame, measures: Iterable[pl.Series]) -> pl.DataFra
     problems = rates.group_by("condition", "language", "id", maintain_order=True).agg(means)
     languages = problems.group_by("condition", "language").agg(means).sort("language")
     pooled = languages.group_by("condition").agg(pl.lit(POOLED).alias("language"), *means)
-    return _by_condition(pl.concat([languages, pooled]), scores)
-
-
-def drift(scores: pl.DataFrame) -> pl.DataFrame:
-    """How many responses of each condition and language are in each other language, commonest first."""
-    return _counts(scores.filter(~pl.col("faithful")), "response_language", scores)
-
-
-def thinking(scores: pl.DataFrame) -> pl.DataFrame:
-    """How many responses of each condition and language reason in each language, commonest first."""
-    reasoned = completed(scores).filter(pl.col("reasoning_language").is_not_null())
-    return _counts(reasoned, "reasoning_language", scores)
-
-
-def causes(scores: pl.DataFrame) -> pl.DataFrame:
-    """How many of each condition's responses have each `cause`, and their share of it, commonest first."""
-    counts = (
-        completed(scores)
-        .group_by("condition", "cause")
-        .agg(responses=pl.len())
-        .with_columns(share=pl.col("responses") / pl.col("responses").sum().over("condition"))
-        .drop_nulls("cause")
-        .sort("responses", "cause", descending=[True, False])
-    )
-    return _by_condition(counts, scores)
+    order = pl.Enum(scores["condition"].unique(maintain_order=True))
+    return pl.concat([languages, pooled]).sort(pl.col("condition").cast(order), maintain_order=True)
 
 
 def completed(scores: pl.DataFrame) -> pl.DataFrame:
     """The scores, with nulls for the columns that a caller's table or an earlier release's lacks."""
     kinds = dict(SCORE_TYPES) | {"truncated": pl.Boolean()}
     return scores.with_columns(pl.lit(None, kinds[name]).alias(name) for name in kinds if name not in scores)
-
-
-def _counts(rows: pl.DataFrame, column: str, scores: pl.DataFrame) -> pl.DataFrame:
-    counts = (
-        rows.group_by("condition", "language", pl.col(column).fill_null(UNIDENTIFIED))
-        .agg(responses=pl.len())
-        .sort("language", "responses", column, descending=[False, True, False])
-    )
-    return _by_condition(counts, scores)
-
-
-def _by_condition(frame: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    order = pl.Enum(scores["condition"].unique(maintain_order=True))
-    return frame.sort(pl.col("condition").cast(order), maintain_order=True)

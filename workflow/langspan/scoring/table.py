@@ -1,24 +1,22 @@
 """Scoring a table of responses on every core."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from typing import Any
 
 import polars as pl
-from joblib import Parallel, cpu_count, delayed
 
 from langspan.data.languages import Language, language_code
-from langspan.errors import InputError
+from langspan.errors import InputError, located
 from langspan.scoring.forced import FORCED, score_forced
-from langspan.scoring.reasoning import Marks, checked_marks
+from langspan.scoring.reasoning import checked_marks
 from langspan.scoring.records import MISSING, NO_LANGUAGE, SCORE_TYPES, Case
-from langspan.scoring.rules import LanguageRows, checked_text, language_rows, scorer_for
+from langspan.scoring.rules import checked_text, language_rows, scorer_for
 from langspan.scoring.scorer import Scorer
 from langspan.scoring.tasks import task_gold
 from langspan.terminal import progress_bar
 
 SCORE_COLUMNS = tuple(SCORE_TYPES)
-_OPTIONAL = ("gold", "reasoning_open", "reasoning", "truncated", "response_language", "correct", MISSING)
-_ASKED = ("question", "prompt")
 _UNIDENTIFIED = ("und", "un", "unk", "unknown", "unidentified", "none", "zxx")
 _CHUNK = 250
 _PER_WORKER = 2000  # responses that repay starting a process
@@ -42,7 +40,10 @@ def score_table(
     A row whose `missing` says why it has no response is neither right nor wrong: its measures are null.
     """
     marks = checked_marks(reasoning_marks)
-    score = partial(_scored, settings=(rule, task, language_rows(languages), marks), workers=workers)
+    get_scorer = partial(
+        scorer_for, rule, task, language_rows(languages), marks
+    )  # each process makes its own
+    score = partial(_scored, get_scorer=get_scorer, workers=workers)
     scores = score_forced(responses, score, marks) if FORCED in responses.columns else score(responses)
     if "task" not in scores.columns:
         scores = scores.with_columns(task=pl.lit(task))
@@ -55,15 +56,17 @@ def score_table(
     )
 
 
-def _scored(
-    responses: pl.DataFrame, settings: tuple[str, str, LanguageRows, Marks | None], workers: int | None
-) -> pl.DataFrame:
-    scorer, task = scorer_for(*settings), settings[1]
-    cases = _cases(responses, scorer, task)
+def _scored(responses: pl.DataFrame, get_scorer: Callable[[], Scorer], workers: int | None) -> pl.DataFrame:
+    scorer = get_scorer()
+    cases = _cases(responses, scorer)
     distinct = list(dict.fromkeys(cases))  # weak edits repeat many of the baseline's responses
     chunks = [distinct[start : start + _CHUNK] for start in range(0, len(distinct), _CHUNK)]
-    processes = max(1, min(workers or cpu_count(), len(distinct) // _PER_WORKER))
-    results = Parallel(processes, return_as="generator")(delayed(_score)(c, *settings) for c in chunks)
+    results = (_score(chunk, get_scorer) for chunk in chunks)
+    if (most := len(distinct) // _PER_WORKER) > 1:
+        from joblib import Parallel, cpu_count, delayed  # slow to import
+
+        parallel = Parallel(min(workers or cpu_count(), most), return_as="generator")
+        results = parallel(delayed(_score)(chunk, get_scorer) for chunk in chunks)
     scored: dict[Case, tuple[object, ...]] = {}
     with progress_bar(total=len(distinct), desc="Scoring", unit=" responses") as progress:
         for chunk, rows in zip(chunks, results, strict=True):
@@ -75,48 +78,40 @@ def _scored(
     return responses.drop("response", *SCORE_TYPES, strict=False).with_columns(codes, *scores)
 
 
-def _cases(responses: pl.DataFrame, scorer: Scorer, task: str) -> list[Case]:
+def _cases(responses: pl.DataFrame, scorer: Scorer) -> list[Case]:
     """The rows as a scorer takes them. The first that it could not take is refused."""
-    judged = "correct" in responses.columns
-    for name in ("language", "response", *(["gold"] if scorer.task.needs_gold and not judged else [])):
+    reads_gold = scorer.task.needs_gold and "correct" not in responses.columns
+    for name in ("language", "response", *(["gold"] if reads_gold else [])):
         if name not in responses.columns:
             hint = " Responses to open prompts are scored with the task `none`." if name == "gold" else ""
             raise InputError(f"The responses have no column `{name}`.{hint}")
-    absent = [pl.lit(None).alias(name) for name in (*_OPTIONAL, *_ASKED) if name not in responses.columns]
-    rows = responses.with_columns(absent).select("response", "language", *_OPTIONAL, *_ASKED).iter_rows()
-    code_of = cache(partial(language_code, languages=scorer.languages))
-    cases = []
-    for number, row in enumerate(rows, 1):
-        text, language, gold, opened, reasoning, truncated, written, verdict, missing, *asked = row
-        try:
-            code, written = code_of(str(language)), str(written or "").strip()
-            given = NO_LANGUAGE if written.lower() in _UNIDENTIFIED else code_of(written) if written else None
-            cases.append(
-                Case(
-                    checked_text(text),
-                    scorer.identifiable(code) if given is None else code,
-                    None if judged else task_gold(gold, task),
-                    bool(opened),
-                    checked_text(reasoning, "reasoning"),
-                    None if truncated is None else bool(truncated),
-                    given,
-                    _verdict(verdict) if judged and scorer.task.needs_gold and missing is None else None,
-                    *(text if isinstance(text, str) else "" for text in asked),
-                )
-            )
-        except InputError as error:
-            raise InputError(f"Row {number} of the responses: {error}.") from None
+    cases, code_of = [], cache(partial(language_code, languages=scorer.languages))
+    for number, row in enumerate(responses.iter_rows(named=True), 1):
+        with located(f"Row {number} of the responses"):
+            cases.append(_case(row, scorer, code_of))
     return cases
 
 
-def _verdict(value: object) -> bool:
-    if value not in (0, 1):
-        raise InputError(f"`correct` must be true or false, or 1 or 0, not {value!r:.40}")
-    return bool(value)
+def _case(row: Mapping[str, Any], scorer: Scorer, code_of: Callable[[str], str]) -> Case:
+    """The user's own verdict stands in for the gold answer, and their label for our identifier."""
+    given = str(row.get("response_language") or "").strip() or None
+    if given:
+        given = NO_LANGUAGE if given.lower() in _UNIDENTIFIED else code_of(given)
+    is_judged = "correct" in row and scorer.task.needs_gold and row.get(MISSING) is None
+    if is_judged and row["correct"] not in (0, 1):
+        raise InputError(f"`correct` must be true or false, or 1 or 0, not {row['correct']!r:.40}")
+    return Case(
+        text=checked_text(row["response"]),
+        language=code_of(str(row["language"])),
+        gold=None if "correct" in row else task_gold(row.get("gold"), scorer.task),
+        reasoning_open=bool(row.get("reasoning_open")),
+        reasoning=checked_text(row.get("reasoning"), "reasoning"),
+        truncated=None if row.get("truncated") is None else bool(row["truncated"]),
+        response_language=given,
+        correct=bool(row["correct"]) if is_judged else None,
+        **{name: row[name] for name in ("question", "prompt") if isinstance(row.get(name), str)},
+    )
 
 
-def _score(
-    chunk: list[Case], rule: str, task: str, languages: LanguageRows, marks: Marks | None
-) -> list[tuple[object, ...]]:
-    scorer = scorer_for(rule, task, languages, marks)
-    return [tuple(vars(scorer(case)).values()) for case in chunk]
+def _score(chunk: list[Case], get_scorer: Callable[[], Scorer]) -> list[tuple[object, ...]]:
+    return [tuple(vars(score).values()) for score in map(get_scorer(), chunk)]

@@ -64,9 +64,7 @@ class Prose:
         self.script = _commonest(by_script)
         if self.loop and self._weights:  # it is prose of no language, and may outweigh the rest
             self._weights[None] = sum(w.weight for w in words_of(text[slice(*self.loop)], scripts))
-        self.weight = sum(
-            self._weights.values()
-        )  # how much prose there is, in Latin letters that say as much
+        self.weight = sum(self._weights.values())  # of all the prose, in Latin letters that say as much
 
     def language(self) -> str | None:
         """The language in which most of the prose is written. None if most of it is a loop."""
@@ -175,7 +173,8 @@ class Prose:
 
     def _is_unidentifiable(self, script: str) -> bool:
         """Whether the language asked is written in this script, though the identifier does not know it so."""
-        written = script in (self._asked_script, UNIDENTIFIED_SCRIPTS.get(self.asked_language))
+        usual = UNIDENTIFIED_SCRIPTS.get(self.asked_language) or self._scripts.lacking(self.asked)
+        written = script in (self._asked_script, usual)
         return written and self.asked_language not in self._scripts.languages.get(script, ())
 
     @staticmethod

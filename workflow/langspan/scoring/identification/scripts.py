@@ -1,6 +1,5 @@
 """The script of each letter, and which languages each script can mean."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import regex
@@ -12,6 +11,7 @@ from langspan.data.languages import (
     code_with_script,
     known_languages,
     language_name,
+    language_row,
     shipped_languages,
     split_script,
 )
@@ -42,21 +42,20 @@ class Scripts(dict[int, str]):
             self.languages[script].append(code)
         self._patterns = {script: _letters(script) for script in self.languages}
         self._known_as: dict[str, str] = {}
-        listed = Counter(self._script_in(code, row) for code, row in languages.items())
+        self._table = languages
+        self._listed = {code: self._script_in(code, row) for code, row in languages.items()}
         for code, row in languages.items():
-            self._add(code, row, alone=listed[self._script_in(code, row)] == 1)
+            self._add(code, row, self._listed[code])
         self._names = [*self.languages, OTHER]
 
     def __missing__(self, point: int) -> str:
         character = chr(point)
         if script := self._script_of(character):
             self[point] = chr(_FIRST_MARK + self._names.index(script))
+        elif _JOINER.match(character):
+            self[point] = "+"
         else:
-            self[point] = (
-                "+"
-                if _JOINER.match(character)
-                else _OUTLINED.get(character, " " if character.isspace() else "#")
-            )
+            self[point] = _OUTLINED.get(character, " " if character.isspace() else "#")
         return self[point]
 
     def outline(self, text: str) -> str:
@@ -75,17 +74,33 @@ class Scripts(dict[int, str]):
         code = self._known_as.get(code) or VARIETIES.get(code, code)
         return code if code in self._known_as or self._is_known(code) else None
 
+    def identifiable(self, code: str) -> str:
+        """The code, for a use that needs a sure reading: a language that the identifier lacks is refused."""
+        if self.known_as(code) is None:
+            raise InputError(
+                f"our identifier does not know {language_name(code, self._table)} ({code}); leave it "
+                "out, or give its responses to `langspan score`, which puts their language in doubt"
+            )
+        return code
+
+    def lacking(self, code: str) -> str | None:
+        """The script of a language that the identifier lacks. None for one that it knows."""
+        if self.known_as(code):
+            return None
+        script = self._listed.get(code) or language_row(code).script
+        return script if script in self.languages else OTHER
+
     def _is_known(self, code: str) -> bool:
         language, script = split_script(code)
         return language in known_languages() and script in (None, TRADITIONAL, *self.languages)
 
-    def _add(self, code: str, row: Language, alone: bool) -> None:
-        """A user's language is one that we know, perhaps by another code, or is `alone` in its script."""
+    def _add(self, code: str, row: Language, script: str | None) -> None:
+        """A user's language is one that we know, perhaps by another code, or is alone in its script."""
         standard = code_with_script(code) or code_with_script(row.name) or code
-        standard, script = VARIETIES.get(standard, standard), self._script_in(code, row)
+        standard = VARIETIES.get(standard, standard)
         if self._is_known(standard):
             self._known_as[code] = standard
-        elif alone and script:
+        elif script and list(self._listed.values()).count(script) == 1:
             self.languages[script], self._known_as[code] = [code], code
             self._patterns.setdefault(script, _letters(script))
 
@@ -112,18 +127,10 @@ def check_languages(languages: Mapping[str, Language]) -> None:
 
 
 def check_identifiable(codes: Iterable[str], languages: Mapping[str, Language] | None = None) -> None:
-    """Refuse a language that no response could be identified as, since its fidelity would be 0."""
+    """Refuse a language whose every response would be in doubt."""
     scripts = Scripts(shipped_languages() | dict(languages or {}))
     for code in codes:
-        if scripts.known_as(code) is None:
-            raise unidentifiable(code, languages)
-
-
-def unidentifiable(code: str, languages: Mapping[str, Language] | None) -> InputError:
-    return InputError(
-        f"our identifier does not know {language_name(code, languages)} ({code}); leave that language out, "
-        "or score with each response's language in a `response_language` column"
-    )
+        scripts.identifiable(code)
 
 
 def _letters(script: str) -> regex.Pattern[str]:

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 
+from langspan.data.gold import ascii_digits
 from langspan.data.languages import Language
-from langspan.scoring.paper import rule as paper
-from langspan.scoring.paper import scripts as paper_scripts
+from langspan.scoring.paper.language import NUMBER, Scripts, distinguishable
 from langspan.scoring.phrases import composed
 from langspan.scoring.reasoning import THINK, Marks, Parts
 from langspan.scoring.records import Case
@@ -18,11 +18,15 @@ class PaperScorer(Scorer):
 
     def __init__(self, task: str, languages: Mapping[str, Language], marks: Marks | None) -> None:
         super().__init__(task, languages, marks)
-        self._choices = paper_scripts.distinguishable(languages)
-        self._paper_scripts = paper_scripts.Scripts(self._choices)
+        self._choices = distinguishable(languages)
+        self._paper_scripts = Scripts(self._choices)
 
     def _visible(self, case: Case, parts: Parts) -> str:
-        return parts.reply if self._marks else paper.visible_text(case.text, case.reasoning_open)
+        """What follows the last `</think>`; nothing if a reasoning block was never closed."""
+        if self._marks:
+            return parts.reply
+        _, closed, rest = case.text.rpartition(THINK.close)
+        return "" if THINK.open in rest or (case.reasoning_open and not closed) else rest
 
     def _misses_marks(self, case: Case, parts: Parts) -> bool:
         """Whether the response holds reasoning that the paper's rule does not see as such."""
@@ -47,7 +51,7 @@ class PaperScorer(Scorer):
             return robust
         if robust.bare:
             return robust._replace(identified_by="paper")
-        language = paper.response_language(visible, self._paper_scripts)
+        language = self._paper_scripts.language_of(visible)
         agreed = (language == case.language) == (robust.language == case.language)
         doubt = robust.doubt if agreed or robust.doubt else "competing_languages"
         return Written(language, robust.share, "paper", prose=robust.prose, doubt=doubt)
@@ -56,11 +60,11 @@ class PaperScorer(Scorer):
         """The last number, which is in doubt where the robust rule reaches the other verdict."""
         if not self.task.numeric:
             return super()._answer(own, case, written_in)
-        number = paper.last_number(own)
-        if number is None or not math.isfinite(number):
+        numbers = NUMBER.findall(ascii_digits(own))
+        number = float(numbers[-1].replace(",", "")) if numbers else math.nan
+        if not math.isfinite(number):
             return NOTHING, Verdict(False)
         right = self.task.judge(number, case.gold, self._reply(own, case, written_in)).right
         _, robust = super()._answer(super()._own_part(own, case)[0], case, written_in)
-        return Found(number, "last_number"), Verdict(
-            right, None if right == robust.right else "competing_answers"
-        )
+        doubt = None if right == robust.right else "competing_answers"
+        return Found(number, "last_number"), Verdict(right, doubt)

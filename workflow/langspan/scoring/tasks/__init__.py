@@ -31,12 +31,11 @@ def task_named(name: str) -> Task:
     return TASKS[name]
 
 
-def task_gold(gold: object, name: str) -> Gold:
+def task_gold(gold: object, task: Task) -> Gold:
     """A gold answer as its task takes it: a number, a letter, LaTeX, the accepted texts, or None.
 
     One that does not fit is refused, with the name of the task that it would fit.
     """
-    task = task_named(name)
     if (read := task.read_gold(gold)) is not None or not task.needs_gold:
         return read
     texts = gold_texts(gold)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from langspan.data.gold import Gold
+from langspan.data.gold import Gold, gold_text
 from langspan.data.languages import shipped_languages
 from langspan.scoring.phrases import Phrases
 
@@ -69,9 +69,9 @@ class Task:
 
     description: str
     find: Callable[[Reply], Found]
-    judge: Callable[[Any, Any, Reply], Verdict]
-    is_solved: Callable[[Reply, str], bool]
-    read_gold: Callable[[object], Gold]
+    judge: Callable[[Any, Any, Reply], Verdict] = lambda answer, gold, reply: Verdict(answer == gold)
+    is_solved: Callable[[Reply, str], bool] = lambda reply, following: False
+    read_gold: Callable[[object], Gold] = gold_text
     gold_is: str = "one answer"
     gold_type: pl.DataType = field(default_factory=pl.String)
     needs_gold: bool = True  # responses are right or wrong

@@ -2,11 +2,12 @@
 
 import re
 
-from langspan.data.gold import ascii_digits, gold_text
+from langspan.data.gold import ascii_digits
 from langspan.scoring.phrases import OR, SENTENCE_END, boxes, sentence_end, skip_markup
 from langspan.scoring.tasks import number, verifier
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
 from langspan.scoring.tasks.notation import in_english_notation
+from langspan.scoring.tasks.number.numerals import conventions_of
 
 MAX_ANSWER_CHARACTERS = 1000
 _MOST_OTHERS = 2  # other readings that are compared too, at Math-Verify's cost
@@ -99,8 +100,7 @@ def _stated(text: str, start: int, reply: Reply) -> list[str]:
     That is the one after `is`, or else the first that is no mere name of what is asked, such as $f(2)$.
     """
     labels = text[start - 1] in ":：\n"
-    lead = _LEAD.match(text, start)
-    start = lead.end() if lead else start
+    start = skip_markup(text, start, _LEAD)
     rest = _MIXED_NUMBER.sub(r"$\1", text[start : start + MAX_ANSWER_CHARACTERS])
     masked = _FORMULA.sub(lambda formula: "§" * len(formula[0]), rest).replace("!", "§")
     end = SENTENCE_END.search(masked)
@@ -139,7 +139,8 @@ def _in_plain_digits(answer: str, reply: Reply) -> str:
     """A number in a local format, such as German `0{,}5`, as Math-Verify reads numbers."""
     if not _LOCAL_NUMBER.fullmatch(answer) or re.fullmatch(r"-?\d+\.(?:\d\d?|\d{4,})", answer):
         return answer
-    if re.fullmatch(r"-?\d+,(?:\d\d?|\d{4,})", answer) and not number.writes_decimal_comma(reply):
+    has_decimal_comma = conventions_of(reply.phrases).comma[reply.written_in]
+    if re.fullmatch(r"-?\d+,(?:\d\d?|\d{4,})", answer) and not has_decimal_comma:
         return answer  # a list of two
     value = number.find(reply._replace(text=rf"\boxed{{{answer}}}")).answer
     return answer if value is None else f"{value:.15g}"
@@ -150,7 +151,6 @@ TASK = Task(
     find,
     _judge,
     number.is_solved,
-    gold_text,
     has_passage=False,
     has_variables=True,
 )

@@ -8,7 +8,6 @@ TASK = Task(
     "open-ended, so there is no accuracy and only the language is scored",
     find=lambda reply: NOTHING,
     judge=lambda answer, gold, reply: Verdict(False),
-    is_solved=lambda reply, following: False,
     read_gold=lambda gold: None,
     gold_type=pl.Float64(),
     needs_gold=False,

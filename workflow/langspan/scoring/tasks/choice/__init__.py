@@ -5,7 +5,7 @@ import unicodedata
 
 from langspan.data.gold import gold_text
 from langspan.scoring.tasks.choice.assertions import Assertion, Force, Reader
-from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
+from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task
 
 _GOLD = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
 
@@ -49,7 +49,6 @@ def _read_gold(gold: object) -> str | None:
 TASK = Task(
     "multiple choice",
     find,
-    judge=lambda answer, gold, reply: Verdict(answer == gold),
     is_solved=lambda reply, following: find(reply).answer is not None,
     read_gold=_read_gold,
     gold_is="an option's letter",

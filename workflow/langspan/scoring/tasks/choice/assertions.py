@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from langspan.scoring.phrases import REACH, boxes, latest, sentence_end
+from langspan.scoring.phrases import REACH, boxes, latest, sentence_end, skip_markup
 from langspan.scoring.tasks.choice import stance
 from langspan.scoring.tasks.choice.letters import (
     OPTION_WORD,
@@ -19,7 +19,7 @@ from langspan.scoring.tasks.interface import Reply
 
 _MOST_WORDS = 4  # between `the answer is` and the letter
 _EDGE = 2000  # characters at either end of a reply in which an unstated answer is looked for
-_LEAD = re.compile(r"[\s*_`\"'“「【>#{$(\[:—•-]*+")
+_LEAD = re.compile(r"[\s*_`\"'“「【>#{$(\[:—•-]{0,40}+")
 _SENTENCE_END = re.compile(r"[\n。।!?]|\.\s")
 _ENDS_SENTENCE = re.compile(
     rf"(?i)[*_`\"'”»」】)\]}}$ ]*+(?:[\n.。।!,]|\Z|(?:{stance.BECAUSE})\b|です|だ|입니다|이다|번)"
@@ -141,9 +141,8 @@ class Reader:
         elif option := self._option_in(self._sentence_at(start)):
             yield Assertion(Force.STATED, start, option, "option_text")
         elif option := self._numbered(start if self._after_verb(announced) else self._after_link(start)):
-            yield Assertion(
-                Force.AFFIRMED if self._options else Force.NUMBERED, start, option, "option_number"
-            )
+            force = Force.AFFIRMED if self._options else Force.NUMBERED
+            yield Assertion(force, start, option, "option_number")
 
     def _before_label(self, start: int) -> int:
         """In `the answer [is] D: 12 m/s`, the colon that seems to announce belongs to the letter."""
@@ -214,8 +213,7 @@ class Reader:
 
     def _after_link(self, start: int) -> int:
         """The position after a word or two that may mean `is`, in a language whose word for it we lack."""
-        link = _ANY_LINK.match(self._text, start)
-        return link.end() if link else start
+        return skip_markup(self._text, start, _ANY_LINK)
 
     def _after_verb(self, position: int) -> bool:
         verbs = self._reply.phrases.verb.finditer(self._text, max(position - 12, 0), position)
@@ -228,5 +226,4 @@ class Reader:
         return self._text[start : start + REACH].partition("\n")[0]
 
     def _after_lead(self, start: int) -> int:
-        lead = _LEAD.match(self._text, start, start + 40)
-        return lead.end() if lead else start
+        return skip_markup(self._text, start, _LEAD)

@@ -9,9 +9,8 @@ import polars as pl
 from langspan.data.gold import gold_text, read_gold
 from langspan.errors import InputError
 from langspan.scoring.tasks.interface import Reply, Task, Verdict
-from langspan.scoring.tasks.number.answers import find, is_solved, writes_decimal_comma
+from langspan.scoring.tasks.number.answers import find, is_solved
 
-__all__ = ["TASK", "find", "is_solved", "writes_decimal_comma"]
 TOLERANCE = 1e-6
 
 

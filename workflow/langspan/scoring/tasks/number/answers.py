@@ -3,12 +3,11 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from langspan.scoring.phrases import Phrases, boxes, latest, skip_markup
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply
 from langspan.scoring.tasks.number import expressions
-from langspan.scoring.tasks.number.numerals import Conventions, Number
+from langspan.scoring.tasks.number.numerals import Number
 from langspan.scoring.tasks.number.working import Working
 
 _ANY_LINK = re.compile(r"[^\s\d.,]{0,3}(?: [^\s\d.,]{1,12}){0,2}? ?(?=[*$€]{0,3}-?\d)")
@@ -21,7 +20,7 @@ _SECOND_SENTENCE = re.compile(r"\s*+[^\n]{0,300}?[^\W\d][.。।] ?[^\W\d]")
 
 def find(reply: Reply) -> Found:
     """The last stated answer, or else the number that the last sentence is about."""
-    working = working_of(reply)
+    working = Working(reply)
     statements = list(_statements(working, reply.phrases))
     doubt, rivals = None, []
     if statements:
@@ -46,10 +45,10 @@ def find(reply: Reply) -> Found:
 
 def is_solved(reply: Reply, following: str) -> bool:
     """Whether a reply is a finished solution, which the text under the next question does not go on with."""
-    working = working_of(reply)
+    working = Working(reply)
     if not working.is_solution():
         return False
-    after = working_of(reply._replace(text=following))
+    after = Working(reply._replace(text=following))
     last = (working.results or working.numbers)[-1].value
     first_use = after.first_seen.get(last)
     if first_use is None or first_use == after.worked_out.get(last):
@@ -57,19 +56,6 @@ def is_solved(reply: Reply, following: str) -> bool:
     # A new problem may have that number too, but then among its givens, in a sentence before it asks.
     givens = _SECOND_SENTENCE.match(after.text)
     return givens is not None and "\n" not in after.text[givens.end() : first_use]
-
-
-def writes_decimal_comma(reply: Reply) -> bool:
-    return _conventions(reply.phrases).comma[reply.written_in]
-
-
-def working_of(reply: Reply) -> Working:
-    return Working(reply.text, _conventions(reply.phrases), reply.written_in, reply.asked_in)
-
-
-@lru_cache(maxsize=256)
-def _conventions(phrases: Phrases) -> Conventions:
-    return Conventions(phrases.languages)
 
 
 def _statements(working: Working, phrases: Phrases) -> Iterator[tuple[Number, str]]:

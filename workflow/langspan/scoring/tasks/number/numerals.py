@@ -5,14 +5,14 @@ Every pattern here either takes a whole run or looks a bounded way ahead, so tim
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from langspan.data.gold import ascii_digits
-from langspan.data.languages import Language, decimal_mark, scale_words
-from langspan.scoring.phrases import LETTER, any_of, composed
+from langspan.data.languages import decimal_mark, scale_words
+from langspan.scoring.phrases import LETTER, Phrases, any_of, composed
 from langspan.scoring.tasks.number.han import HAN_NUMERAL, HAN_TAIL, han_value, scaled
 
 _REWRITES = [  # the characters without which a pattern cannot match, the pattern, and what replaces it
@@ -72,7 +72,8 @@ def normalise(text: str) -> str:
 class Conventions:
     """How some languages write numbers, and the phrases by which they set a number aside."""
 
-    def __init__(self, languages: Mapping[str, Language]) -> None:
+    def __init__(self, phrases: Phrases) -> None:
+        languages = phrases.languages
         self.comma = {code: decimal_mark(code, row) == "," for code, row in languages.items()}
         self.numerals = {
             code: {
@@ -90,6 +91,9 @@ class Conventions:
         unspaced = r"[\u3040-\u9fff]{0,8}"
         self.aside_before = re.compile(rf"(?i)(?<!{LETTER}){before}{unspaced}[ *$€£]{{0,4}}\Z")
         self.aside_after = re.compile(rf"(?i)[* ]{{0,3}}(?:[^\s\d,，、.。]{{1,12}}? ?)?{after}(?!{LETTER})")
+
+
+conventions_of = lru_cache(maxsize=256)(Conventions)
 
 
 class NumberReader:
@@ -164,9 +168,8 @@ class NumberReader:
             return self._comma and habit
         if self._comma:
             return habit and "," not in decimal_marks
-        return not (
-            self._asked_comma and group_marks == {"."}
-        )  # a drifting response keeps the problem's format
+        # A drifting response keeps the problem's format.
+        return not (self._asked_comma and group_marks == {"."})
 
     @cached_property
     def _habits(self) -> tuple[set[str], set[str]]:

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from langspan.scoring.phrases import REACH, SENTENCE_END, sentence_end
-from langspan.scoring.tasks.number.numerals import Conventions, Number, NumberReader, normalise
+from langspan.scoring.tasks.interface import Reply
+from langspan.scoring.tasks.number.numerals import Number, NumberReader, conventions_of, normalise
 
 _OPERATOR = r"(?:[-+*/×÷·]|(?<![^\W\d])x|\\(?:times|cdot|div))"
 _EQUALS = re.compile(r"=[ *$€£¥₹৳฿{]{0,6}\Z")
@@ -26,9 +27,9 @@ _PAUSE = re.compile(r", |[，、]")
 class Working:
     """The numbers of one reply and how they hang together. Positions are those of its normalised `text`."""
 
-    def __init__(self, visible: str, conventions: Conventions, written_in: str, asked_in: str) -> None:
-        self.text, self._conventions = normalise(visible), conventions
-        self.reader = NumberReader(self.text, conventions, written_in, asked_in)
+    def __init__(self, reply: Reply) -> None:
+        self.text, self._conventions = normalise(reply.text), conventions_of(reply.phrases)
+        self.reader = NumberReader(self.text, self._conventions, reply.written_in, reply.asked_in)
         self.numbers = self.reader.numbers()
         self._starts = [number.start for number in self.numbers]
 
@@ -172,7 +173,8 @@ class Working:
         """Whether the working ended by getting `number` from the larger `other`: `80, so 30 more than`."""
         last = self.results[-1]
         operands = self.between(self.sentence_start(last.start), last.start)
-        return last.value == number.value < other.value and any(n.value == other.value for n in operands)
+        is_operand = any(n.value == other.value for n in operands)
+        return last.value == number.value and number.value < other.value and is_operand
 
     def _follows_equals(self, number: Number) -> bool:
         return bool(_EQUALS.search(self.text, max(number.start - 7, 0), number.start))

@@ -8,7 +8,7 @@ import regex
 
 from langspan.data.gold import gold_texts
 from langspan.data.languages import language_row
-from langspan.scoring.phrases import OR, REACH, any_of, boxes
+from langspan.scoring.phrases import OR, REACH, any_of, boxes, skip_markup
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
 from langspan.scoring.tasks.number.han import HAN_NUMERAL, han_value
 from langspan.scoring.tasks.text.matching import holds, is_same, overlaps
@@ -33,8 +33,7 @@ def find(reply: Reply) -> Found:
     text = reply.text.strip()
     stated = [(start, _LATEX_TEXT.sub(r"\1", text[start:end]), "boxed") for start, end in boxes(text)]
     for start in reply.phrases.announcements(text):
-        lead = _LEAD.match(text, start)
-        start = lead.end() if lead else start
+        start = skip_markup(text, start, _LEAD)
         stated.append((start, _first_sentence(text[start : start + REACH].partition("</")[0]), "phrase"))
     whole = (text[:_READ],)
     for _, answer, found_by in sorted(stated, reverse=True):
@@ -43,9 +42,8 @@ def find(reply: Reply) -> Found:
     first = [s for s in _sentences(text[: 2 * REACH]) if not s.endswith((":", "：", "?", "？"))][:1]
     answer = " ".join(dict.fromkeys(first + _sentences(text[-2 * REACH :])[-1:])).strip(_AROUND)
     stressed = " ".join(_BOLD.findall("".join(first)))
-    return (
-        Found(answer, "sentence", others=whole, rivals=(stressed,) if stressed else ()) if answer else NOTHING
-    )
+    rivals = (stressed,) if stressed else ()
+    return Found(answer, "sentence", others=whole, rivals=rivals) if answer else NOTHING
 
 
 def is_exact(answer: str, golds: Sequence[str], language: str) -> bool:

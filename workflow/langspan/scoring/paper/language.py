@@ -1,15 +1,23 @@
-"""Counting a text's letters by script, and which languages of the table each script can mean."""
+"""The paper's way to a reply's language, faults included: by its script, and then by langdetect."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 
 import regex
+from langdetect import DetectorFactory, LangDetectException
+from langdetect.detector_factory import PROFILES_DIRECTORY
 
+from langspan.data.gold import ascii_digits
 from langspan.data.languages import Language, shipped_languages
-from langspan.scoring.paper.profiles import profile_codes
 
 LATIN, KANA, OTHER = "Latin", "Hiragana", "other"
 MIN_LATIN_LETTERS = 8
+NUMBER = re.compile(r"-?[0-9][0-9,]*(?:\.[0-9]+)?")
+_MATHS = re.compile(rf"\\[A-Za-z]+|\\[()\[\]]|[${{}}]|{NUMBER.pattern}")
+_PROFILES = {path.name: path for path in sorted(Path(PROFILES_DIRECTORY).glob("[!.]*"))}
 
 
 class Scripts:
@@ -27,7 +35,19 @@ class Scripts:
             "|".join([*(rf"([\p{{L}}&&{s}]+)" for s in own), f"({other}+)"]), regex.V1
         )
 
-    def count(self, text: str) -> Counter[str]:
+    def language_of(self, visible: str) -> str | None:
+        """Japanese if there is any kana; else the commonest script, and langdetect if languages share it."""
+        prose = _MATHS.sub(" ", ascii_digits(visible))
+        counts = self._count(prose)
+        if not counts:
+            return None
+        script = KANA if counts[KANA] else counts.most_common(1)[0][0]
+        if script == OTHER or (script == LATIN and counts[LATIN] < MIN_LATIN_LETTERS):
+            return None
+        candidates = self.languages[script]
+        return _langdetect_choice(prose, candidates) if self.needs_profiles(script) else candidates[0]
+
+    def _count(self, text: str) -> Counter[str]:
         """Letters per script."""
         counts: Counter[str] = Counter()
         runs = self._letters.findall(text)
@@ -47,9 +67,28 @@ def distinguishable(languages: Mapping[str, Language]) -> dict[str, Language]:
     for script, codes in scripts.languages.items():
         if not scripts.needs_profiles(script):
             kept.update(codes)
-        elif all(code in profile_codes() for code in codes if code in shipped_languages()):
-            kept.update(code for code in codes if code in profile_codes())
+        elif all(code in _PROFILES for code in codes if code in shipped_languages()):
+            kept.update(code for code in codes if code in _PROFILES)
     return {code: row for code, row in (shipped_languages() | table).items() if code in kept}
+
+
+def _langdetect_choice(prose: str, candidates: list[str]) -> str | None:
+    """The best of `candidates` among those that langdetect offers."""
+    detector = _factory().create()
+    detector.append(prose)
+    try:
+        return next((offer.lang for offer in detector.get_probabilities() if offer.lang in candidates), None)
+    except LangDetectException:
+        return None
+
+
+@cache
+def _factory() -> DetectorFactory:
+    """Our own detector factory, so that the seed holds in every process and affects no other code."""
+    factory = DetectorFactory()
+    factory.load_json_profile([path.read_bytes() for path in _PROFILES.values()])
+    factory.set_seed(0)
+    return factory
 
 
 def _sample(language: Language) -> str:
