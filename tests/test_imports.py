@@ -1,4 +1,4 @@
-"""What import-linter, in `make lint`, cannot see: a package's own `__init__.py`, and files outside packages."""
+"""What import-linter, in `make lint`, cannot see: a folder's `__init__.py`, and files outside packages."""
 
 import graphlib
 import re

@@ -212,7 +212,9 @@ def _is_confirmed(words: Iterable[Word], language: str | None) -> bool:
     """Whether CLD2 agrees on the words that were given a language. Of a little English it is never sure."""
     text = " ".join(word.text for word in words if word.language == language)
     guess, reliable = quick_guess(text)
-    return guess == language and (reliable or (language == "en" and len(text) < _FEW_LATIN_LETTERS))
+    if guess is None or guess != language:
+        return False
+    return reliable or (language == "en" and len(text) < _FEW_LATIN_LETTERS)
 
 
 def _without_markup(text: str, loop: tuple[int, int] | None) -> tuple[str, list[Stretch]]:
