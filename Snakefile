@@ -41,7 +41,7 @@ rule representation:
 rule conditions:
     """The prompt conditions alone, with their tables and a comparison. A chat API can run them."""
     input:
-        [] if TASK == "none" else tables(lambda spec: spec.sources == ("conditions",)),
+        tables(lambda spec: spec.sources == ("conditions",)) if GRADED else [],
         rules.conditions_report.output,
 
 
@@ -49,8 +49,8 @@ rule all:
     """The paper's tables and figures, the report, and every analysis that needs no further generation."""
     default_target: True
     input:
-        rules.representation.input if TASK == "none" else tables(lambda spec: not spec.extended),
-        [] if TASK == "none" else figures(lambda spec: True),
+        tables(lambda spec: not spec.extended) if GRADED else rules.representation.input,
+        figures(lambda spec: True) if GRADED else [],
         edit_files("grid"),
         f"{OUT}/report.html",
 

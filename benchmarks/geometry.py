@@ -11,7 +11,6 @@ from langspan.geometry.capture import capture_by_rank, halves
 from langspan.geometry.operators import energies
 from langspan.stages.capture import fit_layer
 from langspan.stages.edits import layer_edits
-from langspan.study.shards import cells
 
 LANGUAGES, PROBLEMS, WIDTH = 11, 7500, 3584
 
@@ -34,7 +33,7 @@ def whole_layer(fit: np.ndarray, evaluated: np.ndarray) -> dict[str, dict[str, n
     bases = fit_layer(fit, study.capture.ranks, 0)
     capture_by_rank(fit, bases["held_out"], study.capture.ranks, halves(PROBLEMS, 0)[1])
     capture_by_rank(evaluated, bases["cross_corpus"], study.capture.ranks)
-    energies(fit, list(layer_edits(fit, cells(study), study.grid.shrinkage).values()))
+    energies(fit, list(layer_edits(fit, study.cells(), study.grid.shrinkage).values()))
     return bases
 
 

@@ -14,7 +14,7 @@ import regex
 
 import langspan
 from langspan.bookkeeping.planned import PlannedInputs
-from langspan.bookkeeping.stored_work import Done
+from langspan.bookkeeping.stored_work import StoredWork
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import make_plan
 from langspan.config import load_study
@@ -149,7 +149,7 @@ def test_each_arm_answers_as_its_steps_do_in_the_library(study):
 
 
 def test_a_scan_is_cheap_and_answers_no_held_out_problem(study):
-    inputs, done, sides = Inputs(study.results), Done(study), Split(**study.sides)
+    inputs, done, sides = Inputs(study.results), StoredWork(study), Split(**study.sides)
     scan = read_rows(study.results / "methods" / "scans" / "vector_probe.parquet")
     assert 5 * scan["problems"].sum() < 4 * 3 * len(sides.choosing) and scan["chosen"].sum() == 1
     (settings,) = scans(study, methods(study))["vector_probe"].shards
@@ -187,7 +187,7 @@ def test_any_arm_can_be_set_against_another_on_the_held_out_problems_alone(study
 
 
 def test_the_plan_then_finds_everything_done(study):
-    assert all(all(Done(study).generated(shard)) for shard in methods(study).shards)
+    assert all(all(StoredWork(study).generated(shard)) for shard in methods(study).shards)
     jobs = [job for job in make_plan(study, Throughput()).jobs if job.target == "methods"]
     assert {"neurons", "scan vector_probe"} < {job.stage for job in jobs} and {job.done for job in jobs} == {
         1

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from langspan.bookkeeping.stored_work import Done
+from langspan.bookkeeping.stored_work import StoredWork
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.config import load_study, read_config
 from langspan.legacy.history import FORMER_PLACE
@@ -25,7 +25,7 @@ TABLES = ["table1", "table6", "grid", "calibration", "controls", "search"]
 def undone(config="study.yaml"):
     """The model jobs of the study in the current folder that the store does not spare their model."""
     study = load_study(read_config(config))
-    done, jobs = Done(study), shards(study)
+    done, jobs = StoredWork(study), shards(study)
     dumps = [(model, role) for model in study.local_models for role in ("fit", "eval")]
     return [s.family for s in jobs if not all(done.generated(s))] + [
         dump for dump in dumps if done.dumped(study.dump_settings(*dump, study.languages)) < 1
@@ -83,7 +83,7 @@ def test_the_store_takes_over_all_that_was_costly(tmp_path, monkeypatch, release
     assert undone() == []  # `langspan plan` counts it before any run
     copy_outputs_to_store(Path(OUT))
     study = load_study(read_config("study.yaml"))
-    key = keys.edits_key(grid(study).edits[0], Done(study).inputs)
+    key = keys.edits_key(grid(study).edits[0], StoredWork(study).inputs)
     assert Path(OUT, "store", "edits", f"{key}.safetensors").samefile(f"{OUT}/edits/grid/0.safetensors")
     for folder in ("activations", "responses", "edits", "models", "recipes"):
         shutil.rmtree(Path(OUT, folder))

@@ -22,6 +22,7 @@ from langspan.corpora import corpus_files
 from langspan.methods.experiment import experiments
 from langspan.presentation.catalogue import FIGURES, TABLES
 from langspan.project import ROOT
+from langspan.scoring.tasks import task_named
 from langspan.stages.outputs import context
 from langspan.storage.stamps import SCORING_LIBRARIES, versions
 from langspan.storage.store import FOLDERS
@@ -73,6 +74,7 @@ CELLS = study.cells()
 CONTROLS = study.controls
 CONTEXT = context(study)
 TASK = study.corpora.eval.task
+GRADED = task_named(TASK).needs_gold  # else there is no accuracy
 LABELS = {name: model.label for name, model in study.models.items()}
 LOCAL_LABELS = {name: LABELS[name] for name in study.local_models}
 RUNS = {

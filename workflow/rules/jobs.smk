@@ -15,7 +15,7 @@ CHAT_URLS = {name: model.server.url for name, model in study.models.items() if m
 
 
 def corpus_content(name):
-    return refusing(lambda wildcards: DONE.inputs.content(name.format(**wildcards)))
+    return refusing(lambda wildcards: STORED.inputs.content(name.format(**wildcards)))
 
 
 @refusing
@@ -24,7 +24,7 @@ def model_files(wildcards):
     model = study.models[wildcards.model]
     if model.server:
         return chat_revision(wildcards.model)
-    return folder_digests(DONE.results, wildcards.model, model.path, model.adapter)
+    return folder_digests(STORED.results, wildcards.model, model.path, model.adapter)
 
 
 @cache
@@ -32,7 +32,7 @@ def chat_revision(model):
     """What a chat API serves now. A server that cannot be asked is left to its job to report."""
     with suppress(InputError):
         server = asked_once(study.models[model].server)
-        now = servers.current_chat_record(DONE.results, model, server, CHAT_URLS)
+        now = servers.current_chat_record(STORED.results, model, server, CHAT_URLS)
         return [now["revision"], now["served"]]
 
 
@@ -42,7 +42,7 @@ def run_serves(run):
     own = study.conditions.runs[run]
     if own.server and own.server.url and not own.server.shares_responses and workflow.is_main_process:
         with suppress(InputError):
-            return servers.now_serving(DONE.results, asked_once(own.server), study.models[own.model].path)
+            return servers.now_serving(STORED.results, asked_once(own.server), study.models[own.model].path)
 
 
 def asked_once(server):
@@ -159,5 +159,5 @@ def every_output(wildcards):
     exports = expand(rules.export_edit.output, cell=[cell.name for cell in CELLS], language=study.languages)
     if "answers" in study.lacks:
         return [*rules.representation.input, *exports]
-    whole = rules.extended if CONTROLS and TASK != "none" else rules.all
+    whole = rules.extended if CONTROLS and GRADED else rules.all
     return [*own, *rules.representation.input, *whole.input, *exports]

@@ -73,7 +73,7 @@ if OWN_DUMPS:
 
 
 def neurons_are_stored(wildcards):
-    return DONE.has_neurons(neuron_fit(OWN)) and not forced_since("method_neurons", NEURONS)
+    return STORED.has_neurons(neuron_fit(OWN)) and not forced_since("method_neurons", NEURONS)
 
 
 rule method_neurons:
@@ -109,7 +109,7 @@ def scan_shard(wildcards):
 def scan_is_stored(wildcards):
     forced = forced_since("method_scan", "method_activations", "activations", scan_file(wildcards.arm))
     first = SCANS[wildcards.arm].first_round(costs.shape(study, METHODS.model).layers)
-    return not forced and DONE.has_scan(wildcards.arm, first)
+    return not forced and STORED.has_scan(wildcards.arm, first)
 
 
 rule method_scan:

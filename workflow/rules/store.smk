@@ -5,17 +5,17 @@ from contextlib import ExitStack, suppress
 from functools import cache, partial
 
 from langspan.bookkeeping import records, upkeep
-from langspan.bookkeeping.stored_work import Done
+from langspan.bookkeeping.stored_work import StoredWork
 from langspan.bookkeeping.planned import NotAtHand
 from langspan.stages.checks import check_study
 from langspan.methods.looks import note_shown
 from langspan.stages.work import EVERY_RULE, force, forced_since
 
-DONE = Done(study)
+STORED = StoredWork(study)
 RECHECKED = []  # the names of the rules that have the input `recheck`
 UNTIL_EXIT = ExitStack()
 atexit.register(UNTIL_EXIT.close)
-WANTED = {Path(shard_file(shard)): partial(DONE.keys, shard) for shard in SHARDS.values()}
+WANTED = {Path(shard_file(shard)): partial(STORED.keys, shard) for shard in SHARDS.values()}
 
 
 @cache
@@ -28,8 +28,8 @@ def begin():
     asked = workflow.dag_settings
     forced = {*map(os.path.normpath, asked.forcerun), *(targets() if asked.forcetargets else ())}
     force([EVERY_RULE] if asked.forceall else forced)
-    upkeep.mark_outdated(DONE.results, WANTED, only_if_wrong=True)  # a run with nothing to do never starts
-    upkeep.recheck(DONE.results, RECHECKED)
+    upkeep.mark_outdated(STORED.results, WANTED, only_if_wrong=True)  # a run with nothing to do never starts
+    upkeep.recheck(STORED.results, RECHECKED)
 
 
 def recheck(name):
@@ -38,7 +38,7 @@ def recheck(name):
 
     def file(wildcards):
         begin()
-        return records.recheck_folder(DONE.results) / name
+        return records.recheck_folder(STORED.results) / name
 
     return refusing(file)
 
@@ -67,7 +67,7 @@ def responses_are_stored(shard):
     edited = any(arm.edits or arm.neurons for arm in shard.arms.values())
     fitting = ["activations", "method_activations", "edits", "schedule"] if edited else []
     forced = forced_since(shard_file(shard), EXPERIMENTS[shard.family].generated_by, *fitting)
-    return not forced and all(DONE.generated(shard))
+    return not forced and all(STORED.generated(shard))
 
 
 def dump_resources(name, model, role, languages, files):
@@ -75,7 +75,7 @@ def dump_resources(name, model, role, languages, files):
 
     def stored(w):
         own = study.dump_settings(model.format(**w), role.format(**w), languages)
-        return not forced_since(name, *(file.format(**w) for file in files)) and DONE.dumped(own) == 1
+        return not forced_since(name, *(file.format(**w) for file in files)) and STORED.dumped(own) == 1
 
     return model_resources(
         lambda w: costs.activations(study, model.format(**w), role.format(**w), len(languages)), stored
@@ -86,18 +86,18 @@ def dump_resources(name, model, role, languages, files):
 def remember_scored():
     """`methods` must know what other targets have shown. A run's own count only once it has ended."""
     scored = [s for s in shards_in("grid", "conditions") if os.path.exists(scores(s.family)[0])]
-    current = [shard for shard in scored if upkeep.is_current(DONE.results, Path(shard_file(shard)))]
+    current = [shard for shard in scored if upkeep.is_current(STORED.results, Path(shard_file(shard)))]
     with suppress(NotAtHand):
-        note_shown(current, Done(study).inputs)
+        note_shown(current, StoredWork(study).inputs)
 
 
 @refusing
 def start():
     check_engines()
-    upkeep.copy_outputs_to_store(DONE.results)
-    upkeep.mark_outdated(DONE.results, WANTED)
+    upkeep.copy_outputs_to_store(STORED.results)
+    upkeep.mark_outdated(STORED.results, WANTED)
     remember_scored()
-    records.record_run(DONE.results)
+    records.record_run(STORED.results)
 
 
 onstart:
@@ -110,4 +110,4 @@ onerror:
 
 onsuccess:
     remember_scored()
-    records.unfinished(DONE.results).unlink(missing_ok=True)
+    records.unfinished(STORED.results).unlink(missing_ok=True)

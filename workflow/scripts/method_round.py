@@ -1,7 +1,8 @@
 import json
 
 from job import running
-from langspan.methods.outcome import next_round, problem_ids
+from langspan.data.prompts import problem_ids
+from langspan.methods.outcome import next_round
 from langspan.stages.scores import scored
 from langspan.storage import read_rows, write_text
 

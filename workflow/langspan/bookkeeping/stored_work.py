@@ -17,7 +17,7 @@ from langspan.study.schema import Study
 from langspan.study.settings import DumpSettings, Fit, Shard
 
 
-class Done:
+class StoredWork:
     """How far one study's jobs have come. Work that needs a download first counts as not done."""
 
     def __init__(self, study: Study) -> None:

@@ -16,9 +16,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from langspan.cluster.costs import LIGHT, Cost, Throughput
-from langspan.config import read_config
 from langspan.errors import InputError
 from langspan.project import ROOT
+from langspan.study.files import read_config
 
 SITE_FILE = Path("profiles/slurm/site.yaml")
 SITE_VARIABLE = "LANGSPAN_SITE"

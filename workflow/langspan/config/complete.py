@@ -8,7 +8,7 @@ from langspan.config.corpora import complete_corpora
 from langspan.config.whole import AnyArm
 from langspan.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
-from langspan.errors import InputError
+from langspan.errors import InputError, located
 from langspan.geometry.vocabulary import default_rank
 from langspan.legacy.history import earlier_history
 from langspan.methods.history import Problem, problems_of, read_history
@@ -44,17 +44,13 @@ def complete(study: Study) -> Study:
 
 def _languages(study: Study) -> None:
     if study.new_languages:
-        try:
+        with located("new_languages"):
             check_languages(study.language_table)
-        except InputError as error:
-            raise InputError(f"new_languages: {error}") from None
     study.default(languages=list(study.language_table))
     known = study.languages = language_codes("languages", study.languages, study)
-    try:
+    with located("languages"):
         check_identifiable(known, study.language_table)
         study.words(known)
-    except InputError as error:
-        raise InputError(f"languages: {error}") from None
     grid, conditions = study.grid, study.conditions
     grid.default(languages=known)
     grid.languages = language_codes("grid.languages", grid.languages, study, known)
@@ -81,10 +77,8 @@ def _models(study: Study) -> None:
                 setattr(model, key, str(folder := Path(getattr(model, key)).expanduser()))
                 recorded = any(own.get(key) == str(folder) for own in stored_records(study.results, name))
                 require(folder.is_dir() or recorded, f"models.{name}.{key}", f"{folder} is not a folder")
-        try:
+        with located(f"models.{name}.reasoning_marks"):
             checked_marks(model.reasoning_marks)
-        except InputError as error:
-            raise InputError(f"models.{name}.reasoning_marks: {error}") from None
     _distinct_labels("models", (model.label for model in study.models.values()))
     if not study.local_models:
         study.lacks["weights"] = (
@@ -179,14 +173,10 @@ def _methods(study: Study) -> None:
     methods.languages = language_codes("methods.languages", methods.languages, study, study.languages)
     methods.condition = checked_condition("methods.condition", methods.condition, study)
     _sampling("methods", methods)
-    try:
+    with located("methods.objective"):
         metric_named(methods.objective)
-    except InputError as error:
-        raise InputError(f"methods.objective: {error}") from None
-    try:
+    with located("methods.held_out"):
         study.sides.update(asdict(_sides(study, methods)))
-    except InputError as error:
-        raise InputError(f"methods.held_out: {error}") from None
     for name, arm in methods.arms.items():
         require(name != BASELINE, f"methods.arms.{name}", "the unedited model has this name; choose another")
         complete_arm(arm, study, f"methods.arms.{name}")

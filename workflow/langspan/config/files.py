@@ -2,8 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -13,48 +12,10 @@ from langspan.config.complete import complete
 from langspan.config.reference import settings
 from langspan.config.whole import WholeStudy
 from langspan.errors import InputError
-from langspan.project import ROOT
-from langspan.storage import PathLike
+from langspan.study.files import preset_path, read_config
 from langspan.study.schema import Study
 
-PRESETS = {
-    "demo": "config.yaml",
-    "granite": "granite.yaml",
-    "granite-grid": "granite-grid.yaml",
-    "remedies": "remedies.yaml",
-    "remedies-xquad": "remedies-xquad.yaml",
-    "small": "small.yaml",
-    "paper": "paper.yaml",
-}
 REPLACED_WHOLE = ("models", "runs", "arms")  # merged key by key, a preset's models would leak into the study
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys in silence. This refuses them."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is set twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-def preset_path(name: str) -> Path:
-    if name not in PRESETS:
-        raise InputError(f"Unknown preset {name!r}; choose from {', '.join(PRESETS)}.")
-    return ROOT / "config" / PRESETS[name]
-
-
-def read_config(path: PathLike) -> dict[str, Any]:
-    try:
-        with Path(path).open("rb") as file:
-            content = yaml.load(file, _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"The config {path} cannot be read: {error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"The config {path} must hold settings, such as `study: mine`.")
-    return content
 
 
 def load_study(config: Mapping[str, Any]) -> Study:
@@ -87,24 +48,20 @@ def _is_setting(key: object) -> bool:
     return any(key == path.rpartition(".")[2] for path, _ in settings())
 
 
+def _keys_at(place: Sequence[object]) -> list[str]:
+    """The keys of the section at this place in a config."""
+    paths = [path.split(".") for path, _ in settings()]
+    for part in place:
+        paths = [rest for first, *rest in paths if rest and first in (str(part), "<name>")]
+    return sorted({path[0] for path in paths})
+
+
 def _message(fault: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
     if fault["type"] == "extra_forbidden":
-        depth = len(fault["loc"])
-        siblings = {
-            parts[-1]
-            for path, _ in settings()
-            if len(parts := path.split(".")) == depth
-            and all(
-                part in (str(given), "<name>") for part, given in zip(parts[:-1], fault["loc"], strict=False)
-            )
-        }
+        siblings = _keys_at(fault["loc"][:-1])
         close = difflib.get_close_matches(str(fault["loc"][-1]), siblings, n=1)
-        hint = (
-            f"Did you mean `{close[0]}`?"
-            if close
-            else f"The settings here are {', '.join(sorted(siblings))}."
-        )
+        hint = f"Did you mean `{close[0]}`?" if close else f"The settings here are {', '.join(siblings)}."
         return f"{key}: unknown setting. {hint}"
     if "cells" in fault["loc"] and fault["type"] == "literal_error":
         key = key.partition(".literal")[0]
@@ -118,11 +75,8 @@ def _message(fault: Mapping[str, Any]) -> str:
 
 def with_overrides(config: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """`config` with the values of Snakemake's `--config` read as a file's are: it leaves nested ones text."""
-    result = dict(config)
-    for key, value in overrides.items():
-        if isinstance(value, Mapping | list):
-            result[key] = _updated(config[key], _typed(value))
-    return result
+    nested = {key: value for key, value in overrides.items() if isinstance(value, Mapping | list)}
+    return dict(_updated(config, _typed(nested)))
 
 
 def _typed(value: Any) -> Any:

@@ -68,3 +68,9 @@ class Prompts:
 def questions(corpus: pl.DataFrame) -> dict[str, list[str]]:
     """Each language's problems, in corpus order."""
     return dict(corpus.group_by("language", maintain_order=True).agg("question").iter_rows())
+
+
+def problem_ids(corpus: pl.DataFrame, positions: Sequence[int] | None = None) -> list[str]:
+    """The ids of the problems at these positions in the corpus, or else of all."""
+    ids = corpus["id"].unique(maintain_order=True)
+    return (ids if positions is None else ids.gather(list(positions))).to_list()

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from langspan.data.generation import BASELINE
+from langspan.data.prompts import problem_ids
 from langspan.statistics import arms_table, confirmation, survivors, winner
 from langspan.statistics.comparison import TRUNCATION_GAP
 from langspan.statistics.panel import answered
-
-
-def problem_ids(corpus: pl.DataFrame, positions: Sequence[int]) -> list[str]:
-    return corpus["id"].unique(maintain_order=True).gather(list(positions)).to_list()
 
 
 def _finishers(scores: pl.DataFrame, ids: Sequence[str], names: Sequence[str]) -> list[str]:

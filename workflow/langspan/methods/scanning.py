@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.methods.outcome import problem_ids
+from langspan.data.prompts import problem_ids
 from langspan.methods.scan import Place, first_round, scan, scan_budget
 from langspan.stages.arms import arm_edits
 from langspan.stages.inputs import Inputs

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Set
 from pathlib import Path
 
-from langspan.errors import InputError
+from langspan.errors import InputError, located
 from langspan.models import checkpoints
 from langspan.models.engines.vllm.environment import environment_to_build, find_environment
 from langspan.scoring.tasks import task_named
@@ -40,10 +40,8 @@ def check_study(study: Study, targets: Set[str]) -> None:
         for folder in folder_digests(study.results, name, model.path, model.adapter):
             if not Path(folder).is_dir():
                 log.warning("models.%s: %s is gone. The study goes on with its stored results.", name, folder)
-        try:
+        with located(f"models.{name}"):
             checkpoints.check_at_hand(model.path, model.revision, model.adapter, model.chat_template)
-        except InputError as error:
-            raise InputError(f"models.{name}: {error}") from None
         if (extents := arm_extents(study, name)) and (
             sizes := checkpoints.sizes_at_hand(model.path, model.revision)
         ):

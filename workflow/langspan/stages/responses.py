@@ -60,7 +60,7 @@ class Asked:
 def shard_requests(shard: Shard, inputs: Inputs) -> list[Asked]:
     """Every arm, under every condition, in every language, on the shard's problems."""
     prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words)
-    ids = inputs.rows("eval").filter(language=shard.languages[0])["id"]
+    ids = inputs.rows("eval").filter(language=shard.languages[0])["id"].to_list()
     setup, prompt_digest = keys.setup_key(shard.model, shard.decoding, inputs), cache(digest)
     asked = []
     for condition, language in product(shard.conditions, shard.languages):

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from langspan.data.prompts import Prompts
+from langspan.data.prompts import Prompts, problem_ids
 from langspan.stages.inputs import Inputs
 from langspan.study.arms.arm import arm_request
 from langspan.study.settings import Shard
@@ -18,7 +18,7 @@ def with_texts(
 ) -> pl.DataFrame:
     """Scores with each response's text, its problem's, and the prompt sent. `told` has the jobs' settings."""
     corpus, shards = inputs.rows("eval"), [Shard(**settings) for settings in told]
-    position = {id_: n for n, id_ in enumerate(corpus["id"].unique(maintain_order=True))}
+    position = {id_: n for n, id_ in enumerate(problem_ids(corpus))}
     words = {code: row for shard in shards for code, row in shard.words.items()}
     prompts = Prompts.of(corpus, inputs.rows("examples"), words)
     arms = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from langspan.data.languages import language_code
 from langspan.data.prompts import IN_PIVOT, NATIVE
-from langspan.errors import InputError
+from langspan.errors import InputError, located
 from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimators
 from langspan.study.cells import Cell
@@ -54,11 +54,9 @@ def checked_cells(key: str, names: Cells, study: Study) -> Cells:
         return names
     span, checked = len(study.languages) - 1, []
     for name in names:
-        try:
+        with located(key):
             cell = Cell.named(name)
             estimators[cell.subspace], operators[cell.operator]
-        except InputError as error:
-            raise InputError(f"{key}: {error}") from None
         most = (
             span if cell.subspace == "mean_svd" else min(study.corpora.fit.problems * span, narrowest(study))
         )

@@ -1,13 +1,16 @@
 """A study's jobs and disk, added up."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Literal
 
-from langspan.bookkeeping.stored_work import Done
+from langspan.bookkeeping.planned import NotAtHand
+from langspan.bookkeeping.stored_work import StoredWork
 from langspan.cluster import costs
-from langspan.cluster.costs import Throughput
-from langspan.cluster.plan.lengths import Corpus, Role, Ruler
+from langspan.cluster.costs import Cost, Throughput
+from langspan.cluster.plan.lengths import Lengths, Ruler
 from langspan.methods.experiment import experiments, neuron_fit, vector_languages
 from langspan.methods.scanning import Scan, scans
 from langspan.study.experiment import Experiment
@@ -15,6 +18,7 @@ from langspan.study.schema import Study
 from langspan.study.settings import Fit, Shard
 from langspan.terminal import progress_bar
 
+Role = Literal["fit", "eval"]
 ROLES: tuple[Role, ...] = ("fit", "eval")
 RESPONSE_BYTES = 4  # of a generated token's text
 
@@ -94,59 +98,57 @@ def make_plan(study: Study, throughput: Throughput) -> Plan:
 class _Planner:
     def __init__(self, study: Study, throughput: Throughput) -> None:
         self._study, self._throughput = study, throughput
-        self._corpus = cache(partial(Corpus.at_hand, study))
         self._ruler = cache(partial(Ruler.at_hand, study))
-        self._done = Done(study)
+        self._stored = StoredWork(study)
 
     def dump(self, target: str, model: str, role: Role, languages: list[str]) -> Job:
+        settings, lengths = self._study.dump_settings(model, role, languages), None
         cost = costs.activations(self._study, model, role, len(languages))
-        ruler = self._ruler(model, self._study.models[model].thinking)
-        lengths = ruler.dump(corpus, languages) if ruler and (corpus := self._corpus(role)) else None
-        if lengths:
-            cost = replace(cost, prefill_tokens=lengths.total)
-        hours = cost.gpu_minutes(self._throughput) * cost.gpus / 60
-        overlong = lengths.overlong if lengths else ()
-        done = self._done.dumped(self._study.dump_settings(model, role, languages))
-        return Job(
-            "activations", target, 0, cost.prefill_tokens, 0, hours, bool(lengths), overlong, done, cost.gpus
-        )
+        if ruler := self._ruler(model, settings.model.thinking):
+            with suppress(NotAtHand):
+                lengths = ruler.dump(settings, self._stored.inputs)
+                cost = replace(cost, prefill_tokens=lengths.total)
+        return self._job("activations", target, cost, lengths, self._stored.dumped(settings))
 
     def neurons(self, experiment: Experiment, fit: Fit) -> Job:
         """The job that counts neurons. It reads the same problems as the one for `fit`'s activations."""
         like = self.dump(experiment.target, fit.model.name, "fit", self._study.languages)
-        return replace(like, stage="neurons", done=self._done.has_neurons(fit))
+        return replace(like, stage="neurons", done=self._stored.has_neurons(fit))
 
     def scan(self, experiment: Experiment, scan: Scan) -> Job:
         """The job that scans for an arm's block, at the largest that it can be."""
         blocks = costs.shape(self._study, scan.shards[0].model.name).layers
-        done = self._done.has_scan(scan.arm, scan.first_round(blocks))
+        done = self._stored.has_scan(scan.arm, scan.first_round(blocks))
         return self._generation(experiment, scan.largest(blocks), f"scan {scan.arm}", done)
 
     def generation(self, experiment: Experiment, shard: Shard) -> Job:
-        done = min(1, sum(self._done.generated(shard)) / max(shard.generations, 1))
+        done = min(1, sum(self._stored.generated(shard)) / max(shard.generations, 1))
         stage = f"round {shard.round + 1}" if experiment.trials else experiment.name
         return self._generation(experiment, shard, f"run {shard.run}" if shard.run else stage, done)
 
     def _generation(self, experiment: Experiment, shard: Shard, stage: str, done: float) -> Job:
-        ruler, corpus = self._ruler(shard.model.name, shard.model.thinking), self._corpus("eval")
-        where = (
-            experiment.name if experiment.trials else "grid"
-        )  # whose prompts the controls and search share
-        lengths = ruler.shard(corpus, shard, where) if ruler and corpus else None
+        where = experiment.name if experiment.trials else "grid"  # the controls and search share its prompts
+        lengths = None
+        if ruler := self._ruler(shard.model.name, shard.model.thinking):
+            with suppress(NotAtHand):
+                lengths = ruler.shard(shard, self._stored.inputs, where)
         tokens = (lengths.total, lengths.shared) if lengths else costs.prompt_tokens(shard)
-        cost = costs.generation(self._study, shard, tokens)
+        job = self._job(stage, experiment.target, costs.generation(self._study, shard, tokens), lengths, done)
+        return replace(job, generations=shard.generations, prompt_tokens=tokens[0])
+
+    def _job(self, stage: str, target: str, cost: Cost, lengths: Lengths | None, done: float) -> Job:
         return Job(
             stage=stage,
-            target=experiment.target,
-            done=done,
-            generations=shard.generations,
-            prompt_tokens=tokens[0],
-            new_tokens=shard.expected_tokens,
+            target=target,
+            generations=0,
+            prompt_tokens=cost.prefill_tokens,
+            new_tokens=cost.decode_tokens,
             gpu_hours=cost.gpu_minutes(self._throughput) * cost.gpus / 60,
-            gpus=cost.gpus,
             start_hours=cost.start_minutes(self._throughput) * cost.gpus / 60,
+            gpus=cost.gpus,
             counted=bool(lengths),
             overlong=lengths.overlong if lengths else (),
+            done=done,
         )
 
     def stored(self, per_coordinate: Callable[[str], int]) -> tuple[int, int]:

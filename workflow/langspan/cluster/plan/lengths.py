@@ -1,19 +1,17 @@
 """The lengths of a study's prompts in a model's tokens, where the tokeniser and the corpus are at hand."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Literal
 
 from langspan.config import Study
-from langspan.corpora import corpus_files, load_corpus, load_examples
-from langspan.data.prompts import NATIVE, Prompts
+from langspan.data.prompts import Prompts, problem_ids
 from langspan.models import checkpoints
 from langspan.models.options import ModelOptions
-from langspan.study.settings import Shard
+from langspan.stages.activations import dump_prompts
+from langspan.stages.inputs import Inputs
+from langspan.study.settings import DumpSettings, Shard
 
-Role = Literal["fit", "eval"]
 NEAR = 32  # tokens from the limit within which a prompt is tokenised whole
 
 
@@ -24,22 +22,6 @@ class Lengths:
     total: int
     shared: int = 0
     overlong: tuple[str, ...] = ()
-
-
-class Corpus:
-    """The problems of one of a study's corpora."""
-
-    def __init__(self, study: Study, role: Role) -> None:
-        own, languages = getattr(study.corpora, role), study.languages
-        rows = load_corpus(languages=languages, **study.corpus_settings(role))
-        self.role, self.rows = role, rows
-        self.ids: list[str] = rows["id"].unique(maintain_order=True).to_list()
-        self.prompts = Prompts.of(rows, load_examples(own.source, languages), study.words(languages))
-
-    @classmethod
-    def at_hand(cls, study: Study, role: Role) -> "Corpus | None":
-        problems, examples = corpus_files(getattr(study.corpora, role).source, study.languages)
-        return cls(study, role) if all(file.exists() for file in problems + examples) else None
 
 
 class Ruler:
@@ -61,24 +43,24 @@ class Ruler:
         at_hand = not own.server and checkpoints.sizes_at_hand(own.path, own.revision)
         return cls(study, model, thinking) if at_hand else None
 
-    def dump(self, corpus: Corpus, languages: Sequence[str]) -> Lengths:
-        """The lengths of the zero-shot prompts whose activations are stored, in these languages."""
-        total, overlong = 0, []
-        for language in languages:
-            for i, problem in enumerate(corpus.prompts.problems[language]):
-                text = problem if corpus.role == "fit" else corpus.prompts.prompt(NATIVE, language, i, 0)
-                total += (length := self._length(text))
+    def dump(self, settings: DumpSettings, inputs: Inputs) -> Lengths:
+        """The lengths of the zero-shot prompts whose activations are stored."""
+        total, overlong, ids = 0, [], problem_ids(inputs.rows(settings.role))
+        for language, texts in dump_prompts(settings, inputs).items():
+            for id_, length in zip(ids, map(self._length, texts), strict=True):
+                total += length
                 if length > self._chat.context:
-                    overlong.append(self._fault(f"{corpus.role} corpus", language, corpus.ids[i], length, 0))
+                    overlong.append(self._fault(f"{settings.role} corpus", language, id_, length, 0))
         return Lengths(total, 0, tuple(overlong))
 
-    def shard(self, corpus: Corpus, shard: Shard, where: str) -> Lengths:
+    def shard(self, shard: Shard, inputs: Inputs, where: str) -> Lengths:
         """The lengths of a generation job's prompts. `where` names it in a fault, unless it is a run's.
 
         The worked examples are tokenised once, and not with each problem, unless a prompt is near the limit.
         """
         new = shard.decoding.max_new_tokens
-        room, prompt = self._chat.context - new, corpus.prompts.prompt
+        room, ids = self._chat.context - new, problem_ids(inputs.rows("eval"))
+        prompt = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words).prompt
         total, shared, overlong = 0, 0, []
         for condition, language in product(shard.conditions, shard.languages):
             whole, bare = (self._length(prompt(condition, language, 0, n)) for n in (shard.examples, 0))
@@ -90,7 +72,7 @@ class Ruler:
                 total += length
                 if length > room:
                     place = f"run {shard.run}, {condition}" if shard.run else where
-                    overlong.append(self._fault(place, language, corpus.ids[i], length, new))
+                    overlong.append(self._fault(place, language, ids[i], length, new))
         return Lengths(total * shard.answering_arms, shared * shard.answering_arms, tuple(overlong))
 
     def _fault(self, where: str, language: str, problem: str, length: int, new: int) -> str:

@@ -3,11 +3,12 @@
 import unicodedata
 from collections.abc import Iterator
 
-from langspan.cluster.plan.lengths import Corpus, Ruler
+from langspan.bookkeeping.planned import NotAtHand, PlannedInputs
+from langspan.cluster.plan.lengths import Ruler
 from langspan.config import Study
 from langspan.corpora import corpus_files
 from langspan.data.gold import gold_texts
-from langspan.data.prompts import NATIVE
+from langspan.data.prompts import NATIVE, Prompts
 from langspan.methods.history import kept_sides, read_history
 
 
@@ -45,20 +46,20 @@ def _sizes(study: Study) -> Iterator[str]:
 
 
 def _first_prompt(study: Study) -> Iterator[str]:
-    if (corpus := Corpus.at_hand(study, "eval")) is None:
+    try:
+        corpus, examples = map(PlannedInputs(study, study.results).rows, ("eval", "examples"))
+    except NotAtHand:
         yield f"The first prompt is shown once {study.corpora.eval.source} is downloaded."
         return
     asked = study.methods or study.grid
     language, condition = asked.languages[0], study.methods.condition if study.methods else NATIVE
-    prompt = corpus.prompts.prompt(condition, language, 0, asked.examples)
+    prompts = Prompts.of(corpus, examples, study.words(study.languages))
+    prompt = prompts.prompt(condition, language, 0, asked.examples)
     model = study.models[asked.model]
     ruler = Ruler.at_hand(study, asked.model, model.thinking)
-    how = (
-        f"as {model.label} reads it"
-        if ruler
-        else "before the model's chat template, which is not fetched yet"
-    )
-    yield f"The first prompt ({language}, id {corpus.ids[0]}), {how}:"
+    unfetched = "before the model's chat template, which is not fetched yet"
+    how = f"as {model.label} reads it" if ruler else unfetched
+    yield f"The first prompt ({language}, id {corpus['id'][0]}), {how}:"
     yield from (f"  | {line}".rstrip() for line in (ruler.render(prompt) if ruler else prompt).split("\n"))
-    if golds := gold_texts(corpus.rows.filter(language=language)["answer"].to_list()[0]):
+    if golds := gold_texts(corpus.filter(language=language)["answer"].to_list()[0]):
         yield f"Its answer: {' or '.join(golds)}"

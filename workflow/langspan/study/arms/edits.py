@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from langspan.edit import Edit, load_edits
-from langspan.errors import InputError
+from langspan.errors import located
 from langspan.study.arms.kind import Extent, Scaled, Trial
 from langspan.study.fields import setting
 from langspan.study.settings import Loaded
@@ -21,10 +21,8 @@ class SavedEdits(Scaled):
         return str(self.edits).replace("{language}", language)
 
     def file_edits(self, language: str) -> dict[int, Edit]:
-        try:
+        with located(f"{self._key}.edits, for {language}"):
             edits = load_edits(Path(self.edits_path(language)).expanduser())
-        except InputError as error:
-            raise InputError(f"{self._key}.edits, for {language}: {error}") from None
         self.require(edits, "edits", f"{self.edits_path(language)} holds no edit.")
         return edits
 
