@@ -9,7 +9,8 @@ import polars as pl
 
 from langspan.presentation import Context
 from langspan.presentation.catalogue import RESCORED
-from langspan.statistics import paired_bootstrap, search, selection, with_exact_p
+from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap
+from langspan.statistics.splitting import search, selection
 from langspan.study.cells import grid_cells
 from langspan.study.doses import calibrate
 from synthetic_representation import frame, geometry, probes
@@ -163,7 +164,7 @@ class Study:
     def _compared(self):
         groups = self.scores.partition_by("group", "baseline", as_dict=True)
         return {
-            group: with_exact_p(paired_bootstrap(rows, baseline, replicates=REPLICATES), rows, baseline)
+            group: paired_bootstrap(rows, baseline, replicates=REPLICATES)
             for (group, baseline), rows in groups.items()
         }
 
@@ -180,7 +181,9 @@ class Study:
 
         grid = describe(self._compared["grid"])
         by_language = pl.concat(
-            describe(paired_bootstrap(rows, "baseline", replicates=100)).with_columns(language=pl.lit(code))
+            describe(paired_bootstrap(rows, "baseline", replicates=100).drop(FOR_CLAIMS)).with_columns(
+                language=pl.lit(code)
+            )
             for (code,), rows in scores.group_by("language", maintain_order=True)
         )
         counts = []
@@ -209,7 +212,7 @@ class Study:
             "changed_responses:i versus_delta:f versus_low:f versus_high:f",
             matches,
         ).join(
-            paired_bootstrap(controlled, "baseline", replicates=100),
+            paired_bootstrap(controlled, "baseline", replicates=100).drop(FOR_CLAIMS),
             left_on="cell",
             right_on="condition",
             maintain_order="right",

@@ -36,7 +36,7 @@ def test_it_has_the_bootstraps_columns_and_values(as_scores):
     scores = as_scores(*(rng.random((3, 3, 2, 30)) < 0.6)).filter(
         (pl.col("language") == "l0") | (pl.col("id") > 9)
     )
-    table, bootstrap = compare(scores, "c1"), statistics.compare(scores, "c1", replicates=10)
+    table, bootstrap = compare(scores, "c1"), statistics.paired_bootstrap(scores, "c1", replicates=10)
     assert table.columns[: bootstrap.width] == bootstrap.columns
     same = ["condition", "metric", "value", "delta", "truncation", "truncation_delta", "flagged", "problems"]
     assert_frame_equal(table.select(same), bootstrap.select(same))

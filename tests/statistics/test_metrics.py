@@ -1,13 +1,9 @@
 import polars as pl
 import pytest
 
-from langspan import InputError, statistics
+from langspan import InputError
 from langspan.scoring import score_table
 from langspan.statistics.metrics import METRICS, metric_named, metrics_in
-
-
-def test_the_bootstrap_keeps_its_earlier_name():
-    assert statistics.compare is statistics.paired_bootstrap
 
 
 def test_every_metric_is_made_of_columns_that_scores_have():

@@ -21,7 +21,8 @@ def comparison_text(grouped: Grouped, loaded: Loaded, *, by_language: bool) -> I
         yield from _findings(analysis, grouped, loaded.rule, by_language=by_language)
         yield from [] if several else analysis.cautions
         yield from notes(group.scores, loaded.rule, group.task)
-        yield from [""] * several
+        if several:
+            yield ""
     if several:
         yield f"p and the intervals allow for {comparison.family_words(grouped.pooled)}."
         yield from map(inert, grouped.cautions)
@@ -48,7 +49,8 @@ def _findings(analysis: Analysis, family: Grouped, rule: str, *, by_language: bo
         yield from comparison.selection_ties(analysis.selection)
     for condition, sentence in analysis.verdicts.items():
         yield f"{inert(condition)}: {inert(sentence)}"
-    yield from [""] * bool(analysis.verdicts)
+    if analysis.verdicts:
+        yield ""
     yield from analysis.power
 
 

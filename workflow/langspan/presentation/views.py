@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from langspan.presentation.wording import METRICS, Row, cell_name, counted
+from langspan.presentation.wording import METRICS, Row, counted
+from langspan.statistics.panel import TIE
+from langspan.statistics.splitting import best_cells
 
 Frames = Mapping[str, pl.DataFrame]
 
 CELL = ["model", "cell", "subspace", "operator", "rank", "dose"]
-TIE = 1e-9  # equal counts can differ by rounding once they are averaged over languages
 
 
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
@@ -86,15 +87,14 @@ class Best:
         if len(self.tied) > 1:
             remarks.append(
                 f"{counted(len(self.tied), 'cell')} tie for best {name}; the first in the grid's order is "
-                f"taken ({cell_name(self.cell)})."
+                f"taken ({self.cell['cell']})."
             )
         return remarks
 
 
 def best(grid: pl.DataFrame, metric: str) -> Best | None:
     """The best edited cells by a metric; None if there is no edited cell, or the task lacks the metric."""
-    edited = cells(grid).drop_nulls("subspace")
-    tied = edited.filter(pl.col(metric) >= pl.col(metric).max() - TIE)
+    tied = cells(grid).filter(pl.col("cell").is_in(best_cells(grid, metric)))
     return Best(metric, tied.to_dicts()) if tied.height else None
 
 

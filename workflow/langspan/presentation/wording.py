@@ -7,6 +7,7 @@ from typing import Any
 from langspan.data.languages import language_name as known_name
 from langspan.statistics import metrics
 from langspan.statistics.verdict import digits_apart, digits_below
+from langspan.words import counted as counted
 
 Row = Mapping[str, Any]
 
@@ -79,11 +80,6 @@ def plain(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 problem`, `1,250 problems`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def language_name(code: str, own: Mapping[str, str] | None = None) -> str:
     """The English name of a language, by a study's `own` names first. A code with none stays as it is."""
     return own[code] if own and code in own else known_name(code)
@@ -96,11 +92,6 @@ def subspace_name(name: str) -> str:
 
 def operator_name(name: str) -> str:
     return OPERATORS.get(name, name)
-
-
-def cell_name(cell: Row) -> str:
-    """The one name of a cell, in the config, the result files and every output."""
-    return cell["cell"]
 
 
 def prompt_name(row: Row, languages: Mapping[str, str] | None = None) -> str:

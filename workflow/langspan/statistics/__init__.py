@@ -6,12 +6,10 @@
 from langspan.statistics.analysis import Analysis, Grouped, analyse, analyse_groups
 from langspan.statistics.bootstrap import paired_bootstrap
 from langspan.statistics.choice import arms_table, confirmation, survivors, winner
-from langspan.statistics.comparison import Group, with_exact_p
+from langspan.statistics.comparison import Group
 from langspan.statistics.finding import confirmation_sentence
 from langspan.statistics.halving import Round, Split, halving_plan, planned_problems, split_problems
 from langspan.statistics.splitting import search, selection
-
-compare = paired_bootstrap  # its earlier name, which programs may still use
 
 __all__ = [
     "Analysis",
@@ -22,7 +20,6 @@ __all__ = [
     "analyse",
     "analyse_groups",
     "arms_table",
-    "compare",
     "confirmation",
     "confirmation_sentence",
     "halving_plan",
@@ -33,5 +30,4 @@ __all__ = [
     "split_problems",
     "survivors",
     "winner",
-    "with_exact_p",
 ]

@@ -1,16 +1,18 @@
-"""The paper's paired bootstrap with its truncation flags, for the paper's tables; and max-t intervals."""
+"""The comparison's table by the paper's method: a paired bootstrap, here with max-t intervals too."""
 
 import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.statistics.exact import holm
-from langspan.statistics.inference import Changes, infer_family
-from langspan.statistics.panel import TIE, Panel, Pool, batches, measured, paired_panel
+from langspan.statistics.comparison import TRUNCATION_GAP, tabulate
+from langspan.statistics.exact import LEVEL, TAILS, holm
+from langspan.statistics.pairing import Paired
+from langspan.statistics.panel import TIE, Pool, batches
 
-LEVEL = 0.95
-TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 INFERENCE = ("low", "high", "p", "p_holm", "low_simultaneous", "high_simultaneous")
+_TRUNCATION, _SIZES = ("truncation", "truncation_delta", "flagged"), ("problems", "clusters", "missing")
+COLUMNS = ("condition", "metric", "value", "delta", *INFERENCE, *_TRUNCATION, *_SIZES)
+FOR_CLAIMS = ("p_exact", "doubtful", "doubtful_delta", "delta_if_misread", "read_by")
 
 
 def paired_bootstrap(
@@ -19,62 +21,50 @@ def paired_bootstrap(
     *,
     replicates: int = 4000,
     seed: int = 0,
-    truncation_gap: float = 0.05,
+    truncation_gap: float = TRUNCATION_GAP,
 ) -> pl.DataFrame:
     """Every condition against `baseline`: a row per condition and metric, the baseline's first.
 
-    Holm's correction and the simultaneous intervals take the other conditions as one family per metric.
-    Truncation is null for a condition in which any response's `truncated` is unknown. A task without right
-    answers has only the rows of fidelity. Clusters are too few to resample safely, so problems that come in
-    clusters get the exact test's intervals and p.
+    It is the exact test's table, with the bootstrap's intervals and p, flags for truncation alone, and the
+    exact p after Holm's correction as `p_exact`. Clusters are too few to resample safely, so problems that
+    come in clusters keep the exact test's intervals and p.
     """
     if replicates < 2 or seed < 0 or not truncation_gap >= 0:
         raise InputError("The bootstrap needs replicates >= 2, seed >= 0 and truncation_gap >= 0.")
-    scores, metrics = measured(scores)
-    scores = scores.with_columns(pl.col("truncated").fill_null(False), unknown=pl.col("truncated").is_null())
-    panel = paired_panel(scores, baseline, [*metrics, "truncated", "unknown"])
-    value = Pool(panel.outcomes, panel.paired).mean().T
-    delta = Pool(panel.outcomes - panel.outcomes[:, :1], panel.paired).mean().T
-
-    inference = np.full((len(INFERENCE), len(panel.conditions), len(metrics)), np.nan)
-    if panel.observations < panel.problems:
-        for metric, changes in enumerate(panel.changes[: len(metrics)]):
-            exact = infer_family(Changes.of(changes, panel.paired[1:], clusters=panel.clusters))
-            inference[:, 1:, metric] = [exact[name] for name in INFERENCE]
-    elif len(panel.conditions) > 1:
-        for metric, draws in enumerate(_replicates(panel, len(metrics), replicates, seed)):
+    paired = Paired.of(scores, baseline)
+    (table,) = tabulate([paired])
+    panel, metrics = paired.panel, len(paired.metrics)
+    outcomes = np.array([*(panel[metric.name] for metric in paired.metrics), panel["truncated"]])
+    changes = outcomes - outcomes[:, :1]
+    value, delta = Pool(outcomes, panel.paired).mean().T, Pool(changes, panel.paired).mean().T
+    columns = {  # the table's own are rounded, and the replicates are not
+        "value": value[:, :-1].ravel(),
+        "delta": delta[:, :-1].ravel(),
+        "truncation": value[:, -1].repeat(metrics),
+        "truncation_delta": delta[:, -1].repeat(metrics),
+    }
+    if panel.observations == panel.problems and len(panel.conditions) > 1:
+        inference = np.full((len(INFERENCE), len(panel.conditions), metrics), np.nan)
+        for metric, draws in enumerate(_replicates(changes[:-1, 1:], panel.paired[1:], replicates, seed)):
             inference[:, 1:, metric] = _infer(draws, delta[1:, metric])
-    paired = np.asarray(panel.paired.any(axis=1))  # (conditions, problems)
-    unpaired = ~paired.any(axis=1)
-    value[unpaired] = delta[unpaired] = inference[:, unpaired] = np.nan
-
-    unknown = value[:, -1] > 0
-    columns = {
-        "value": value[:, :-2].ravel(),
-        "delta": delta[:, :-2].ravel(),
-        **{name: column.ravel() for name, column in zip(INFERENCE, inference, strict=True)},
-        "truncation": np.where(unknown, np.nan, value[:, -2]).repeat(len(metrics)),
-        "truncation_delta": np.where(unknown | unknown[0], np.nan, delta[:, -2]).repeat(len(metrics)),
-    }
-    labels = {
-        "condition": [name for name in panel.conditions for _ in metrics],
-        "metric": metrics * len(panel.conditions),
-    }
-    return pl.DataFrame(labels | columns, nan_to_null=True).with_columns(
+        columns |= {name: column.ravel() for name, column in zip(INFERENCE, inference, strict=True)}
+    resampled = {name: pl.when(pl.col(name).is_not_null()).then(column) for name, column in columns.items()}
+    used = np.asarray(panel.paired.any(axis=1))  # the baseline too counts only the problems with a pair
+    table = table.with_columns(**resampled, p_exact="p_holm").with_columns(
         flagged=pl.col("truncation_delta").abs() > truncation_gap + TIE,
-        problems=paired.sum(axis=1).repeat(len(metrics)),
-        clusters=np.repeat([len(set(panel.clusters[own])) for own in paired], len(metrics)),
-        missing=panel.missing.sum(axis=1).repeat(len(metrics)),
+        problems=used.sum(axis=1).repeat(metrics),
+        clusters=np.repeat([len(set(panel.clusters[own])) for own in used], metrics),
     )
+    return table.select(*COLUMNS, *FOR_CLAIMS)
 
 
-def _replicates(panel: Panel, metrics: int, replicates: int, seed: int) -> np.ndarray:
+def _replicates(changes: np.ndarray, paired: np.ndarray, replicates: int, seed: int) -> np.ndarray:
     """Changes (metrics, conditions, replicates). A draw is held as how often it took each problem."""
-    rng, pool = np.random.default_rng(seed), Pool(panel.changes[:metrics], panel.paired[1:])
-    draws, done = np.empty((metrics, len(panel.conditions) - 1, replicates)), 0
-    for size in batches(replicates, panel.problems):
-        drawn = rng.integers(panel.problems, size=(size, panel.problems))
-        drawn += panel.problems * np.arange(size)[:, None]
+    rng, pool, problems = np.random.default_rng(seed), Pool(changes, paired), paired.shape[2]
+    draws, done = np.empty((*changes.shape[:2], replicates)), 0
+    for size in batches(replicates, problems):
+        drawn = rng.integers(problems, size=(size, problems))
+        drawn += problems * np.arange(size)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         draws[..., done : done + size] = pool.means(counts)
         done += size

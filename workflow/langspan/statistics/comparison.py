@@ -1,7 +1,7 @@
 """`langspan.compare`: every condition against a baseline, by an exact paired test."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,10 +13,9 @@ from langspan.statistics import doubts, power, readers
 from langspan.statistics.exact import ALPHA, holm
 from langspan.statistics.inference import Changes, infer
 from langspan.statistics.metrics import DEFAULT, METRICS, Metric, metric_named
-from langspan.statistics.pairing import Languages, Paired, having_column, in_order
-from langspan.statistics.panel import TIE
+from langspan.statistics.pairing import Paired, having_column
+from langspan.statistics.panel import POOLED, TIE
 
-POOLED = "pooled"
 GAIN = 0.02
 TRUNCATION_GAP = 0.05
 SCHEMA = pl.Schema(
@@ -42,16 +41,8 @@ class Group(NamedTuple):
     baseline: str
 
 
-class _Part(NamedTuple):
-    """The rows of a table that have one group and one language, or its languages pooled."""
-
-    group: int
-    language: str
-    languages: Languages
-
-
 class _Test(NamedTuple):
-    """A part's changes with their p, alone and after Holm's correction."""
+    """Changes with their p, alone and after Holm's correction."""
 
     changes: Changes
     p: np.ndarray
@@ -143,17 +134,6 @@ def with_languages(pooled: pl.DataFrame, by_language: pl.DataFrame) -> pl.DataFr
     return pl.concat([pooled.with_columns(language=pl.lit(POOLED)).select(by_language.columns), by_language])
 
 
-def with_exact_p(compared: pl.DataFrame, scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
-    """The bootstrap's table with what the claims need of the exact test's.
-
-    That is `p_exact`, its p after Holm's correction, and its columns on the reading.
-    """
-    reading = ("doubtful", "doubtful_delta", "delta_if_misread", "read_by")
-    exact = tabulate([Paired.of(scores, baseline)])[0]
-    exact = exact.select("condition", "metric", pl.col("p_holm").alias("p_exact"), *reading)
-    return compared.join(exact, on=["condition", "metric"], how="left", maintain_order="left")
-
-
 def tabulate(
     groups: Sequence[Paired],
     gain: float = GAIN,
@@ -167,58 +147,46 @@ def tabulate(
     """
     if not 0 < gain <= 1 or not truncation_gap >= 0:
         raise InputError("`gain` must be a proportion above 0, and `truncation_gap` at least 0.")
-    parts = [
-        _Part(index, language, languages)
-        for index, group in enumerate(groups)
-        for language, languages in (
-            [(code, [place]) for place, code in enumerate(group.panel.languages)]
-            if by_language
-            else [(POOLED, group.every_language)]
-        )
-    ]
-    rows = [[SCHEMA.to_frame()] for _ in groups]
-    described = {part[:2]: _responses(groups[part.group], part.languages) for part in parts}
+    split = [group.by_language() if by_language else [group] for group in groups]
+    rows: dict[Paired, list[pl.DataFrame]] = {part: [] for parts in split for part in parts}
+    described = {part: _responses(part) for part in rows}
     for metric in dict.fromkeys(metric for group in groups for metric in group.metrics):
-        having = [part for part in parts if metric in groups[part.group].metrics]
-        for part, columns in zip(having, _family(metric, groups, having, gain), strict=True):
-            paired = groups[part.group]
-            labels = {"condition": paired.panel.conditions, "language": part.language, "metric": metric.name}
-            frame = pl.DataFrame(labels | columns | described[part.group, part.language], nan_to_null=True)
-            rows[part.group].append(_flagged(frame, truncation_gap).select(*SCHEMA).cast(SCHEMA))
-    tables = [
-        pl.concat(frames).sort(in_order("condition", group.panel.conditions), "language", maintain_order=True)
-        for group, frames in zip(groups, rows, strict=True)
-    ]
+        having = [part for part in rows if metric in part.metrics]
+        for part, columns in zip(having, _family(metric, having, gain), strict=True):
+            frame = pl.DataFrame(described[part] | columns | {"metric": metric.name}, nan_to_null=True)
+            rows[part].append(_flagged(frame, truncation_gap).select(*SCHEMA).cast(SCHEMA))
+    tables = []
+    for group, parts in zip(groups, split, strict=True):
+        table = pl.concat([SCHEMA.to_frame(), *(frame for part in parts for frame in rows[part])])
+        in_order = pl.col("condition").cast(pl.Enum(group.panel.conditions))
+        tables.append(table.sort(in_order, "language", maintain_order=True))
     return tables if by_language else [table.drop("language") for table in tables]
 
 
-def _family(
-    metric: Metric, groups: Sequence[Paired], parts: Sequence[_Part], gain: float
-) -> list[dict[str, np.ndarray]]:
+def _family(metric: Metric, parts: Sequence[Paired], gain: float) -> Iterator[dict[str, np.ndarray]]:
     """The columns of each part for one metric. A condition without a pair that has it is not tested."""
-    tests = _tests(metric.name, metric, groups, parts)
-    having = _tests(having_column(metric), None, groups, parts)
-    column = readers.by_log_column(metric)
-    has_log = any(column in group.panel.columns for group in groups)
-    by_log = _tests(column, metric, groups, parts) if has_log else tests
+    tests = _corrected([part.changes(metric) for part in parts])
+    having = _corrected([part.changes_in_having(metric) for part in parts])
+    logs = [readers.by_log_column(metric, part.panel.columns) for part in parts]
+    by_log = tests
+    if any(logs):
+        by_log = _corrected([part.changes(metric, log) for part, log in zip(parts, logs, strict=True)])
     family = max(1, sum(int((test.changes.problems > 0).sum()) for test in tests))
-    found = []
     for part, (changes, p, p_holm), who_has, logged in zip(parts, tests, having, by_log, strict=True):
-        paired = groups[part.group]
-        means = partial(paired.means, languages=part.languages, among=metric)
+        means = partial(part.means, among=metric)
         tested = infer(changes, p, p_holm, family) | {
             "detectable": power.detectable(changes, family),
             "target_gain": np.full(len(p), gain),
             "problems_needed": power.problems_needed(changes, gain, family),
-            **_gain_split(paired, metric, changes, part.languages),
+            **_gain_split(part, metric, changes),
         }
         baseline = {"delta": 0.0, "shown": False}
         columns = {
             name: np.append(baseline.get(name, np.nan), np.where(changes.problems > 0, rest, np.nan))
             for name, rest in tested.items()
         }
-        share, before = paired.means(having_column(metric), part.languages)
-        asked = paired.panel.asked[part.languages].any(axis=0)
+        share, before = part.means(having_column(metric))
+        asked = part.panel.asked[part.places].any(axis=0)
         columns |= {
             "value": means(metric.name)[0],
             "shown": columns["shown"] > 0,
@@ -228,59 +196,53 @@ def _family(
             "measured_delta": (share - before).round(14),
             "measured_shown": np.append(False, who_has.p_holm < ALPHA),
         }
-        columns |= doubts.assessed(metric, paired.panel.columns, means, columns)
-        found.append(columns | _by_log(paired, metric, part.languages, logged, columns))
-    return found
+        columns |= doubts.assessed(metric, part.panel.columns, means, columns)
+        yield columns | _by_log(part, metric, logged, columns)
 
 
-def _tests(
-    column: str, among: Metric | None, groups: Sequence[Paired], parts: Sequence[_Part]
-) -> list[_Test]:
-    """Each part's changes in a panel's column, corrected as one family. Without it, `among` stands in."""
-    changes = []
-    for part in parts:
-        paired = groups[part.group]
-        name = among.name if among and column not in paired.panel.columns else column
-        changes.append(paired.changes_in(name, part.languages, among))
+def _corrected(changes: Sequence[Changes]) -> list[_Test]:
+    """The tests of these changes, corrected as one family."""
     p = [own.p() for own in changes]
     adjusted, tested = np.concatenate(p), np.concatenate([own.problems > 0 for own in changes])
     adjusted[tested] = holm(adjusted[tested])
     return list(map(_Test, changes, p, np.split(adjusted, np.cumsum(list(map(len, p)))[:-1])))
 
 
-def _by_log(
-    paired: Paired, metric: Metric, languages: Languages, test: _Test, ours: dict[str, np.ndarray]
-) -> dict[str, np.ndarray]:
-    """How often the log's verdicts are ours, and the change by them where both conditions have some."""
+def _by_log(part: Paired, metric: Metric, test: _Test, ours: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """How often the log's verdicts are ours, and the change by them where both conditions have some.
+
+    They overturn ours if they give another verdict, or show a size that our interval excludes.
+    """
     agreement, delta = np.full((2, len(ours["delta"])), np.nan)
-    if readers.by_log_column(metric) in paired.panel.columns:
-        judged, agrees = (paired.means(name, languages) for name in ("log/judged", "log/agrees"))
+    if readers.by_log_column(metric, part.panel.columns):
+        judged, agrees = part.means("log/judged"), part.means("log/agrees")
         agreement = agrees[0] / np.where(judged[0] > 0, judged[0], np.nan)
         delta = np.where((judged > 0).all(axis=0), np.append(np.nan, test.changes.delta), np.nan)
-    overturns = readers.overturns(delta, np.append(False, test.p_holm < ALPHA), ours)
+    shown = np.append(False, test.p_holm < ALPHA)
+    outside = (delta < ours["low_simultaneous"] - TIE) | (delta > ours["high_simultaneous"] + TIE)
+    overturns = ~np.isnan(delta) & ((shown != ours["shown"]) | (shown & outside))
     return {"log_agreement": agreement, "log_delta": delta, "log_overturns": overturns}
 
 
-def _gain_split(
-    paired: Paired, metric: Metric, changes: Changes, languages: Languages
-) -> dict[str, np.ndarray]:
+def _gain_split(part: Paired, metric: Metric, changes: Changes) -> dict[str, np.ndarray]:
     """An accuracy change as the change in joint accuracy, and the rest."""
-    split = metric.name == "accuracy" and METRICS["joint"] in paired.metrics
-    joint = paired.changes(METRICS["joint"], languages).delta if split else changes.delta * np.nan
+    split = metric.name == "accuracy" and METRICS["joint"] in part.metrics
+    joint = part.changes(METRICS["joint"]).delta if split else changes.delta * np.nan
     return {"delta_in_language": joint, "delta_with_drift": changes.delta - joint}
 
 
-def _responses(paired: Paired, languages: Languages) -> dict[str, Any]:
+def _responses(part: Paired) -> dict[str, Any]:
     """The columns that all metrics share. Truncation is NaN where any response's is unknown."""
-    unknown = paired.means("unknown", languages) > 0
-    cut, before = np.where(unknown, np.nan, paired.means("truncated", languages))
-    missing = paired.panel.missing[:, languages].sum(axis=1)
+    cut, before = np.where(part.means("unknown") > 0, np.nan, part.means("truncated"))
+    missing = part.panel.missing[:, part.places].sum(axis=1)
     return {
+        "condition": part.panel.conditions,
+        "language": part.language or POOLED,
         "truncation": cut,
         "truncation_delta": cut - before,
         "missing": missing,
         "baseline_missing": int(missing[0]),
-        "read_by": readers.models(paired.scores, paired.panel.conditions),
+        "read_by": readers.models(part.scores, part.panel.conditions),
     }
 
 

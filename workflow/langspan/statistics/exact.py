@@ -12,6 +12,8 @@ import numpy as np
 from langspan.statistics.panel import TIE
 
 ALPHA = 0.05
+LEVEL = 0.95
+TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 STEPS = 128  # the finest grid on which the sizes of changes are told apart
 SMALLEST_P = 1e-300  # stands for any p too small for a float
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # it loads its slow submodules only when they are used
 
 from langspan.statistics.exact import ALPHA, STEPS, holm, sign_flip_p
 from langspan.statistics.panel import TIE
@@ -85,12 +86,10 @@ class Changes:
         misses. Flipping signs would take that for a change in their mean, so where that shows one,
         Student's t must agree.
         """
-        from scipy.special import stdtr
-
         steps = np.where(self.shares, SHARE_STEPS, STEPS).tolist()
         p = np.array(list(map(sign_flip_p, self.parts, steps)))
         centre, error = self._adjusted()
-        student = 2 * stdtr(self.size + 1, -np.abs(centre) / np.maximum(error, TIE))
+        student = 2 * scipy.special.stdtr(self.size + 1, -np.abs(centre) / np.maximum(error, TIE))
         return np.where(self.shares & (p < ALPHA), np.maximum(p, student), p)
 
     def _adjusted(self) -> tuple[np.ndarray, np.ndarray]:
@@ -110,17 +109,15 @@ class Changes:
         of Bonett and Price. They also reach as far as a change that the sample could have missed altogether,
         3/n for one condition.
         """
-        from scipy.special import ndtri, stdtrit  # slow to import, and a dry run needs only the plan
-
         n, delta, alpha = self.size, self.delta, ALPHA / family
         centre, error = self._adjusted()
-        reach = stdtrit(n + 1, 1 - alpha / 2) * error
+        reach = scipy.special.stdtrit(n + 1, 1 - alpha / 2) * error
         unseen = -np.log(alpha) / n
 
         sign, gain, centre = np.where(delta < 0, -1, 1), np.abs(delta), np.abs(centre)
         far, near = np.maximum(centre + reach, gain + unseen), np.minimum(centre - reach, gain)
         # The exact test has the last word on zero. Miettinen's test-based bound always agrees with it.
-        tested = gain * (1 - ndtri(ALPHA / 2) / ndtri(np.minimum(p, ALPHA) / 2))
+        tested = gain * (1 - scipy.special.ndtri(ALPHA / 2) / scipy.special.ndtri(np.minimum(p, ALPHA) / 2))
         near = np.where(
             p < ALPHA, np.where(near > 0, near, tested), np.minimum(np.minimum(near, gain - unseen), 0)
         )

@@ -1,7 +1,7 @@
 """Scores paired with the baseline's, from which each metric's values, changes and tests are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,8 @@ from langspan.statistics.inference import Changes, language_weights
 from langspan.statistics.metrics import DEFAULT, METRICS, Metric
 from langspan.statistics.panel import KEY, Panel, measured, paired_panel
 
-Languages = list[int]  # the panel's languages that a row of a table pools
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Paired:
     """One group's scores, with each response set beside the baseline's to the same problem.
 
@@ -25,6 +23,7 @@ class Paired:
     scores: pl.DataFrame
     metrics: list[Metric]
     panel: Panel
+    language: str | None = None  # the only one that is looked at; by default all are, weighted equally
 
     @classmethod
     def of(cls, scores: pl.DataFrame, baseline: str, metrics: Sequence[str] = DEFAULT) -> "Paired":
@@ -38,11 +37,19 @@ class Paired:
             columns[having_column(metric)] = value.is_not_null()
             columns |= doubts.columns(scores, metric) | readers.columns(scores, metric)
         rows = scores.select(*KEY, pl.col("^(seed|cluster|missing)$"), **columns)
-        return cls(scores, found, paired_panel(rows, str(baseline), list(columns), sampled=True))
+        return cls(scores, found, paired_panel(rows, str(baseline), list(columns)))
+
+    def by_language(self) -> list["Paired"]:
+        return [replace(self, language=code) for code in self.panel.languages]
 
     @property
-    def every_language(self) -> Languages:
-        return list(range(len(self.panel.languages)))
+    def every_language(self) -> None:
+        return None
+
+    @property
+    def places(self) -> list[int]:
+        """Where the languages that are looked at lie in the panel."""
+        return [place for place, code in enumerate(self.panel.languages) if self.language in (None, code)]
 
     def cautions(self) -> list[str]:
         """What about the pairing a reader must know."""
@@ -54,30 +61,31 @@ class Paired:
             "translations, give them one id, or use --pair-by order."
         ]
 
-    def means(self, column: str, languages: Languages, among: Metric | None = None) -> np.ndarray:
+    def means(self, column: str, among: Metric | None = None) -> np.ndarray:
         """Each condition's mean of a panel's column, then the baseline's beside it: (2, conditions).
 
         A mean is over the responses that have the metric `among`, and NaN where none has.
         """
-        values, present, paired, _ = self._values(column, languages, among)
+        values, present, paired, _ = self._values(column, among)
         found = []
         for own, counted in ((values, present & paired), (values[:1], present[:1] & paired)):
             means = (own * language_weights(counted)).sum(axis=(1, 2))
             found.append(np.where(counted.any(axis=(1, 2)), means.round(14), np.nan))
         return np.array(found)
 
-    def changes(self, metric: Metric, languages: Languages) -> Changes:
-        """The changes in a metric, on the pairs of responses that both have it.
+    def changes(self, metric: Metric, column: str | None = None) -> Changes:
+        """The changes in a metric, or another `column` of the panel, where both responses have the metric.
 
         Setting all that have it in one condition against all in the other would take a change in which
         problems are measured for a change in the metric.
         """
-        return self.changes_in(metric.name, languages, metric)
+        values, present, _, clusters = self._values(column or metric.name, metric)
+        return Changes.against_first(values, present, clusters, metric.share)
 
-    def changes_in(self, column: str, languages: Languages, among: Metric | None) -> Changes:
-        """The changes in any column of the panel, on the pairs that have the metric `among`."""
-        values, present, _, clusters = self._values(column, languages, among)
-        return Changes.against_first(values, present, clusters, bool(among and among.share))
+    def changes_in_having(self, metric: Metric) -> Changes:
+        """The changes in which responses have the metric."""
+        values, present, _, clusters = self._values(having_column(metric), None)
+        return Changes.against_first(values, present, clusters)
 
     def gains(self, metric: Metric) -> np.ndarray:
         """How much better than the baseline each condition is, the baseline first.
@@ -85,17 +93,17 @@ class Paired:
         A problem counts as unchanged unless both responses have the metric, so that a condition which has it
         on a handful of problems cannot lead by those.
         """
-        values, present, _, _ = self._values(metric.name, self.every_language, metric)
+        values, present, _, _ = self._values(metric.name, metric)
         changes = (values - values[:1]) * (present & present[:1])
         return metric.better * (changes * language_weights(self.panel.asked)).sum(axis=(1, 2))
 
-    def _values(self, column: str, languages: Languages, among: Metric | None) -> tuple[np.ndarray, ...]:
+    def _values(self, column: str, among: Metric | None) -> tuple[np.ndarray, ...]:
         """Each problem's mean over its samples that have the metric, whether any has, and `Panel.paired`.
 
         They are (conditions, languages, problems), of the problems that these languages were asked. Last come
         those problems' clusters.
         """
-        panel = self.panel
+        panel, languages = self.panel, self.places
         problems = np.flatnonzero(panel.asked[languages].any(axis=0))
 
         def cut(array: np.ndarray) -> np.ndarray:
@@ -106,11 +114,6 @@ class Paired:
             having = cut(panel[having_column(among)])
             values = values / np.where(having > 0, having, 1)
         return values, having > 0, cut(panel.paired), panel.clusters[problems]
-
-
-def in_order(column: str, labels: Sequence[str]) -> pl.Expr:
-    """A key that sorts a column as `labels` are."""
-    return pl.col(column).cast(pl.String).cast(pl.Enum(labels))
 
 
 def having_column(metric: Metric) -> str:

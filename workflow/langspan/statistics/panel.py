@@ -12,6 +12,7 @@ from langspan.errors import InputError
 from langspan.statistics.metrics import DEFAULT, metrics_in
 
 KEY = ("condition", "language", "id")
+POOLED = "pooled"  # the language of a row that weighs all languages equally
 TIE = 1e-12  # far above rounding error, far below the change that one response makes
 NAMED = 5  # how many faulty rows a message lists
 
@@ -115,17 +116,13 @@ def _flags(column: pl.Series) -> pl.Series:
     return column
 
 
-def paired_panel(
-    scores: pl.DataFrame, baseline: str, columns: Sequence[str], *, sampled: bool = False
-) -> Panel:
+def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) -> Panel:
     """Pair rows by id and language. Refuses duplicates, unmatched rows and responses without a score.
 
-    With `sampled`, rows that differ only in `seed` are samples of one problem, and are averaged.
+    Rows that differ only in `seed` are samples of one problem, and are averaged.
     """
     there = answered(scores)
     for name in (*KEY, *columns):
-        if name not in scores.columns:
-            raise InputError(f"The scores have no column `{name}`.")
         _refuse_nulls(scores[name], there if name in columns else True)
     keys = scores.select(pl.col(k).cast(pl.String).cast(pl.Categorical(pl.Categories.random())) for k in KEY)
     conditions, condition = _coded(keys["condition"], lambda name: name != baseline)
@@ -138,17 +135,19 @@ def paired_panel(
     rows = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
     asked = np.asarray(rows.any(axis=0))
     repeated, several = rows > 1, rows.max() > 1
-    if several and sampled and "seed" in scores.columns:
+    if several and "seed" in scores.columns:
         twice = pl.DataFrame({"place": place, "seed": scores["seed"]}).is_duplicated().to_numpy()
         repeated = np.bincount(place[twice], minlength=rows.size).reshape(shape) > 0
-    for fault, where in (("repeated", repeated), ("missing", (rows == 0) & asked)):
+    faults = (
+        ("repeated", repeated, " Samples of one problem must differ in a column `seed`."),
+        ("missing", (rows == 0) & asked, ""),
+    )
+    for fault, where, hint in faults:
         if where.any():
             named = [f"{conditions[c]}/{languages[n]}/{ids[i]}" for c, n, i in np.argwhere(where)[:NAMED]]
             raise InputError(
                 f"Conditions are paired by id and language, but {where.sum():,} rows are {fault}, "
-                f"such as (condition/language/id) {', '.join(named)}."
-                + " Samples of one problem must differ in a column `seed`."
-                * (sampled and where is repeated)
+                f"such as (condition/language/id) {', '.join(named)}.{hint}"
             )
     whole = not several and all(scores[name].dtype == pl.Boolean for name in columns)
     outcomes = np.zeros((len(columns), *shape), dtype=np.int8 if whole else float)

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from langspan.statistics.metrics import Metric
-from langspan.statistics.panel import TIE
 
 RULES = "rules"  # in `read_by`: no model read the response
 
@@ -18,21 +16,16 @@ def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
     theirs = pl.col("log_correct")
     by_log = metric.of(scores.with_columns(correct=pl.coalesce(theirs, "correct")))
     return {
-        by_log_column(metric): pl.lit(by_log).fill_null(False),
+        f"log/{metric.name}": pl.lit(by_log).fill_null(False),
         "log/judged": theirs.is_not_null(),
         "log/agrees": (theirs == pl.col("correct")).fill_null(False),
     }
 
 
-def by_log_column(metric: Metric) -> str:
-    """The panel's column with the metric by the log's verdicts."""
-    return f"log/{metric.name}"
-
-
-def overturns(delta: np.ndarray, shown: np.ndarray, ours: dict[str, np.ndarray]) -> np.ndarray:
-    """Whether a second reading's change gives another verdict, or shows a size that our interval excludes."""
-    outside = (delta < ours["low_simultaneous"] - TIE) | (delta > ours["high_simultaneous"] + TIE)
-    return ~np.isnan(delta) & ((shown != ours["shown"]) | (shown & outside))
+def by_log_column(metric: Metric, names: Sequence[str]) -> str | None:
+    """Which of a panel's columns has the metric by the log's verdicts, if any has."""
+    name = f"log/{metric.name}"
+    return name if name in names else None
 
 
 def models(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.statistics.bootstrap import TAILS
+from langspan.statistics.exact import TAILS
 from langspan.statistics.metrics import DEFAULT
 from langspan.statistics.panel import TIE, Panel, Pool, batches, measured, paired_panel
 
@@ -44,7 +44,7 @@ def selection(
     """
     scores, columns = measured(scores, [metric for metric in metrics if metric in DEFAULT])
     metrics = [metric for metric in SELECTED_ON if metric in columns] or columns
-    panel = paired_panel(scores, baseline, metrics, sampled=True)
+    panel = paired_panel(scores, baseline, metrics)
     candidates = panel.conditions
     if len(candidates) < 2 or not metrics or _one_cluster(panel):
         return pl.DataFrame(schema=SELECTION)
@@ -94,6 +94,12 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
     selected, held_out = np.mean(estimates, axis=0)
     rows += [("all", "selected", None, *selected), ("all", "held_out", None, *held_out)]
     return pl.DataFrame(rows, schema=SEARCH, orient="row")
+
+
+def best_cells(grid: pl.DataFrame, metric: str) -> list[str]:
+    """The edited cells that share the highest value of a metric, in the order of the grid's table."""
+    edited = grid.filter(metric=metric).drop_nulls("subspace")
+    return edited.filter(pl.col("value") >= pl.max("value") - TIE)["cell"].to_list()
 
 
 def _one_cluster(panel: Panel) -> bool:

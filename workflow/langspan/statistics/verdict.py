@@ -1,6 +1,6 @@
 """What a comparison shows, in sentences: how much of a gain holds, and what the sample could detect."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,6 +9,7 @@ from langspan.statistics.exact import ALPHA
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.panel import TIE
 from langspan.statistics.power import POWER
+from langspan.words import counted, listed
 
 Row = Mapping[str, Any]
 
@@ -65,10 +66,8 @@ def rough_estimate(tested: pl.DataFrame) -> list[str]:
 
 def sample_size(problems: int, clusters: int) -> str:
     """`250 problems`, or `47 problems in 7 clusters`."""
-    size = f"{problems:,} {'problem' if problems == 1 else 'problems'}"
-    if clusters < problems:
-        size += f" in {clusters:,} {'cluster' if clusters == 1 else 'clusters'}"
-    return size
+    size = counted(problems, "problem")
+    return f"{size} in {counted(clusters, 'cluster')}" if clusters < problems else size
 
 
 def amount(change: float) -> str:
@@ -95,12 +94,6 @@ def between(low: float, high: float) -> str:
     """An interval in points, as `-1.8 to +1.5`."""
     digits = digits_apart(low, high)
     return f"{100 * low:+z.{digits}f} to {100 * high:+z.{digits}f}"
-
-
-def listed(items: Iterable[str]) -> str:
-    """`a, b and c`."""
-    *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def flags(rows: Sequence[Row]) -> Iterator[str]:
@@ -171,7 +164,7 @@ def _verdict(rows: Mapping[str, Row], model: str | None) -> str:
         together = {"accuracy", "joint"} if {"accuracy", "joint"} <= set(rows) else set()
         sentences = [_gain(rows["accuracy"], rows["joint"])] if together else []
         sentences += [f"{_movement(row)}." for name, row in rows.items() if name not in together]
-    opening = [f"{READING_FLAG}."] * bool(doubted(list(rows.values())))
+    opening = [f"{READING_FLAG}."] if doubted(list(rows.values())) else []
     if audited := [row for row in rows.values() if row.get("delta_audited") is not None]:
         reader = f", which is a model's reading ({model}) and has that model's errors" if model else ""
         opening.append(f"after the audit{reader}, {listed(map(_audited, audited))}.")
@@ -202,10 +195,11 @@ def _gain(accuracy: Row, joint: Row) -> str:
         return f"{gain} {holds} as a joint gain: {_movement(joint)}. All of the gain came with drift."
     part = f"{100 * kept:.1f} of the {100 * accuracy['delta']:.1f} points"
     rest = f"the other {100 * drifted:.1f} came with drift"
-    if joint["shown"] and kept < WHOLE * accuracy["delta"] - TIE:
+    partly = kept < WHOLE * accuracy["delta"] - TIE
+    if joint["shown"] and partly:
         return f"accuracy rises ({change}), but only {part} hold in the language asked; {rest}."
     holds = "holds" if joint["shown"] else "is not shown to hold"
-    only = "Only " * (kept < WHOLE * accuracy["delta"] - TIE)
+    only = "Only " if partly else ""
     split = f"{only}{part} came in the language asked; {rest}" if drifted > TIE else "None came with drift"
     return f"{gain} {holds} as a joint gain: {_movement(joint)}. {split}."
 

@@ -28,8 +28,8 @@ def summary(frames: Frames, context: Context) -> list[str]:
     """A line for each claim with its verdict, and the other scoring rule's where that is another."""
     lines = []
     for claim, finding in judge(frames, context):
-        other = (finding.rescored or finding).verdict
-        differs = f" (Under the {context.other_rule} scoring rule: {other}.)" * (other != finding.verdict)
-        flag = f" {READING_FLAG}. {AUDIT_ADVICE}" * finding.flagged
-        lines.append(f"{finding.verdict}: {claim.statement}{differs}{flag}")
+        line, other = f"{finding.verdict}: {claim.statement}", (finding.rescored or finding).verdict
+        if other != finding.verdict:
+            line += f" (Under the {context.other_rule} scoring rule: {other}.)"
+        lines.append(f"{line} {READING_FLAG}. {AUDIT_ADVICE}" if finding.flagged else line)
     return lines

@@ -7,7 +7,7 @@ import polars as pl
 from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
 from langspan.presentation.context import Context
 from langspan.presentation.views import Frames, best, named_prompts
-from langspan.presentation.wording import Row, cell_name, interval, language_name, percent, points
+from langspan.presentation.wording import Row, interval, language_name, percent, points
 from langspan.statistics.claims import generation as rules
 from langspan.statistics.claims.generation import NEGLIGIBLE, PROBLEMS, RESTORED
 from langspan.statistics.claims.verdicts import Judgement
@@ -23,7 +23,7 @@ def _change(row: Row) -> str:
 def _flags(*rows: Row) -> list[str]:
     """The flags on one condition's changes."""
     cut = f"Its truncation changes by {points(rows[0]['truncation_delta'])} points and is flagged."
-    return [cut] * bool(rows[0]["flagged"]) + reading_flag(rows)
+    return [cut, *reading_flag(rows)] if rows[0]["flagged"] else reading_flag(rows)
 
 
 def _found(
@@ -58,7 +58,7 @@ def _best_loses_joint(frames: Frames, context: Context) -> Finding:
     joints = frames["grid"].filter(pl.col("cell").is_in(tied), metric="joint").to_dicts()
     accuracy = frames["grid"].filter(cell=cell["cell"], metric="accuracy").row(0, named=True)
     evidence = [
-        f"{cell_name(cell)} changes accuracy by {points(cell['accuracy_delta'])} points, fidelity by "
+        f"{cell['cell']} changes accuracy by {points(cell['accuracy_delta'])} points, fidelity by "
         f"{points(cell['fidelity_delta'])}, and joint accuracy by {_change(joints[0])}.",
         *_flags(accuracy, joints[0]),
         *winner.remarks,
@@ -72,7 +72,7 @@ def _rank_one_gains(frames: Frames, context: Context) -> Finding:
     row = _one(frames["grid"], subspace="mean_svd", operator="projection", rank=1, dose=1, metric="joint")
     if row is None:
         return untested("This study has no joint accuracy for that cell, mean_svd-projection-r1-d1.")
-    evidence = [f"{cell_name(row)} changes joint accuracy by {_change(row)}.", *_flags(row)]
+    evidence = [f"{row['cell']} changes joint accuracy by {_change(row)}.", *_flags(row)]
     picked = _one(frames["selection"], cell=row["cell"], metric="joint")
     if picked is not None:
         evidence.append(

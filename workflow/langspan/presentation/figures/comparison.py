@@ -8,14 +8,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from langspan.presentation.figures.style import (
-    GREY,
-    Drawn,
-    blank,
-    canvas,
-    legend_above,
-    styles_of,
-)
+from langspan.presentation.figures.style import GREY, Drawn, blank, canvas, legend_above, styles_of
 from langspan.presentation.tables.comparison import interval_name
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import language_name
@@ -32,14 +25,14 @@ CAPTIONS = {
 NAMED = 12  # more conditions than this cannot be told apart by colour and shape
 _WIDTH = 6.6
 _TRADED = ("fidelity", "accuracy")
-_NOTHING = "There is no condition besides the baseline."
+NOTHING = "There is no condition besides the baseline."
 
 
 def trade_off(pooled: pl.DataFrame) -> Drawn:
     """The change in accuracy against the change in fidelity."""
     tested = pooled.drop_nulls("p").filter(pl.col("metric").is_in(_TRADED))
     if tested.is_empty():
-        return blank(_NOTHING), []
+        return blank(NOTHING), []
     bars = f"Bars are {interval_name(pooled).lower()}s."
     names = distinct(tested, "condition")
     named = _leading(tested)
@@ -62,7 +55,7 @@ def languages(by_language: pl.DataFrame) -> Drawn:
     """A panel per metric and a row per language, with each condition's change and its interval."""
     tested = by_language.drop_nulls("p")
     if tested.is_empty():
-        return blank(_NOTHING), []
+        return blank(NOTHING), []
     codes, named = distinct(tested, "language"), _leading(tested, NAMED // 2)
     styles = styles_of(named)
     metrics = distinct(tested, "metric")
@@ -70,11 +63,9 @@ def languages(by_language: pl.DataFrame) -> Drawn:
     axes = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
     for ax, metric in zip(axes, metrics, strict=True):
         for index, name in enumerate(named):
-            rows, offset = (
-                tested.filter(condition=name, metric=metric),
-                0.8 * ((index + 0.5) / len(named) - 0.5),
-            )
-            _forest(ax, rows, [codes.index(code) + offset for code in rows["language"]], styles[name])
+            rows, offset = tested.filter(condition=name, metric=metric), (index + 0.5) / len(named) - 0.5
+            heights = [codes.index(code) + 0.8 * offset for code in rows["language"]]
+            ax.errorbar(100 * rows["delta"], heights, None, _reach(rows), elinewidth=1, ms=4, **styles[name])
         _rows(ax, [language_name(code) for code in codes], metric)
     legend_above(figure, styles)
     bars = f"Bars are {interval_name(by_language).lower()}s."
@@ -88,7 +79,7 @@ def strengths(arms: pl.DataFrame) -> Drawn:
     """
     others = arms.slice(1)
     if others.is_empty():
-        return blank(_NOTHING), []
+        return blank(NOTHING), []
     metrics = [metric for metric in METRICS if metric in arms and arms[metric].is_not_null().any()]
     relative, styles = arms["stopped"].any(), styles_of(distinct(others, "arm"))
     graded, plain = (
@@ -132,11 +123,6 @@ def _arms(ax: Axes, rows: pl.DataFrame, metric: str, column: str, styles: dict[s
         ax.set_xlabel("Strength")
     else:
         ax.set(xticks=[], xlim=(-1, rows.height), xlabel="Other\narms")
-
-
-def _forest(ax: Axes, rows: pl.DataFrame, heights: list[float], style: dict[str, Any]) -> None:
-    style = style | {"linestyle": "", "markersize": 4}
-    ax.errorbar(100 * rows["delta"], heights, xerr=_reach(rows), elinewidth=1, **style)
 
 
 def _rows(ax: Axes, labels: Sequence[str], metric: str) -> None:

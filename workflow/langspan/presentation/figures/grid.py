@@ -26,7 +26,6 @@ from langspan.presentation.views import Frames, best, cells, distinct, has_accur
 from langspan.presentation.wording import (
     NO_ACCURACY,
     Row,
-    cell_name,
     counted,
     operator_name,
     points,
@@ -55,7 +54,7 @@ def _label_best(ax: Axes, winners: Sequence[tuple[str, Row]]) -> None:
         spot = (100 * cell["fidelity_delta"], 100 * cell["accuracy_delta"])
         ax.plot(*spot, "o", markersize=21, fillstyle="none", color="k")
         ax.annotate(
-            f"{role} (joint change {points(cell['joint_delta'])})\n{cell_name(cell)}",
+            f"{role} (joint change {points(cell['joint_delta'])})\n{cell['cell']}",
             spot,
             xytext=((0.015, 0.985)[side], 0.975),
             textcoords="axes fraction",
@@ -122,11 +121,10 @@ def figure3_remarks(frames: Frames, context: Context) -> list[str]:
         return []
     edited = cells(grid).drop_nulls("subspace")
     spots = edited.height - sum(count - 1 for _, count in _shared_spots(edited))
-    overlap = f" on {counted(spots, 'distinct point')}; × counts those that share one" * (
-        spots < edited.height
-    )
-    size = f"{edited['model'][0]}: {counted(edited.height, 'cell')}{overlap}."
-    return [size, *accuracy.remarks, *joint.remarks]
+    size = f"{edited['model'][0]}: {counted(edited.height, 'cell')}"
+    if spots < edited.height:
+        size += f" on {counted(spots, 'distinct point')}; × counts those that share one"
+    return [f"{size}.", *accuracy.remarks, *joint.remarks]
 
 
 def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: str, reach: float) -> None:
@@ -136,7 +134,8 @@ def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: st
     for row in rows.iter_rows(named=True):
         place = pairs.index((row["subspace"], row["operator"])), steps.index(row[by])
         values[place] = 100 * row["delta"]
-        texts[place] = points(row["delta"], 1) + "*" * (row["p_holm"] < ALPHA) + "†" * bool(row["flagged"])
+        star, dagger = "*" if row["p_holm"] < ALPHA else "", "†" if row["flagged"] else ""
+        texts[place] = points(row["delta"], 1) + star + dagger
     sns.heatmap(
         values,
         annot=texts,
@@ -197,7 +196,8 @@ def figure5(frames: Frames, context: Context) -> Figure:
 def figure5_remarks(frames: Frames, context: Context) -> list[str]:
     """Where the cells without a rank stand, and whether the map is of fidelity."""
     rankless = _mapped(frames["grid"]).filter(pl.col("rank").is_null())
-    return [NO_ACCURACY] * (not has_accuracy(frames["grid"])) + [
+    mapped = [] if has_accuracy(frames["grid"]) else [NO_ACCURACY]
+    return mapped + [
         f"{subspace_name(subspace)} with {operator_name(operator)} has no rank setting, and stands under "
         f"rank {context.reference_rank}."
         for subspace, operator in rankless.select("subspace", "operator").unique(maintain_order=True).rows()

@@ -69,7 +69,7 @@ def changes(grouped: Grouped) -> Drawn:
     """A panel per metric and a row per condition, under the name of its group."""
     pooled = grouped.pooled
     if pooled["p"].is_null().all():
-        return blank("There is no condition besides the baseline."), []
+        return blank(comparison.NOTHING), []
     labels: list[str] = []
     headings, placed = [], []
     for part in (part for part in grouped.parts if part.verdicts):

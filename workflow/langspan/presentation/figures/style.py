@@ -3,32 +3,25 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import polars as pl
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-PALETTE = sns.color_palette("colorblind")
+_COLOUR_BLIND = "#0173b2 #de8f05 #029e73 #d55e00 #cc78bc #ca9161 #fbafe4 #949494 #ece133 #56b4e9"  # seaborn's
+PALETTE = _COLOUR_BLIND.split()
 COLOURS = {"mean_svd": PALETTE[0], "diffpca": PALETTE[3], "activation_pca": PALETTE[2], "random": PALETTE[4]}
 MARKERS = {"mean_svd": "o", "diffpca": "^", "activation_pca": "s", "random": "D"}
 SHAPES = "o^sDvP<X>*hp"
 Drawn = tuple[Figure, list[str]]  # a figure, and sentences for its caption
 
 GREY = "0.45"
-RC = {
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper"),
-    "font.family": ["DejaVu Sans"],  # ships with matplotlib, so a figure looks the same everywhere
-    "grid.color": "0.92",
-    "legend.frameon": False,
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "text.parse_math": False,  # a `$` in a label is a dollar sign
-    "text.usetex": False,
-}
+RC = mpl.rc_params_from_file(Path(__file__).with_name("paper.mplstyle"), use_default_template=False)
 _PER_LINE = 4
 
 
@@ -62,7 +55,8 @@ def title(ax: Axes, text: str) -> None:
 
 def curve(ax: Axes, rows: pl.DataFrame, x: str, y: str, **style: Any) -> None:
     if rows.height:
-        sns.lineplot(x=rows[x].to_numpy(), y=rows[y].to_numpy(), estimator=None, ax=ax, **style)
+        line = rows.select(x, y).drop_nulls().drop_nans().sort(x, y)
+        ax.plot(line[x], line[y], **{"markeredgecolor": "w", "markeredgewidth": 0.75} | style)
 
 
 def log_ticks(ax: Axes, values: Sequence[int]) -> None:

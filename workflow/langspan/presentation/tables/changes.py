@@ -1,11 +1,13 @@
-"""The columns that set a cell or condition against its baseline, the same in every table of a study."""
+"""The columns that set a cell or condition against its baseline, the same in every table."""
+
+from functools import partial
 
 import polars as pl
 
 from langspan.presentation.context import Context
-from langspan.presentation.tables.layout import POINTS, Column, label, number
-from langspan.presentation.wording import Row, counted, interval, p_value, percent, points
-from langspan.statistics.comparison import POOLED
+from langspan.presentation.tables.layout import POINTS, Column, bounds, label, number
+from langspan.presentation.wording import Row, counted, p_value, percent, points
+from langspan.statistics.panel import POOLED
 from langspan.statistics.verdict import read_by, sample_size
 
 INTERVAL = "Simultaneous 95% interval"
@@ -39,11 +41,6 @@ def sample_notes(frame: pl.DataFrame) -> list[str]:
     return notes
 
 
-def change_interval(row: Row) -> str:
-    """The one interval that a study shows for a change."""
-    return interval(row["low_simultaneous"], row["high_simultaneous"])
-
-
 def truncation(row: Row) -> str:
     """The share of responses that hit the token limit, with a dagger if it is flagged."""
     return percent(row["truncation"], 1) + ("†" if row["flagged"] else "")
@@ -54,14 +51,21 @@ def with_families(frame: pl.DataFrame, *within: str) -> pl.DataFrame:
     return frame.with_columns(family=pl.col("p").count().over("metric", *within))
 
 
+def measures(interval_name: str = INTERVAL, digits: int = 2) -> list[Column]:
+    """The value, its change, and the one interval that readers get for that."""
+    return [
+        number("Value (%)", "value", partial(percent, digits=digits)),
+        number("Change", "delta", partial(points, digits=digits)),
+        bounds(interval_name, "low_simultaneous", "high_simultaneous", digits=digits),
+    ]
+
+
 def columns(context: Context) -> list[Column]:
-    """The metric, its value, and its change with interval and p."""
+    """A study's: the metric and its `measures`, with the bootstrap's p."""
     floor = 2 / context.replicates  # one replicate in a tail, two-sided
     return [
         label("Metric", "metric"),
-        number("Value (%)", "value", percent),
-        number("Change", "delta", points),
-        Column(INTERVAL, change_interval),
+        *measures(),
         Column("p", lambda row: p_value(row["p"], floor)),
         Column("Holm's p", lambda row: p_value(row["p_holm"], floor * row["family"])),
         Column("Truncated (%)", truncation),

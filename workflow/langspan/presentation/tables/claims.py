@@ -14,7 +14,7 @@ def _prose(header: str, name: str, share: float) -> Column:
 
 
 def _verdict(row: Row) -> str:
-    return row["verdict"] + ", but flagged" * row["flagged"]
+    return f"{row['verdict']}, but flagged" if row["flagged"] else row["verdict"]
 
 
 def _under(rule: str, finding: Finding | None) -> dict[str, str | None]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from langspan.presentation.tables.changes import sample_notes
-from langspan.presentation.tables.layout import POINTS, Column, Table, condition, label, number
+from langspan.presentation.tables.changes import INTERVAL, measures, sample_notes
+from langspan.presentation.tables.layout import POINTS, Column, Table, bounds, condition, label, number
 from langspan.presentation.views import gathered
-from langspan.presentation.wording import MISSING, Row, counted, interval, p_value, percent, points
-from langspan.statistics.comparison import POOLED
+from langspan.presentation.wording import MISSING, Row, counted, p_value, percent, points
 from langspan.statistics.metrics import METRICS
-from langspan.statistics.panel import TIE
+from langspan.statistics.panel import POOLED, TIE
 from langspan.statistics.power import POWER
 from langspan.statistics.verdict import listed, rough_estimate
 
@@ -48,11 +48,12 @@ FLAGS = {  # each value of `flagged_for`: its mark, and what that means
 TOKENS = "Tokens are a response's, over all of an arm's steps. A forced prefix counts; prompts do not."
 AUDITED = "An audited change is corrected by the misreadings that a reader found in a blind sample."
 _METRIC = label("Metric", "metric", lambda name: METRICS[name].label)
+_percent, _points, _bounds = partial(percent, digits=1), partial(points, digits=1), partial(bounds, digits=1)
 
 
 def interval_name(table: pl.DataFrame) -> str:
     """The label of the one interval that readers of a comparison get."""
-    return "Simultaneous 95% interval" if _tests(table) > 1 else "95% interval"
+    return INTERVAL if _tests(table) > 1 else "95% interval"
 
 
 def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
@@ -61,30 +62,30 @@ def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
     Where it is one group's, `family` is the table of all groups.
     """
     family = table if family is None else family
-    several, name = _tests(family) > 1, interval_name(family)
+    several = _tests(family) > 1
+    value, change, interval = measures(interval_name(family), digits=1)
     columns = [
         *_groups(table),
         condition("Condition"),
         *([label("Language", "language")] if "language" in table.columns else []),
         _METRIC,
-        number("Value (%)", "value", _percent),
-        Column("Change", _if_tested(lambda row: _points(row["delta"]))),
-        _bounds(name, "low_simultaneous", "high_simultaneous"),
+        value,
+        Column(change.header, _if_tested(change.text)),
+        interval,
         number("p (Holm)" if several else "p", "p_holm", p_value),
         Column("Shown", _if_tested(lambda row: "yes" if row["shown"] else "no"), numeric=False),
-        *_audited(table),
-        *_measured(table),
-        *_truncation(table),
-        *_doubt(table),
-        *_log(table),
     ]
-    method = (
-        "A change is shown if an exact paired test over problems gives p under 0.05"
-        + (f", after Holm's correction for {family_words(family)}" if several else "")
-        + "."
-    )
+    if "delta_audited" in table:
+        columns.append(number("Audited change", "delta_audited", _points))
+        columns.append(_bounds("Audited interval", "low_audited", "high_audited"))
+    columns += _checks(table)
+    if table["log_agreement"].count():
+        columns.append(number("Log agrees (%)", "log_agreement", _percent))
+        columns.append(_marked("Change by log", "log_delta", _points, "log"))
+    corrected = f", after Holm's correction for {family_words(family)}" if several else ""
+    method = f"A change is shown if an exact paired test over problems gives p under 0.05{corrected}."
     size = f"The sample has {counted(max(table['problems'], default=0), 'problem')}."
-    audit = [AUDITED] * ("delta_audited" in table.columns)
+    audit = [AUDITED] if "delta_audited" in table else []
     return Table(table, columns, [POINTS, *terms(table), size, method, *audit, *flag_notes(table)])
 
 
@@ -114,16 +115,8 @@ def gain_split(table: pl.DataFrame) -> Table:
 
 def power(table: pl.DataFrame) -> Table:
     """What each condition's noise allows to be detected."""
-    data = table.drop_nulls("p").select(
-        *_group_names(table),
-        "condition",
-        "metric",
-        "problems",
-        "clusters",
-        "detectable",
-        "target_gain",
-        "problems_needed",
-    )
+    sizes = ("problems", "clusters", "detectable", "target_gain", "problems_needed")
+    data = table.drop_nulls("p").select(*_group_names(table), "condition", "metric", *sizes)
     gain = "".join(f" for {100 * size:g} points" for size in data["target_gain"].head(1))
     columns = [
         *_groups(table),
@@ -174,9 +167,7 @@ def arms(frame: pl.DataFrame) -> Table:
         *(number(metric.label, f"{metric.name}_delta", _points, change) for metric in metrics),
         _bounds(f"{deciding.label}, 95% interval", f"{deciding.name}_low", f"{deciding.name}_high", change),
         *_tokens(frame),
-        *_measured(frame),
-        *_truncation(frame),
-        *_doubt(frame),
+        *_checks(frame),
         Column("Outcome", _outcome, numeric=False),
     ]
     notes = [
@@ -184,7 +175,8 @@ def arms(frame: pl.DataFrame) -> Table:
         "Each is against the baseline on the problems that the arm answered. The intervals make no allowance "
         "for picking the best, so only the held-out test counts as evidence.",
     ]
-    return Table(frame, columns, [*notes, *[TOKENS] * ("tokens" in frame), *flag_notes(frame)])
+    tokens = [TOKENS] if "tokens" in frame else []
+    return Table(frame, columns, [*notes, *tokens, *flag_notes(frame)])
 
 
 def _tokens(frame: pl.DataFrame) -> list[Column]:
@@ -237,9 +229,8 @@ def _groups(table: pl.DataFrame) -> list[Column]:
 def family_words(table: pl.DataFrame) -> str:
     """The changes that a table's p-values and intervals allow for."""
     if groups := _group_names(table):
-        apart = " (the pooled rows apart from the others)" * (
-            "language" in table and POOLED in table["language"]
-        )
+        both = "language" in table and POOLED in table["language"]
+        apart = " (the pooled rows apart from the others)" if both else ""
         return f"all changes in a metric in {counted(table.n_unique(groups), 'group')}{apart}"
     conditions = counted(table["condition"].n_unique() - 1, "condition")
     if "language" not in table.columns:
@@ -259,53 +250,22 @@ def _if_tested(text: Callable[[Row], str]) -> Callable[[Row], str]:
     return lambda row: MISSING if row["p"] is None else text(row)
 
 
-def _percent(share: float | None) -> str:
-    return percent(share, 1)
+def _checks(table: pl.DataFrame) -> list[Column]:
+    """Columns on missing responses, who has the metric, truncation and doubt: those with anything to say."""
+    columns = []
+    if table["missing"].sum():
+        columns.append(number("Missing", "missing", "{:,}".format))
+    if (table["measured"] < 1).any():
+        columns.append(number("Measured (%)", "measured", _percent))
+    if table["truncation"].count():
+        columns.append(_marked("Truncated (%)", "truncation", _percent, "truncation"))
+    if table["flagged_for"].str.contains("reading").any():
+        columns.append(_marked("Doubtful (%)", "doubtful", _percent, "reading"))
+    return columns
 
 
-def _points(change: float | None) -> str:
-    return points(change, 1)
-
-
-def _bounds(header: str, low: str, high: str, group: str = "") -> Column:
-    return Column(header, lambda row: interval(row[low], row[high], 1), group=group)
-
-
-def _audited(table: pl.DataFrame) -> list[Column]:
-    if "delta_audited" not in table.columns:
-        return []
-    change = number("Audited change", "delta_audited", _points)
-    return [change, _bounds("Audited interval", "low_audited", "high_audited")]
-
-
-def _measured(table: pl.DataFrame) -> list[Column]:
-    """Columns for the responses that are missing, and the share of the others that have the metric."""
-    missing = [number("Missing", "missing", "{:,}".format)] if table["missing"].sum() else []
-    return (
-        [*missing, number("Measured (%)", "measured", _percent)] if (table["measured"] < 1).any() else missing
-    )
-
-
-def _log(table: pl.DataFrame) -> list[Column]:
-    """Columns for a log's own verdicts, if it has any."""
-    change = Column("Change by log", lambda row: _points(row["log_delta"]) + marks(row, "log"))
-    return (
-        [number("Log agrees (%)", "log_agreement", _percent), change]
-        if table["log_agreement"].count()
-        else []
-    )
-
-
-def _doubt(table: pl.DataFrame) -> list[Column]:
-    """A column for the share of doubtful readings, if they raise a flag."""
-    column = Column("Doubtful (%)", lambda row: _percent(row["doubtful"]) + marks(row, "reading"))
-    return [column] if table["flagged_for"].str.contains("reading").any() else []
-
-
-def _truncation(table: pl.DataFrame) -> list[Column]:
-    """A column for the truncation rate, if any is known."""
-    column = Column("Truncated (%)", lambda row: _percent(row["truncation"]) + marks(row, "truncation"))
-    return [column] if table["truncation"].is_not_null().any() else []
+def _marked(header: str, name: str, write: Callable[[float | None], str], flag: str) -> Column:
+    return Column(header, lambda row: write(row[name]) + marks(row, flag))
 
 
 def marks(row: Row, *flags: str) -> str:

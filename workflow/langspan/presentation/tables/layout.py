@@ -57,7 +57,7 @@ class Table:
         """The places of the columns that name a row: of those in front, the ones that differ among rows."""
         leading, records = list(takewhile(lambda column: column.key, self.columns)), self.records()
         differing = [n for n, column in enumerate(leading) if len({column.text(row) for row in records}) > 1]
-        return differing or [0][: len(leading)]
+        return [0] if leading and not differing else differing
 
     def groups(self) -> list[tuple[str, int]]:
         """Each group's heading and the number of columns under it; nothing if no column has one."""
@@ -96,9 +96,9 @@ def decimal(header: str, name: str, digits: int = 3, group: str = "") -> Column:
     return Column(header, lambda row: fixed(row[name], digits), group=group)
 
 
-def bounds(header: str, low: str, high: str, group: str = "") -> Column:
+def bounds(header: str, low: str, high: str, group: str = "", digits: int = 2) -> Column:
     """A column of intervals of a change, in percentage points."""
-    return Column(header, lambda row: interval(row[low], row[high]), group=group)
+    return Column(header, lambda row: interval(row[low], row[high], digits), group=group)
 
 
 POINTS = "Changes are in percentage points."

@@ -1,6 +1,10 @@
 """A table as Markdown and as LaTeX. Whatever a label holds, it stays text."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
 
 from langspan.presentation.tables.layout import Column, Table
 
@@ -8,6 +12,8 @@ from langspan.presentation.tables.layout import Column, Table
 _PAGE_LINES, _LINE_LETTERS, _COLUMN_LETTERS = 44, 85, 68
 _PROSE_WIDTH, _LETTER = 520, 4.6  # in points: a table of wrapped text before it shrinks, and a letter
 _WAITING_FLOATS = 12  # LaTeX stops when too many floats wait for a page
+
+Rows = list[list[str]]
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -106,21 +112,31 @@ def _is_wide(table: Table) -> bool:
     return sum(max(map(len, texts)) + 2 for texts in columns) > _COLUMN_LETTERS
 
 
-def _parts(table: Table, caption: str) -> list[list[list[str]]]:
-    """The rows, in parts that each fit on a page. The first has the caption above it."""
-    parts: list[list[list[str]]] = [[]]
-    lines = 1.3 * len(caption) / _LINE_LETTERS  # its letters are larger
-    for row in table.rows():
-        wrapped = zip(table.columns, row, strict=True)
-        height = max(
-            (1 + len(text) // (c.prose * _PROSE_WIDTH / _LETTER) for c, text in wrapped if c.prose), default=1
-        )
-        if parts[-1] and lines + height > _PAGE_LINES:
-            parts.append([])
-            lines = 0
-        parts[-1].append(row)
-        lines += height
-    return parts
+def _height(table: Table, row: list[str]) -> float:
+    """The lines that a row takes up."""
+    wrapped = [(column.prose, text) for column, text in zip(table.columns, row, strict=True) if column.prose]
+    return max((1 + len(text) // (share * _PROSE_WIDTH / _LETTER) for share, text in wrapped), default=1)
+
+
+def paginated(
+    blocks: Sequence[Rows], first: float, later: float, height: Callable[[list[str]], float], head: int = 0
+) -> list[dict[int, Rows]]:
+    """The rows of each block on each page, given the free lines of the `first` page and of `later` ones.
+
+    A block is cut only if it is longer than a page. Its `head` takes up lines on each of its pages.
+    """
+    pages: list[dict[int, Rows]] = [{}]
+    free = first
+    for number, rows in enumerate(blocks):
+        while rows:
+            needs = [head + lines for lines in accumulate(map(height, rows))]
+            if pages[-1] and needs[-1] > free:
+                pages.append({})
+                free = later
+            fitting = max(1, bisect_right(needs, free))
+            pages[-1][number], rows = rows[:fitting], rows[fitting:]
+            free -= needs[fitting - 1]
+    return pages
 
 
 def latex(table: Table, name: str, caption: str, note: str | None) -> str:
@@ -130,9 +146,10 @@ def latex(table: Table, name: str, caption: str, note: str | None) -> str:
     """
     said = " ".join([caption, *(table.notes if table.records() else [table.if_empty]), note or ""])
     align = "".join("r" if column.numeric else "l" for column in table.columns)
+    free = _PAGE_LINES - 1.3 * len(said) / _LINE_LETTERS  # a caption's letters are larger
     parts = [
-        [*_tex_head(table), *(tex_row(list(map(_tex_cell, table.columns, row))) for row in rows)]
-        for rows in _parts(table, said)
+        [*_tex_head(table), *(tex_row(list(map(_tex_cell, table.columns, row))) for row in page.get(0, []))]
+        for page in paginated([table.rows()], free, _PAGE_LINES, partial(_height, table))
     ]
     return floats(parts, align, name, said, wide=_is_wide(table))
 

@@ -42,7 +42,9 @@ def blocks(grouped: Grouped, *, intervals: bool = True) -> list[Block]:
     found = []
     for benchmark, parts in benchmarks.items():
         for metric in distinct(Grouped(parts).pooled, "metric"):
-            heading = f"{' / '.join(benchmark)}: " * bool(heads) + f"{METRICS[metric].label} (%)"
+            heading = f"{METRICS[metric].label} (%)"
+            if heads:
+                heading = f"{' / '.join(benchmark)}: {heading}"
             found.append(_block(heading, parts, names, metric, intervals))
     return found
 
@@ -52,14 +54,16 @@ def notes(grouped: Grouped, *, intervals: bool = True) -> list[str]:
     pooled = grouped.pooled
     both = with_languages(pooled, grouped.by_language)
     sets = {frozenset(part.by_language["language"]) for part in grouped.parts}
+    with_interval = f", with the {comparison.interval_name(pooled).lower()}" if intervals else ""
+    audited = [f"{comparison.AUDITED} The other columns are as scored."] if "delta_audited" in pooled else []
     return [
         "The first row of each comparison is its baseline. The mean weighs "
         f"{'the languages of its row' if len(sets) > 1 else 'languages'} equally, and its change is in "
-        f"percentage points{f', with the {comparison.interval_name(pooled).lower()}' * intervals}.",
+        f"percentage points{with_interval}.",
         f"{RISE} and {FALL} mark a change from the baseline with p under 0.05 in an exact paired test, after "
         "Holm's correction within each metric: over all means, and over all cells of single languages.",
         *comparison.terms(pooled),
-        *[f"{comparison.AUDITED} The other columns are as scored."] * ("delta_audited" in pooled.columns),
+        *audited,
         *comparison.flag_notes(both),
         *grouped.cautions,
     ]
@@ -68,7 +72,7 @@ def notes(grouped: Grouped, *, intervals: bool = True) -> list[str]:
 def _benchmark_columns(columns: Sequence[str]) -> list[str]:
     """Those that are named as benchmarks are, or else the last of several."""
     named = [name for name in columns if any(word in name.casefold() for word in BENCHMARKS)]
-    return named or list(columns[1:][-1:])
+    return [columns[-1]] if len(columns) > 1 and not named else named
 
 
 def _block(
@@ -77,7 +81,8 @@ def _block(
     rows = [row for part in parts for row in _rows(part, names, metric)]
     cells = pl.DataFrame(rows, infer_schema_length=None).fill_null(MISSING)
     languages = sorted({code for part in parts for code in part.by_language["language"]})
-    figures = [*languages, MEAN, "Change", *["95% interval"] * intervals, "Audited", "Audited interval"]
+    bounds = ["95% interval"] if intervals else []
+    figures = [*languages, MEAN, "Change", *bounds, "Audited", "Audited interval"]
     headers = [*(name[:1].upper() + name[1:] for name in names), "Condition"]
     columns = [
         *(Column(text, _name(place), numeric=False, key=True) for place, text in enumerate(headers)),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from langspan.presentation.tables import overview
 from langspan.presentation.tables.comparison import FLAGS
-from langspan.presentation.tables.markup import floats, md, pipe_table, tex, tex_row
+from langspan.presentation.tables.markup import Rows, floats, md, paginated, pipe_table, tex, tex_row
 from langspan.presentation.tables.overview import FALL, RISE, Block
 from langspan.statistics import Grouped
 
@@ -19,10 +19,11 @@ _MARKS = RISE + FALL + "".join(mark for mark, _ in FLAGS.values())
 
 
 class _Band(NamedTuple):
-    """Those columns and rows of a block that stand together. The first of `rows` is the header."""
+    """Those columns of a block that stand together."""
 
     heading: str
-    rows: list[list[str]]
+    header: list[str]
+    rows: Rows
 
 
 def markdown(grouped: Grouped) -> str:
@@ -47,11 +48,12 @@ def latex(grouped: Grouped) -> str:
     across = math.ceil(most / math.ceil(most / max(_FEWEST_LANGUAGES, (_PAGE - sides) // each)))
     caption = " ".join([f"{overview.TITLE}.", *overview.notes(grouped, intervals=intervals)])
     bands = [band for block in blocks for band in _bands(block, names, across)]
+    free = max(_PAGE_LINES - len(caption) // _CAPTION_LETTERS, _PAGE_LINES // 4)
     parts = [
-        [line for place, band in enumerate(page) for line in _lines(band, names, first=not place)]
-        for page in _pages(bands, len(caption) // _CAPTION_LETTERS)
+        [line for n, rows in page.items() for line in _lines(bands[n], rows, names, first=n == min(page))]
+        for page in paginated([band.rows for band in bands], free, _PAGE_LINES, lambda row: 1, head=3)
     ]
-    align = "l" * names + "r" * (len(bands[0].rows[0]) - names)
+    align = "l" * names + "r" * (len(bands[0].header) - names)
     return floats(parts, align, "results", caption, wide=sides + across * each > _COLUMN)
 
 
@@ -83,32 +85,18 @@ def _bands(block: Block, names: int, across: int) -> Iterator[_Band]:
         for row in _rows(block):
             means = row[end:] if stop == end else [""] * len(row[end:])
             rows.append([*row[:names], *row[start:stop], *[""] * (start + across - stop), *means])
-        yield _Band(block.heading + ", continued" * (start > names), rows)
+        yield _Band(f"{block.heading}, continued" if start > names else block.heading, rows[0], rows[1:])
 
 
-def _pages(bands: list[_Band], caption_lines: int) -> Iterator[list[_Band]]:
-    """The bands of each float. One that is longer than a page is cut, and has its header again."""
-    page: list[_Band] = []
-    free = max(_PAGE_LINES - caption_lines, _PAGE_LINES // 4)
-    for heading, (header, *rows) in bands:
-        while rows:
-            if page and len(rows) + 3 > free:
-                yield page
-                page, free = [], _PAGE_LINES
-            fitting, rows = rows[: free - 3], rows[free - 3 :]
-            page.append(_Band(heading, [header, *fitting]))
-            free -= len(fitting) + 3
-    yield page
-
-
-def _lines(band: _Band, names: int, *, first: bool) -> Iterator[str]:
-    header, *rows = band.rows
+def _lines(band: _Band, rows: Rows, names: int, *, first: bool) -> Iterator[str]:
+    header = band.header
     yield r"\toprule" if first else r"\midrule"
     yield tex_row([rf"\multicolumn{{{len(header)}}}{{l}}{{\textit{{{tex(band.heading)}}}}}"])
     yield tex_row([tex(cell) for cell in header])
     yield rf"\cmidrule{{1-{len(header)}}}"
     for place, row in enumerate(rows):
-        yield from [r"\addlinespace[2pt]"] * (place > 0 and any(row[: names - 1]))
+        if place > 0 and any(row[: names - 1]):
+            yield r"\addlinespace[2pt]"
         yield tex_row([*map(tex, row[:names]), *map(_figure, row[names:])])
 
 
@@ -117,4 +105,4 @@ def _figure(cell: str) -> str:
     value = cell.rstrip(_MARKS)
     marks = cell[len(value) :]
     value = rf"\textbf{{{tex(value)}}}" if RISE in marks or FALL in marks else tex(value)
-    return value + rf"\rlap{{\textsuperscript{{{tex(marks)}}}}}" * bool(marks)
+    return value + rf"\rlap{{\textsuperscript{{{tex(marks)}}}}}" if marks else value

@@ -6,7 +6,6 @@ from langspan.presentation.context import Context
 from langspan.presentation.published import imported_change
 from langspan.presentation.tables.layout import POINTS, Column, Table, label, number
 from langspan.presentation.views import (
-    TIE,
     Frames,
     distinct,
     gathered,
@@ -32,14 +31,14 @@ def _other_seeds(conditions: pl.DataFrame) -> list[str]:
     notes = []
     for (run,), later in rows.filter(pl.col("seed") != pl.col("first")).group_by("run", maintain_order=True):
         seeds = distinct(later, "seed")
+        noun = "seeds" if len(seeds) > 1 else "seed"
         notes.append(
-            f"{run} also has seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}, in the table of "
-            "prompt conditions."
+            f"{run} also has {noun} {', '.join(map(str, seeds))}, in the table of prompt conditions."
         )
         notes += [
             f"Under seed {row['seed']} the {row['metric']} change of {row['prompt']} has the opposite sign "
             f"({points(row['delta'])})."
-            for row in later.filter(pl.col("delta") * pl.col("shown") < -(TIE**2)).to_dicts()
+            for row in later.filter(pl.col("delta") * pl.col("shown") < 0).to_dicts()
         ]
     return notes
 

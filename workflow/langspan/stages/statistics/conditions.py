@@ -8,7 +8,7 @@ import polars as pl
 from langspan.data.generation import BASELINE
 from langspan.data.prompts import NATIVE
 from langspan.scoring.summary import UNIDENTIFIED
-from langspan.statistics import paired_bootstrap, with_exact_p
+from langspan.statistics.bootstrap import paired_bootstrap
 from langspan.statistics.panel import answered
 
 Runs = Mapping[str, Mapping[str, Any]]  # a run's name → its `label`, its model's label and `thinking`
@@ -23,7 +23,7 @@ def conditions_frame(scores: pl.DataFrame, runs: Runs, **bootstrap: Any) -> pl.D
     """Every condition against the native prompts of the same run and seed."""
     parts = pl.col("condition").str.split_exact("-", 1).struct
     return pl.concat(
-        with_exact_p(paired_bootstrap(rows, NATIVE, **bootstrap), rows, NATIVE).select(
+        paired_bootstrap(rows, NATIVE, **bootstrap).select(
             pl.lit(runs[run]["label"]).alias("run"),
             pl.lit(runs[run]["model"]).alias("model"),
             pl.lit(runs[run]["thinking"], pl.Boolean).alias("thinking"),

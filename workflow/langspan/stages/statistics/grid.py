@@ -5,8 +5,9 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.statistics import paired_bootstrap, selection, with_exact_p
+from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap
 from langspan.statistics.exact import ALPHA
+from langspan.statistics.splitting import selection
 from langspan.study.cells import REBATCHED
 
 DESCRIPTION = ("subspace", "operator", "rank", "dose")
@@ -22,7 +23,7 @@ def _described(compared: pl.DataFrame, description: pl.DataFrame, model: str) ->
 
 def grid_frame(scores: pl.DataFrame, schedule: pl.DataFrame, model: str, **bootstrap: Any) -> pl.DataFrame:
     """Every cell against the baseline by the paper's bootstrap, with the exact p that the claims need."""
-    compared = with_exact_p(paired_bootstrap(scores, BASELINE, **bootstrap), scores, BASELINE)
+    compared = paired_bootstrap(scores, BASELINE, **bootstrap)
     return _described(compared, schedule.select("cell", *DESCRIPTION).unique(), model)
 
 
@@ -35,11 +36,10 @@ def grid_by_language(
     scores: pl.DataFrame, schedule: pl.DataFrame, model: str, **bootstrap: Any
 ) -> pl.DataFrame:
     """Every cell against the baseline in each language. Holm's family is the cells within one language."""
-    description = schedule.select("cell", *DESCRIPTION).unique()
     return pl.concat(
-        _described(paired_bootstrap(rows, BASELINE, **bootstrap), description, model).insert_column(
-            2, pl.lit(language).alias("language")
-        )
+        grid_frame(rows, schedule, model, **bootstrap)
+        .drop(FOR_CLAIMS)
+        .insert_column(2, pl.lit(language).alias("language"))
         for (language,), rows in scores.group_by("language", maintain_order=True)
     )
 
@@ -90,6 +90,7 @@ def controls_frame(
     )
     return (
         _described(paired_bootstrap(scores.filter(family), BASELINE, **bootstrap), description, model)
+        .drop(FOR_CLAIMS)
         .join(changed, on="cell", how="left", maintain_order="left")
         .join(versus, on=["cell", "metric"], how="left", maintain_order="left")
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
-from scipy.special import ndtri, stdtrit
+import scipy  # it loads its slow submodules only when they are used
 
 from langspan.statistics.claims.verdicts import Doubt, Judgement, above, every, sized, undecided
 from langspan.statistics.exact import ALPHA
@@ -66,7 +66,7 @@ def probe_survives(clean: float, retrained: Sequence[float], languages: int, pro
 
 def wilson(share: float, problems: int) -> tuple[float, float]:
     """Wilson's 95% interval for a share, counting a problem's translations as one observation."""
-    weight = ndtri(1 - ALPHA / 2) ** 2 / problems
+    weight = scipy.special.ndtri(1 - ALPHA / 2) ** 2 / problems
     reach = math.sqrt(weight * share * (1 - share) + weight**2 / 4)
     low, high = ((share + weight / 2 + side * reach) / (1 + weight) for side in (-1, 1))
     return max(0, low), min(1, high)
@@ -74,5 +74,7 @@ def wilson(share: float, problems: int) -> tuple[float, float]:
 
 def _with_bounds(capture: pl.DataFrame, problems: int) -> pl.DataFrame:
     """Add Student's t intervals that hold for all the rows at once, at 95% (Bonferroni)."""
-    reach = stdtrit(problems - 1, 1 - ALPHA / 2 / capture.height) * pl.col("se").fill_null(math.nan)
+    reach = scipy.special.stdtrit(problems - 1, 1 - ALPHA / 2 / capture.height) * pl.col("se").fill_null(
+        math.nan
+    )
     return capture.with_columns(low=pl.col("capture") - reach, high=pl.col("capture") + reach)
