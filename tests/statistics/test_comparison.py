@@ -4,6 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from langspan import InputError, statistics
+from langspan.statistics.bootstrap import FOR_CLAIMS
 from langspan.statistics.comparison import compare
 from langspan.statistics.verdict import between, power_sentences, verdicts
 
@@ -37,6 +38,7 @@ def test_it_has_the_bootstraps_columns_and_values(as_scores):
         (pl.col("language") == "l0") | (pl.col("id") > 9)
     )
     table, bootstrap = compare(scores, "c1"), statistics.paired_bootstrap(scores, "c1", replicates=10)
+    bootstrap = bootstrap.drop(FOR_CLAIMS)
     assert table.columns[: bootstrap.width] == bootstrap.columns
     same = ["condition", "metric", "value", "delta", "truncation", "truncation_delta", "flagged", "problems"]
     assert_frame_equal(table.select(same), bootstrap.select(same))

@@ -47,7 +47,7 @@ def files(drawing: Drawing, note: str | None = None) -> tuple[list[str], dict[st
     with mpl.rc_context(RC):
         figure, sentences = drawing.draw()
         footnote(figure, note)
-    return sentences, {kind: rendered(figure, kind) for kind in ("png", "pdf")}
+    return sentences, {kind: rendered(figure, kind) for kind in ("pdf", "png")}
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
