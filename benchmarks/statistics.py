@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.timing import timed
-from langspan.statistics import paired_bootstrap, selection
+from langspan.statistics.bootstrap import paired_bootstrap
+from langspan.statistics.splitting import selection
 
 ARMS, LANGUAGES, PROBLEMS, REPLICATES = 38, 11, 250, 4000
 ROUNDS = 9

@@ -9,8 +9,8 @@ from langspan import compare
 from langspan.project import RESOURCES, ROOT
 from langspan.scoring import score_table
 from langspan.statistics.choice import arms_table, confirmation
-from langspan.statistics.verdict import listed
 from langspan.storage import read_rows
+from langspan.words import listed
 
 PAGE = (ROOT / "docs" / "remedies.md").read_text(encoding="utf-8").replace("−", "-")
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])

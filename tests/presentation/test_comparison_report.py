@@ -8,13 +8,15 @@ import pytest
 from typer.testing import CliRunner
 
 import synthetic
-from langspan import statistics
 from langspan.cli import app
 from langspan.presentation import report
+from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.tables import overview_markup
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.scoring.doubt import DOUBTS
+from langspan.statistics.choice import arms_table, confirmation
+from langspan.statistics.comparison import Group
 from pages import HTML, broken_links, in_sight, offered, pair, rows, saved, sticking_out
 
 TEXTS = {
@@ -43,7 +45,7 @@ def scored(answer, conditions, task="number", seeds=(None,)):
 def compared(scores, folder, task="number", **more):
     path = folder / "page.html"
     report.write_comparison(
-        path, statistics.analyse(scores, "base", splits=20), scores, rule="robust", task=task, **more
+        path, analyse(scores, "base", splits=20), scores, rule="robust", task=task, **more
     )
     return path
 
@@ -195,14 +197,10 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
         doubt=pl.when(misread).then(pl.lit("last_resort"))
     )
     groups = [
-        statistics.Group({"model": HTML, "benchmark": "sums"}, sums, "base"),
-        statistics.Group(
-            {"model": "m", "benchmark": "chat"}, scored(answer, ["plain", "edit"], "none"), "plain"
-        ),
+        Group({"model": HTML, "benchmark": "sums"}, sums, "base"),
+        Group({"model": "m", "benchmark": "chat"}, scored(answer, ["plain", "edit"], "none"), "plain"),
     ]
-    grouped = statistics.analyse_groups(
-        groups, metrics=["accuracy", "reasoning_fidelity", "lines"], splits=20
-    )
+    grouped = analyse_groups(groups, metrics=["accuracy", "reasoning_fidelity", "lines"], splits=20)
     names = [part.name for part in grouped.parts]
     named = [group.scores.with_columns(group=pl.lit(name)) for group, name in zip(groups, names, strict=True)]
     tasks = dict(zip(names, ("number", "none"), strict=True))
@@ -343,12 +341,10 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
     described = {"steer-1": ("steer", 1.0), "steer-2": ("steer", 0.5)}
     report.write_methods(
         tmp_path / "page.html",
-        statistics.analyse(
-            scores.filter(pl.col("condition") != "steer-2", held_out=False), "base", splits=20
-        ),
+        analyse(scores.filter(pl.col("condition") != "steer-2", held_out=False), "base", splits=20),
         scores,
-        arms=statistics.arms_table(scores, "base", IDS[:20], described),
-        confirmation=statistics.confirmation(scores, "base", "steer-1", IDS[20:], described),
+        arms=arms_table(scores, "base", IDS[:20], described),
+        confirmation=confirmation(scores, "base", "steer-1", IDS[20:], described),
         provenance=synthetic.small().provenance,
         rule="robust",
         task="number",

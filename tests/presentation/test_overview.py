@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from langspan.presentation.analysis import analyse_groups
 from langspan.presentation.figures import groups
 from langspan.presentation.tables import overview, overview_markup
-from langspan.statistics import Group, analyse_groups
+from langspan.statistics.comparison import Group
 
 CODES = ["bn", "de", "en", "es", "fr", "ja", "ru", "sw", "te", "th", "zh"]
 

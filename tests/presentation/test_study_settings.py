@@ -7,11 +7,11 @@ import pytest
 
 import synthetic
 from langspan.config import load_study
+from langspan.config.context import context
 from langspan.presentation import Context, tables
 from langspan.presentation.claims.generation import CLAIMS
 from langspan.presentation.figures.scan import scan_sentence
 from langspan.scoring import score_table
-from langspan.stages.outputs import context
 from langspan.stages.reports import write_conditions_report
 from langspan.stages.statistics.conditions import conditions_frame, grouped
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from langspan.config import load_study
+from langspan.config.context import context
 from langspan.scoring import score_table
-from langspan.stages.outputs import context
 from langspan.stages.probes import boundary_check
 from langspan.stages.statistics.conditions import conditions_frame, drift_frame, grouped, scorer_audit
 from langspan.stages.statistics.grid import controls_frame

@@ -4,7 +4,7 @@ import polars as pl
 
 from langspan.stages.statistics.conditions import conditions_frame, grouped, scorer_audit
 from langspan.stages.statistics.grid import grid_by_language, grid_counts, grid_frame
-from langspan.statistics import search
+from langspan.statistics.splitting import search
 
 
 def test_every_frame_has_fidelity_and_no_accuracy():

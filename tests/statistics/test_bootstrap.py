@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from langspan import InputError
-from langspan.statistics import paired_bootstrap
+from langspan.statistics.bootstrap import paired_bootstrap
 
 
 def row(comparison, condition, metric="accuracy"):

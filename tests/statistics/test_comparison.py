@@ -3,10 +3,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from langspan import InputError, statistics
-from langspan.statistics.bootstrap import FOR_CLAIMS
+from langspan import InputError
+from langspan.presentation.analysis import analyse
+from langspan.presentation.verdict import between, power_sentences, verdicts
+from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap
 from langspan.statistics.comparison import compare
-from langspan.statistics.verdict import between, power_sentences, verdicts
 
 
 def row(table, condition="c1", metric="accuracy", **match):
@@ -37,7 +38,7 @@ def test_it_has_the_bootstraps_columns_and_values(as_scores):
     scores = as_scores(*(rng.random((3, 3, 2, 30)) < 0.6)).filter(
         (pl.col("language") == "l0") | (pl.col("id") > 9)
     )
-    table, bootstrap = compare(scores, "c1"), statistics.paired_bootstrap(scores, "c1", replicates=10)
+    table, bootstrap = compare(scores, "c1"), paired_bootstrap(scores, "c1", replicates=10)
     bootstrap = bootstrap.drop(FOR_CLAIMS)
     assert table.columns[: bootstrap.width] == bootstrap.columns
     same = ["condition", "metric", "value", "delta", "truncation", "truncation_delta", "flagged", "problems"]
@@ -98,7 +99,7 @@ def test_rows_per_language_are_one_family_and_leave_the_pooled_rows(as_scores):
 
 def test_without_gold_there_is_only_fidelity(as_scores):
     scores = as_scores(first(0, 0, 0), first(50, 90, 50)).with_columns(correct=None, joint=None)
-    analysis = statistics.analyse(scores, "c0", splits=20)
+    analysis = analyse(scores, "c0", splits=20)
     assert set(analysis.pooled["metric"]) == set(analysis.selection["metric"]) == {"fidelity"}
     assert analysis.verdicts["c1"] == "fidelity rises (+40.0 points)."
 
@@ -166,7 +167,7 @@ def test_five_problems_can_detect_nothing(as_scores):
 
 @pytest.mark.parametrize(("problems", "rough"), [(8, True), (100, False)])
 def test_the_problems_needed_are_a_rough_guess_in_a_small_sample(as_scores, problems, rough):
-    needs = statistics.analyse(as_scores(first(2, 4, of=problems)), "c0", splits=1).power[1]
+    needs = analyse(as_scores(first(2, 4, of=problems)), "c0", splits=1).power[1]
     assert (f"rough guess from the noise in only {problems} problems" in needs) is rough
 
 

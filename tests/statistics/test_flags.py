@@ -5,15 +5,10 @@ import polars as pl
 import pytest
 
 import langspan
-from langspan.statistics import (
-    Group,
-    analyse,
-    analyse_groups,
-    arms_table,
-    confirmation,
-    confirmation_sentence,
-    winner,
-)
+from langspan.presentation.analysis import analyse, analyse_groups
+from langspan.presentation.finding import confirmation_sentence
+from langspan.statistics.choice import arms_table, confirmation, winner
+from langspan.statistics.comparison import Group
 
 N = 500
 PLACE = np.arange(N)

@@ -5,17 +5,20 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from langspan import statistics
+from langspan.presentation.analysis import analyse
 from langspan.statistics import power
 from langspan.statistics.audit import Audit
 from langspan.statistics.audit.sample import with_row_columns
+from langspan.statistics.bootstrap import paired_bootstrap
+from langspan.statistics.choice import survivors, winner
+from langspan.statistics.halving import halving_plan
 from langspan.statistics.inference import Changes
 from langspan.statistics.metrics import METRICS
 
 
 def test_the_simulated_bootstrap_is_the_papers(benchmark, as_scores):
     correct = np.random.default_rng(0).random((2, 3, 30)) < 0.5
-    expected = statistics.paired_bootstrap(as_scores(correct), "c0").row(3, named=True)
+    expected = paired_bootstrap(as_scores(correct), "c0").row(3, named=True)
     changes = Changes.of(np.diff(correct.astype(int), axis=0), np.ones((3, 30), dtype=bool))
     for name, found in benchmark("error_rates").bootstrap(changes).items():
         assert found[0] == pytest.approx(expected[name])
@@ -50,14 +53,14 @@ def test_halving_seldom_confirms_a_useless_arm_and_finds_a_good_one(benchmark):
 
 
 def test_the_simulated_search_is_the_librarys(benchmark, as_scores):
-    plan, ids = statistics.halving_plan(9, 16, 16), list(range(16))
+    plan, ids = halving_plan(9, 16, 16), list(range(16))
     for seed in range(3):
         right = np.random.default_rng(seed).random((10, 2, 16)) < 0.5
         scores, running = as_scores(right), [f"c{n}" for n in range(1, 10)]
         for ended, following in pairwise(plan):
-            running = statistics.survivors(scores, "c0", ids[: ended.problems], following.arms, running)
+            running = survivors(scores, "c0", ids[: ended.problems], following.arms, running)
         arm = benchmark("halving").choose(right[1:].mean(axis=1) - right[0].mean(axis=0), plan)
-        assert statistics.winner(scores, "c0", ids, running) == f"c{0 if arm is None else arm + 1}"
+        assert winner(scores, "c0", ids, running) == f"c{0 if arm is None else arm + 1}"
 
 
 @pytest.mark.parametrize("size", [100, 400])
@@ -76,7 +79,7 @@ def test_the_simulated_audit_is_the_librarys(benchmark, as_scores):
     scores = as_scores(scored).with_columns(doubt=np.where(doubtful, "no_answer", "").ravel())
     labels = with_row_columns(scores).with_columns(accuracy=truth.ravel(), **{"accuracy/read": True})
     sheet = Audit(labels.filter(read.ravel()), [METRICS["accuracy"]], [])
-    found = statistics.analyse(scores, "c0", audit=sheet, splits=1).pooled.drop_nulls("delta_audited")
+    found = analyse(scores, "c0", audit=sheet, splits=1).pooled.drop_nulls("delta_audited")
     expected = audit.audit(truth, scored, doubtful, read)
     assert found.select("^.*_audited$").row(0) == pytest.approx(expected)
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.statistics import search, selection
+from langspan.statistics.splitting import search, selection
 
 
 def winner(scores, **settings):

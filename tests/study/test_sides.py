@@ -22,8 +22,8 @@ from langspan.methods.experiment import methods
 from langspan.methods.history import read_history
 from langspan.methods.looks import arm_names, note_shown, with_history
 from langspan.methods.outcome import outcome
-from langspan.statistics import confirmation_sentence, split_problems
-from langspan.statistics.halving import Split
+from langspan.presentation.finding import confirmation_sentence
+from langspan.statistics.halving import Split, split_problems
 from langspan.storage import write_text
 from workflow.tiny_study import shards, unpack_release
 

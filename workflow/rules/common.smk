@@ -23,7 +23,7 @@ from langspan.methods.experiment import experiments
 from langspan.presentation.catalogue import FIGURES, TABLES
 from langspan.project import ROOT
 from langspan.scoring.tasks import task_named
-from langspan.stages.outputs import context
+from langspan.config.context import context
 from langspan.storage.stamps import SCORING_LIBRARIES, versions
 from langspan.storage.store import FOLDERS
 from langspan.study.arms.arm import arm_extents

@@ -3,7 +3,7 @@ import polars as pl
 from job import made_by, running
 from langspan.data.generation import BASELINE
 from langspan.stages.capture import over_models
-from langspan.statistics import search
+from langspan.statistics.splitting import search
 from langspan.storage import read_rows, write_rows
 
 with running() as job:

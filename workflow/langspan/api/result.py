@@ -11,12 +11,12 @@ import polars as pl
 from langspan.api.loading import load
 from langspan.api.options import CompareOptions
 from langspan.errors import InputError
+from langspan.presentation.analysis import Grouped, analyse_groups
 from langspan.presentation.tables import comparison as tables
 from langspan.presentation.tables import markup, overview_markup
 from langspan.readers.audit_sheet import read_sheet
-from langspan.statistics import Group, Grouped, analyse_groups
 from langspan.statistics.audit import Audit, OtherResponsesError, labelled
-from langspan.statistics.comparison import with_languages
+from langspan.statistics.comparison import Group, with_languages
 from langspan.statistics.metrics import metric_named
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike, write_text

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from langspan.cli.inputs import Loaded
 from langspan.cli.score_text import inert, text_table
+from langspan.presentation.analysis import Analysis, Grouped
 from langspan.presentation.tables import comparison
 from langspan.presentation.tables.layout import Table
-from langspan.presentation.wording import MISSING, counted
+from langspan.presentation.verdict import sample_size
+from langspan.presentation.wording import MISSING
 from langspan.scoring.notes import notes
-from langspan.statistics import Analysis, Grouped
-from langspan.statistics.verdict import sample_size
+from langspan.words import counted
 
 
 def comparison_text(grouped: Grouped, loaded: Loaded, *, by_language: bool) -> Iterator[str]:

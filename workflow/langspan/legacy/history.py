@@ -14,7 +14,7 @@ import polars as pl
 import yaml
 
 from langspan.methods.history import History, look_of, parse_history, read_history, record
-from langspan.statistics import split_problems
+from langspan.statistics.halving import split_problems
 from langspan.storage import read_rows, read_stamp
 
 log = logging.getLogger(__name__)

@@ -24,9 +24,9 @@ from langspan.methods.history import (
     write_history,
 )
 from langspan.methods.outcome import Outcome
+from langspan.presentation.verdict import amount
 from langspan.stages.inputs import Inputs
 from langspan.statistics.metrics import METRICS
-from langspan.statistics.verdict import amount
 from langspan.storage.digests import digest
 from langspan.study.settings import Shard
 

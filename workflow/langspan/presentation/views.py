@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from langspan.presentation.wording import METRICS, Row, counted
+from langspan.presentation.wording import METRICS, Row
 from langspan.statistics.panel import TIE
 from langspan.statistics.splitting import best_cells
+from langspan.words import counted
 
 Frames = Mapping[str, pl.DataFrame]
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from langspan.data.languages import language_name as known_name
+from langspan.presentation.verdict import digits_apart, digits_below
 from langspan.statistics import metrics
-from langspan.statistics.verdict import digits_apart, digits_below
-from langspan.words import counted as counted
 
 Row = Mapping[str, Any]
 

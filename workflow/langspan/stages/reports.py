@@ -10,9 +10,10 @@ import polars as pl
 
 from langspan.data.prompts import Prompts
 from langspan.presentation import Context, claims
+from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.report import write_comparison
 from langspan.stages.inputs import Inputs
-from langspan.statistics import Group, analyse, analyse_groups
+from langspan.statistics.comparison import Group
 from langspan.storage import PathLike, versions
 from langspan.storage.engines import engine_notes
 from langspan.storage.export import write_table

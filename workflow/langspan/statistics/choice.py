@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.presentation.finding import caveat
 from langspan.statistics.comparison import SCHEMA, TRUNCATION_GAP, Group, pair, tabulate
-from langspan.statistics.finding import caveat
 from langspan.statistics.metrics import DEFAULT, METRICS, metric_named
 from langspan.statistics.pairing import Paired
 from langspan.statistics.panel import TIE, measured

@@ -43,10 +43,6 @@ class Paired:
         return [replace(self, language=code) for code in self.panel.languages]
 
     @property
-    def every_language(self) -> None:
-        return None
-
-    @property
     def places(self) -> list[int]:
         """Where the languages that are looked at lie in the panel."""
         return [place for place, code in enumerate(self.panel.languages) if self.language in (None, code)]

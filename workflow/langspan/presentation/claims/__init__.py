@@ -6,8 +6,8 @@ from langspan.presentation.catalogue import RESCORED
 from langspan.presentation.claims import generation, representation
 from langspan.presentation.claims.findings import Claim, Finding
 from langspan.presentation.context import Context
+from langspan.presentation.verdict import AUDIT_ADVICE, READING_FLAG
 from langspan.presentation.views import Frames
-from langspan.statistics.verdict import AUDIT_ADVICE, READING_FLAG
 
 CLAIMS = (*representation.CLAIMS, *generation.CLAIMS)
 

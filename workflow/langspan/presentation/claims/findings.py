@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from langspan.presentation.context import Context
 from langspan.presentation.views import Frames
-from langspan.presentation.wording import counted, percent
+from langspan.presentation.wording import percent
 from langspan.statistics.claims.generation import UNSEEN
 from langspan.statistics.claims.verdicts import Doubt, Judgement, Verdict, every
+from langspan.words import counted
 
 _DOUBTS = {
     Doubt.BOTH_ANSWERS: "Inconclusive because the intervals allow both answers.",

@@ -6,12 +6,12 @@ import polars as pl
 
 from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
 from langspan.presentation.context import Context
+from langspan.presentation.verdict import read_by, reading_flag
 from langspan.presentation.views import Frames, best, named_prompts
 from langspan.presentation.wording import Row, interval, language_name, percent, points
 from langspan.statistics.claims import generation as rules
 from langspan.statistics.claims.generation import NEGLIGIBLE, PROBLEMS, RESTORED
 from langspan.statistics.claims.verdicts import Judgement
-from langspan.statistics.verdict import read_by, reading_flag
 
 
 def _change(row: Row) -> str:

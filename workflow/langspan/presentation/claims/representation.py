@@ -7,9 +7,10 @@ import polars as pl
 from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
 from langspan.presentation.context import Context
 from langspan.presentation.views import Frames, distinct, full_removal, last_token
-from langspan.presentation.wording import Row, counted, fixed, subspace_name
+from langspan.presentation.wording import Row, fixed, subspace_name
 from langspan.statistics.claims import representation as rules
 from langspan.statistics.claims.representation import DIP, ESTIMATORS, NEARLY, PROBLEMS, SURVIVING
+from langspan.words import counted
 
 
 def _observations(problems: int, context: Context) -> int:

@@ -23,16 +23,10 @@ from langspan.presentation.figures.style import (
     legend,
 )
 from langspan.presentation.views import Frames, best, cells, distinct, has_accuracy
-from langspan.presentation.wording import (
-    NO_ACCURACY,
-    Row,
-    counted,
-    operator_name,
-    points,
-    subspace_name,
-)
+from langspan.presentation.wording import NO_ACCURACY, Row, operator_name, points, subspace_name
 from langspan.statistics.exact import ALPHA
 from langspan.statistics.metrics import METRICS
+from langspan.words import counted
 
 _COLOURS = {"projection": PALETTE[0], "oblique": PALETTE[1], "wiener": PALETTE[2]}
 _HOLLOW: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.2, "linestyle": ""}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
+from langspan.presentation.analysis import Grouped
 from langspan.presentation.figures import Drawing, comparison, files
 from langspan.presentation.figures.style import (
     GREY,
@@ -22,7 +23,6 @@ from langspan.presentation.figures.style import (
 from langspan.presentation.tables.comparison import flag_notes, interval_name, marks
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row
-from langspan.statistics import Grouped
 from langspan.statistics.metrics import METRICS
 from langspan.storage import atomic, write_text
 

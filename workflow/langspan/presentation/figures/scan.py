@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 
 from langspan.presentation.figures.groups import Drawing
 from langspan.presentation.figures.style import Drawn, canvas
-from langspan.presentation.wording import counted
 from langspan.statistics.metrics import METRICS
+from langspan.words import counted
 
 _SIDE, _ROW = 12, 340  # in points: of the largest mark, and the room for a row of them
 

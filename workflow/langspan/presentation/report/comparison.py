@@ -7,9 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from langspan.presentation.analysis import Analysis, Grouped
 from langspan.presentation.figures import comparison as drawers
 from langspan.presentation.figures.groups import Drawing, endings, every_figure
 from langspan.presentation.figures.scan import scan_drawing
+from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.report import exhibits, languages
 from langspan.presentation.report import switches as switch_exhibits
 from langspan.presentation.report.browser import Responses
@@ -21,14 +23,13 @@ from langspan.presentation.report.verdicts import facts_of, findings
 from langspan.presentation.tables import comparison as builders
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import distinct
-from langspan.presentation.wording import counted
 from langspan.scoring.notes import notes
-from langspan.statistics import Analysis, Grouped, confirmation_sentence
 from langspan.statistics.comparison import group_name
 from langspan.statistics.metrics import DEFAULT, METRICS
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike
 from langspan.storage.export import csv_text
+from langspan.words import counted
 
 
 def _table(name: str, table: Table, note: str | None, groups: Sequence[str] = ()) -> Exhibit:

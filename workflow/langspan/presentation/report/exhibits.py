@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import matplotlib as mpl
 
+from langspan.presentation.analysis import Grouped
 from langspan.presentation.figures import rendered
 from langspan.presentation.figures.groups import Drawing
 from langspan.presentation.figures.style import RC, footnote
 from langspan.presentation.tables import markup, overview, overview_markup
 from langspan.presentation.tables.layout import Table
-from langspan.statistics import Grouped
 
 DRAWN_GROUPS = 6  # further groups have no figures of their own, which would take the responses' room
 _PNG_WIDTH = slice(16, 20)  # in the file's header

@@ -24,9 +24,9 @@ from langspan.presentation.report.provenance import (
 )
 from langspan.presentation.tables.claims import claims as claims_table
 from langspan.presentation.views import Frames, best
-from langspan.presentation.wording import counted
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike
+from langspan.words import counted
 
 _SECTIONS = {
     "capture": ("What is captured", ["figure-figure1", "table-table4"]),

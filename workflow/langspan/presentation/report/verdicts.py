@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from langspan.presentation.analysis import Analysis
 from langspan.presentation.report.provenance import languages_fact, rule_fact, task_fact
+from langspan.presentation.verdict import doubted
 from langspan.presentation.views import distinct
-from langspan.presentation.wording import Row, counted, percent
-from langspan.statistics import Analysis
+from langspan.presentation.wording import Row, percent
 from langspan.statistics.metrics import METRICS
-from langspan.statistics.verdict import doubted
+from langspan.words import counted
 
 
 class Finding(NamedTuple):

@@ -6,9 +6,10 @@ import polars as pl
 
 from langspan.presentation.context import Context
 from langspan.presentation.tables.layout import POINTS, Column, bounds, label, number
-from langspan.presentation.wording import Row, counted, p_value, percent, points
+from langspan.presentation.verdict import read_by, sample_size
+from langspan.presentation.wording import Row, p_value, percent, points
 from langspan.statistics.panel import POOLED
-from langspan.statistics.verdict import read_by, sample_size
+from langspan.words import counted
 
 INTERVAL = "Simultaneous 95% interval"
 FLAG = "† Truncation differs from the baseline's by more than the study's limit."

@@ -8,12 +8,13 @@ import polars as pl
 
 from langspan.presentation.tables.changes import INTERVAL, measures, sample_notes
 from langspan.presentation.tables.layout import POINTS, Column, Table, bounds, condition, label, number
+from langspan.presentation.verdict import rough_estimate
 from langspan.presentation.views import gathered
-from langspan.presentation.wording import MISSING, Row, counted, p_value, percent, points
+from langspan.presentation.wording import MISSING, Row, p_value, percent, points
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.panel import POOLED, TIE
 from langspan.statistics.power import POWER
-from langspan.statistics.verdict import listed, rough_estimate
+from langspan.words import counted, listed
 
 CAPTIONS = {
     "changes": (

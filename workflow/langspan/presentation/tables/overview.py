@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from langspan.presentation.analysis import Analysis, Grouped
 from langspan.presentation.tables import comparison
 from langspan.presentation.tables.layout import Column, Table
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import MISSING, Row, interval, percent, points
-from langspan.statistics import Analysis, Grouped
 from langspan.statistics.comparison import with_languages
 from langspan.statistics.metrics import METRICS
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
+from langspan.presentation.analysis import Grouped
 from langspan.presentation.tables import overview
 from langspan.presentation.tables.comparison import FLAGS
 from langspan.presentation.tables.markup import Rows, floats, md, paginated, pipe_table, tex, tex_row
 from langspan.presentation.tables.overview import FALL, RISE, Block
-from langspan.statistics import Grouped
 
 # In points. A table may be a sixth wider than the text of an ACL paper, and then shrinks to it.
 _PAGE, _COLUMN, _LETTER, _GAP = 540, 240, 4.4, 8

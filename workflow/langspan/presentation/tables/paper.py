@@ -23,12 +23,12 @@ from langspan.presentation.wording import (
     SPLITS,
     SUBSPACES,
     Row,
-    counted,
     fixed,
     interval,
     percent,
     points,
 )
+from langspan.words import counted
 
 CORPUS = Column("Data", lambda row: f"{row['corpus']} ({SPLITS[row['split']]})", numeric=False, key=True)
 

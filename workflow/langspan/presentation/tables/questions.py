@@ -9,17 +9,8 @@ from langspan.presentation.tables.layout import POINTS, Table, bounds, condition
 from langspan.presentation.tables.paper import unconverged
 from langspan.presentation.tables.supporting import NO_THINKING
 from langspan.presentation.views import Frames, gathered
-from langspan.presentation.wording import (
-    FITTED_ON,
-    METHODS,
-    METRICS,
-    SPLITS,
-    Row,
-    counted,
-    fixed,
-    percent,
-    points,
-)
+from langspan.presentation.wording import FITTED_ON, METHODS, METRICS, SPLITS, Row, fixed, percent, points
+from langspan.words import counted
 
 
 def selection(frames: Frames, context: Context) -> Table:

@@ -7,9 +7,10 @@ import polars as pl
 
 from langspan.data.generation import BASELINE
 from langspan.methods.outcome import Outcome
+from langspan.presentation.analysis import analyse
 from langspan.presentation.figures.scan import scan_sentence
+from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.report import write_methods
-from langspan.statistics import analyse, confirmation_sentence
 from langspan.statistics.metrics import DEFAULT, metrics_in
 from langspan.storage import PathLike
 

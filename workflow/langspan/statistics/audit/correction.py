@@ -134,7 +134,7 @@ def _change(pair: pl.DataFrame, baseline: str, family: int) -> dict[str, float]:
         faithful=True,
     )
     relabelled = Paired.of(pair, baseline, ["accuracy"])
-    changes = relabelled.changes(METRICS["accuracy"], relabelled.every_language)
+    changes = relabelled.changes(METRICS["accuracy"])
     sides = pair.filter(pl.col("condition") == baseline), pair.filter(pl.col("condition") != baseline)
     before, after = (
         errors(Responses(*(side[field].to_numpy() for field in Responses._fields)), family) for side in sides

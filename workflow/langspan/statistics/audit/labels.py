@@ -12,7 +12,7 @@ from langspan.errors import InputError
 from langspan.scoring.tasks import TASKS
 from langspan.statistics.audit.sample import ROW, ordered, seed_of
 from langspan.statistics.metrics import METRICS, Metric
-from langspan.statistics.verdict import listed
+from langspan.words import listed
 
 _COLUMNS = {"correct": "correct", "faithful": "response_language"}  # ours → the sheet's
 # The metrics that follow from the two things that a reader labels.

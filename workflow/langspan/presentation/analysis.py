@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.presentation.verdict import power_sentences, sample_size, verdicts
 from langspan.statistics.audit import Audit, audited
 from langspan.statistics.comparison import (
     GAIN,
@@ -21,7 +22,6 @@ from langspan.statistics.comparison import (
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.pairing import Paired
 from langspan.statistics.splitting import SELECTION, selection
-from langspan.statistics.verdict import power_sentences, sample_size, verdicts
 
 FEW_PROBLEMS = 30
 

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from langspan.statistics.exact import ALPHA
-from langspan.statistics.metrics import METRICS
-from langspan.statistics.panel import NAMED, TIE
-from langspan.statistics.verdict import (
+from langspan.presentation.verdict import (
     AUDIT_ADVICE,
     READING_FLAG,
     Row,
@@ -17,9 +14,12 @@ from langspan.statistics.verdict import (
     digits_below,
     doubted,
     flags,
-    listed,
     sample_size,
 )
+from langspan.statistics.exact import ALPHA
+from langspan.statistics.metrics import METRICS
+from langspan.statistics.panel import NAMED, TIE
+from langspan.words import listed
 
 MOSTLY_CUT = 0.5  # the share of truncated responses from which a score says more of the limit than of the arm
 TIE_BREAK = "the arm or strength that the config lists first"
