@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from langspan.statistics.choice import leading
+from langspan.methods.choice import leading
+from langspan.methods.halving import Round, halving_plan, planned_problems
 from langspan.statistics.exact import ALPHA
-from langspan.statistics.halving import Round, halving_plan, planned_problems
 from langspan.statistics.inference import Changes
 from langspan.statistics.splitting import first_best
 

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from langspan import compare
+from langspan.methods.choice import arms_table, confirmation
 from langspan.project import RESOURCES, ROOT
 from langspan.scoring import score_table
-from langspan.statistics.choice import arms_table, confirmation
 from langspan.storage import read_rows
 from langspan.words import listed
 

@@ -3,11 +3,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from langspan.methods.choice import arms_table
 from langspan.presentation.analysis import analyse
 from langspan.presentation.figures import comparison as figures
 from langspan.presentation.figures.style import RC
 from langspan.presentation.tables import comparison as tables
-from langspan.statistics.choice import arms_table
 
 ARMS = {"c1": ("mine", 1), "c2": ("mine", 2), "c3": ("told", None)}
 

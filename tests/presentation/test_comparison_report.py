@@ -9,13 +9,13 @@ from typer.testing import CliRunner
 
 import synthetic
 from langspan.cli import app
+from langspan.methods.choice import arms_table, confirmation
 from langspan.presentation import report
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.tables import overview_markup
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.scoring.doubt import DOUBTS
-from langspan.statistics.choice import arms_table, confirmation
 from langspan.statistics.comparison import Group
 from pages import HTML, broken_links, in_sight, offered, pair, rows, saved, sticking_out
 

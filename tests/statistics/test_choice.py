@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from langspan import InputError
+from langspan.methods.choice import arms_table, confirmation, survivors, winner
 from langspan.presentation.finding import confirmation_sentence
-from langspan.statistics.choice import arms_table, confirmation, survivors, winner
 
 CHOOSING, HELD_OUT = range(20), range(20, 40)
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import langspan
+from langspan.methods.choice import arms_table, confirmation, winner
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.finding import confirmation_sentence
-from langspan.statistics.choice import arms_table, confirmation, winner
 from langspan.statistics.comparison import Group
 
 N = 500

@@ -5,13 +5,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from langspan.methods.choice import survivors, winner
+from langspan.methods.halving import halving_plan
 from langspan.presentation.analysis import analyse
 from langspan.statistics import power
 from langspan.statistics.audit import Audit
 from langspan.statistics.audit.sample import with_row_columns
 from langspan.statistics.bootstrap import paired_bootstrap
-from langspan.statistics.choice import survivors, winner
-from langspan.statistics.halving import halving_plan
 from langspan.statistics.inference import Changes
 from langspan.statistics.metrics import METRICS
 

@@ -1,7 +1,7 @@
 import pytest
 
 from langspan import InputError
-from langspan.statistics.halving import Round, halving_plan, planned_problems, split_problems
+from langspan.methods.halving import Round, halving_plan, planned_problems, split_problems
 
 
 @pytest.mark.parametrize("share", [0.1, 0.25, 0.3, 0.5, 0.7, 0.9])

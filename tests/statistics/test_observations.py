@@ -6,11 +6,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from langspan import compare
+from langspan.methods.choice import confirmation
 from langspan.presentation.analysis import analyse
 from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.tables import comparison as tables
 from langspan.statistics.bootstrap import paired_bootstrap
-from langspan.statistics.choice import confirmation
 from langspan.statistics.splitting import search, selection
 
 TESTED = ["condition", "metric", "delta", "low", "high", "p", "clusters"]

@@ -11,10 +11,10 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.config import load_study
 from langspan.data.generation import Prefix, Response, Script
 from langspan.methods.experiment import methods
+from langspan.methods.halving import Split
 from langspan.methods.scanning import scans
 from langspan.project import ROOT
 from langspan.stages.responses import shard_requests
-from langspan.statistics.halving import Split
 from langspan.study.arms import KINDS
 from langspan.study.arms.arm import built_in, cautions, descriptions
 from langspan.study.arms.kind import Kind

@@ -3,11 +3,11 @@
 import yaml
 
 from langspan.config import load_study
+from langspan.methods.choice import confirmation, winner
 from langspan.methods.experiment import methods
 from langspan.presentation.finding import confirmation_sentence
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
-from langspan.statistics.choice import confirmation, winner
 from langspan.storage import read_rows
 from langspan.study.arms.arm import arm_extents
 from manual import code_blocks

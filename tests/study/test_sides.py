@@ -19,11 +19,11 @@ from langspan.cli import app
 from langspan.config import load_study, read_config
 from langspan.corpora import load_corpus
 from langspan.methods.experiment import methods
+from langspan.methods.halving import Split, split_problems
 from langspan.methods.history import read_history
 from langspan.methods.looks import arm_names, note_shown, with_history
 from langspan.methods.outcome import outcome
 from langspan.presentation.finding import confirmation_sentence
-from langspan.statistics.halving import Split, split_problems
 from langspan.storage import write_text
 from workflow.tiny_study import shards, unpack_release
 

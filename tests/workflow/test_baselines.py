@@ -20,6 +20,7 @@ from langspan.cluster.plan import make_plan
 from langspan.config import load_study
 from langspan.data.prompts import Prompts
 from langspan.methods.experiment import methods, neuron_fit
+from langspan.methods.halving import Split
 from langspan.methods.scanning import at_places, run_scan, scans
 from langspan.scoring.reasoning import split
 from langspan.stages.activations import write_dumps
@@ -29,7 +30,6 @@ from langspan.stages.keys import arm_key, neurons_key
 from langspan.stages.neurons import write_statistics
 from langspan.stages.responses import write_responses
 from langspan.stages.work import Work
-from langspan.statistics.halving import Split
 from langspan.storage import read_rows, write_rows, write_text
 from langspan.storage.digests import digest
 from langspan.storage.provenance import running_now

@@ -11,11 +11,11 @@ from langspan.data.generation import BASELINE
 from langspan.errors import InputError, located
 from langspan.geometry.vocabulary import default_rank
 from langspan.legacy.history import earlier_history
+from langspan.methods.halving import Split
 from langspan.methods.history import Problem, problems_of, read_history
 from langspan.methods.sides import sides
 from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
-from langspan.statistics.halving import Split
 from langspan.statistics.metrics import metric_named
 from langspan.storage.models import stored_records
 from langspan.study.arms.arm import built_in, complete_arm

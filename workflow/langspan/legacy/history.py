@@ -13,8 +13,8 @@ from typing import Any
 import polars as pl
 import yaml
 
+from langspan.methods.halving import split_problems
 from langspan.methods.history import History, look_of, parse_history, read_history, record
-from langspan.statistics.halving import split_problems
 from langspan.storage import read_rows, read_stamp
 
 log = logging.getLogger(__name__)

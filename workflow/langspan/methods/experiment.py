@@ -1,7 +1,7 @@
 """A user's own arms as an experiment, beside the paper's."""
 
 from langspan.data.generation import BASELINE
-from langspan.statistics.halving import halving_plan
+from langspan.methods.halving import halving_plan
 from langspan.study.arms.arm import arm_settings, every_arm
 from langspan.study.arms.kind import Trial
 from langspan.study.experiment import (

@@ -7,7 +7,7 @@ import polars as pl
 
 from langspan.data.generation import BASELINE
 from langspan.data.prompts import problem_ids
-from langspan.statistics.choice import arms_table, confirmation, survivors, winner
+from langspan.methods.choice import arms_table, confirmation, survivors, winner
 from langspan.statistics.comparison import TRUNCATION_GAP
 from langspan.statistics.panel import answered
 

@@ -12,13 +12,13 @@ import polars as pl
 
 from langspan.data.generation import BASELINE
 from langspan.data.prompts import problem_ids
+from langspan.methods.choice import gains_of
 from langspan.methods.scan import Place, first_round, scan, scan_budget
 from langspan.stages.arms import arm_edits
 from langspan.stages.inputs import Inputs
 from langspan.stages.responses import connection, respond, response_folder
 from langspan.stages.scores import how_to_read, scored
 from langspan.stages.work import Work
-from langspan.statistics.choice import gains_of
 from langspan.storage.provenance import Ran
 from langspan.study.experiment import Experiment
 from langspan.study.schema import Study

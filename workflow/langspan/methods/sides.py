@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Sequence
 
 from langspan.errors import InputError
+from langspan.methods.halving import Split, split_problems
 from langspan.methods.history import History, Problem, places_among
-from langspan.statistics.halving import Split, split_problems
 
 _NEARLY_ALL = 0.9  # of the problems stand alone, or of a range of numbers are ids
 _HIGHEST = 5  # digits of an id that counts as a number
