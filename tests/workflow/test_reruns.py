@@ -4,12 +4,15 @@ import re
 import shutil
 import subprocess
 from itertools import pairwise
+from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from langspan import InputError
 from langspan.methods.history import read_history
+from langspan.bookkeeping import records, upkeep
 from langspan.readers import Layout, read_responses
 from langspan.storage import Arrays, read_rows, read_stamp
 from workflow.tiny_study import MODEL_RULES, OUT, Study, jobs_in, offline, unpack_release
@@ -41,6 +44,21 @@ def model_jobs(study, *arguments):
 
 def files(study):
     return {path: path.stat().st_mtime_ns for path in study.results.rglob("*") if path.is_file()}
+
+
+def test_todays_code_computes_what_a_release_stored(finished, tmp_path):
+    """If a change is meant to fail this, raise its kind's number in `storage.provenance.CODE_VERSIONS`."""
+    old, new = unpack_release(1, tmp_path) / OUT, finished.results
+    for name in ("activations/tiny/fit/de.safetensors", "activations/tiny/fit/zh.safetensors"):
+        for block, array in Arrays(old / name).items():
+            assert Arrays(new / name)[block] == pytest.approx(array, abs=1e-4)
+    for name in ("edits/grid/0.parquet", "edits/grid/schedule.parquet"):
+        before = read_rows(old / name)
+        now = read_rows(new / name).select(before.columns)
+        assert_frame_equal(now, before, check_row_order=False, rel_tol=1e-3)
+    before, now = (read_rows(results / "responses/grid/de-0.parquet") for results in (old, new))
+    same = before.join(now, on=["id", "condition", "response"])
+    assert len(same) >= 0.95 * len(before)  # another processor may round a near tie the other way
 
 
 def test_the_rule_graph_of_a_finished_study_is_the_whole_of_it(finished):
@@ -135,9 +153,15 @@ def test_without_snakemakes_records_all_is_looked_up_and_only_what_changed_needs
     assert model_jobs(study, GRID, SAMPLED) == {"prompted_responses": 1}
 
 
-def test_results_copied_in_from_elsewhere_are_not_judged_by_the_records_that_lie_here(study):
+def test_results_copied_in_from_elsewhere_are_not_judged_by_the_records_that_lie_here(study, monkeypatch):
+    def rechecked():
+        upkeep.recheck(Path(OUT), [])
+        return (records.recheck_folder(Path(OUT)) / "prompted_responses").read_bytes()
+
+    monkeypatch.chdir(study.folder)
+    assert rechecked() == (before := rechecked())
     (study.results / "recipes" / "last-run.txt").write_text("a run on another machine")
-    assert model_jobs(study, SAMPLED) == {"prompted_responses": 1}
+    assert rechecked() != before
 
 
 def test_a_run_deletes_nothing_that_was_not_asked_for_and_clean_does(study):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from langspan.errors import InputError
+from langspan.models.gpus import take_gpus
 from langspan.stages.work import Work, forced_since
 from langspan.storage import PathLike, write_text
 from langspan.storage.digests import digest, signature
@@ -29,13 +30,16 @@ def running() -> Iterator[Any]:
     job = sys.modules["__main__"].snakemake
     log, started = Path(job.log[0]), time.monotonic()
     job.results, since = Path(*log.parts[:2]), forced_since(job.rule, *job.output)
-    job.work = Work(job.results, progress_folder(log), job.params.get("compute", {}), since)
+    compute = dict(job.params.get("compute", {}))
+    side_by_side = compute.pop("side_by_side", (1, 1))
+    job.work = Work(job.results, progress_folder(log), compute, since)
     logging.raiseExceptions = False  # on a full disk, the failure to log must not bury the cause
     file = logging.FileHandler(log, "a", "utf-8")
     file.setFormatter(LogFormatter())
     logging.basicConfig(handlers=[message_handler(), file])
     logging.getLogger("langspan").setLevel(logging.INFO)
     try:
+        take_gpus(*side_by_side)
         yield job
         for output in (Path(path) for path in job.output if Path(path).is_relative_to(job.results)):
             write_record(job.results, output, {"rule": job.rule} | job.work.stored.get(str(output), {}))
