@@ -11,10 +11,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from langspan import InputError
-from langspan.methods.history import read_history
 from langspan.bookkeeping import records, upkeep
-from langspan.readers import Layout, read_responses
+from langspan.methods.history import read_history
 from langspan.storage import Arrays, read_rows, read_stamp
+from reading import read_responses
 from workflow.tiny_study import MODEL_RULES, OUT, Study, jobs_in, offline, unpack_release
 
 GRID, SAMPLED = f"{OUT}/responses/grid/de-0.parquet", f"{OUT}/responses/conditions/sampled-seed0-0.parquet"
@@ -169,7 +169,7 @@ def test_a_run_deletes_nothing_that_was_not_asked_for_and_clean_does(study):
     study.change(conditions=WARMER, grid={"languages": ["en"]})
     study.run(f"{OUT}/responses/grid/en-0.parquet")
     assert before <= set(files(study))
-    assert set(read_responses([str(folder)], Layout())["language"]) == {"en"}  # not the outdated file too
+    assert set(read_responses([str(folder)])["language"]) == {"en"}  # not the outdated file too
 
     (folder / "notes.txt").write_text("mine")
     shutil.copy(study.folder / GRID, folder / "my copy.parquet")
@@ -196,10 +196,10 @@ def test_responses_that_are_current_again_are_read_again_though_no_job_runs(stud
     study.change(conditions=WARMER)
     study.run(f"{OUT}/corpora/examples.parquet", "--force")
     with pytest.raises(InputError, match="not of the study's last config"):
-        read_responses([str((study.folder / SAMPLED).parent)], Layout())
+        read_responses([str((study.folder / SAMPLED).parent)])
     study.change(conditions={"runs": {"sampled": RUN}})
     assert not jobs_in(study.run(SAMPLED))
-    assert len(read_responses([str((study.folder / SAMPLED).parent)], Layout())) == 6
+    assert len(read_responses([str((study.folder / SAMPLED).parent)])) == 6
 
 
 def test_a_job_that_failed_runs_again_though_the_table_of_its_earlier_output_is_there(study):

@@ -56,7 +56,7 @@ def run(
 
 def config_arguments(preset: str | None, configfile: Path | None) -> list[str]:
     """The chosen config, refused here if it cannot be read: Snakemake would give a traceback."""
-    from langspan.config import read_config
+    from langspan.study.files import read_config
 
     if not (preset or configfile):
         return []
