@@ -7,7 +7,7 @@ import numpy as np
 
 from langspan.statistics import power
 from langspan.statistics.exact import ALPHA, holm
-from langspan.statistics.inference import Changes, infer_family
+from langspan.statistics.inference import Changes, infer
 
 REPLICATES = 4000
 CELLS = 37
@@ -82,7 +82,9 @@ def among_cells(world: World, problems: int, gain: float, runs: int) -> dict[str
     tested = slice(1) if gain else slice(None)
     for _ in range(runs):
         changes = world.draw(rng, problems, gains, shared=True)
-        found, resampled = infer_family(changes), holm(bootstrap(changes, interval=False)["p"]) < ALPHA
+        p = changes.p()
+        found = infer(changes, p, holm(p), len(p))
+        resampled = holm(bootstrap(changes, interval=False)["p"]) < ALPHA
         covered = (found["low_simultaneous"] <= gains) & (gains <= found["high_simultaneous"])
         results.append((resampled[tested].any(), found["shown"][tested].any(), covered.all()))
     return dict(zip(("bootstrap", "exact", "covered"), np.mean(results, axis=0), strict=True))

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from langspan import InputError
-from langspan.statistics.bootstrap import paired_bootstrap
+from langspan.statistics.bootstrap import INFERENCE, paired_bootstrap, resample
 
 
 def row(comparison, condition, metric="accuracy"):
@@ -97,11 +97,13 @@ def test_faulty_tables_are_refused(as_scores):
             paired_bootstrap(faulty, baseline)
 
 
-def test_simultaneous_intervals_cover_37_useless_cells_where_pointwise_ones_do_not(as_scores, useless_grid):
+def test_simultaneous_intervals_cover_37_useless_cells_where_pointwise_ones_do_not(useless_grid):
     rng, covered = np.random.default_rng(0), []
     for seed in range(200):
-        cells = paired_bootstrap(as_scores(useless_grid(rng)), "c0", replicates=500, seed=seed)
-        cells = cells.filter(metric="accuracy").drop_nulls("p")
+        correct = useless_grid(rng).astype(np.int8)
+        changes = correct[1:] - correct[0]
+        found = resample(changes[None], np.ones(changes.shape, bool), replicates=500, seed=seed)
+        cells = dict(zip(INFERENCE, found, strict=True))
         bounds = [(cells[f"low{kind}"], cells[f"high{kind}"]) for kind in ("_simultaneous", "")]
         covered.append([((low <= 0) & (high >= 0)).all() for low, high in bounds])
     simultaneous, pointwise = np.mean(covered, axis=0)

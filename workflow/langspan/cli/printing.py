@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from langspan.cli.inputs import Loaded
+from langspan.api.loading import Loaded
 from langspan.cli.score_text import inert, text_table
 from langspan.presentation.analysis import Analysis, Grouped
 from langspan.presentation.tables import comparison

@@ -45,8 +45,7 @@ def paired_bootstrap(
     }
     if panel.observations == panel.problems and len(panel.conditions) > 1:
         inference = np.full((len(INFERENCE), len(panel.conditions), metrics), np.nan)
-        for metric, draws in enumerate(_replicates(changes[:-1, 1:], panel.paired[1:], replicates, seed)):
-            inference[:, 1:, metric] = _infer(draws, delta[1:, metric])
+        inference[:, 1:] = resample(changes[:-1, 1:], panel.paired[1:], replicates, seed)
         columns |= {name: column.ravel() for name, column in zip(INFERENCE, inference, strict=True)}
     resampled = {name: pl.when(pl.col(name).is_not_null()).then(column) for name, column in columns.items()}
     used = np.asarray(panel.paired.any(axis=1))  # the baseline too counts only the problems with a pair
@@ -58,8 +57,11 @@ def paired_bootstrap(
     return table.select(*COLUMNS, *FOR_CLAIMS)
 
 
-def _replicates(changes: np.ndarray, paired: np.ndarray, replicates: int, seed: int) -> np.ndarray:
-    """Changes (metrics, conditions, replicates). A draw is held as how often it took each problem."""
+def resample(changes: np.ndarray, paired: np.ndarray, replicates: int, seed: int) -> np.ndarray:
+    """(INFERENCE, conditions, metrics) from the `changes` (metrics, conditions, languages, problems).
+
+    A draw is held as how often it took each problem.
+    """
     rng, pool, problems = np.random.default_rng(seed), Pool(changes, paired), paired.shape[2]
     draws, done = np.empty((*changes.shape[:2], replicates)), 0
     for size in batches(replicates, problems):
@@ -68,7 +70,7 @@ def _replicates(changes: np.ndarray, paired: np.ndarray, replicates: int, seed: 
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         draws[..., done : done + size] = pool.means(counts)
         done += size
-    return draws
+    return np.stack(list(map(_infer, draws, pool.mean())), axis=2)
 
 
 def _infer(draws: np.ndarray, delta: np.ndarray) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # it loads its slow submodules only when they are used
 
-from langspan.statistics.exact import ALPHA, STEPS, holm, sign_flip_p
+from langspan.statistics.exact import ALPHA, STEPS, sign_flip_p
 from langspan.statistics.panel import TIE
 
 SHARE_STEPS = 32  # the changes in a share have every size, and the test's cost is the square of their number
@@ -139,9 +139,3 @@ def infer(changes: Changes, p: np.ndarray, p_holm: np.ndarray, family: int) -> d
         "high_simultaneous": np.maximum(high, all_high),
         "shown": p_holm < ALPHA,
     }
-
-
-def infer_family(changes: Changes) -> dict[str, np.ndarray]:
-    """`infer`, where these conditions are all that is tested."""
-    p = changes.p()
-    return infer(changes, p, holm(p), len(p))

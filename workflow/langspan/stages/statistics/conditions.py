@@ -1,6 +1,6 @@
 """The statistics of the prompt conditions, and the checks that apply to the grid and the runs alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -58,12 +58,8 @@ def drift_frame(scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def scorer_audit(scores: Mapping[str, pl.DataFrame], **bootstrap: Any) -> pl.DataFrame:
-    """Each change under each scoring rule, side by side. `scores` maps a rule to its `grouped` scores."""
-    rows = pl.concat(_audits(scores, bootstrap)).with_row_index()
-    return rows.sort(pl.col("index").min().over("group", "condition"), maintain_order=True).drop("index")
-
-
-def _audits(scores: Mapping[str, pl.DataFrame], bootstrap: Mapping[str, Any]) -> Iterator[pl.DataFrame]:
+    """Each change under each scoring rule. `scores` maps a rule to its `grouped` scores."""
+    audits = []
     for rule, scored in scores.items():
         for (group, baseline), rows in scored.group_by("group", "baseline", maintain_order=True):
             compared = paired_bootstrap(rows, baseline, **bootstrap).filter(pl.col("condition") != baseline)
@@ -73,7 +69,9 @@ def _audits(scores: Mapping[str, pl.DataFrame], bootstrap: Mapping[str, Any]) ->
             for metric, columns in _AUDITED.items():
                 part = compared.filter(metric=metric).select("condition", **columns)
                 audit = audit.join(part, on="condition", how="left", maintain_order="left")
-            yield audit.join(_destinations(rows, baseline), on="condition", how="left", maintain_order="left")
+            parts = _destinations(rows, baseline)
+            audits.append(audit.join(parts, on="condition", how="left", maintain_order="left"))
+    return pl.concat(audits)
 
 
 def _destinations(scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
