@@ -1,1 +1,4 @@
-"""From responses to a verdict."""
+"""From responses to a verdict: `read`, `score_table`, `compare` and `report`.
+
+Their keywords are the commands' options, and what the commands warn of is a `LangspanWarning` here.
+"""

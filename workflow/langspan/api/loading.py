@@ -1,31 +1,31 @@
 """From responses to scored rows, group by group: read them, pair them, score them, settle the doubts."""
 
-import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from langspan.api.frames import UNRECORDED, as_groups, stacked
+from langspan.api.given import Given, sources
 from langspan.errors import InputError, located
-from langspan.readers.files import read_path
-from langspan.readers.groups import Group, naming_group, stored_name
+from langspan.readers.groups import Group, naming_group
 from langspan.readers.options import Options, named_path, validated
 from langspan.readers.pairing import baseline_name, paired
 from langspan.readers.responses import read_groups
 from langspan.readers.stored import score_schema
 from langspan.scoring import SCORE_COLUMNS, score_table
 from langspan.scoring.notes import RANKED
+from langspan.scoring.notes import notes as notes_on
 from langspan.scoring.reasoning import checked_marks
 
 if TYPE_CHECKING:
     from langspan.models.reader import Reader
 
-UNRECORDED = "unrecorded"
 _TEXTS = ("response", "prompt", "question", "reasoning", "seed")
 log = logging.getLogger(__name__)
 
@@ -41,18 +41,27 @@ class Loaded:
     rule: str
     notes: list[str]
     left_out: list[str]
+    options: Options
 
     @cached_property
     def scores(self) -> pl.DataFrame:
         """Every group's rows, with its name as `group`."""
         return stacked([group._replace(labels={"group": group.name}) for group in self.groups])
 
+    def scoring_notes(self) -> list[str]:
+        """Why scores are low, or mean less than they seem to."""
+        return [
+            group.about(note)
+            for group in self.groups
+            for note in notes_on(group.scores, self.rule, group.task)
+        ]
 
-def load(files: Sequence[str], options: Options, *, common: bool = False) -> Loaded:
+
+def load(given: list[Given], options: Options, *, common: bool = False, trusting: bool = False) -> Loaded:
     """Read and score responses. With a baseline, conditions that lack problems need `common`."""
     reader, left_out = chosen_reader(options), list[str]()
     with noting() as notes:
-        groups = read_files(files, options)
+        groups, options = read_given(given, options, trusting=trusting)
         rule = _rule(groups, options.rule or "robust")
         if options.baseline is not None:
             groups, left_out = _matched(groups, options.baseline, options, common)
@@ -60,15 +69,19 @@ def load(files: Sequence[str], options: Options, *, common: bool = False) -> Loa
         groups = [group._replace(scores=_scored(group, rule, options)) for group in groups]
         if reader:
             groups = [group._replace(scores=_settled(group, reader, options)) for group in groups]
-    return Loaded(groups, rule, notes, left_out)
+    return Loaded(groups, rule, notes, left_out, options)
 
 
-def read_files(files: Sequence[str], options: Options) -> list[Group]:
-    """The unscored groups of files and folders, each of which may be written as `NAME=PATH`."""
+def read_given(
+    given: list[Given], options: Options, *, trusting: bool = False
+) -> tuple[list[Group], Options]:
+    """The groups of responses, and the options that they are read with. `trusting` is as for `as_groups`."""
     checked_marks(options.reasoning_marks)
-    named = map(named_path, files)
-    sources = [replace(source, given=name) for name, path in named for source in read_path(path, options)]
-    return read_groups(sources, options)
+    if options.check_column and options.correct_column:
+        raise InputError("--correct-column replaces the readings that --check-column checks: give only one.")
+    if read_already := as_groups(given, options, trusting=trusting):
+        return read_already
+    return read_groups(sources(given, options), options), options
 
 
 def chosen_reader(options: Options) -> "Reader | None":
@@ -81,8 +94,8 @@ def chosen_reader(options: Options) -> "Reader | None":
         if any(named.values()):
             raise InputError("--reader-model and --reader-key-variable go only with --reader.")
         return None
-    from langspan.config import read_config
     from langspan.models.reader import Reader
+    from langspan.study.files import read_config
     from langspan.study.server import ServerSettings
 
     if "://" not in address and not Path(address).is_file():
@@ -126,7 +139,8 @@ def _matched(
 
 
 def _unscored(rows: pl.DataFrame) -> pl.Series:
-    return rows["response"].is_not_null()
+    has_text = rows["response"].is_not_null()
+    return has_text & rows["rule"].is_null() if "rule" in rows else has_text
 
 
 def _rule(groups: Sequence[Group], asked: str) -> str:
@@ -142,6 +156,7 @@ def _rule(groups: Sequence[Group], asked: str) -> str:
             rows["rule"].drop_nulls() if "rule" in rows else (), [asked] if _unscored(rows).any() else ()
         )
         has_text |= rows.height > 0
+    rules.discard(UNRECORDED)
     if len(rules) > 1:
         raise InputError(
             f"The rows would be scored by different rules ({' and '.join(sorted(rules))}). Stored scores "
@@ -153,7 +168,7 @@ def _rule(groups: Sequence[Group], asked: str) -> str:
 def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
     """The rows in order, each with every column of a score. Stored scores are kept."""
     rows = group.scores.drop("rule", strict=False).with_row_index("order")
-    raw = rows.filter(unscored := _unscored(rows))
+    raw = rows.filter(unscored := _unscored(group.scores))
     if raw.height:
         users = [name for name in ("response_language", "correct") if name in raw and raw[name].count()]
         scores = score_table(
@@ -180,30 +195,10 @@ def _settled(group: Group, reader: "Reader", options: Options) -> pl.DataFrame:
     return scores
 
 
-def stacked(groups: Sequence[Group]) -> pl.DataFrame:
-    """The groups' rows with a column for each label. Where their tasks differ, golds and answers are text."""
-    mixed = ("gold", "answer") if len({group.task for group in groups}) > 1 else ()
-    frames = [
-        rows.with_columns(
-            *(as_text(rows[name]) for name in mixed if name in rows),
-            **{stored_name(name) if name in rows else name: pl.lit(value) for name, value in labels.items()},
-        )
-        for labels, _, rows, _ in groups
-    ]
-    return pl.concat(frames, how="diagonal_relaxed")
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    """Gold answers or answers as text. A list of accepted ones is written as JSON."""
-    if not isinstance(column.dtype, pl.List):
-        return column.cast(pl.String).str.replace(r"\.0$", "") if column.dtype.is_float() else column
-    texts = [value and json.dumps(value, ensure_ascii=False) for value in column.to_list()]
-    return pl.Series(column.name, texts, pl.String)
-
-
 def refuse_replacing(files: Iterable[str], options: Options, outputs: Iterable[Path | None]) -> None:
     """No output may be an input, a file in a folder of inputs, or another output."""
-    inputs = [*files, *(options.questions or ()), *map(str, filter(None, (options.golds, options.languages)))]
+    others = options.golds, options.languages, getattr(options, "audit", None)
+    inputs = [*files, *(options.questions or ()), *map(str, filter(None, others))]
     taken = {named_path(file)[1].resolve() for file in inputs}
     for output in filter(None, outputs):
         if output.resolve() in taken or (output.exists() and taken & set(output.resolve().parents)):
@@ -224,8 +219,15 @@ def noting(say: Callable[[str], object] = lambda note: None) -> Iterator[list[st
                 say(note)
 
     library, collector = logging.getLogger("langspan"), Collector(logging.WARNING)
+    level = library.level
+    library.setLevel(min(library.getEffectiveLevel(), logging.WARNING))  # a caller's quiet log hides none
     library.addHandler(collector)
     try:
         yield notes
+    except InputError as error:
+        for note in notes:
+            error.add_note(note)
+        raise
     finally:
+        library.setLevel(level)
         library.removeHandler(collector)

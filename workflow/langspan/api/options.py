@@ -14,6 +14,7 @@ class CompareOptions(Options):
     """The options of `compare`, but for its outputs."""
 
     gain: float = 0.02  # a proportion, which the command takes in points
+    truncation_gap: float = 0.05
     metric: list[str] | None = option(
         f"What to test; repeat it for more. One of {', '.join(METRICS)}.",
         "NAME",

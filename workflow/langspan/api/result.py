@@ -1,14 +1,17 @@
 """A comparison as one value, from which every table, figure and page of it is made."""
 
-from collections.abc import Collection, Sequence
+from base64 import b64encode
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from langspan.api.loading import load
+from langspan.api.given import Given, paths
+from langspan.api.loading import load, refuse_replacing
 from langspan.api.options import CompareOptions
 from langspan.errors import InputError
 from langspan.presentation.analysis import Grouped, analyse_groups
@@ -29,15 +32,15 @@ TYPESET, PAGES = (".tex", ".md"), (".html", ".htm")
 
 
 class Report:
-    """Every condition against its baseline."""
+    """Every condition against its baseline. In a notebook it shows its verdicts, table and changes."""
 
-    def __init__(self, files: Sequence[str], options: CompareOptions) -> None:
-        self._files, self.options = files, options
+    def __init__(self, given: list[Given], options: CompareOptions) -> None:
+        self._given, self._options = given, options
         metrics = [
             metric_named(name.strip()).name for names in options.metric or () for name in names.split(",")
         ]
         sheet = read_sheet(options.audit, options.known_languages) if options.audit else None
-        self.loaded = load(files, options, common=options.common)
+        self.loaded = load(given, options, common=options.common, trusting=True)
         groups = self.loaded.groups
         for group in groups:
             if group.scores["id"].n_unique() < 2:
@@ -54,27 +57,81 @@ class Report:
             metrics=metrics or None,
             audit=None if sheet is None else self._audit(sheet),
             gain=options.gain,
+            truncation_gap=options.truncation_gap,
             splits=options.splits,
             seed=options.seed,
         )
         self._short = self.analysis.renamed(self._labels) if self._labels else self.analysis
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row for each condition and metric, and with `by="language"` for each language too."""
+        return self._changes(self.analysis)
+
+    @property
+    def selection(self) -> pl.DataFrame:
+        """The held-out gain of picking the best condition."""
+        return self.analysis.selection
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """Each condition's verdict. With groups its name follows its group's, as in `r1 / mgsm / tuned`."""
+        return {
+            f"{part.name} / {condition}" if part.labels else condition: verdict
+            for part in self.analysis.parts
+            for condition, verdict in part.verdicts.items()
+        }
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """How the responses were read, and what a reader must know before trusting the result."""
+        return [*self.loaded.notes, *self.analysis.cautions, *self.loaded.scoring_notes()]
+
+    @cached_property
+    def figures(self) -> Mapping[str, Any]:
+        """matplotlib's figures by name: `changes`, `trade_off`, `languages` and `switches`."""
+        return _Figures(self._drawings())
+
+    def to_latex(self) -> str:
+        """The table for a paper, in the `layout` that was asked for."""
+        return self._typeset(".tex")
+
+    def to_markdown(self) -> str:
+        """The same in Markdown."""
+        return self._typeset(".md")
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {verdict}" for name, verdict in self.verdicts.items())
+
+    def _repr_html_(self) -> str:
+        table = tables.changes(self._changes(self._short))
+        header = "".join(f"<th>{escape(column.header)}</th>" for column in table.columns)
+        rows = ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in table.rows()]
+        picture = b64encode(self.figures["changes"]._repr_png_()).decode()
+        parts = [
+            *(f"<p><b>{escape(name)}</b>: {escape(verdict)}</p>" for name, verdict in self.verdicts.items()),
+            "<table>" + "".join(f"<tr>{row}</tr>" for row in (header, *rows)) + "</table>",
+            f'<img src="data:image/png;base64,{picture}" alt="All changes" width="660">',
+            *(f"<p><small>{escape(note)}</small></p>" for note in self.notes),
+        ]
+        return "\n".join(parts)
 
     def _audit(self, sheet: pl.DataFrame) -> Audit:
         """The sheet's labels. If `common` left rows out, it may have been drawn from the whole files."""
         try:
             return labelled(self.loaded.scores, sheet)
         except OtherResponsesError:
-            if not self.options.common:
+            if not self._options.common:
                 raise
-        return labelled(load(self._files, replace(self.options, baseline=None)).scores, sheet)
+        return labelled(load(self._given, replace(self._options, baseline=None), trusting=True).scores, sheet)
 
     def _changes(self, analysis: Grouped) -> pl.DataFrame:
-        return with_languages(analysis.pooled, analysis.by_language) if self.options.by else analysis.pooled
+        return with_languages(analysis.pooled, analysis.by_language) if self._options.by else analysis.pooled
 
     def _typeset(self, suffix: str, name: str = "changes") -> str:
         """The table `changes` or `selection` as a reader sees it, in LaTeX or Markdown."""
         short, is_latex = self._short, suffix == ".tex"
-        layout = self.options.layout or ("paper" if short.columns else "long")
+        layout = self._options.layout or ("paper" if short.columns else "long")
         if name == "changes" and layout == "paper":
             return overview_markup.latex(short) if is_latex else overview_markup.markdown(short)
         table = (
@@ -90,19 +147,21 @@ class Report:
     def save(self, path: PathLike) -> None:
         """Write the page as .html, the numbers as .csv, .jsonl or .parquet, or the table as .tex or .md."""
         suffix = table_format(path, (*PAGES, *FORMATS, *TYPESET))
+        refuse_replacing(paths(self._given), self._options, [Path(path)])
         if suffix in PAGES:
             self._write_page(path)
         elif suffix in TYPESET:
             write_text(self._typeset(suffix), path)
         else:
-            write_table(tables.changes(self._changes(self.analysis)).data, path)
+            write_table(tables.changes(self.table).data, path)
 
     def save_selection(self, path: PathLike) -> None:
         """Write the held-out gain of picking the best, as .csv, .jsonl, .parquet, .tex or .md."""
+        refuse_replacing(paths(self._given), self._options, [Path(path)])
         if (suffix := table_format(path, (*FORMATS, *TYPESET))) in TYPESET:
             write_text(self._typeset(suffix, "selection"), path)
         else:
-            write_table(tables.selection(self.analysis.selection).data, path)
+            write_table(tables.selection(self.selection).data, path)
 
     def save_figures(self, folder: PathLike) -> list[str]:
         """Write each figure as PDF and PNG, and return their names."""
@@ -112,7 +171,7 @@ class Report:
 
     @cached_property
     def _switches(self) -> Switches:
-        options = self.options
+        options = self.loaded.options
         return Switches(
             self.loaded.scores,
             languages=options.known_languages,
@@ -132,14 +191,14 @@ class Report:
     def _write_page(self, path: PathLike) -> None:
         from langspan.presentation.report import write_comparison
 
-        options, loaded = self.options, self.loaded
+        options, loaded = self._options, self.loaded
         write_comparison(
             path,
             self.analysis,
             loaded.scores,
             rule=loaded.rule,
             task={group.name: group.task for group in loaded.groups},
-            sources=self._files,
+            sources=paths(self._given),
             corpora=[str(corpus) for corpus in (*(options.questions or ()), options.golds) if corpus],
             notices=loaded.notes,
             about=options.about,
@@ -147,6 +206,31 @@ class Report:
             labels=self._labels,
             switches=self._switches,
         )
+
+
+class _Figures(Mapping[str, Any]):
+    """Each figure is drawn when it is first asked for, since `switches` reads every response again."""
+
+    def __init__(self, drawings: list["Drawing"]) -> None:
+        self._drawings, self._drawn = {drawing.name: drawing for drawing in drawings}, dict[str, Any]()
+
+    def __getitem__(self, name: str) -> Any:
+        import matplotlib
+
+        from langspan.presentation.figures import rendered
+        from langspan.presentation.figures.style import RC
+
+        if name not in self._drawn:
+            with matplotlib.rc_context(RC):
+                self._drawn[name] = figure = self._drawings[name].draw()[0]
+            setattr(figure, "_repr_png_", partial(rendered, figure, "png"))  # noqa: B010 (shows it without pyplot)
+        return self._drawn[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._drawings)
+
+    def __len__(self) -> int:
+        return len(self._drawings)
 
 
 def by_name(given: Sequence[str] | None, known: Collection[str], option: str, kind: str) -> dict[str, str]:

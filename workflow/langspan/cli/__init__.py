@@ -1,37 +1,50 @@
-"""The `langspan` command. Each subcommand imports most of the library only when it runs."""
+"""The `langspan` command. Each subcommand is a function in the module of its name."""
 
 import errno
 import os
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
-from langspan.cli.audit import audit
-from langspan.cli.clean import clean
-from langspan.cli.compare import compare
-from langspan.cli.doctor import doctor
-from langspan.cli.plan import plan
-from langspan.cli.run import run
-from langspan.cli.score import score
 from langspan.errors import InputError
 from langspan.project import needs_full_install
 
 LIGHT = ("score", "compare", "audit")  # the commands that `pip install ./light` is enough for
 CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_PASSING_ON = {"context_settings": {"allow_extra_args": True, "ignore_unknown_options": True}}  # to Snakemake
+COMMANDS: dict[str, dict[str, Any]] = {
+    "run": _PASSING_ON | {"options_metavar": "[OPTIONS] [TARGET]..."},
+    "clean": _PASSING_ON,
+    **{name: {} for name in ("plan", "doctor", *LIGHT)},
+}
+
+
+class _Commands(TyperGroup):
+    """Imports only the subcommand that is asked for, so that `run` does not wait for the scorer."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:  # all, to suggest the nearest
+            one = typer.Typer(add_completion=False, rich_markup_mode=None)
+            one.command(**COMMANDS[name])(getattr(import_module(f"langspan.cli.{name}"), name))
+            self.commands[name] = typer.main.get_command(one)
+        return self.commands.get(cmd_name)
+
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
-app.command(
-    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
-    options_metavar="[OPTIONS] [TARGET]...",
-)(run)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(clean)
-for command in (plan, doctor, score, compare, audit):
-    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -6,8 +6,12 @@ from typing import Annotated
 
 import typer
 
-from langspan.cli.options import Files, reads_responses
+from langspan.api.given import listed
+from langspan.api.loading import chosen_reader, load, refuse_replacing
+from langspan.cli.inputs import Files, reads_responses
+from langspan.readers.audit_sheet import check_output, write_sheet
 from langspan.readers.options import Options
+from langspan.statistics.audit import as_shown, ordered, sheet
 
 INSTRUCTIONS = """\
 Label the rows from the top, unsorted, and stop where you like. Judge the reply, not any reasoning before it.
@@ -32,15 +36,11 @@ def audit(
 
     With --reader, that model fills the sheet.
     """
-    from langspan.api.loading import chosen_reader, load, refuse_replacing
-    from langspan.readers.audit_sheet import check_output, write_sheet
-    from langspan.statistics.audit import as_shown, ordered, sheet
-
     check_output(out)
     refuse_replacing(files, options, [out])
     reader = chosen_reader(options)
     by_rules = replace(options, baseline=baseline, reader=None, reader_model=None, reader_key_variable=None)
-    loaded = load(files, by_rules, common=True)
+    loaded = load(listed(files), by_rules, common=True)
     for note in loaded.left_out:
         typer.echo(note)
     drawn = as_shown(ordered(loaded.scores, seed))

@@ -1,14 +1,20 @@
 """`langspan compare`."""
 
-from dataclasses import replace
+import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from langspan.api import functions
+from langspan.api.loading import refuse_replacing
 from langspan.api.options import CompareOptions
-from langspan.cli.options import Files, reads_responses
-from langspan.errors import InputError
+from langspan.api.result import PAGES, TYPESET
+from langspan.cli.inputs import Files, reads_responses
+from langspan.cli.printing import comparison_text
+from langspan.errors import InputError, LangspanWarning
+from langspan.storage.export import FORMATS, table_format
 
 
 @reads_responses
@@ -39,11 +45,6 @@ def compare(
     ] = 2,
 ) -> None:
     """Compare conditions on the same problems: does an accuracy gain hold in the language asked?"""
-    from langspan.api.loading import refuse_replacing
-    from langspan.api.result import PAGES, TYPESET, Report
-    from langspan.cli.printing import comparison_text
-    from langspan.storage.export import FORMATS, table_format
-
     if not 0.01 <= gain <= 100:
         raise InputError(f"--gain is in percentage points, from 0.01 to 100, not {gain:g}.")
     for path in filter(None, (out, selection_out)):
@@ -52,11 +53,10 @@ def compare(
         table_format(report, PAGES)
     if options.layout == "paper" and not (out and out.suffix.lower() in TYPESET):
         raise InputError("--layout paper needs --out with a name that ends in .tex or .md.")
-    refuse_replacing(
-        [*files, *([str(options.audit)] if options.audit else [])], options, [out, selection_out, report]
-    )
+    refuse_replacing(files, options, [out, selection_out, report])
 
-    result = Report(files, replace(options, baseline=baseline, gain=gain / 100))
+    with warnings.catch_warnings(action="ignore", category=LangspanWarning):  # each is printed in its place
+        result = functions.report(files, **asdict(options) | {"baseline": baseline, "gain": gain / 100})
     text = comparison_text(result.analysis, result.loaded, by_language=bool(options.by))
     typer.echo("\n".join([*result.loaded.left_out, *text]))
     if out:

@@ -1,68 +1,18 @@
-"""The options that commands share."""
+"""The options that name a study."""
 
-import dataclasses
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from langspan.errors import InputError
-from langspan.readers.formats import LOG_FORMATS
+from langspan.study.files import preset_path
 
-COLUMNS_HELP = (
-    "A table needs the columns id, language, gold and response; --task none and --correct-column need no "
-    "gold. It may also have condition, seed, cluster, question, prompt, reasoning, reasoning_open, "
-    "response_language, and finish_reason or truncated. Name your own with --id-column and the like: "
-    "a.b reaches into a nested field, and a,b joins two columns into one id or condition."
-)
-
-
-def reads_responses(command: Callable[..., None]) -> Callable[..., None]:
-    """Make an option of each field of the command's parameter `options`, and print the library's warnings."""
-    own = dict(inspect.signature(command).parameters)
-    kind = own.pop("options").annotation
-    shared = {field.name: _parameter(field) for field in dataclasses.fields(kind) if field.metadata}
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        from langspan.api.loading import noting
-
-        with noting(functools.partial(typer.echo, err=True)):
-            command(options=kind(**{name: given.pop(name) for name in shared}), **given)
-
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | shared).values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
-    run.__doc__ = f"{inspect.getdoc(command)}\n\n{COLUMNS_HELP}"
-    return run
-
-
-def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
-    flags = [f"--{field.name}"] if field.default is False else []  # so that it gets no --no- form
-    annotation = Annotated[field.type, typer.Option(*flags, **field.metadata)]  # type: ignore[name-defined]
-    return inspect.Parameter(
-        field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
-    )
-
-
-Files = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="FILE...",
-        help="CSV, TSV, JSON Lines, JSON, Parquet or xlsx, gzipped or not; the logs of "
-        f"{', '.join(LOG_FORMATS)}; or a folder of them. NAME=FILE names its condition.",
-    ),
-]
 Preset = Annotated[str | None, typer.Option(help="demo (the default), granite, small or paper.")]
 Configfile = Annotated[Path | None, typer.Option(help="Your own study's config.")]
 
 
 def chosen_config(preset: str | None, configfile: Path | None) -> Path:
-    from langspan.config import preset_path
-
     if preset and configfile:
         raise InputError("Give --preset or --configfile. A config can start from one with `preset: NAME`.")
     return configfile or preset_path(preset or "demo")

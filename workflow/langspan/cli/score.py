@@ -7,10 +7,15 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from langspan.cli.options import Files, reads_responses
-from langspan.errors import InputError
+from langspan.api.frames import as_text, stacked
+from langspan.api.given import listed
+from langspan.api.loading import load, refuse_replacing
+from langspan.cli.inputs import Files, reads_responses
+from langspan.cli.score_text import check_text, inert, scores_text
+from langspan.readers.agreement import agreement
 from langspan.readers.options import Options
 from langspan.scoring import SCORE_COLUMNS
+from langspan.storage.export import table_format, write_table
 
 _FIRST = (
     *("id", "language", "condition", "gold", "answer", "correct", "response_language", "faithful", "joint"),
@@ -35,16 +40,9 @@ def score(
     ] = None,
 ) -> None:
     """Score responses: accuracy, fidelity, joint accuracy and truncation, per language and pooled."""
-    from langspan.api.loading import as_text, load, refuse_replacing, stacked
-    from langspan.cli.score_text import check_text, inert, scores_text
-    from langspan.readers.agreement import agreement
-    from langspan.storage.export import table_format, write_table
-
     suffix = table_format(out) if out else None
-    if check_column and options.correct_column:
-        raise InputError("--correct-column replaces the readings that --check-column checks: give only one.")
     refuse_replacing(files, options, [out])
-    loaded = load(files, replace(options, check_column=check_column))
+    loaded = load(listed(files), replace(options, check_column=check_column))
     texts, exported = [], []
     for group in loaded.groups:
         rows = group.scores

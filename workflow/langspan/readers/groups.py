@@ -238,7 +238,24 @@ def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], options: Op
             for condition in {row["condition"] for row in rows}:
                 values[name, condition][source.labels[name]] = None
     values |= _pooled_files(sources, options) if not any(len(found) > 1 for found in values.values()) else {}
-    pooled = {name: list(found) for (name, _), found in reversed(values.items()) if len(found) > 1}
+    _warn_of_values(values, options)
+
+
+def warn_of_pooled_columns(rows: pl.DataFrame, options: Options) -> None:
+    """The same for a table that needs no reading. Its `task` is ours."""
+    values = {
+        (name, condition): dict.fromkeys(map(str, found))
+        for name in set(rows.columns) & set(_USUAL) - {"task"}
+        for condition, found in rows.group_by("condition")
+        .agg(pl.col(name).unique(maintain_order=True))
+        .rows()
+    }
+    _warn_of_values(values, options)
+
+
+def _warn_of_values(values: Mapping[tuple[str, str], dict[str, None]], options: Options) -> None:
+    """`values` has, for a column and a condition, each value that they have."""
+    pooled = {name: list(found) for (name, _), found in reversed(list(values.items())) if len(found) > 1}
     for name, found in sorted(pooled.items()):
         codes = options.words.by_contrast(found)  # mgsm_de and mgsm_sw are one benchmark
         if len({options.words.without(v, code or "") for v, code in zip(found, codes, strict=True)}) > 1:

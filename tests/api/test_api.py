@@ -1,0 +1,177 @@
+"""`read`, `score_table`, `compare` and `report` give what the commands give, whatever holds the responses."""
+
+import json
+import logging
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from typer.testing import CliRunner
+
+from langspan.api.functions import compare, read, report, score_table
+from langspan.cli import app
+from langspan.errors import InputError, LangspanWarning
+
+FAULTS = Path(__file__).parents[1] / "readers" / "faults"
+pytestmark = pytest.mark.filterwarnings("ignore::langspan.errors.LangspanWarning")
+
+
+@pytest.fixture(autouse=True)
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).output
+
+
+def rows(right=7, wrong=3, **more):
+    """Of 12 problems, `base` has 4 right and `tuned` 10, of which 3 in English."""
+    return [
+        {"id": n, "language": "de", "condition": name, "gold": right, **more}
+        | {"response": f"{opening} {right if n < count else wrong}."}
+        for name, count in (("base", 4), ("tuned", 10))
+        for n in range(12)
+        for opening in ["So the final answer is" if name == "tuned" and n < 3 else "Die Antwort ist also"]
+    ]
+
+
+def deltas(table):
+    return dict(table.filter(condition="tuned").select("metric", (12 * pl.col("delta")).round()).rows())
+
+
+def holder(kind, records):
+    if kind == "Dataset":
+        return pytest.importorskip("datasets").Dataset.from_list(records)
+    if kind in ("pandas", "pyarrow"):
+        library = pytest.importorskip(kind)
+        return library.DataFrame(records) if kind == "pandas" else library.Table.from_pylist(records)
+    pl.DataFrame(records).write_parquet("r.parquet")
+    return {"list": records, "polars": pl.DataFrame(records), "lazy": pl.LazyFrame(records)}.get(
+        kind, Path("r.parquet")
+    )
+
+
+@pytest.mark.parametrize("kind", ["path", "polars", "lazy", "pandas", "pyarrow", "Dataset", "list"])
+def test_every_kind_of_table_gives_the_commands_numbers(run, kind):
+    records = [*rows()[:-1], rows()[-1] | {"response": None}]
+    pl.DataFrame(records).write_parquet("same.parquet")
+    run("compare same.parquet --baseline base --by language --out c.parquet")
+    given = holder(kind, records)
+    scores = score_table(given)
+    for responses in (given, read(given), scores, holder(kind, scores.to_dicts())):
+        if isinstance(responses, Path) and responses is not given:
+            continue  # a file of responses is scored again, as by the command
+        assert_frame_equal(compare(responses, "base", by="language"), pl.read_parquet("c.parquet"))
+    assert scores["missing"].count() == 1 and scores["joint"].sum() == 4 + 7
+
+
+def test_keywords_and_dicts_name_conditions():
+    base, tuned = pl.DataFrame(rows()).drop("condition").rename({"response": "text"}).iter_slices(12)
+    base.write_csv("a.csv")
+    expected = {"accuracy": 6, "fidelity": -3, "joint": 3}
+    responses = read(baseline="a.csv", tuned=tuned, response_column="text")
+    assert deltas(compare(responses, "baseline")) == expected
+    assert deltas(compare({"lr=1": "a.csv", "tuned": tuned}, "lr=1", response_column="text")) == expected
+    apart = {
+        name: score_table(part, response_column="text") for name, part in (("a", base), ("tuned", tuned))
+    }
+    assert deltas(compare(apart, "a")) == expected
+
+
+@pytest.mark.parametrize("gold", ["B", 1])
+def test_the_task_can_be_named_after_reading(gold):
+    records = [row | {"gold": gold} for row in rows("B", "C")]
+    with pytest.warns(LangspanWarning, match="golds"):
+        scores = score_table(read(records), task="choice", first_option=0)
+    assert scores["correct"].sum() == 14 and set(scores["gold"]) == {"B"}
+
+
+def test_what_was_said_to_read_holds_for_the_later_steps():
+    """That is the groups and their tasks, the user's own verdicts, and the marks of reasoning."""
+    records = rows(benchmark="mgsm") + rows("Rom", "Ulm", benchmark="xquad")
+    options = {"group_column": "benchmark", "group_task": {"xquad": "text"}}
+    direct = report(records, "base", **options)
+    for later in (read(records, **options), score_table(read(records, **options))):
+        assert_frame_equal(compare(later, "base"), direct.table)
+    assert list(direct.verdicts) == ["mgsm / tuned", "xquad / tuned"]
+    assert score_table(read(rows(ok=True), correct_column="ok"))["correct"].all()
+    thought = [row | {"response": f"<<Let me think about it.>>{row['response']}"} for row in rows()]
+    assert score_table(read(thought, reasoning_marks=("<<", ">>")))["reasoning_closed"].all()
+
+
+def test_plain_scores_are_compared_as_they_are(recwarn):
+    scores = score_table(rows(), rule="paper").select("id", "language", "condition", "response", "faithful")
+    scores = scores.with_columns(pl.col("id").cast(int), correct=pl.col("condition") == "tuned", model=1)
+    table = compare(scores, baseline="base", metrics=["accuracy"], groups=["model"], gain=0.5)
+    assert deltas(table) == {"accuracy": 12} and table.select("model", "target_gain").row(1) == (1, 0.5)
+
+
+def test_likelihood_logs_can_be_compared():
+    table = compare(read(FAULTS / "harness_loglikelihood"), "base")
+    assert table.select("metric", "value").rows() == [("accuracy", 0.5), ("accuracy", 1)]
+
+
+def test_every_warning_of_the_command_reaches_the_caller(run, caplog):
+    records = [{"target" if k == "gold" else k: v for k, v in row.items()} for row in rows()[1:]]
+    records[0]["response"] = ""
+    Path("r.json").write_text(json.dumps(records))
+    printed = run("compare r.json --baseline base --common")
+    caplog.set_level(logging.ERROR)
+    with pytest.warns(LangspanWarning) as caught:
+        compare("r.json", "base", common=True)
+    said = [str(warning.message) for warning in caught]
+    for words in ("`target` as gold", "unmatched", "Truncation is not recorded", "Empty response"):
+        assert [note for note in said if words in note and note in printed]
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_a_sheet_of_the_command_audits_scores_in_memory(run):
+    pl.DataFrame(rows()).write_csv("r.csv")
+    run("audit r.csv --out sheet.csv")
+    sheet = pl.read_csv("sheet.csv").with_columns(correct=0, response_language=pl.lit("de"))
+    sheet.write_csv("sheet.csv")
+    table = compare(score_table("r.csv"), "base", audit="sheet.csv")
+    assert table.filter(condition="tuned")["delta_audited"].to_list() == [0, 0, 0]
+
+
+def test_a_report_shows_and_saves_what_the_command_writes(run):
+    name = "<i>t=1"
+    pl.DataFrame(rows()).with_columns(pl.col("condition").replace("tuned", name)).write_csv("r.csv")
+    printed = run(f"compare r.csv --baseline base --label {name}=T=1 --out c.tex --selection-out s.csv")
+    result = report("r.csv", "base", label={name: "T=1"})
+    assert repr(result) in printed and result.to_latex() == Path("c.tex").read_text(encoding="utf-8")
+    assert "T=1" in result.to_markdown() and result.selection.height == pl.read_csv("s.csv").height
+    assert "&lt;i&gt;t=1" in (shown := result._repr_html_()) and "<i>" not in shown and "<img" in shown
+    assert result.figures["changes"].axes and "switches" in list(result.figures)
+    with pytest.raises(InputError, match="among the inputs"):
+        result.save("r.csv")
+
+
+def test_scores_without_their_responses_have_a_page():
+    scores = score_table(rows()).select("id", "language", "condition", "correct", "faithful")
+    report(scores, "base", describe={"tuned": "Trained for longer"}).save("page.html")
+    assert "Trained for longer" in Path("page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: read(), "no responses"),
+        (lambda: read([]), "holds no responses"),
+        (lambda: read(5), "This int is none"),
+        (lambda: read(rows(), tsak="choice"), "no such option"),
+        (lambda: read(rows(), rule="paper"), "give `rule` to `score_table`"),
+        (lambda: read(rows("B"), task="number"), "table 1, row 1: .*--task choice"),
+        (lambda: score_table(rows(), tsak="choice"), "no option `tsak`"),
+        (lambda: score_table(rows(), task="numbers"), "task: Input should be 'number'"),
+        (lambda: score_table(read(rows()), language="fr"), "read already.*`language`"),
+        (lambda: compare(score_table(rows()), "base", rule="paper"), "scored already"),
+        (lambda: score_table(score_table(rows())), "scored already"),
+        (lambda: compare(rows(), "base", splits=0), "`splits` cannot be 0"),
+        (lambda: compare(rows(), "base", gain=2), "proportion"),
+        (lambda: compare(rows(), "base", describe={"other": "x"}), "none of the conditions: base, tuned"),
+        (lambda: compare(rows(), "base", describe=["base=x", "base=y"]), "twice"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
