@@ -68,3 +68,35 @@ def broken_links(page):
     return page.locator("a[href^='#']").evaluate_all(
         "all => all.map(a => a.hash.slice(1).split('?')[0]).filter(id => !document.getElementById(id))"
     )
+
+
+def miscounted(page):
+    """The counts whose link opens another number of responses, on a page that holds them all.
+
+    Those of the tables and the verdicts are tried, and those of every condition's maps.
+    """
+    return page.evaluate(
+        """() => {
+            const links = new Map();
+            function gather() {
+                for (const link of document.querySelectorAll("a[data-count]")) {
+                    links.set(`${link.dataset.count} ${link.hash}`, [Number(link.dataset.count), link.hash]);
+                }
+            }
+            for (const { group, condition } of data.views) {
+                drawAsked({ group, condition });
+                gather();
+            }
+            if (!links.size) return ["no count has a link"];
+            return [...links.values()].flatMap(([count, address]) => {
+                const { view } = parsed(address);
+                let opened = 0;
+                if (drawAsked(view)) {
+                    for (const { text } of document.getElementById("problem").options) {
+                        opened += Number(/: (\\d+) samples$/.exec(text)?.[1] ?? 1);
+                    }
+                }
+                return opened === count ? [] : [`${address} counts ${count} and opens ${opened}`];
+            });
+        }"""
+    )

@@ -3,24 +3,8 @@
 from pathlib import Path
 
 import polars as pl
-import pytest
 
 from answering import GERMAN, responses
-from langspan.cli.page import descriptions
-from langspan.errors import InputError
-
-
-def test_a_name_and_a_line_may_hold_an_equals_sign():
-    lines = descriptions(["t=1=Sampled at T=1.", "t= Greedy"], ["t", "t=1"])
-    assert lines == {"t=1": "Sampled at T=1.", "t": "Greedy"}
-
-
-@pytest.mark.parametrize(
-    ("given", "said"), [(["c=x"], "none of the conditions: a, b"), (["a=x", "a=y"], "twice")]
-)
-def test_a_line_that_cannot_be_shown_is_refused(given, said):
-    with pytest.raises(InputError, match=said):
-        descriptions(given, ["a", "b"])
 
 
 def test_the_page_has_the_users_lines_and_the_audited_changes(run):

@@ -8,6 +8,7 @@ import pytest
 import synthetic
 from langspan.presentation.report.archive import embed
 from langspan.presentation.report.browser import Responses
+from langspan.statistics.shares import language_shares
 from synthetic_representation import frame
 
 
@@ -23,10 +24,14 @@ def responses(*rows, columns="condition id response correct:b response_language"
 def unpacked(data):
     """The pairs of the first view, as the page's script reads them: id, sample, and the two responses."""
     blocks = [json.loads(zlib.decompress(base64.b64decode(block))) for block in data["blocks"]]
-    return [
-        (id, sample, *(blocks[block][place] for block, place in places))
-        for id, sample, _, *places in data["views"][0]["pairs"]
-    ]
+
+    def side(place):
+        scores = blocks[place[0]][place[1]]
+        block, text = scores["response"]
+        return scores | {"response": blocks[block][text]}
+
+    pairs = data["views"][0]["pairs"]
+    return [(id, sample, *map(side, places)) for id, sample, _, *places in pairs if all(places)]
 
 
 def test_pairs_are_matched_by_id_and_each_square_and_kind_of_change_comes_before_any_repeats():
@@ -43,7 +48,9 @@ def test_pairs_are_matched_by_id_and_each_square_and_kind_of_change_comes_before
     )
     data = Responses(rows).data(10_000)
     (view,) = data["views"]
-    assert [pair[0] for pair in view["pairs"]] == ["c", "e", "b", "a", "d"]
+    order = [pair[0] for pair in view["pairs"]]  # only the baseline answered f
+    assert order[0] == "c" and set(order[1:3]) == {"b", "e"} and order.index("a") < order.index("d")
+    assert (view["counts"]["all"], view["counts"]["before:answered:de"]) == (5, 6)
     assert view["problems"] == 5
     assert [view["counts"].get(kind, 0) for kind in ("gained", "lost", "left", "returned")] == [0, 1, 3, 0]
     for id, _, before, after in unpacked(data):
@@ -62,7 +69,14 @@ def test_samples_pair_by_seed_and_weigh_as_one_problem():
     pairs = unpacked(shown.data(10_000))
     seeds = sorted((id, sample, before["seed"], after["seed"]) for id, sample, before, after in pairs)
     assert seeds == [("1", 0, 0, 0), ("1", 1, 1, 1), ("1", 2, 0, 2), ("2", 0, 0, 0), ("2", 1, 1, 0)]
-    shares = shown.shares("answered").filter(condition="edit")
+    counts = shown.data(10_000)["views"][0]["counts"]  # a repeated sample is one response
+    assert [counts[kind] for kind in ("all", "answered:de", "answered:en", "before:answered:de")] == [
+        5,
+        1,
+        3,
+        4,
+    ]
+    shares = language_shares(shown.rows, "answered").filter(condition="edit")
     assert shares["responses"].to_list() == [3, 1] and shares["share"].to_list() == pytest.approx([0.5, 0.5])
 
 

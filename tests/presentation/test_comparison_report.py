@@ -17,7 +17,7 @@ from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.scoring.doubt import DOUBTS
 from langspan.statistics.comparison import Group
-from pages import HTML, broken_links, in_sight, offered, pair, rows, saved, sticking_out
+from pages import HTML, broken_links, in_sight, miscounted, offered, pair, rows, saved, sticking_out
 
 TEXTS = {
     "de": "Jörg hat drei Äpfel und kauft fünf weitere dazu, also besitzt er schließlich mehr als vorher.",
@@ -44,9 +44,8 @@ def scored(answer, conditions, task="number", seeds=(None,)):
 
 def compared(scores, folder, task="number", **more):
     path = folder / "page.html"
-    report.write_comparison(
-        path, analyse(scores, "base", splits=20), scores, rule="robust", task=task, **more
-    )
+    analysis = analyse(scores, "base", splits=20)
+    report.comparison_page(analysis, scores, rule="robust", task=task, **more).save(path)
     return path
 
 
@@ -81,7 +80,40 @@ def test_the_verdict_comes_first_and_the_rest_in_order(visit, written):
     table = pl.read_csv(saved(page, "table-changes", "CSV")[1])
     assert table.filter(condition=HTML)["delta"].to_list() == [0.125, -0.125, 0]
     page.set_viewport_size({"width": 390, "height": 800})
-    assert sticking_out(page) == []
+    assert sticking_out(page) == [] and miscounted(page) == []
+
+
+def test_each_count_opens_its_responses_whatever_the_samples_and_the_problems_left_out(visit, tmp_path):
+    def answer(condition, language, problem, seed):
+        if (condition, seed) in {("base", 2), ("few", 1), ("few", 2)}:
+            return None
+        codes = [language, "en"]
+        thought, first, second = (TEXTS[codes[(problem + seed + len(condition)) >> n & 1]] for n in range(3))
+        number = 8 + (problem + len(condition)) % 3
+        return f"<think>{thought} {first}</think>{first} {second} \\boxed{{{number}}}"
+
+    scores = scored(answer, ["base", "few", "other"], seeds=(0, 1, 2))
+    scores = scores.with_columns(missing=(pl.col("id") == "3") & (pl.col("condition") == "base"))
+    page = visit(compared(scores, tmp_path))
+    assert miscounted(page) == []
+    page.goto(f"{page.url.partition('#')[0]}#responses?condition=other&language=de&problem=3")
+    page.get_by_text("It has no response to this problem.").wait_for()
+
+
+def test_a_texts_bar_has_each_languages_share_however_finely_they_alternate(visit, written):
+    page = visit(written)
+    english = page.evaluate(
+        """() => {
+            const turn = [[59, "prose", "de"], [41, "prose", "en"], [90, "math", null]];
+            const spans = Array(400).fill(turn).flat();
+            const bar = document.body.appendChild(stripOf(spans, (code) => code));
+            const width = [...bar.querySelectorAll(".en")].reduce((sum, run) => sum + run.offsetWidth, 0);
+            const share = width / bar.offsetWidth;
+            bar.remove();
+            return share;
+        }"""
+    )
+    assert english == pytest.approx(0.41, abs=0.015)
 
 
 def test_a_languages_row_leads_to_its_responses(visit, written):
@@ -111,8 +143,8 @@ def test_a_row_leads_to_the_responses_that_made_its_change(visit, tmp_path):
         (page.locator("#table-turned").get_by_role("link", name="7"), "by_drifting", IDS[33:]),
     ]:
         link.click()
-        assert (page.input_value("#language"), page.input_value("#show")) == ("es", show)
-        assert list(offered(page, "problem")) == problems
+        assert (page.input_value("#language"), page.input_value("#show")) == ("pooled", show)
+        assert list(offered(page, "problem")) == [f"es {id}" for id in problems]
     assert rows(page, "table-turned") == [["edit", "80", "10", "7", "0", "0"]]
     assert "now correct: 10, of which turned right only by drifting: 7;" in page.text_content("#counts")
 
@@ -127,15 +159,13 @@ def test_each_filter_finds_its_responses_and_what_is_not_recorded_is_said_so(vis
     scores = scores.with_columns(
         looping=only("1") | only("5", "base"),
         doubt=pl.when(only("2")).then(pl.lit("last_resort, little_prose, mine")),
-        first_switch=pl.when(only("3") | only("4")).then(pl.col("reply_start") + 5),
-        prose_share=pl.when(only("4")).then(0).otherwise(0.6),
         reasoning_closed=~only("6"),
         reasoning=pl.when(only("6")).then(pl.lit(unclosed)),
         response=pl.when(only("6")).then(pl.lit(unclosed)).otherwise("response"),
         reply_start=pl.when(only("6")).then(len(unclosed)).otherwise("reply_start"),
     )
     page = visit(compared(scores, tmp_path))
-    for show, problem in {"looping": "1", "before:looping": "5", "mixed": "3", "doubtful": "2"}.items():
+    for show, problem in {"looping": "1", "before:looping": "5", "doubtful": "2"}.items():
         page.select_option("#show", show)
         assert list(offered(page, "problem")) == [problem] and offered(page, "show")[show].endswith("(1)")
     said = pair(page).locator(".doubt").text_content()
@@ -158,8 +188,10 @@ def test_languages_are_marked_in_reasoning_and_replies_and_not_by_colour_alone(v
     page = visit(compared(scored(answer, ["base", "edit"]), tmp_path))
     page.click("#table-switches summary")
     shares = {tuple(row[:3]): row[3:8] for row in rows(page, "table-switches")}
-    assert shares["reply", "de", "edit"] == ["40", "0.0", "2.5", "0.0", "97.5"]
-    page.locator("#table-switches tr:has(td:text-is('reasoning')):has(td:text-is('de')) a").last.click()
+    assert shares["edit", "de", "reply"] == ["40", "0.0", "2.5", "0.0", "97.5"]
+    page.locator(
+        "#table-switches tr:has(td:text-is('reasoning')):has(td:text-is('de')) a:text-is('2.5')"
+    ).click()
     assert list(offered(page, "problem")) == ["7"]
     before, after = pair(page).locator(".sides > div").all()
     assert before.locator(".text span, .legend").count() == 0
@@ -205,7 +237,7 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
     named = [group.scores.with_columns(group=pl.lit(name)) for group, name in zip(groups, names, strict=True)]
     tasks = dict(zip(names, ("number", "none"), strict=True))
     scores = pl.concat(named, how="diagonal_relaxed")
-    report.write_comparison(tmp_path / "page.html", grouped, scores, rule="robust", task=tasks)
+    report.comparison_page(grouped, scores, rule="robust", task=tasks).save(tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     assert page.locator("#verdict h3").all_text_contents() == names and broken_links(page) == []
     assert page.locator(".finding .values").all_text_contents() == [
@@ -215,7 +247,10 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
     (flagged,) = page.locator(".finding.flagged").all()
     assert "misreading" in flagged.text_content() and in_sight(flagged)
     flagged.get_by_role("link", name="Doubtful responses").click()
-    assert (page.input_value("#group"), list(offered(page, "problem"))) == (names[0], IDS[::4])
+    assert (page.input_value("#group"), list(offered(page, "problem"))) == (
+        names[0],
+        [f"de {id}" for id in IDS[::4]],
+    )
     page.locator(".finding").last.get_by_role("link", name="Changes", exact=True).click()
     assert [row[:4] for row in rows(page, "table-changes") if row[0] == "m"][-1] == [
         "m",
@@ -224,17 +259,18 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
         "Line pass",
     ]
     page.locator("#table-changes td a").last.click()
-    assert (page.input_value("#group"), list(offered(page, "problem"))) == (names[1], IDS[25:])
+    assert (page.input_value("#group"), list(offered(page, "problem"))) == (
+        names[1],
+        [f"es {id}" for id in IDS[25:]],
+    )
     assert pair(page).locator(".sides h3").all_text_contents() == ["plain", "edit"]
     assert "correct" not in page.text_content("#counts") + page.text_content("#show")
-    assert page.locator("#table-results h3").all_text_contents()[-1] == "chat: Line pass (%)"
-    assert rows(page, "table-results")[1][:5] == ["", "edit", "75.0↑?", "50.0", "62.5↑?"]
-    assert saved(page, "table-results", "LaTeX")[1].decode() == overview_markup.latex(grouped)
+    assert saved(page, "table-by_language", "LaTeX for a paper")[1].decode() == overview_markup.latex(grouped)
     assert saved(page, "figure-changes", "PDF")[1].startswith(b"%PDF")
     page.locator(".finding").first.get_by_role("link", name="All changes").click()
     assert in_sight(page.locator("#figure-changes img"))
     page.set_viewport_size({"width": 390, "height": 800})
-    assert sticking_out(page) == [] and page.evaluate("window.ran") is None
+    assert sticking_out(page) == [] and page.evaluate("window.ran") is None and miscounted(page) == []
 
 
 def test_the_page_says_what_was_compared_and_names_no_folder(visit, tmp_path):
@@ -292,6 +328,7 @@ def test_text_answers_in_several_samples(visit, tmp_path):
     assert pair(page).locator(".response").all_text_contents() == ["Abuja", "Lagos"]
     assert "Lagos / Èkó" in pair(page).text_content() and pair(page).text_content().count("seed 7") == 2
     assert "Thinking" not in page.text_content("nav") and page.locator("#thinking").count() == 0
+    assert miscounted(page) == []
     assert page.locator("#maps .drifted").count() == 0  # a bare answer is in no other language
 
 
@@ -324,6 +361,7 @@ def test_r1s_longest_traces_are_whole_and_their_switches_can_be_reached(visit, s
         assert pair(page).locator(".reasoning").all_text_contents() == whole and max(map(len, whole)) > 2000
         page.locator(".jump").first.click()
         assert in_sight(page.locator(".first-switch:focus"))
+    assert miscounted(page) == []
 
 
 @pytest.mark.parametrize(("lasting", "look"), [(True, "good"), (False, "inconclusive"), (True, "flagged")])
@@ -334,23 +372,25 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
         right = condition == "steer-1" and (problem < 20 or lasting)
         return f"{TEXTS[language]} \\boxed{{{8 if right else 9}}}"
 
-    scores = scored(answer, ["base", "steer-1", "steer-2"]).with_columns(
-        held_out=pl.col("id").is_in(IDS[20:]),
-        doubt=pl.when("correct", look == "flagged").then(pl.lit("last_resort")),
+    scores = scored(answer, ["baseline", "steer-1", "steer-2"]).with_columns(
+        doubt=pl.when("correct", look == "flagged").then(pl.lit("last_resort"))
     )
     described = {"steer-1": ("steer", 1.0), "steer-2": ("steer", 0.5)}
-    report.write_methods(
-        tmp_path / "page.html",
-        analyse(scores.filter(pl.col("condition") != "steer-2", held_out=False), "base", splits=20),
+    provenance = synthetic.small().provenance
+    provenance["config"] |= {
+        "study": "mine",
+        "methods": {"rule": "robust"},
+        "statistics": {"truncation_gap": 0.05},
+    }
+    report.methods_page(
+        scores.filter(pl.col("condition") != "steer-2", pl.col("id").is_in(IDS[:20])),
         scores,
-        arms=arms_table(scores, "base", IDS[:20], described),
-        confirmation=confirmation(scores, "base", "steer-1", IDS[20:], described),
-        provenance=synthetic.small().provenance,
-        rule="robust",
-        task="number",
-        study="mine",
-        note="A trial.",
-    )
+        arms_table(scores, "baseline", IDS[:20], described),
+        confirmation(scores, "baseline", "steer-1", IDS[20:], described),
+        provenance,
+        descriptions={},
+        scans={},
+    ).save(tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     assert page.get_attribute(".headline", "class") == f"headline {look}"
     if look == "flagged":
@@ -367,13 +407,16 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
     assert len(rows(page, "table-arms")) == 3 and "cuda:0" in page.text_content("#provenance")
     assert saved(page, "figure-strengths", "PDF")[1].startswith(b"%PDF") and broken_links(page) == []
     page.get_by_role("link", name="Held-out responses").click()
-    assert page.input_value("#problem") in IDS[20:]
+    assert page.input_value("#problem").split()[-1] in IDS[20:]
     page.select_option("#group", "choosing")
     assert "(choosing)" in page.text_content("#counts")
     page.click("#table-confirmation td a")
-    assert page.input_value("#problem") in IDS[20:] and "(held out)" in page.text_content("#counts")
-    assert [row[0] for row in rows(page, "table-arms")] == ["base", "steer-2", "steer-1"]
+    assert page.input_value("#problem").split()[-1] in IDS[20:] and "(held out)" in page.text_content(
+        "#counts"
+    )
+    assert [row[0] for row in rows(page, "table-arms")] == ["baseline", "steer-2", "steer-1"]
     page.select_option("#group", "choosing")
     assert list(offered(page, "condition")) == ["steer-2", "steer-1"]  # the weaker first
     page.locator("#table-arms a", has_text="steer-2").click()
-    assert page.locator("#problem option").count() == 10
+    assert page.locator("#problem option").count() == 2 * 10
+    assert miscounted(page) == []

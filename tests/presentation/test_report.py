@@ -17,7 +17,7 @@ from langspan.presentation.catalogue import FIGURES, TABLES
 from langspan.presentation.views import best
 from langspan.presentation.wording import interval, points
 from langspan.study.cells import Cell
-from pages import HTML, broken_links, in_sight, offered, pair, rows, saved, sticking_out, view
+from pages import HTML, broken_links, in_sight, miscounted, offered, pair, rows, saved, sticking_out, view
 
 CELL = "diffpca-oblique-r4-d1"
 
@@ -37,7 +37,9 @@ def pictures(folder):
 
 def write(study, responses, folder, frames=None):
     path = folder / "report.html"
-    report.write(path, frames or study.frames, study.context, pictures(folder), responses, study.provenance)
+    report.study_page(
+        frames or study.frames, study.context, pictures(folder), study.provenance, responses
+    ).save(path)
     return Written(study, responses, path)
 
 
@@ -315,7 +317,7 @@ def test_responses_stand_side_by_side_as_text(visit, small):
         ("language=de&problem=999", "the problem “999”, which this page does not have in German"),
         ("language=de&problem=1&sample=2", "the sample “2”"),
         ("show=after:", "the filter “after:”"),
-        ("language=de&show=after:answered:yo&problem=1", "the problem “1”, which is not among those shown"),
+        ("language=de&show=answered:yo&problem=1", "the problem “1”, which is not among those shown"),
     ],
 )
 def test_a_link_to_what_the_page_lacks_gets_a_message_and_no_other_response(visit, small, query, said):
@@ -381,12 +383,51 @@ def test_filters_and_orders_survive_back_and_being_sent_and_know_names_and_minus
     assert in_sight(page.locator("#table-grid_by_language input"))
 
 
+def test_each_count_opens_its_responses(visit, small):
+    assert miscounted(visit(small.path)) == []
+
+
+def test_a_filter_knows_a_seed_from_a_count_and_the_buttons_save_what_it_leaves(visit, written):
+    page, run = visit(written.path), written.study.instructed[0]
+    page.goto(f"{written.path.as_uri()}#table-drift")
+    page.fill("#table-drift input", "switch-en seed 1")
+    seen = rows(page, "table-drift")
+    assert {(row[0][-6:], row[1]) for row in seen} == {("seed 1", "switch-en")} and run in "".join(
+        r[0] for r in seen
+    )
+    name, text = saved(page, "table-drift", "CSV")
+    table = pl.read_csv(text, infer_schema=False)
+    assert name == "drift-switch-en-seed-1.csv" and [list(row[:6]) for row in table.rows()] == seen
+    assert set(table.get_column("note", default=[None])) == {written.study.note}
+    latex = saved(page, "table-drift", "LaTeX")[1].decode()
+    assert latex.count("seed 1 & switch-en") == latex.count(", seed ") == len(seen)
+    assert latex.count("\\begin{tabular}") == latex.count("\\end{tabular}") == latex.count("\\bottomrule") > 0
+    page.fill("#table-drift input", "")
+    assert saved(page, "table-drift", "CSV")[0] == "drift.csv"
+
+
+def test_the_focus_stays_below_a_tables_header_and_the_address_follows_the_reader(visit, small):
+    page = visit(small.path)
+    page.goto(f"{small.path.as_uri()}#table-grid_by_language")
+    page.locator("#table-grid_by_language").get_by_role("button", name="Change").click()
+    page.locator("#table-grid_by_language td a").nth(60).focus()
+    for _ in range(25):
+        page.keyboard.press("Shift+Tab")
+        assert in_sight(page.locator(":focus"))
+    page.evaluate("document.getElementById('responses').scrollIntoView()")
+    page.wait_for_function("() => location.hash.startsWith('#responses')")
+    address = page.url
+    page.goto("about:blank")
+    page.goto(address)
+    assert "sort.table-grid_by_language" in address and in_sight(page.locator("#counts"))
+
+
 def test_a_map_is_saved_as_it_is_shown(visit, small):
     page = visit(small.path)
     name, svg = saved(page, "maps", "SVG")
     drawn = [node.text for node in ElementTree.fromstring(svg) if node.text]
     shown = page.locator("#maps table").first.locator("th, td").all_text_contents()
-    assert name == "answered-baseline.svg" and drawn[2:] == list(filter(None, shown))
+    assert name == "answered-grid-baseline.svg" and drawn[2:] == [HTML, *filter(None, shown)]
     picture = imread(io.BytesIO(saved(page, "maps", "PNG")[1]))
     assert picture.shape[1] > 1000 and picture[..., :3].std() > 0.05
 
@@ -410,7 +451,7 @@ def test_on_a_phone_numbers_keep_their_labels_and_the_bars_are_thin(visit, small
 
 
 @pytest.mark.parametrize("width", [1280, 390])
-def test_a_runs_name_is_whole_in_its_menu(visit, paper, width):
+def test_names_are_whole_in_their_menus(visit, paper, width):
     page = visit(paper.path)
     page.set_viewport_size({"width": width, "height": 720})
     page.select_option("#group", "Qwen3 (non-thinking), seed 0")
@@ -420,7 +461,13 @@ def test_a_runs_name_is_whole_in_its_menu(visit, paper, width):
         menu.style.width = "";
         return width;
     }"""
-    assert page.locator("#group").evaluate(needed) <= page.locator("#group").bounding_box()["width"] + 1
+    whole = (
+        ["#group", "#condition", "#language", "#show", "#problem"]
+        if width > 760
+        else ["#group", "#condition"]
+    )
+    for menu in map(page.locator, whole):
+        assert menu.evaluate(needed) <= menu.bounding_box()["width"] + 1, menu
 
 
 @pytest.mark.parametrize("width", [1280, 390])
@@ -497,7 +544,7 @@ def test_the_representation_report_needs_no_generation(visit, small, tmp_path):
     frames = {name: small.study.frames[name] for spec in specs.values() for name in spec.sources}
     drawn = {name: path for name, path in pictures(tmp_path).items() if FIGURES[name].representation}
     context = replace(small.study.context, paper_models={HTML: "Qwen2.5"})
-    report.write_representation(tmp_path / "page.html", frames, context, drawn, small.study.provenance)
+    report.study_page(frames, context, drawn, small.study.provenance).save(tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     assert set(page.locator("[data-state]").evaluate_all("nodes => nodes.map(node => node.id)")) == set(specs)
     assert page.locator(".claim").count() == 3 and page.locator("#explorer").count() == 0

@@ -31,7 +31,12 @@ def test_a_switch_is_placed_in_the_prose_of_its_own_part():
     assert places["id", "part"].rows() == [("0", "reasoning"), ("0", "reply"), ("1", "reply")]
     assert places["first"].to_list() == [pytest.approx(0.75, abs=0.01), None, 0]
     assert places["other"].to_list() == pytest.approx([0.25, 0, 0.5], abs=0.01)
-    assert Switches(scores).with_mixed_reasoning()["reasoning_mixed"].to_list() == [True, False, False]
+    assert pl.DataFrame(Switches(scores).columns()).to_dict(as_series=False) == {
+        "reasoning_switch": ["in_second_half", None, None],
+        "reasoning_mixed": [True, False, False],
+        "reply_switch": ["never", "at_start", None],
+        "reply_mixed": [False, True, False],
+    }
 
 
 def test_the_words_of_a_models_marks_are_no_switch():
@@ -64,7 +69,7 @@ def test_problems_count_alike_and_so_do_pooled_languages():
         id=["1", "1", "1", "2", "1"],
         language=["de"] * 4 + ["fr"],
     )
-    shares = summary(Switches(scores).places).drop("group", "part", "condition", "other_prose")
+    shares = summary(Switches(scores).places).select("language", "texts", *switches.WHERE)
     assert shares.rows() == [
         pytest.approx(("pooled", 5, 1 / 6, 1 / 2, 1 / 12, 1 / 4)),
         pytest.approx(("de", 4, 1 / 3, 0, 1 / 6, 1 / 2)),
@@ -80,7 +85,7 @@ def test_too_much_text_is_sampled_by_problem_in_every_group_and_that_is_said(mon
     sizes = sampled.places.group_by("group", "id").len()
     assert sorted(sizes["group", "len"].rows()) == [("x", 2)] * 3 + [("y", 2)] * 3
     assert "12 of 40 responses" in sampled.remarks[0]
-    assert sampled.with_mixed_reasoning()["reasoning_mixed"].null_count() == 28
+    assert pl.DataFrame(sampled.columns())["reasoning_mixed"].null_count() == 28
 
 
 def test_a_language_that_cannot_be_identified_has_no_spans():

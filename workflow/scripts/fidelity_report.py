@@ -1,8 +1,8 @@
 from job import made_by, running
-from langspan.bookkeeping.code import kept_code
 from langspan.stages.inputs import Inputs
-from langspan.stages.reports import provenance, with_texts, write_fidelity_reports
+from langspan.stages.reports import provenance, write_fidelity_reports
 from langspan.stages.statistics.conditions import grouped
+from langspan.stages.texts import with_texts
 from langspan.storage import read_rows, write_text
 
 with running() as job:
@@ -10,7 +10,7 @@ with running() as job:
     rows = with_texts(
         read_rows(*job.input.scores), read_rows(*job.input.responses), job.params.shards, inputs
     )
-    notices = provenance(made_by(job), {}, {}, inputs, kept_code, job.input.responses)["notices"]
+    notices = provenance(made_by(job), {}, {}, inputs, job.input.responses)["notices"]
     pages = [job.output.page, *job.output.runs]
     found = write_fidelity_reports(
         grouped(rows, job.params.runs), pages, job.output.table, notices, **job.params.statistics

@@ -1,24 +1,45 @@
 from pathlib import Path
 
+import polars as pl
+
 from job import made_by, running
-from langspan.bookkeeping.code import kept_code
-from langspan.presentation import Context, report
+from langspan.presentation import Context
+from langspan.presentation.report import study_page
+from langspan.stages import reports
 from langspan.stages.inputs import Inputs
-from langspan.stages.reports import findings, provenance, with_texts
 from langspan.stages.statistics.conditions import grouped
+from langspan.stages.texts import with_texts
 from langspan.storage import read_rows, write_text
 
+
+def scored(files: list[str] | None) -> pl.DataFrame | None:
+    """The scores in these files with their texts, or None if the report has none."""
+    if not files:
+        return None
+    rows = with_texts(read_rows(*files), read_rows(*job.input.responses), params.shards, inputs)
+    return grouped(rows, params.runs)
+
+
 with running() as job:
-    inputs, context = Inputs(job.results), Context(**job.params.context)
-    frames = {Path(path).stem: read_rows(path) for path in job.input.frames}
-    figures = {Path(path).stem: path for path in job.input.figures if path.endswith(".png")}
+    inputs, params, out = Inputs(job.results), job.params, job.output
     compared = [*job.input.get("responses", ()), *job.input.get("further", ())]
-    origin = provenance(made_by(job), job.params.config, job.params.labels, inputs, kept_code, compared)
-    if job.rule == "representation_report":
-        report.write_representation(job.output.page, frames, context, figures, origin)
-    else:
-        rows = with_texts(
-            read_rows(*job.input.scores), read_rows(*job.input.responses), job.params.shards, inputs
+    origin = reports.provenance(
+        made_by(job), params.get("config", {}), params.get("labels", {}), inputs, compared
+    )
+    rows, notices = scored(job.input.get("scores")), origin["notices"]
+    if job.rule == "conditions_report":
+        found = reports.write_conditions_report(
+            rows, out.page, out.table, params.task, notices, **params.statistics
         )
-        report.write(job.output.page, frames, context, figures, grouped(rows, job.params.runs), origin)
-    write_text(findings(frames, context, origin), job.output.findings)
+    elif job.rule == "fidelity_report":
+        found = reports.write_fidelity_reports(
+            rows, [out.page, *out.runs], out.table, notices, **params.statistics
+        )
+    else:
+        frames = {Path(path).stem: read_rows(path) for path in job.input.frames}
+        figures = {Path(path).stem: path for path in job.input.figures if path.endswith(".png")}
+        page = study_page(
+            frames, Context(**params.context), figures, origin, rows, scored(job.input.get("rescored"))
+        )
+        found = reports.write_report(page, out.page)
+    write_text(found, out.findings)

@@ -1,6 +1,7 @@
 """Each stretch of a text with its language: where a response changes language, and to which."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 from langspan.data.languages import Language, language_code
@@ -26,24 +27,26 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
     scorer = scorer_for("robust", "none", language_rows(languages), None)
     text, asked = checked_text(text, "text"), scorer.identifiable(language_code(language, scorer.languages))
     prose = scorer.prose(text, asked)
-    pieces = [Span(start, end, None, kind) for start, end, kind in prose.apart]
-    for word in prose.words:
-        identified = word.language if word.kind == "prose" and prose.weight else None
-        pieces.append(Span(word.start, word.end, scorer.as_asked(identified, asked), word.kind))
-    return _covering(sorted(pieces, key=lambda piece: piece.start), text)
+    found = {word.language for word in prose.prose} if prose.weight else set()
+    named = {code: scorer.as_asked(code, asked) for code in found}
+    words = [
+        (word.start, word.end, named.get(word.language) if word.kind == "prose" else None, word.kind)
+        for word in prose.words
+    ]
+    apart = [(start, end, None, kind) for start, end, kind in prose.apart]
+    return _covering(sorted(apart + words, key=itemgetter(0)), text)
 
 
-def _covering(pieces: list[Span], text: str) -> list[Span]:
+def _covering(pieces: list[tuple[int, int, str | None, Kind]], text: str) -> list[Span]:
     """The pieces, with like neighbours joined, and each gap given to the prose before it or else after it."""
     if not pieces:
         return [Span(0, len(text), None, "math" if any(map(str.isdigit, text)) else "prose")] if text else []
-    joined = [pieces[0]._replace(start=0)]
-    for piece in pieces[1:]:
-        last = joined[-1]
-        if (last.language, last.kind) == (piece.language, piece.kind):
-            joined[-1] = last._replace(end=piece.end)
-        elif last.kind != "prose" and piece.kind == "prose":
-            joined.append(piece._replace(start=last.end))
-        else:
-            joined[-1:] = last._replace(end=piece.start), piece
-    return [*joined[:-1], joined[-1]._replace(end=len(text))]
+    joined = []
+    opened, reached, last_language, last_kind = 0, *pieces[0][1:]
+    for start, end, language, kind in pieces[1:]:
+        if language != last_language or kind != last_kind:
+            boundary = reached if last_kind != "prose" and kind == "prose" else start
+            joined.append(Span(opened, boundary, last_language, last_kind))
+            opened, last_language, last_kind = boundary, language, kind
+        reached = end
+    return [*joined, Span(opened, len(text), last_language, last_kind)]

@@ -12,7 +12,8 @@ from langspan.data.languages import Language
 from langspan.errors import InputError
 from langspan.scoring.reasoning import split
 from langspan.scoring.spans import Span, spans
-from langspan.scoring.summary import POOLED
+from langspan.statistics.panel import answered
+from langspan.statistics.shares import case_shares, weighted
 from langspan.terminal import progress_bar
 
 Row = Mapping[str, Any]
@@ -23,16 +24,20 @@ MAX_CHARACTERS = 20_000_000  # about a minute of one core
 _PER_WORKER = 3_000_000  # characters that repay starting a process
 _CHUNK = 200
 _KEYS = ["group", "condition", "language", "id"]
+_FIRST = pl.col("first")
+WHERE = {  # a text's first switch falls
+    "at_start": _FIRST == 0,
+    "in_first_half": _FIRST < 0.5,
+    "in_second_half": _FIRST >= 0.5,
+    "never": _FIRST.is_null(),
+}
 _PLACES = pl.Schema({"row": pl.UInt32, "part": pl.String, "first": pl.Float64, "other": pl.Float64})
 
 
 def parts(row: Row) -> dict[str, str]:
     """A scored response's `reasoning`, with its marks, and its `reply`. Either may be empty."""
-    response, apart, start = (
-        row.get("response") or "",
-        row.get("reasoning") or "",
-        row.get("reply_start") or 0,
-    )
+    response, apart = row.get("response") or "", row.get("reasoning") or ""
+    start = row.get("reply_start") or 0
     repeated = apart.strip() == response.strip() or apart.strip() in response[:start]
     return {"reasoning": ("" if repeated else apart) + response[:start], "reply": response[start:]}
 
@@ -41,7 +46,7 @@ class Switches:
     """The spans of scored responses, with each text analysed once, and the `places` of their switches.
 
     `scores` has each `response`, and may have `reasoning` and a `group`. `languages` and `reasoning_marks`
-    are the user's own, as for scoring.
+    are the user's own, as for scoring. Only the rows `among` have `places`.
     """
 
     def __init__(
@@ -51,9 +56,11 @@ class Switches:
         languages: Mapping[str, Language] | None = None,
         reasoning_marks: Sequence[str] | None = None,
         workers: int | None = None,
+        among: pl.Expr | bool = True,
     ) -> None:
         self.scores = scores if "group" in scores else scores.with_columns(group=pl.lit(""))
         self._languages, self._marks, self._workers = languages, reasoning_marks, workers
+        self.counted = self.scores.with_row_index("row").filter(answered(scores), among)
         self._found: dict[Asked, list[Span] | None] = {}
 
     def of(self, scores: pl.DataFrame) -> "Switches":
@@ -80,7 +87,7 @@ class Switches:
     @cached_property
     def sample(self) -> pl.DataFrame:
         """The rows that `places` covers, numbered as `row`: all, or those of as many problems as fit."""
-        rows = self.scores.with_row_index("row")
+        rows = self.counted
         if "response" not in rows:
             return rows.clear()
         texts = [pl.col(name).cast(pl.String) for name in ("response", "reasoning") if name in rows]
@@ -94,7 +101,7 @@ class Switches:
     @property
     def remarks(self) -> list[str]:
         """What a reader must be told of `sample`."""
-        some, every = self.sample.height, self.scores.height
+        some, every = self.sample.height, self.counted.height
         said = f"To save time, this covers a random sample of the problems: {some:,} of {every:,} responses."
         return [said] if 0 < some < every else []
 
@@ -103,7 +110,7 @@ class Switches:
         """A row for each `part` of a response that has prose.
 
         `first` is the share of its prose that comes before the first word in another language, and null
-        without one. `other` is the share of its prose in other languages.
+        without one; `where` names that place. `other` is the share of its prose in other languages.
         """
         texts = [(row, part) for row in self.sample.iter_rows(named=True) for part in PARTS]
         self._analyse([(self._analysed(row, part)[1], row["language"]) for row, part in texts])
@@ -113,15 +120,23 @@ class Switches:
                 records.append((row["row"], part, None, 0.0))
             elif prose := [span for span in self.spans(row, part) or () if span.language]:
                 records.append((row["row"], part, *_measured(prose, row["language"])))
-        found = pl.DataFrame(records, _PLACES, orient="row")
+        where = pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in WHERE.items())
+        found = pl.DataFrame(records, _PLACES, orient="row").with_columns(where=where)
         return self.sample.select("row", *_KEYS).join(found, on="row").sort("row", "part")
 
-    def with_mixed_reasoning(self) -> pl.DataFrame:
-        """The scores with `reasoning_mixed`: it has the language asked and another. Null outside `sample`."""
-        mixed = self.places.filter(pl.col("other").is_between(0, 1, closed="none"), part="reasoning")["row"]
-        row = pl.int_range(pl.len(), dtype=pl.UInt32)
-        known = pl.when(row.is_in(self.sample["row"].implode()))
-        return self.scores.with_columns(reasoning_mixed=known.then(row.is_in(mixed.implode())))
+    def columns(self) -> list[pl.Series]:
+        """For the scores, and null outside `sample`: each part's `<part>_switch`, which is its `where`.
+
+        `<part>_mixed` says that it has prose both in the language asked and in another.
+        """
+        rows = self.scores.with_row_index("row").select("row")
+        sampled = pl.when(pl.col("row").is_in(self.sample["row"].implode()))
+        mixed = sampled.then(pl.col("other").is_between(0, 1, closed="none").fill_null(False))
+        columns: list[pl.Series] = []
+        for part in PARTS:
+            own = rows.join(self.places.filter(part=part), on="row", how="left", maintain_order="left")
+            columns.extend(own.select(pl.col("where").alias(f"{part}_switch"), mixed.alias(f"{part}_mixed")))
+        return columns
 
     def _analysed(self, row: Row, part: str) -> tuple[int, str]:
         """What is analysed of a part, and where that starts. Most replies are settled by their scores."""
@@ -165,31 +180,8 @@ def _measured(prose: Sequence[Span], asked: str) -> tuple[float | None, float]:
     return first, sum(sizes[place] for place in other) / sum(sizes)
 
 
-def weighted(places: pl.DataFrame) -> pl.DataFrame:
-    """The rows once with the language `pooled` and once with their own, each with a `weight`.
-
-    A condition's weights add up to 1 in each part and language. Problems count alike, and so do the pooled
-    languages.
-    """
-    whole = ["group", "condition", "part"]
-    each = pl.len().over(*whole, "language", "id") * pl.col("id").n_unique().over(*whole, "language")
-    own = places.with_columns(weight=1 / each)
-    pooled = own.with_columns(
-        pl.col("weight") / pl.col("language").n_unique().over(whole), language=pl.lit(POOLED)
-    )
-    return pl.concat([pooled, own])
-
-
 def summary(places: pl.DataFrame) -> pl.DataFrame:
     """Per part, language and condition: the shares of texts by where their first switch falls."""
-    first = pl.col("first")
-    values = {
-        "at_start": first == 0,
-        "in_first_half": (first > 0) & (first < 0.5),
-        "in_second_half": first >= 0.5,
-        "never": first.is_null(),
-        "other_prose": pl.col("other"),
-    }
-    means = {name: (value * pl.col("weight")).sum() for name, value in values.items()}
-    keys = ["group", "part", "language", "condition"]
-    return weighted(places).group_by(keys, maintain_order=True).agg(texts=pl.len(), **means)
+    rows = weighted(places, "part").group_by("group", "part", "language", "condition", maintain_order=True)
+    other = (pl.col("other") * pl.col("weight")).sum()
+    return rows.agg(pl.len().alias("texts"), *case_shares("where", WHERE), other_prose=other)

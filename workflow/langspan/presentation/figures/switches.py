@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from langspan.presentation.figures.groups import Drawing
+from langspan.presentation.figures import Drawing
 from langspan.presentation.figures.style import GREY, Drawn, blank, canvas, legend_above, styles_of
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import language_name
 from langspan.scoring.summary import POOLED
-from langspan.statistics.switches import PARTS, Switches, weighted
+from langspan.statistics.shares import weighted
+from langspan.statistics.switches import PARTS, Switches
 
 _TITLE = "Where responses switch language"
 _CAPTION = (
@@ -37,7 +38,7 @@ def drawing(
         )
         return switches(places, short.get(baseline, baseline))
 
-    title = _TITLE + f": {group}" * bool(ending)
+    title = f"{_TITLE}: {group}" if ending else _TITLE
     return Drawing(f"switches{ending}", title, " ".join([_CAPTION, *found.remarks]), draw)
 
 
@@ -45,14 +46,12 @@ def switches(places: pl.DataFrame, baseline: str) -> Drawn:
     """A panel per language and a line per condition, from one group's `Switches.places`."""
     if places.is_empty():
         return blank("No response has prose whose language can be told."), []
-    rows = weighted(places).with_columns(left=pl.col("first").is_not_null() * pl.col("weight"))
-    codes, names = (
-        distinct(places, "language"),
-        distinct(places.filter(pl.col("condition") != baseline), "condition"),
-    )
+    rows = weighted(places, "part").with_columns(left=pl.col("first").is_not_null() * pl.col("weight"))
+    codes = distinct(places, "language")
+    names = [name for name in distinct(places, "condition") if name != baseline]
     shown = _most(rows.group_by("language").agg(pl.sum("left")), codes, _LANGUAGES)
     named = _most(_moved(rows.filter(language=POOLED), baseline), names, _CONDITIONS)
-    panels = [POOLED] * (len(codes) > 1) + shown
+    panels = [POOLED, *shown] if len(codes) > 1 else shown
     styles = {baseline: {"color": GREY, "linestyle": "--", "zorder": 3}} | {
         name: style | {"linestyle": "-", "markevery": (10 + 4 * place, 50), "markersize": 3.5}
         for place, (name, style) in enumerate(styles_of(named).items())

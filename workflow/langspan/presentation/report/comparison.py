@@ -7,39 +7,41 @@ from typing import Any
 
 import polars as pl
 
-from langspan.presentation.analysis import Analysis, Grouped
+from langspan.data.generation import BASELINE
+from langspan.presentation.analysis import Analysis, Grouped, analyse
+from langspan.presentation.figures import Drawing
 from langspan.presentation.figures import comparison as drawers
-from langspan.presentation.figures.groups import Drawing, endings, every_figure
-from langspan.presentation.figures.scan import scan_drawing
+from langspan.presentation.figures.groups import endings, every_figure
+from langspan.presentation.figures.scan import scan_drawing, scan_sentence
 from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.report import exhibits, languages
-from langspan.presentation.report import switches as switch_exhibits
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import DRAWN_GROUPS, Exhibit
 from langspan.presentation.report.inputs import some_of, stored_models, study_condition, without_folders
-from langspan.presentation.report.page import MAX_BYTES, write_page
-from langspan.presentation.report.provenance import Provenance, models_fact, origin
+from langspan.presentation.report.page import Page
+from langspan.presentation.report.provenance import Provenance, models_fact
 from langspan.presentation.report.verdicts import facts_of, findings
 from langspan.presentation.tables import comparison as builders
+from langspan.presentation.tables import overview_markup
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import distinct
 from langspan.scoring.notes import notes
 from langspan.statistics.comparison import group_name
-from langspan.statistics.metrics import DEFAULT, METRICS
+from langspan.statistics.metrics import DEFAULT, METRICS, metrics_in
+from langspan.statistics.side_by_side import turned
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike
-from langspan.storage.export import csv_text
 from langspan.words import counted
 
 
 def _table(name: str, table: Table, note: str | None, groups: Sequence[str] = ()) -> Exhibit:
     """`groups` are the columns that name a row's group, by which it finds its responses."""
-    title, caption = (builders.CAPTIONS | languages.CAPTIONS)[name]
+    title, caption = builders.CAPTIONS[name]
     if groups:
         rows = table.data if table.shown is None else table.shown
         names = [group_name(labels) for labels in rows.select(groups).to_dicts()]
         table = replace(table, shown=rows.with_columns(group_name=pl.Series(names, dtype=pl.String)))
-    return exhibits.of_table(name, title, caption, table, csv_text(table.data), note)
+    return exhibits.of_table(name, title, caption, table, note)
 
 
 def _figures(grouped: Grouped, note: str | None) -> list[Exhibit]:
@@ -51,16 +53,11 @@ def _figures(grouped: Grouped, note: str | None) -> list[Exhibit]:
 
 
 def _page(
-    grouped: Grouped,
-    switches: Switches,
-    group_label: str,
-    note: str | None = None,
-    start: str | None = None,
-    more: Sequence[Exhibit] = (),
-) -> tuple[dict[str, Any], Responses]:
+    grouped: Grouped, switches: Switches, group_label: str, note: str | None, start: str | None = None
+) -> Page:
     """What every comparison shows, of scores that each have their `group` and its `baseline`."""
     pooled, metrics = grouped.pooled, distinct(grouped.pooled, "metric")
-    responses = Responses(switches.with_mixed_reasoning(), start, metrics=metrics, switches=switches)
+    responses = Responses(switches.scores, start, metrics=metrics, switches=switches)
     tested = {
         "changes": builders.changes(pooled),
         "gain_split": builders.gain_split(pooled),
@@ -68,34 +65,43 @@ def _page(
         "power": builders.power(pooled),
         "selection": builders.selection(grouped.selection),
     }
-    turned = languages.turned(responses, group_label)
+    turns = turned(responses.pairs)
     shown = [
-        *more,
         *(_table(name, table, note, grouped.columns) for name, table in tested.items()),
-        _table("turned", turned, note),
-        _table("drift", languages.drift(responses, group_label), note),
-        _table("thinking", languages.thinking(responses, group_label), note),
+        languages.turned(turns, group_label, note),
+        languages.drift(responses, group_label, note),
+        languages.thinking(responses, group_label, note),
         *_figures(grouped, note),
-        *switch_exhibits.shown(switches, group_label, note),
+        *languages.switches(switches, group_label, note),
     ]
-    undrawn = f"Only the first {DRAWN_GROUPS} groups have their own figures here; --figures writes them all."
     values = {
-        "thinks": responses.rows["thought"].is_not_null().any(),
         "metrics": ", ".join(METRICS[name].label for name in metrics),
         "grouped": grouped,
-        "findings": [findings(part, turned.data) for part in grouped.parts],
+        "findings": [findings(part, turns) for part in grouped.parts],
         "endings": endings(grouped),
         "group_label": group_label,
-        "undrawn": undrawn if len(grouped.parts) > DRAWN_GROUPS else None,
-        "judged": responses.rows["correct"].is_not_null().any(),
-        "exhibits": {exhibit.anchor: exhibit for exhibit in shown},
-        "note": note,
+        "drawn_groups": DRAWN_GROUPS,
     }
-    return values, responses
+    return Page("comparison.html", "", {}, shown, responses, values, note=note)
 
 
-def write_comparison(
-    path: PathLike,
+def _title(grouped: Grouped) -> str:
+    against = list(dict.fromkeys(part.baseline for part in grouped.parts))
+    others = list(dict.fromkeys(name for part in grouped.parts for name in part.verdicts))
+    compared = " and ".join(others) if 0 < len(others) <= 2 else counted(len(others), "condition")
+    title = f"{compared} against {against[0] if len(against) == 1 else 'their baselines'}"
+    return f"{title}, in {counted(len(grouped.parts), 'group')}" if grouped.columns else title
+
+
+def _with_paper_table(exhibit: Exhibit, grouped: Grouped) -> Exhibit:
+    """The table by language also saves the same numbers as a paper sets them, with languages as columns."""
+    if exhibit.anchor != "table-by_language" or grouped.pooled.is_empty():
+        return exhibit
+    texts = {"results.tex": overview_markup.latex(grouped), "results.md": overview_markup.markdown(grouped)}
+    return replace(exhibit, for_paper={name: text.encode() for name, text in texts.items()})
+
+
+def comparison_page(
     analysis: Analysis | Grouped,
     scores: pl.DataFrame,
     *,
@@ -108,9 +114,8 @@ def write_comparison(
     descriptions: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
     switches: Switches | None = None,
-    max_bytes: int = MAX_BYTES,
-) -> None:
-    """Write the page of `langspan compare --report`.
+) -> Page:
+    """The page of `langspan compare --report`.
 
     `scores` are those that were analysed, with each `response`, and any `question`, `prompt` and `reasoning`.
     With groups they have their group's name as `group`, and `task` may have each group's.
@@ -121,106 +126,98 @@ def write_comparison(
     user's own languages, and any texts that are analysed already.
     """
     grouped = analysis if isinstance(analysis, Grouped) else Grouped([analysis])
-    baselines = {part.name or "all": part.baseline for part in grouped.parts}
-    tasks = {name: task if isinstance(task, str) else task[name] for name in (p.name for p in grouped.parts)}
-    scores = scores if grouped.columns else scores.with_columns(group=pl.lit("all"))
+    baselines = {part.name: part.baseline for part in grouped.parts}
+    tasks = {name: task if isinstance(task, str) else task[name] for name in baselines}
+    scores = scores if grouped.columns else scores.with_columns(group=pl.lit(""))
     scores = scores.with_columns(baseline=pl.col("group").replace_strict(baselines))
-    results = [exhibits.of_results(grouped.renamed(labels or {}))] if grouped.pooled.height else []
-    switches = switches.of(scores) if switches else Switches(scores)
-    values, responses = _page(grouped, switches, "Group", more=results)
+    page = _page(grouped, switches.of(scores) if switches else Switches(scores), "Group", None)
 
-    against = list(dict.fromkeys(baselines.values()))
-    others = list(dict.fromkeys(name for part in grouped.parts for name in part.verdicts))
-    compared = " and ".join(others) if 0 < len(others) <= 2 else counted(len(others), "condition")
-    title = f"{compared} against {against[0] if len(against) == 1 else 'their baselines'}"
-    facts = facts_of(scores, rule, tasks)
-    facts |= {
-        name: some_of(paths) for name, paths in (("Read from", sources), ("Problems", corpora)) if paths
-    }
     models = stored_models(sources)
-    if models:
-        facts = {"Models" if len(models) > 1 else "Model": ", ".join(models), **facts}
-    lines = {name: study_condition(name) if models else None for name in (*against, *others)}
+    named = {"Models" if len(models) > 1 else "Model": ", ".join(models)}
+    facts = (
+        named | facts_of(scores, rule, tasks) | {"Read from": some_of(sources), "Problems": some_of(corpora)}
+    )
+    conditions = dict.fromkeys([*baselines.values(), *distinct(grouped.pooled, "condition")])
+    lines = {name: study_condition(name) if models else None for name in conditions}
     asked = f" to the problems of {some_of(corpora)}" if corpora else ""
-    values |= {
+    values = {
         "about": about or (f"Responses of {' and '.join(models)}{asked}." if 0 < len(models) < 3 else None),
         "own_words": " ".join(filter(None, lines.values())),
         "descriptions": {name: line for name, line in {**lines, **(descriptions or {})}.items() if line},
-        "scoring_notes": {
-            name: notes(scores.filter(group=name or "all"), rule, own) for name, own in tasks.items()
-        },
-        "title": title + f", in {counted(len(grouped.parts), 'group')}" * bool(grouped.columns),
-        "notices": (),
+        "scoring_notes": {name: notes(scores.filter(group=name), rule, own) for name, own in tasks.items()},
         "reading": [without_folders(notice, [*sources, *corpora]) for notice in notices],
-        "facts": facts,
-        "origin": None,
     }
-    write_page(path, "comparison.html", values, responses, max_bytes)
+    shown = [_with_paper_table(exhibit, grouped.renamed(labels or {})) for exhibit in page.exhibits]
+    return replace(page, title=_title(grouped), facts=facts, exhibits=shown, values=page.values | values)
 
 
-def _in_order(analysis: Analysis, scores: pl.DataFrame, names: list[str]) -> tuple[Analysis, pl.DataFrame]:
-    """Both with their conditions in this order. A study's own is that in which the arms break ties."""
+def write_comparison(
+    path: PathLike, analysis: Analysis | Grouped, scores: pl.DataFrame, **options: Any
+) -> None:
+    comparison_page(analysis, scores, **options).save(path)
 
-    def ordered(rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.sort(pl.col("condition").cast(pl.Enum(names)), maintain_order=True)
 
+def _in_order(analysis: Analysis, names: Sequence[str]) -> Analysis:
+    """With its conditions in this order. A study's own is that in which the arms break ties."""
+    order = pl.col("condition").cast(pl.Enum(names))
+    pooled, by_language = (
+        rows.sort(order, maintain_order=True) for rows in (analysis.pooled, analysis.by_language)
+    )
     verdicts = {name: analysis.verdicts[name] for name in names if name in analysis.verdicts}
-    tables = ordered(analysis.pooled), ordered(analysis.by_language)
-    return replace(analysis, pooled=tables[0], by_language=tables[1], verdicts=verdicts), ordered(scores)
+    return replace(analysis, pooled=pooled, by_language=by_language, verdicts=verdicts)
 
 
-def write_methods(
-    path: PathLike,
-    analysis: Analysis,
+def methods_page(
+    compared: pl.DataFrame,
     scores: pl.DataFrame,
-    *,
     arms: pl.DataFrame,
     confirmation: pl.DataFrame,
     provenance: Provenance,
-    rule: str,
-    task: str,
-    study: str,
-    descriptions: Mapping[str, str] | None = None,
-    scans: Mapping[str, pl.DataFrame] | None = None,
-    note: str | None = None,
-    max_bytes: int = MAX_BYTES,
-) -> None:
-    """Write the page of the target `methods`. Its verdict is `confirmation`'s, from the held-out test alone.
+    descriptions: Mapping[str, str],
+    scans: Mapping[str, pl.DataFrame],
+) -> Page:
+    """The page of the target `methods`. Its verdict is `confirmation`'s, from the held-out test alone.
 
-    `analysis` is of the choosing problems and the arms that answered them all. `scores` is as for
-    `write_comparison`, but has every response, with `held_out` true for those to held-out problems.
-    `descriptions` says what each arm does, and `scans` has the table of each whose block a scan chose.
+    `compared` are the scores of the choosing problems and the arms that answered them all. `scores` has every
+    response, with its text. `descriptions` says what each arm does, and `scans` has the table of each whose
+    block a scan chose.
     """
-    tested = confirmation.row(0, named=True)
-    part = pl.when("held_out").then(pl.lit("held out")).otherwise(pl.lit("choosing"))
+    config, tested = provenance["config"], confirmation.row(0, named=True)
+    rule, task, note = config["methods"]["rule"], config["corpora"]["eval"]["task"], config["note"] or None
     arms = arms.with_row_index("row").sort(pl.min("row").over("arm"), "strength", "row").drop("row")
-    analysis, scores = _in_order(analysis, scores, arms["condition"].to_list())
-    rows = scores.sort("held_out", maintain_order=True).with_columns(
-        group=part, baseline=pl.lit(analysis.baseline)
+    names = arms["condition"].to_list()
+    metrics = [metric.name for metric in metrics_in(compared, [*DEFAULT, tested["metric"]])]
+    gap = config["statistics"]["truncation_gap"]
+    analysis = _in_order(analyse(compared, BASELINE, truncation_gap=gap, metrics=metrics), names)
+    choosing = pl.col("id").is_in(compared["id"].implode())
+    rows = scores.sort(~choosing, pl.col("condition").cast(pl.Enum(names)), maintain_order=True).with_columns(
+        group=pl.when(choosing).then(pl.lit("choosing")).otherwise(pl.lit("held out")),
+        baseline=pl.lit(BASELINE),
     )
-    shown = confirmation.drop_nulls("p").with_columns(group=pl.lit("held out"))
-    own = [
-        _table("confirmation", replace(builders.confirmation(confirmation), shown=shown), note),
+    page = _page(Grouped([analysis]), Switches(rows), "Problems", note, tested["condition"])
+
+    held_out = confirmation.drop_nulls("p").with_columns(group=pl.lit("held out"))
+    strengths = Drawing("strengths", *drawers.CAPTIONS["strengths"], partial(drawers.strengths, arms))
+    scanned = [exhibits.drawn(scan_drawing(name, scan), note) for name, scan in scans.items()]
+    shown = [
+        _table("confirmation", replace(builders.confirmation(confirmation), shown=held_out), note),
         _table("arms", builders.arms(arms), note),
-        exhibits.drawn(
-            Drawing("strengths", *drawers.CAPTIONS["strengths"], partial(drawers.strengths, arms)), note
-        ),
+        exhibits.drawn(strengths, note),
     ]
-    scanned = [exhibits.drawn(scan_drawing(name, scan), note) for name, scan in (scans or {}).items()]
-    own += scanned
-    values, responses = _page(Grouped([analysis]), Switches(rows), "Problems", note, tested["condition"], own)
-    choosing, held_out = (scores.filter(held_out=side)["id"].n_unique() for side in (False, True))
-    facts = {"Models": models_fact(provenance), **facts_of(rows.with_columns(group=None), rule, {"": task})}
-    facts["Sizes"] += f". {choosing:,} of the problems chose the winner, and {held_out:,} tested it"
-    values |= {
-        "title": study,
+    chose, tried = (rows.filter(side)["id"].n_unique() for side in (choosing, ~choosing))
+    facts = models_fact(provenance) | facts_of(rows.with_columns(group=None), rule, {"": task})
+    facts["Sizes"] += f". {chose:,} of the problems chose the winner, and {tried:,} tested it"
+    values = {
         "scoring_notes": {"": notes(scores, rule, task)},
-        "notices": provenance.get("notices", ()),
-        "facts": facts,
-        "origin": origin(provenance),
         "tested": tested,
-        "descriptions": descriptions or {},
-        "scanned": [exhibit.anchor for exhibit in scanned],
-        "finding": confirmation_sentence(confirmation),
+        "descriptions": descriptions,
+        "scanned": scanned,
     }
-    write_page(path, "methods.html", values, responses, max_bytes)
+    summary = [
+        confirmation_sentence(confirmation),
+        *(f"{name}: {scan_sentence(scan)}" for name, scan in scans.items()),
+    ]
+    shown, values = [*shown, *page.exhibits], page.values | values
+    return Page(
+        "methods.html", config["study"], facts, shown, page.responses, values, provenance, note, {}, summary
+    )

@@ -1,35 +1,29 @@
 """A table or a figure as a page shows it, with the files that its buttons save."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
 
-import matplotlib as mpl
-
-from langspan.presentation.analysis import Grouped
-from langspan.presentation.figures import rendered
-from langspan.presentation.figures.groups import Drawing
-from langspan.presentation.figures.style import RC, footnote
-from langspan.presentation.tables import markup, overview, overview_markup
+from langspan.presentation import figures
+from langspan.presentation.tables import markup
 from langspan.presentation.tables.layout import Table
+from langspan.storage.export import csv_text
 
 DRAWN_GROUPS = 6  # further groups have no figures of their own, which would take the responses' room
 _PNG_WIDTH = slice(16, 20)  # in the file's header
 _SHRINK = 0.6  # CSS pixels for each pixel of a PNG
-
-
-@dataclass(frozen=True)
-class Download:
-    """A file that the page carries in itself."""
-
-    label: str
-    filename: str
-    address: str
+_FORMATS = {  # a button's label, and the media type
+    ".csv": ("CSV", "text/csv"),
+    ".tex": ("LaTeX", "application/x-tex"),
+    ".md": ("Markdown", "text/markdown"),
+    ".pdf": ("PDF", "application/pdf"),
+}
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A titled table, picture or series of `blocks`. With none, it stands for a table that was not run.
+    """A titled table or picture, with `files` by name. With neither, it stands for a table that was not run.
 
     `see_also` has the anchors of other exhibits, to which every row that names a condition links.
     """
@@ -38,16 +32,27 @@ class Exhibit:
     title: str
     caption: str
     table: Table | None = None
-    picture: str | None = None
-    downloads: Sequence[Download] = ()
+    png: bytes | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    for_paper: Mapping[str, bytes] = field(default_factory=dict)  # files of another layout
     see_also: Sequence[str] = ()
-    width: int = 0  # of the picture on the page, so that all figures have letters of one size
-    blocks: Sequence[overview.Block] = ()
-    notes: Sequence[str] = ()  # under the blocks
 
     @property
-    def ran(self) -> bool:
-        return self.table is not None or self.picture is not None or bool(self.blocks)
+    def picture(self) -> tuple[str, int] | None:
+        """Its address, and the width at which all figures have letters of one size."""
+        if self.png is None:
+            return None
+        return _address(self.png, "image/png"), round(_SHRINK * int.from_bytes(self.png[_PNG_WIDTH]))
+
+    def downloads(self) -> Iterator[tuple[str, str, str]]:
+        """Each file's label, name and address."""
+        for name, content in {**self.files, **self.for_paper}.items():
+            label, media_type = _FORMATS[PurePath(name).suffix]
+            yield (
+                f"{label} for a paper" if name in self.for_paper else label,
+                name,
+                _address(content, media_type),
+            )
 
     @property
     def words(self) -> str:
@@ -60,43 +65,19 @@ def _address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def of_table(name: str, title: str, caption: str, table: Table, csv: str, note: str | None) -> Exhibit:
-    """A table with buttons for its CSV and its LaTeX."""
-    tex = markup.latex(table, name, caption, note)
-    downloads = [
-        Download("CSV", f"{name}.csv", _address(csv.encode(), "text/csv")),
-        Download("LaTeX", f"{name}.tex", _address(tex.encode(), "application/x-tex")),
-    ]
-    return Exhibit(f"table-{name}", title, caption, table, downloads=downloads)
+def of_table(name: str, title: str, caption: str, table: Table, note: str | None, csv: str = "") -> Exhibit:
+    """A table with its LaTeX and its CSV, which by default has the table's data."""
+    texts = {"csv": csv or csv_text(table.data), "tex": markup.latex(table, name, caption, note)}
+    files = {f"{name}.{suffix}": text.encode() for suffix, text in texts.items()}
+    return Exhibit(f"table-{name}", title, caption, table, files=files)
 
 
 def of_figure(name: str, title: str, sentences: Sequence[str], png: bytes, pdf: bytes) -> Exhibit:
-    """A figure under a caption of these sentences, with a button for its PDF."""
-    download = Download("PDF", f"{name}.pdf", _address(pdf, "application/pdf"))
-    picture, width = _address(png, "image/png"), round(_SHRINK * int.from_bytes(png[_PNG_WIDTH]))
-    caption = " ".join(sentences)
-    return Exhibit(f"figure-{name}", title, caption, picture=picture, downloads=[download], width=width)
+    """A figure under a caption of these sentences, with its PDF."""
+    return Exhibit(f"figure-{name}", title, " ".join(sentences), png=png, files={f"{name}.pdf": pdf})
 
 
-def drawn(drawing: Drawing, note: str | None) -> Exhibit:
+def drawn(drawing: figures.Drawing, note: str | None) -> Exhibit:
     """A figure that is drawn now, with the study's note under it."""
-    with mpl.rc_context(RC):
-        figure, sentences = drawing.draw()
-        footnote(figure, note)
-    files = (rendered(figure, kind) for kind in ("png", "pdf"))
-    return of_figure(drawing.name, drawing.title, [drawing.caption, *sentences], *files)
-
-
-def of_results(grouped: Grouped) -> Exhibit:
-    """A paper's table of a comparison, with buttons for its LaTeX and its Markdown."""
-    downloads = [
-        Download(
-            "LaTeX", "results.tex", _address(overview_markup.latex(grouped).encode(), "application/x-tex")
-        ),
-        Download(
-            "Markdown", "results.md", _address(overview_markup.markdown(grouped).encode(), "text/markdown")
-        ),
-    ]
-    blocks, notes = overview.blocks(grouped), overview.notes(grouped)
-    caption = "The table for a paper."
-    return Exhibit("table-results", overview.TITLE, caption, downloads=downloads, blocks=blocks, notes=notes)
+    sentences, files = figures.files(drawing, note)
+    return of_figure(drawing.name, drawing.title, [drawing.caption, *sentences], **files)

@@ -1,55 +1,53 @@
-"""The kinds of response that a reader can ask for. One definition gives a filter, its count and its links."""
+"""The kinds of response that a reader can ask for. One definition gives a filter, its count and its links.
 
-from collections.abc import Callable, Sequence
+A pair's kinds are those of its change, those of its response, and those of the baseline's under `BEFORE`.
+A kind that the input does not record is listed with a question mark after it.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from langspan.statistics.metrics import METRICS
+from langspan.statistics.side_by_side import BOTH_DRIFTED, BY_DRIFTING
 
-BEFORE = "before:"  # in a kind's name: it is asked of the baseline's response
-
-Side = Callable[[str], pl.Expr]  # a column of one response of a pair
+BEFORE = "before:"
+MIXED = {"reply": "mixed", "reasoning": "reasoning_mixed"}  # the kind for each part of a response
 
 
 class Kind(NamedTuple):
-    """`holds` reads a row of `pairs.paired`, and is null where the input does not record it.
-
-    `about` is `change`, or the response that it describes: `before`, `after` or `both`.
-    """
+    """`holds` is null where the input does not record it. Only a link leads to one that is not `offered`."""
 
     label: str
-    about: str
     holds: pl.Expr
+    offered: bool = True
 
 
-def before(column: str) -> pl.Expr:
-    return pl.col(f"{column}_base")
-
-
-after = pl.col
-
-
-def _mixed(side: Side) -> pl.Expr:
-    """The reply has prose in the language asked, and also in another."""
-    mixed = side("first_switch").is_not_null() & (side("prose_share") > 0).fill_null(False)
-    return pl.when(side("analysed")).then(mixed)
-
-
-_OF_A_RESPONSE: dict[str, tuple[str, Callable[[Side], pl.Expr]]] = {
-    "drifted": ("drifted or unidentified", lambda side: ~side("faithful")),
-    "mixed": ("mixed languages", _mixed),
-    "reasoning_mixed": ("mixed languages in the reasoning", lambda side: side("reasoning_mixed")),
-    "looping": ("looping", lambda side: side("looping")),
-    "doubtful": ("doubtful", lambda side: pl.when(side("analysed")).then(side("doubt").fill_null("") != "")),
-    "unclosed": ("reasoning never closed", lambda side: side("reasoning_closed").eq_missing(False)),
-    "truncated": ("truncated", lambda side: side("truncated")),
-}
-# Metrics whose rise and fall have names of their own.
-_MOVES = {
+# Without a doubt or a switch, a score has nulls there. So has one that was stored before `looping` was.
+_ANALYSED = pl.when(pl.col("looping").is_not_null())
+DOUBTFUL = _ANALYSED.then(pl.col("doubt").fill_null("") != "")
+_SCORED_MIXED = _ANALYSED.then(pl.col("first_switch").is_not_null() & (pl.col("prose_share") > 0))
+_MOVES = {  # metrics whose rise and fall have names of their own
     "accuracy": {"gained": "now correct", "lost": "now wrong"},
     "fidelity": {"returned": "back in the language", "left": "left the language"},
 }
+# Each value of these columns is a kind too, such as `answered:en`.
+CASES = ("answered", "thought", "thinking", "reasoning_switch", "reply_switch")
+
+
+def of_responses(*, reasoning: bool) -> dict[str, Kind]:
+    """The kinds of one response, in the order of the menu. Some are offered only if there is `reasoning`."""
+    return {
+        "drifted": Kind("drifted or unidentified", ~pl.col("faithful")),
+        "mixed": Kind("mixed languages", pl.coalesce("reply_mixed", _SCORED_MIXED)),
+        "reasoning_mixed": Kind("mixed languages in the reasoning", pl.col("reasoning_mixed"), reasoning),
+        "looping": Kind("looping", pl.col("looping")),
+        "doubtful": Kind("doubtful", DOUBTFUL),
+        "unclosed": Kind("reasoning never closed", pl.col("reasoning_closed").eq_missing(False), reasoning),
+        "truncated": Kind("truncated", pl.col("truncated")),
+        "response": Kind("all responses", pl.lit(True), offered=False),
+    }
 
 
 def moves(metric: str) -> dict[str, str]:
@@ -58,30 +56,27 @@ def moves(metric: str) -> dict[str, str]:
     return _MOVES.get(metric, {f"up:{metric}": f"{words} rose", f"down:{metric}": f"{words} fell"})
 
 
-def kinds_in(rows: pl.DataFrame, metrics: Sequence[str]) -> dict[str, Kind]:
-    """The kinds that mean something for these scores, by name, in the order of the menu.
-
-    The scores have each metric's value as `metric:<name>`.
-    """
+def of_changes(metrics: Sequence[str]) -> dict[str, Kind]:
+    """The kinds of a pair that has each metric's value as `metric:<name>`, in the order of the menu."""
     kinds = {}
     for metric in metrics:
-        now, then = after(f"metric:{metric}"), before(f"metric:{metric}")
+        now, then = pl.col(f"metric:{metric}"), pl.col(f"metric:{metric}_base")
         (up, rose), (down, fell) = moves(metric).items()
-        kinds[up] = Kind(rose, "change", now > then)
+        kinds[up] = Kind(rose, now > then)
         if metric == "accuracy" and "fidelity" in metrics:
-            by_drifting = pl.when(kinds[up].holds.is_not_null()).then(kinds[up].holds & ~after("faithful"))
-            kinds["by_drifting"] = Kind("turned right only by drifting", "change", by_drifting)
-        kinds[down] = Kind(fell, "change", now < then)
-    reasons = rows["reasoning_closed"].is_not_null().any()
-    offered = {
-        "unclosed": reasons,
-        "reasoning_mixed": reasons and rows["reasoning_mixed"].is_not_null().any(),
+            kinds["by_drifting"] = Kind("turned right only by drifting", BY_DRIFTING)
+            kinds["both_drifted"] = Kind("turned right, and both drifted", BOTH_DRIFTED, offered=False)
+        kinds[down] = Kind(fell, now < then)
+    return kinds | {
+        "either:doubtful": Kind("doubtful in either", pl.col("doubtful") | pl.col("doubtful_base"))
     }
-    for prefix, about, side in (("", "after", after), (BEFORE, "before", before)):
-        kinds |= {
-            prefix + name: Kind(label, about, holds(side))
-            for name, (label, holds) in _OF_A_RESPONSE.items()
-            if offered.get(name, True)
-        }
-    either = kinds["doubtful"].holds | kinds[f"{BEFORE}doubtful"].holds
-    return kinds | {"either:doubtful": Kind("doubtful in either", "both", either)}
+
+
+def listed(kinds: Mapping[str, Kind], cases: Sequence[str] = ()) -> pl.Expr:
+    """The names of those `kinds` that a row is of, and of its values in the columns `cases`."""
+    names = [
+        pl.when(kind.holds).then(pl.lit(name)).when(kind.holds.is_null()).then(pl.lit(f"{name}?"))
+        for name, kind in kinds.items()
+    ]
+    values = [pl.concat_str(pl.lit(f"{column}:"), column) for column in cases]
+    return pl.concat_list(*names, *values).list.drop_nulls()

@@ -1,29 +1,34 @@
-"""The tables of a comparison that count languages: where responses drift, and what they were thought in."""
+"""The exhibits that count languages: where responses drift, what they think in, and where they switch.
 
-from collections.abc import Callable
+Each count links to the responses that it counts.
+"""
+
 from dataclasses import replace
 
 import polars as pl
 
+from langspan.presentation.figures.switches import drawing
+from langspan.presentation.report import exhibits
 from langspan.presentation.report.browser import Responses
-from langspan.presentation.tables.layout import Column, Table, condition, label, number
-from langspan.presentation.tables.questions import answered_in
+from langspan.presentation.report.exhibits import DRAWN_GROUPS, Exhibit
+from langspan.presentation.tables.layout import Column, Table, label, number
 from langspan.presentation.views import gathered
-from langspan.presentation.wording import Row, percent
-from langspan.scoring.summary import POOLED, UNIDENTIFIED
+from langspan.presentation.wording import percent
+from langspan.statistics import shares
+from langspan.statistics.switches import Switches, summary
 
-CAPTIONS = {
-    "drift": ("Drift", "The language of the responses, for each language of the problems."),
-    "turned": (
-        "Turned right only by drifting",
-        "A response turned right if the baseline's to the same problem was wrong, and only by drifting if it "
-        "is not in the language asked. Accuracy counts it, and joint accuracy does not.",
-    ),
-    "thinking": (
-        "Thinking against answering",
-        "Whether the reasoning and the answer are in the language asked, in percent of the responses whose "
-        "reasoning is in an identified language.",
-    ),
+_THINKING = {  # each case, with its heading and its header
+    "both_asked": ("Thought in the language asked", "answered in it"),
+    "only_thinking_asked": ("Thought in the language asked", "did not"),
+    "only_answer_asked": ("Thought in another", "answered as asked"),
+    "neither_asked": ("Thought in another", "did not"),
+    "never_closed": ("", "Never closed"),
+}
+_WHERE = {
+    "at_start": "first word",
+    "in_first_half": "first half",
+    "in_second_half": "second half",
+    "never": "none",
 }
 
 
@@ -31,85 +36,89 @@ def _share(header: str, name: str, group: str = "") -> Column:
     return number(header, name, lambda share: percent(share, 1), group)
 
 
-def _names(
-    responses: Responses, group_label: str, show: Callable[[Row], Row] = lambda row: {"show": "all"}
-) -> list[Column]:
+def _linked(column: Column, count: str, show: str) -> Column:
+    """The column, with links to the row's `count` responses of the kind `show`, which may name its fields."""
+    return replace(column, responses=lambda row: {**row, "show": show.format_map(row), "count": row[count]})
+
+
+def _count(header: str, name: str, show: str) -> Column:
+    return _linked(number(header, name, "{:,}".format), name, show)
+
+
+def _names(rows: pl.DataFrame, group_label: str) -> list[Column]:
     """The columns that say whose responses a row counts."""
-    groups = [label(group_label, "group")] if responses.rows["group"].n_unique() > 1 else []
-    return [*groups, condition("Condition", about=show), label("Asked in", "language")]
+    groups = [label(group_label, "group")] if rows["group"].n_unique() > 1 else []
+    asked = [label("Asked in", "language")] if "language" in rows else []
+    return [*groups, label("Condition", "condition"), *asked]
 
 
-def drift(responses: Responses, group_label: str) -> Table:
+def drift(responses: Responses, group_label: str, note: str | None) -> Exhibit:
     """The table behind the drift map: the languages asked against the languages answered in."""
+    rows = shares.language_shares(responses.rows, "answered").rename({"answered": "response_language"})
     columns = [
+        *_names(rows, group_label),
         label("Answered in", "response_language"),
-        number("Responses", "responses"),
+        _count("Responses", "responses", "answered:{response_language}"),
         _share("Share (%)", "share"),
     ]
-    shares = responses.shares("answered").rename({"answered": "response_language"})
-    return Table(shares, [*_names(responses, group_label, answered_in), *columns])
+    caption = "The language of the responses, for each language of the problems."
+    return exhibits.of_table("drift", "Drift", caption, Table(rows, columns), note)
 
 
-def turned(responses: Responses, group_label: str) -> Table:
-    """Per condition, the responses that turned right, those that did so by drifting, and those gone wrong."""
-    if "by_drifting" not in responses.kinds:
-        return Table(pl.DataFrame(), [])
-    by_drifting = pl.col("is:by_drifting")
-    counts = {
-        "pairs": pl.len(),
-        "turned_right": pl.sum("is:gained"),
-        "by_drifting": by_drifting.sum(),
-        "baseline_drifted": (by_drifting & ~pl.col("faithful_base")).sum(),
-        "turned_wrong": pl.sum("is:lost"),
-    }
-
-    def count(header: str, name: str, show: str = "") -> Column:
-        column = number(header, name, "{:,}".format)
-        return replace(column, responses=lambda row: {**row, "show": show}) if show else column
-
+def turned(rows: pl.DataFrame, group_label: str, note: str | None) -> Exhibit:
+    """The rows of `side_by_side.turned`."""
     columns = [
-        *_names(responses, group_label)[:-1],
-        count("Responses", "pairs"),
-        count("Turned right", "turned_right", "gained"),
-        count("of those, only by drifting", "by_drifting", "by_drifting"),
-        count("of those, the baseline's had drifted too", "baseline_drifted"),
-        count("Turned wrong", "turned_wrong", "lost"),
+        *_names(rows, group_label),
+        number("Responses", "pairs", "{:,}".format),
+        _count("Turned right", "turned_right", "gained"),
+        _count("of those, only by drifting", "by_drifting", "by_drifting"),
+        _count("of those, the baseline's had drifted too", "baseline_drifted", "both_drifted"),
+        _count("Turned wrong", "turned_wrong", "lost"),
     ]
-    judged = responses.pairs.drop_nulls("is:gained")
-    return Table(judged.group_by("group", "condition", maintain_order=True).agg(**counts), columns)
+    caption = (
+        "A response turned right if the baseline's to the same problem was wrong, and only by drifting if it "
+        "is not in the language asked. Accuracy counts it, and joint accuracy does not."
+    )
+    return exhibits.of_table("turned", "Turned right only by drifting", caption, Table(rows, columns), note)
 
 
-def thinking(responses: Responses, group_label: str) -> Table:
-    """Per condition, a pooled row and one per language. Samples are averaged within their problem."""
-    thought, answered = pl.col("thought") == pl.col("language"), pl.col("faithful")
-    closed = pl.col("reasoning_closed").fill_null(True)
-    kinds = {
-        "both_asked": closed & thought & answered,
-        "only_thinking_asked": closed & thought & ~answered,
-        "only_answer_asked": closed & ~thought & answered,
-        "neither_asked": closed & ~thought & ~answered,
-        "never_closed": ~closed,
-    }
-    shares = {"responses": pl.sum("responses"), **{name: pl.mean(name) for name in kinds}}
-    languages = (
-        responses.rows.filter(pl.col("thought") != UNIDENTIFIED)
-        .group_by("group", "condition", "language", "id", maintain_order=True)
-        .agg(responses=pl.len(), **{name: kind.mean() for name, kind in kinds.items()})
-        .group_by("group", "condition", "language", maintain_order=True)
-        .agg(**shares)
+def thinking(responses: Responses, group_label: str, note: str | None) -> Exhibit:
+    """Per condition, a pooled row and one per language."""
+    rows = gathered(shares.thinking_shares(responses.rows, _THINKING), "group", "language")
+    columns = [*_names(rows, group_label), number("Responses", "responses", "{:,}".format)]
+    for case, (heading, header) in _THINKING.items():
+        columns.append(_linked(_share(header, case, heading), f"{case}_count", f"thinking:{case}"))
+    caption = (
+        "Whether the reasoning and the answer are in the language asked, in percent of the responses whose "
+        "reasoning is in an identified language."
     )
-    pooled = languages.group_by("group", "condition", maintain_order=True).agg(
-        language=pl.lit(POOLED), **shares
-    )
-    same, other = "Thought in the language asked", "Thought in another"
-    columns = [
-        *_names(responses, group_label),
-        number("Responses", "responses"),
-        _share("answered in it", "both_asked", same),
-        _share("did not", "only_thinking_asked", same),
-        _share("answered as asked", "only_answer_asked", other),
-        _share("did not", "neither_asked", other),
-        _share("Never closed", "never_closed"),
-    ]
     notes = ["Reasoning that never closed has no answer after it. The pooled rows weight languages equally."]
-    return Table(gathered(pl.concat([pooled, languages]), "group", "language"), columns, notes)
+    return exhibits.of_table(
+        "thinking", "Thinking against answering", caption, Table(rows, columns, notes), note
+    )
+
+
+def switches(found: Switches, group_label: str, note: str | None) -> list[Exhibit]:
+    """The table of first switches, then a figure for each of the first groups."""
+    rows = gathered(summary(found.places).sort("part", maintain_order=True), "group", "part", "language")
+    columns = [*_names(rows, group_label), label("Part", "part"), number("Texts", "texts", "{:,}".format)]
+    for case, header in _WHERE.items():
+        share = _share(header, case, "First switch (% of texts)")
+        columns.append(_linked(share, f"{case}_count", "{part}_switch:" + case))
+    columns.append(_share("Prose in other languages (%)", "other_prose"))
+    notes = [
+        "One stray word is a switch; formulas, code, names and loops are not, and texts without prose are "
+        "left out. Prose is measured in characters. Each problem counts alike, and in the pooled rows "
+        "each language. These shares are not tested.",
+        *found.remarks,
+    ]
+    table = Table(rows, columns, notes, if_empty="No response has prose whose language can be told.")
+    caption = (
+        "Where in its prose each reasoning or reply has its first word in another language than that asked."
+    )
+    shown = [exhibits.of_table("switches", "First switches", caption, table, note)]
+    groups = found.counted.select("group", "baseline").unique(maintain_order=True)
+    for place, (group, baseline) in enumerate(groups.head(DRAWN_GROUPS).rows(), 1):
+        ending = f"-{place}" if groups.height > 1 else ""
+        shown.append(exhibits.drawn(drawing(found, group, baseline, ending), note))
+    return shown

@@ -1,14 +1,53 @@
-"""A text with its spans, as the page's script draws them (templates/spans.js)."""
+"""A response with its scores and spans, as the page's script draws them (templates/pair.js and spans.js)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langspan.presentation.wording import language_name
+from langspan.presentation.report.kinds import BEFORE, MIXED
+from langspan.presentation.wording import Row, language_name
+from langspan.scoring.doubt import DOUBTS, SEPARATOR
 from langspan.scoring.identification.loops import find_loop
 from langspan.scoring.spans import Span
+from langspan.statistics.switches import Switches, parts
+
+_SCORES = ("gold", "answer", "seed", "correct", "faithful", "joint")
+_REMARKS = ("answered", "thought", "truncated", "reasoning_closed", "looping")
 
 
-def marked(
+def marked_response(
+    row: Row, switches: Switches, names: Mapping[str, str] | None
+) -> tuple[dict[str, Any], dict[str, bool]]:
+    """One response with its scores and its problem, and whether it is drawn as of each `MIXED` kind."""
+    texts, mixed = {}, {}
+    for part, text in parts(row).items():
+        spans = switches.spans(row, part)
+        texts[part] = _marked(text, spans, row["language"], row["looping"], names)
+        if spans is not None and row["response"] is not None:
+            codes = {span.language for span in spans if span.language}
+            mixed[MIXED[part]] = row["language"] in codes and len(codes) > 1
+    doubts = row["doubt"].split(SEPARATOR) if row["doubt"] else []
+    side = {score: row[score] for score in _SCORES + _REMARKS} | {
+        "doubts": [DOUBTS[reason].words if reason in DOUBTS else reason for reason in doubts] or None,
+        "response": None if row["response"] is None else texts["reply"],
+        "reasoning": texts["reasoning"] if texts["reasoning"]["text"] else None,
+        "prompt" if row["prompt"] else "question": row["prompt"] or row["question"] or None,
+    }
+    return {key: value for key, value in side.items() if value is not None}, mixed
+
+
+def with_drawn_kinds(
+    profile: Sequence[str], after: Mapping[str, bool], before: Mapping[str, bool]
+) -> tuple[str, ...]:
+    """A pair's kinds, with what is drawn of its two responses in place of what their scores suggested."""
+    drawn = {}
+    for prefix, mixed in (("", after), (BEFORE, before)):
+        if f"{prefix}response" in profile:
+            drawn |= {prefix + kind: holds for kind, holds in mixed.items()}
+    kept = (kind for kind in profile if kind.removesuffix("?") not in drawn)
+    return (*kept, *(kind for kind, holds in drawn.items() if holds))
+
+
+def _marked(
     text: str, spans: Sequence[Span] | None, asked: str, looping: bool, names: Mapping[str, str] | None
 ) -> dict[str, Any]:
     """The `text`, and if it switches language or loops, its `spans` and the `names` of their languages.

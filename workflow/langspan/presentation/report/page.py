@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from langspan.presentation.report import browser
 from langspan.presentation.report.archive import embed
+from langspan.presentation.report.browser import Responses
+from langspan.presentation.report.exhibits import Exhibit
+from langspan.presentation.report.provenance import Provenance, origin
 from langspan.presentation.report.terms import Glossary
 from langspan.presentation.wording import Row, language_name
 from langspan.storage import PathLike, write_text
@@ -33,38 +36,56 @@ def _address(anchor: str, **view: str | None) -> str:
     return f"#{anchor}?{query}" if query else f"#{anchor}"
 
 
-def write_page(
-    path: PathLike,
-    template: str,
-    values: Mapping[str, Any],
-    responses: browser.Responses | None,
-    max_bytes: int = MAX_BYTES,
-) -> None:
-    """Write a report. The responses get whatever the rest leaves of `max_bytes`; nothing else is ever cut."""
+@dataclass(frozen=True)
+class Page:
+    """A report: what every page has, and the `values` that its own `template` reads besides.
 
-    def responses_of(row: Row) -> str | None:
+    `facts` say what was run. A study's page also has its `provenance`, `note` and `language_names`,
+    and a `summary` for the terminal.
+    """
+
+    template: str
+    title: str
+    facts: Mapping[str, str]
+    exhibits: Sequence[Exhibit]
+    responses: Responses | None
+    values: dict[str, Any]
+    provenance: Provenance | None = None
+    note: str | None = None
+    language_names: Mapping[str, str] = field(default_factory=dict)
+    summary: Sequence[str] = ()
+
+    def html(self) -> str:
+        """The whole file. The responses get what the rest leaves of `MAX_BYTES`; nothing else is cut."""
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(_TEMPLATES),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        script = '"use strict";\n' + "\n".join(map(_read, _SCRIPTS))
+        environment.globals |= {
+            **vars(self),
+            **self.values,
+            "exhibits": {exhibit.anchor: exhibit for exhibit in self.exhibits},
+            "origin": self.provenance and origin(self.provenance),
+            "address": _address,
+            "responses_of": self._link,
+            "first_used": Glossary().first_used,
+            "language_name": partial(language_name, own=self.language_names),
+            "style": _read("page.css"),
+            "script": script,
+            "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        }
+        page = environment.get_template(self.template).render()
+        data = self.responses.data(MAX_BYTES - len(page.encode())) if self.responses else None
+        return page.replace(_DATA, embed(data))
+
+    def save(self, path: PathLike) -> None:
+        write_text(self.html(), path)
+
+    def _link(self, row: Row | None) -> str | None:
         """The link to a row's responses, if the page has them."""
-        view = responses and responses.find(row)
+        view = self.responses.find(row) if self.responses and row else None
         return _address("responses", **view) if view else None
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    script = '"use strict";\n' + "\n".join(map(_read, _SCRIPTS))
-    environment.globals |= {
-        "address": _address,
-        "responses_of": responses_of,
-        "first_used": Glossary().first_used,
-        "language_name": partial(language_name, own=values.get("language_names")),
-        "style": _read("page.css"),
-        "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **values,
-    }
-    page = environment.get_template(template).render()
-    data = responses.data(max_bytes - len(page.encode())) if responses else None
-    write_text(page.replace(_DATA, embed(data)), path)

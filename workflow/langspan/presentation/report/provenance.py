@@ -34,11 +34,10 @@ def languages_fact(codes: Sequence[str], names: Mapping[str, str] | None = None)
     return ", ".join(f"{language_name(code, names)} ({code})" for code in codes)
 
 
-def models_fact(provenance: Provenance) -> str:
-    """The models by label, with the paths that they were loaded from."""
-    return ", ".join(
-        f"{name} ({short_path(record['path'])})" for name, record in provenance["models"].items()
-    )
+def models_fact(provenance: Provenance) -> dict[str, str]:
+    """The models by label, with the paths that they were loaded from, under their heading."""
+    models = [f"{name} ({short_path(record['path'])})" for name, record in provenance["models"].items()]
+    return {"Models" if len(models) > 1 else "Model": ", ".join(models)}
 
 
 def _duration(seconds: float) -> str:
@@ -60,10 +59,7 @@ def origin(provenance: Provenance) -> dict[str, Any]:
     provenance = with_short_paths(dict(provenance))
     models = [{**record, "model": name} for name, record in provenance["models"].items()]
     stages = [
-        {
-            **stage,
-            "versions": ", ".join(f"{name} {version}" for name, version in stage["versions"].items()) or None,
-        }
+        stage | {"versions": ", ".join(f"{name} {n}" for name, n in stage["versions"].items()) or None}
         for stage in provenance.get("stages", ())
     ]
     versions = [{"library": name, "version": version} for name, version in provenance["versions"].items()]

@@ -31,9 +31,8 @@ class Finding(NamedTuple):
 
 def findings(analysis: Analysis, turned: pl.DataFrame) -> list[Finding]:
     """A finding for each condition but the baseline."""
-    counts = {
-        row["condition"]: row for row in reversed(turned.to_dicts()) if analysis.name in ("", row["group"])
-    }
+    own = turned.filter(group=analysis.name or turned["group"].first())
+    counts = {row["condition"]: row for row in own.to_dicts()}
     before = dict(analysis.pooled.filter(condition=analysis.baseline)["metric", "value"].rows())
 
     def moved(row: Row) -> str:
@@ -50,18 +49,10 @@ def findings(analysis: Analysis, turned: pl.DataFrame) -> list[Finding]:
         in_doubt = bool(doubted(rows))
         flagged = in_doubt or any("truncation" in (row["flagged_for"] or "") for row in rows)
         leading = max(rows, key=lambda row: (bool(row["shown"]), bool(row["delta"])))
-        change = {key: leading[key] for key in ("condition", "metric", "delta")}
-        found.append(
-            Finding(
-                name,
-                verdict,
-                values,
-                flagged,
-                in_doubt,
-                change | {"group": analysis.name or None},
-                counts.get(name),
-            )
-        )
+        change = {key: leading[key] for key in ("condition", "metric", "delta")} | {
+            "group": analysis.name or None
+        }
+        found.append(Finding(name, verdict, values, flagged, in_doubt, change, counts.get(name)))
     return found
 
 

@@ -50,6 +50,21 @@ document.addEventListener("click", (event) => {
   follow();
 });
 
+// Once the reader has scrolled away from the address's anchor, it names what is in sight, so that a copy opens there.
+function noteScroll() {
+  const box = byId(parsed(location.hash).anchor)?.getBoundingClientRect();
+  if (!box || (box.top < innerHeight && box.bottom > innerHeight / 4)) return;
+  const parts = [...document.querySelectorAll("main :is(section, figure, details)[id]")];
+  const inSight = parts.findLast((part) => part.offsetHeight && part.getBoundingClientRect().top < innerHeight / 2);
+  if (inSight) remember({ anchor: (inSight.matches("details:not([open])") ? inSight.closest("section") : inSight).id });
+}
+
+let resting;
+addEventListener("scroll", () => {
+  clearTimeout(resting);
+  resting = setTimeout(noteScroll, 200);
+});
+
 if (data) byId("no-responses").hidden = browsable;
 if (browsable) startMenus((anchor, view) => remember({ anchor, view }));
 startTables((anchor, tables) => remember({ anchor, tables }));

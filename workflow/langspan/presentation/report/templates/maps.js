@@ -4,6 +4,7 @@ const data = JSON.parse(byId("data").textContent);
 const names = new Map(data?.languages);
 const nameOf = (code) => names.get(code) ?? code;
 const SIGNS = new Map([["answer only", "bare"], ["unidentified", "?"]]); // columns that are no language
+const BEFORE = "before:"; // in the name of a kind: it is asked of the baseline's response
 const VERBS = { answered: "answered in", thought: "thought in" };
 
 const isFaithful = (asked, code) => asked === code || data.faithful.some(([a, b]) => a === asked && b === code);
@@ -20,9 +21,10 @@ function square(found, kind, side, chosen) {
   const { asked, code, responses, share } = found;
   const percent = 100 * share;
   const link = element("a", "", percent < 1 ? "<1" : percent > 99 && share < 1 - 1e-9 ? ">99" : percent.toFixed(0));
-  const show = `${side}:${kind}:${code}`;
+  const show = `${side === "before" ? BEFORE : ""}${kind}:${code}`;
   link.href = `#responses?${new URLSearchParams({ group: chosen.group, condition: chosen.condition, language: asked, show })}`;
   link.title = `Asked in ${nameOf(asked)}, ${VERBS[kind]} ${nameOf(code)}: ${percent.toFixed(1)}% (${grouped(responses)})`;
+  link.dataset.count = responses;
   const cell = element("td", isFaithful(asked, code) ? "kept" : "drifted", link);
   cell.style.setProperty("--share", share);
   cell.classList.toggle("strong", share > 0.65);
@@ -39,11 +41,12 @@ function mapPicture(table, title) {
     node.append(...children);
     return node;
   }
-  const width = Math.max(LEFT + SIDE * (table.rows[0].cells.length - 1), 7 * title.length, 400) + 16;
-  const height = TOP + LINE * table.rows.length + 8;
+  const width = Math.max(LEFT + SIDE * (table.rows[0].cells.length - 1), 7 * title.length, 6 * NOTE.length, 400) + 16;
+  const height = TOP + LINE * (table.rows.length + (NOTE ? 1 : 0)) + 8;
   const svg = shape("svg", { width, height, "font-family": "sans-serif", "font-size": 12 }, shape("rect", { width, height, fill: "white" }));
   svg.append(shape("text", { x: 8, y: 18, "font-weight": "bold" }, title));
   svg.append(shape("text", { x: 8, y: 35, "font-size": 11 }, "In percent of each row, which is a language asked. Orange is drift."));
+  if (NOTE) svg.append(shape("text", { x: 8, y: height - 12, "font-size": 11, "font-style": "italic" }, NOTE));
   for (const row of table.rows) {
     for (const cell of row.cells) {
       const [x, y] = [LEFT + SIDE * (cell.cellIndex - 1), TOP + LINE * row.rowIndex];
@@ -93,7 +96,7 @@ function drawMaps(holder, kind, view, chosen) {
     });
     const table = element("table", "map", element("thead", "", element("tr", "", element("th", ""), ...headers)), element("tbody", "", ...lines));
     const group = byId("group").length > 1 ? ` (${view.group})` : "";
-    const buttons = saveButtons(table, `${condition}${group}: the language ${VERBS[kind]}`, `${kind}-${condition}`);
+    const buttons = saveButtons(table, `${condition}${group}: the language ${VERBS[kind]}`, fileName(kind, byId("group").length > 1 ? view.group : "", condition));
     return element("div", "", element("div", "map-title", element("h3", "", condition), buttons), element("div", "scroll", table));
   });
   holder.querySelectorAll(".scroll").forEach((box) => overflows.unobserve(box));

@@ -26,6 +26,7 @@ function marks(side) {
 
 function column(title, side, ownPrompt, asked) {
   const node = element("div", "", element("h3", "", title));
+  if (!side) return element("div", "", ...node.children, element("p", "absent", "It has no response to this problem."));
   if (ownPrompt && side.prompt) node.append(...prompt(side.prompt, "Prompt as sent"));
   node.append(marks(side));
   if (side.doubts) node.append(element("p", "doubt", `This reading may be wrong: ${side.doubts.join("; ")}.`));
@@ -47,18 +48,20 @@ function column(title, side, ownPrompt, asked) {
   return node;
 }
 
-function pairParts(id, before, after, view) {
-  const shared = before.prompt === after.prompt;
-  const question = after.question ?? before.question;
-  const top = [element("h3", "", `Problem ${id}${"gold" in after ? `, gold answer ${after.gold}` : ""}`)];
-  if (shared && after.prompt) top.push(...prompt(after.prompt, "Prompt as sent to both"));
+function pairParts({ id, language }, before, after, view) {
+  const [first, last] = [before ?? after, after ?? before];
+  const shared = first.prompt === last.prompt;
+  const question = last.question ?? first.question;
+  const where = view.language === POOLED ? ` in ${nameOf(language)}` : "";
+  const top = [element("h3", "", `Problem ${id}${where}${"gold" in last ? `, gold answer ${last.gold}` : ""}`)];
+  if (shared && last.prompt) top.push(...prompt(last.prompt, before && after ? "Prompt as sent to both" : "Prompt as sent"));
   if (question) {
-    const heading = `The problem in ${nameOf(view.language)}; the prompt that was sent is not recorded, and may differ`;
-    top.push(element("h4", "", heading), passage("question", view.language, [question]));
-  } else if (!before.prompt && !after.prompt) {
+    const heading = `The problem in ${nameOf(language)}; the prompt that was sent is not recorded, and may differ`;
+    top.push(element("h4", "", heading), passage("question", language, [question]));
+  } else if (!first.prompt && !last.prompt) {
     top.push(element("p", "absent", "The input does not have the problem's text. ", element("code", "", "langspan compare --questions"), " takes it from a corpus."));
   }
-  const columns = [[view.baseline, before], [view.condition, after]].map(([title, side]) => column(title, side, !shared, view.language));
+  const columns = [[view.baseline, before], [view.condition, after]].map(([title, side]) => column(title, side, !shared, language));
   return [...top, element("div", "sides", ...columns)];
 }
 
@@ -68,7 +71,7 @@ async function drawPair(pair, view) {
   holder.ariaBusy = true;
   let parts = [];
   try {
-    if (pair) parts = pairParts(pair.id, ...(await Promise.all([pair.before, pair.after].map(unpackedSide))), view);
+    if (pair) parts = pairParts(pair, ...(await Promise.all([pair.before, pair.after].map(unpackedSide))), view);
   } catch (error) {
     parts = [element("p", "notice", `The responses could not be unpacked (${error.message}). That needs a browser of 2023 or later, and the whole file.`)];
   }

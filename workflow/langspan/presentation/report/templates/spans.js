@@ -2,7 +2,7 @@
 // each change of language has a tag. Tags are drawn by the style sheet, so that a copied text is the model's own.
 
 const LOOKS = new Map([["en", 0], ["zh", 1]]); // models switch to these most; others take turns at looks 2 and 3
-const SHORT = 0.03; // of a text: in its bar, a shorter stretch with no language goes with the prose before it
+const STEPS = 100; // of a text's bar
 const APART = { math: "mathematics", code: "code", name: "a name", mark: "a mark of reasoning", loop: "a loop", prose: "too little to identify" };
 
 function legendOf(spans, nameIn, lookOf) {
@@ -11,17 +11,29 @@ function legendOf(spans, nameIn, lookOf) {
   return element("div", "legend", ...keys);
 }
 
-// The whole text as one bar, which shows at a glance where its languages lie.
-function stripOf(spans, length, lookOf) {
-  const runs = [];
-  for (const [size, kind, code] of spans) {
-    const look = code ? lookOf(code) : size < SHORT * length ? (runs.at(-1)?.look ?? "apart") : "apart";
-    if (runs.at(-1)?.look === look) runs.at(-1).size += size;
-    else runs.push({ look, size });
+// The prose as one bar, which shows at a glance where its languages lie. A step goes to the language that is owed
+// the most so far, so each has its true share of the bar however finely they alternate.
+function stripOf(spans, lookOf) {
+  const prose = spans.filter(([, kind, code]) => code || kind === "loop").map(([size, , code]) => [size, code ? lookOf(code) : "apart"]);
+  const step = prose.reduce((sum, [size]) => sum + size, 0) / STEPS;
+  const [owed, runs] = [new Map(), []];
+  let filled = 0;
+  for (let [size, look] of prose) {
+    while (size > 1e-9) {
+      const taken = Math.min(size, step - filled);
+      owed.set(look, (owed.get(look) ?? 0) + taken);
+      [size, filled] = [size - taken, filled + taken];
+      if (filled < step - 1e-6) continue;
+      const [most, amount] = [...owed].reduce((best, one) => (one[1] > best[1] ? one : best));
+      owed.set(most, amount - step);
+      if (runs.at(-1)?.look !== most) runs.push({ look: most, steps: 0 });
+      runs.at(-1).steps += 1;
+      filled = 0;
+    }
   }
   const bar = element("div", "strip");
-  for (const { look, size } of runs) bar.appendChild(element("i", look)).style.flexGrow = size;
-  return Object.assign(bar, { title: "The text from its start to its end", ariaHidden: true });
+  for (const { look, steps } of runs) bar.appendChild(element("i", look)).style.flexGrow = steps;
+  return Object.assign(bar, { title: "The prose from its start to its end", ariaHidden: true });
 }
 
 function jumpTo(node) {
@@ -59,5 +71,5 @@ function marked({ text, spans, names: found, unidentifiable }, className, asked,
   });
   const legend = legendOf(spans, nameIn, lookOf);
   if (first) legend.append(jumpTo(first));
-  return { about: [legend, stripOf(spans, letters.length, lookOf)], text: passage(className, language, nodes) };
+  return { about: [legend, stripOf(spans, lookOf)], text: passage(className, language, nodes) };
 }

@@ -6,6 +6,7 @@ const grouped = (count) => count.toLocaleString("en");
 const collator = new Intl.Collator("en", { numeric: true });
 const SORTED_FROM = 4; // rows
 const FILTERED_FROM = 10;
+const NOTE = document.querySelector("header .note")?.textContent ?? ""; // the study's, which goes on all that is saved
 const PINNED_SHARE = 0.58; // of a table's width
 
 function element(tag, className, ...children) {
@@ -14,6 +15,9 @@ function element(tag, className, ...children) {
   node.append(...children);
   return node;
 }
+
+const unencoded = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+const fileName = (...parts) => parts.join(" ").replace(/[^\p{L}\p{M}\p{N}_.]+/gu, " ").trim().replaceAll(" ", "-").slice(0, 120);
 
 // An interval sorts by its lower end, a bound such as "<0.0005" just under its value, and a dash last.
 function numberIn(text) {
@@ -33,20 +37,28 @@ function sortRows({ table, rows }, sort) {
   table.tBodies[0].replaceChildren(...(header ? [...rows].sort((a, b) => order(text(a), text(b))) : rows));
 }
 
-// Keep the rows that have every word. A word that is some entry's whole text matches only that: d1 is not d1.5.
+// Keep the rows that have every word. Words that are some entry match only that: d1 is not d1.5, nor "seed 1" any 1.
+// An entry is a cell, a part of one between commas, or a cell after its header.
 // A language is found by its name too, and a minus sign by a hyphen.
-function filterRows({ box, rows }, query) {
+function filterRows({ box, table, rows }, query) {
   const input = box.querySelector("input");
   if (!input) return;
   input.value = query;
-  const plain = (text) => text.trim().toLowerCase().replaceAll("−", "-");
+  const plain = (text) => text.trim().toLowerCase().replaceAll("−", "-").replace(/,?\s+/g, " ");
+  const headers = [...table.tHead.lastElementChild.cells].map((cell) => cell.textContent);
   const texts = rows.map((row) => [...row.cells].flatMap((cell) => [cell.textContent, cell.title].map(plain)));
-  const isEntry = (word) => texts.some((cells) => cells.includes(word));
-  const whole = plain(query);
-  const tests = (isEntry(whole) ? [whole] : whole.split(/\s+/)).filter(Boolean).map((word) =>
-    isEntry(word) ? (cell) => cell === word : (cell) => cell.includes(word),
-  );
-  rows.forEach((row, index) => (row.hidden = !tests.every((test) => texts[index].some(test))));
+  const named = ({ textContent: text, cellIndex }) => [...text.split(", "), `${headers[cellIndex]} ${text}`].map(plain);
+  const entries = rows.map((row, index) => new Set([...texts[index], ...[...row.cells].flatMap(named)]));
+  const isEntry = (phrase) => entries.some((own) => own.has(phrase));
+  const words = plain(query).split(" ").filter(Boolean);
+  const tests = [];
+  while (words.length) {
+    let length = words.length;
+    while (length > 1 && !isEntry(words.slice(0, length).join(" "))) length -= 1;
+    const phrase = words.splice(0, length).join(" ");
+    tests.push(isEntry(phrase) ? (index) => entries[index].has(phrase) : (index) => texts[index].some((text) => text.includes(phrase)));
+  }
+  rows.forEach((row, index) => (row.hidden = !tests.every((test) => test(index))));
   const shown = rows.filter((row) => !row.hidden).length;
   box.querySelector("output").value = `${shown < rows.length ? `${grouped(shown)} of ` : ""}${grouped(rows.length)} rows`;
 }
@@ -59,12 +71,52 @@ const TABLES = [...document.querySelectorAll(".table")].map((box) => {
   return { box, table, rows: [...table.tBodies[0].rows], anchor: holder.id, name: holder.id + (place ? `.${place}` : ""), query: "", sort: "" };
 });
 
+// The rows in sight as CSV, with the study's note. Text that a spreadsheet would run starts with an apostrophe.
+function seenCsv({ table }, seen) {
+  const groups = [...(table.tHead.querySelector(".groups")?.cells ?? [])].flatMap((cell) => Array(cell.colSpan).fill(cell.textContent));
+  const headers = [...table.tHead.lastElementChild.cells].map((cell, place) => [groups[place], cell.textContent].filter(Boolean).join(": "));
+  const lines = [[...headers, "note"], ...seen.map((row) => [...[...row.cells].map((cell) => cell.textContent), NOTE])];
+  const inert = (text) => (/^[+−-]?[\d,.]+$/.test(text) ? text.replace("−", "-") : /^\s*[=+\-@＝＋－＠]|^[\t\r\n]/.test(text) ? `'${text}` : text);
+  return lines.map((line) => line.slice(0, NOTE ? undefined : -1).map((text) => `"${inert(text).replaceAll('"', '""')}"`).join(",") + "\n").join("");
+}
+
+// The table's LaTeX, which has a line for each row in one float or more (see markup.py), with only the rows in sight.
+function seenLatex({ rows }, seen, whole) {
+  const BODY = /(?<=^\\midrule\n).*?(?=^\\bottomrule$)/ms;
+  const floats = whole.split(/(?<=^\\end\{table\*?\}\n)/m);
+  const bodies = floats.map((float) => BODY.exec(float)[0].split(/(?<=\n)/));
+  const [all, places] = [bodies.flat(), new Map(rows.map((row, place) => [row, place]))];
+  const lines = seen.map((row) => all[places.get(row)]);
+  const refilled = (float, place) => (lines.length || !place ? float.replace(BODY, () => lines.splice(0, bodies[place].length).join("")) : "");
+  return floats.map(refilled).join("");
+}
+
+// The buttons of a filtered table save what is seen, under a name that has the filter.
+function saveSeen(one) {
+  if (one.name !== one.anchor) return;
+  one.buttons ??= byId(one.anchor).querySelectorAll(`a[download^="${CSS.escape(one.anchor.replace("table-", ""))}."]`);
+  for (const button of one.buttons) {
+    const { href, download } = (button.whole ??= { href: button.href, download: button.download });
+    const [, stem, suffix] = /^(.*)\.(\w+)$/.exec(download);
+    const seen = [...one.table.tBodies[0].rows].filter((row) => !row.hidden);
+    Object.assign(button, button.whole);
+    if (seen.length < one.rows.length) {
+      const whole = () => new TextDecoder().decode(unencoded(href.split(",")[1]));
+      const text = suffix === "csv" ? seenCsv(one, seen) : seenLatex(one, seen, whole());
+      Object.assign(button, { href: `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`, download: `${fileName(stem, one.query)}.${suffix}` });
+    }
+    button.title = `Save ${button.download}`;
+  }
+}
+
 function arrangeTables(state, those = TABLES) {
   for (const one of those) {
     const [query, sort] = ["rows", "sort"].map((part) => state[`${part}.${one.name}`] ?? "");
+    if (query === one.query && sort === one.sort) continue;
     if (query !== one.query) filterRows(one, query);
     if (sort !== one.sort) sortRows(one, Number(sort));
     Object.assign(one, { query, sort });
+    saveSeen(one);
   }
 }
 
@@ -116,6 +168,7 @@ function pinKeys(box) {
     table.style.setProperty(`--pin${place}`, `${left}px`);
     left += width;
   });
+  box.style.scrollPaddingLeft = `${left}px`;
 }
 
 const overflows = new ResizeObserver((entries) => {
@@ -125,6 +178,7 @@ const overflows = new ResizeObserver((entries) => {
     target.dataset.width = target.clientWidth;
     requestAnimationFrame(() => {
       if (overflowing() || target.querySelector(".squeezed")) pinKeys(target);
+      target.style.scrollPaddingTop = `${target.querySelector("thead").offsetHeight + 4}px`; // the focus stays below the header
       target.previousSibling.hidden = !overflowing();
     });
   }
