@@ -4,9 +4,8 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.readers import Layout
-from langspan.readers.responses import read_responses
 from langspan.scoring import score_table
+from reading import read_responses
 
 OPENING = "Давайте рассуждать по шагам, внимательно и не торопясь."
 RUSSIAN, ENGLISH = " У Тома было три яблока, а стало пять. Ответ: 5", " Tom has 5 apples now."
@@ -39,6 +38,6 @@ def test_a_prefix_may_lead_into_the_answer_and_keeps_its_reasoning_marks():
 
 def test_a_file_of_responses_is_read_with_its_prefixes(tmp_path):
     table(" 5").write_csv(tmp_path / "a.csv")
-    assert not score_table(read_responses([str(tmp_path / "a.csv")], Layout()), "robust")["faithful"].item()
+    assert not score_table(read_responses([str(tmp_path / "a.csv")]), "robust")["faithful"].item()
     with pytest.raises(InputError, match="Row 1 of the responses does not hold its `forced_prefix`"):
         score_table(table("").with_columns(response=pl.lit("5")), "robust")

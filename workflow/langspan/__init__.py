@@ -8,9 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from langspan.api.functions import compare, read, report, score_table
     from langspan.data.prompts import build_prompt
     from langspan.edit import Edit, function_edit, load_edits, save_edits, shift
-    from langspan.errors import InputError
+    from langspan.errors import InputError, LangspanWarning
     from langspan.geometry.capture import capture
     from langspan.geometry.operators import fit_edit
     from langspan.geometry.subspaces import fit_subspace
@@ -19,23 +20,26 @@ if TYPE_CHECKING:
     from langspan.models.model import Model
     from langspan.scoring import score
     from langspan.scoring.spans import spans
-    from langspan.statistics.comparison import compare
 
 _HOMES = {
-    "apply_edits": "models.core.hooks",
+    "compare": "api.functions",
+    "read": "api.functions",
+    "report": "api.functions",
+    "score_table": "api.functions",
     "build_prompt": "data.prompts",
-    "compare": "statistics.comparison",
-    "function_edit": "edit",
-    "shift": "edit",
     "Edit": "edit",
+    "function_edit": "edit",
+    "load_edits": "edit",
+    "save_edits": "edit",
+    "shift": "edit",
     "InputError": "errors",
-    "Model": "models.model",
+    "LangspanWarning": "errors",
     "capture": "geometry.capture",
     "fit_edit": "geometry.operators",
     "fit_subspace": "geometry.subspaces",
-    "load_edits": "edit",
     "reward": "integrations.rewards",
-    "save_edits": "edit",
+    "apply_edits": "models.core.hooks",
+    "Model": "models.model",
     "score": "scoring",
     "spans": "scoring.spans",
 }

@@ -11,6 +11,7 @@ from langspan.scoring.identification.scripts import VARIETIES
 from langspan.scoring.records import MISSING
 from langspan.scoring.summary import completed
 from langspan.scoring.tasks import task_named, verifier
+from langspan.words import listed
 
 RANKED = "likelihood"  # the cause of a row from a log that holds a verdict and no text
 CAUSES = {  # cause: its name, and what it means
@@ -172,5 +173,5 @@ def _named(codes: Iterable[str]) -> str:
 def _listed(items: Iterable[str]) -> str:
     words = list(items)
     if len(words) > _MOST_NAMED + 1:
-        return f"{', '.join(words[:_MOST_NAMED])} and {len(words) - _MOST_NAMED} more"
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+        words[_MOST_NAMED:] = [f"{len(words) - _MOST_NAMED} more"]
+    return listed(words)
