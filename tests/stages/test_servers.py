@@ -9,9 +9,9 @@ from langspan.errors import InputError
 from langspan.models.servers import connection
 from langspan.models.servers.chat import chat_record
 from langspan.stages.inputs import Inputs
-from langspan.stages.models import keep_record
 from langspan.stages.responses import response_folder
 from langspan.stages.servers import confirm_serving, current_chat_record, note_serving
+from langspan.storage.models import keep_record
 from langspan.study.experiment import conditions
 from langspan.study.server import ServerSettings
 from models.server.mock_chat import chat_server

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from langspan import InputError
 from langspan.bookkeeping.planned import PlannedInputs
-from langspan.bookkeeping.upkeep import secure
+from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.cli import app
 from langspan.config import load_study, read_config
 from langspan.corpora import load_corpus
@@ -162,7 +162,7 @@ def as_release_89e9d70_kept_it():
     history["looks"][0]["p"] = 0.001  # it did not test by cluster
     write_text(json.dumps(history), "results/s/methods/history.json")
     Path("results/s/history.json").unlink()
-    secure(Path("results/s"))
+    copy_outputs_to_store(Path("results/s"))
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
@@ -251,7 +251,7 @@ def test_a_study_of_release_2db2b66_keeps_its_sides(reported, seed):
         file.write_text("\n".join([*lines[:6][::-1], *lines[6:]]), "utf-8")
     expected = sorted(5 - n for n in split_problems(range(6), 0.5, seed).held_out)
     assert Split(**load_study(study).sides).held_out == expected and read_history(results) is None
-    secure(results)
+    copy_outputs_to_store(results)
     (results / "methods/confirmation.csv").unlink()
     assert Split(**load_study(study).sides).held_out == expected
 

@@ -65,7 +65,7 @@ def run_model_stages(study, results):
         Inputs(results),
         Work(results, results / "progress"),
     )
-    made = {"rule": "test", "models": {}, "ran": [ran := running_now("method_responses", None)]}
+    made = {"rule": "test", "models": {}, "ran": [ran := running_now("method_responses")]}
     write_text(json.dumps(planned.record("tiny")), results / "models" / "tiny.json")
     for name in ("fit", "eval", "examples"):
         write_rows(planned.rows(name), results / "corpora" / f"{name}.parquet", made)

@@ -210,10 +210,11 @@ def test_a_change_to_the_held_out_split_refits_the_subspaces_and_reruns_no_model
     assert rules >= {"subspaces", "capture"} and not rules & {*MODEL_RULES, "edits", "corpus"}
 
 
-@pytest.mark.parametrize(("file", "said"), [("scoring/rules.py", False), ("models/engines/plain.py", True)])
-def test_the_report_says_that_old_code_made_the_activations_only_if_their_code_has_changed(study, file, said):
+@pytest.mark.parametrize(("new", "said"), [('"activations": 1,  ', False), ('"activations": 2,', True)])
+def test_the_report_says_that_old_code_made_the_activations_only_if_their_code_has_changed(study, new, said):
     page = "results/korean/representation/report.html"
-    with changed(study.packages / "langspan" / file, lambda code: code + "#"):
+    versions = study.packages / "langspan" / "storage" / "provenance.py"
+    with changed(versions, lambda code: code.replace('"activations": 1,', new)):
         if said:
             assert not set(study.planned()) & MODEL_RULES
         study.run(page, "--force", "--allowed-rules", "representation_report", "--cores", "1")

@@ -54,7 +54,16 @@ def compute_for(model):
 
     A change reruns nothing: Snakemake does not compare a parameter that depends on `threads`.
     """
-    return lambda wildcards, threads: compute_settings() | {"gpus": study.models[model(wildcards)].gpus}
+
+    def compute(wildcards, threads):
+        jobs = 1 if on_cluster() else study.compute.model_jobs
+        side_by_side = [jobs, max(own.gpus for own in study.models.values())]
+        return compute_settings() | {
+            "gpus": study.models[model(wildcards)].gpus,
+            "side_by_side": side_by_side,
+        }
+
+    return compute
 
 
 def fitted_model(wildcards):

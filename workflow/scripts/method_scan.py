@@ -1,5 +1,4 @@
 from job import made_by, running
-from langspan.bookkeeping.code import kept_code
 from langspan.methods.scanning import run_scan
 from langspan.storage import write_rows
 from langspan.storage.export import write_table
@@ -9,7 +8,7 @@ from langspan.study.settings import Shard
 with running() as job:
     shards, made = [Shard(**shard) for shard in job.params.shards], made_by(job, job.input.dumps)
     # Later rounds take these responses from the store, so they are recorded as theirs.
-    ran = running_now("method_responses", kept_code("method_responses"), ())
+    ran = running_now("method_responses")
     table = run_scan(shards, job.work, job.params.dumps, ran, **job.params.search)
     write_rows(table, job.output.rows, made)
     write_table(table, job.output.table)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from langspan.bookkeeping.planned import NotAtHand, PlannedInputs
-from langspan.bookkeeping.upkeep import every_recipe
+from langspan.bookkeeping.upkeep import every_record
 from langspan.stages.activations import dump_folder, dump_prompts
 from langspan.stages.arms import still_answering
 from langspan.stages.keys import neurons_key
@@ -28,9 +28,9 @@ class StoredWork:
     def _in_outputs(self) -> set[tuple[str, str]]:
         """What the outputs could give back to the store: (folder, a response's key or a prompt's digest)."""
         found = set()
-        for recipe in every_recipe(self.results).values():
-            found |= {(recipe["folder"], key) for key, _ in recipe.get("rows", ())}
-            found |= {(recipe["file"].rpartition("/")[0], prompt) for prompt in recipe.get("prompts", ())}
+        for record in every_record(self.results).values():
+            found |= {(record["folder"], key) for key, _ in record.get("rows", ())}
+            found |= {(record["file"].rpartition("/")[0], prompt) for prompt in record.get("prompts", ())}
         return found
 
     def dumped(self, settings: DumpSettings) -> float:

@@ -10,9 +10,9 @@ from langspan.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError, located
 from langspan.geometry.vocabulary import default_rank
-from langspan.legacy.history import earlier_history
+from langspan.legacy.history import any_history
 from langspan.methods.halving import Split
-from langspan.methods.history import Problem, problems_of, read_history
+from langspan.methods.history import Problem, problems_of
 from langspan.methods.sides import sides
 from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
@@ -211,7 +211,7 @@ def _sides(study: Study, methods: MethodSettings) -> Split:
 
     A corpus that is still to download is divided by position, until the study's history fixes the sides.
     """
-    history, rows = read_history(study.results) or earlier_history(study.results), study.facts["eval"].rows
+    history, rows = any_history(study.results), study.facts["eval"].rows
     if rows is None or (study.corpora.eval.source in PINNED and not (history and history.problems)):
         return sides([Problem(id=str(n)) for n in range(methods.problems)], methods.held_out, methods.seed)
     return sides(problems_of(rows)[: methods.problems], methods.held_out, methods.seed, history)

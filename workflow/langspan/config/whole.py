@@ -15,7 +15,9 @@ def _retyped(section: Any, name: str, annotation: Any) -> Any:
     return create_model(section.__name__, __base__=section, **field)
 
 
-_KEYS = {name: (field.annotation, field) for kind in KINDS for name, field in kind.model_fields.items()}
+_KEYS: dict[str, Any] = {
+    name: (field.annotation, field) for kind in KINDS for name, field in kind.model_fields.items()
+}
 AnyArm: Any = create_model("Arm", __base__=Arm, **_KEYS)
 _Methods = _retyped(MethodSettings, "arms", dict[Name, AnyArm])
 WholeStudy = _retyped(Study, "methods", _Methods | None)

@@ -102,8 +102,8 @@ def with_history(
         (shown, f"were seen before under this arm, in {targets}, {flatters}"),
     ]
     said = [f"{len(some):,} of these {len(tested):,} held-out problems {how}" for some, how in uses if some]
-    said += [kept_sides(history, held_out, seed), row["caveat"]]
-    caveat = pl.lit(" ".join(filter(None, said)) or None, pl.String)
+    said += filter(None, [kept_sides(history, held_out, seed), row["caveat"]])
+    caveat = pl.lit(" ".join(said) or None, pl.String)
     seen = pl.lit(len({*looked, *chosen_on, *shown}), pl.Int64)
     return replace(found, confirmation=found.confirmation.with_columns(caveat=caveat, seen=seen))
 

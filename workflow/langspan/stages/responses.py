@@ -32,8 +32,8 @@ from langspan.stages.work import Work
 from langspan.storage import PathLike, write_rows
 from langspan.storage.digests import digest
 from langspan.storage.engines import engines_by_condition
+from langspan.storage.output_records import OutputRecord
 from langspan.storage.provenance import Ran, distinct
-from langspan.storage.recipes import Recipe
 from langspan.storage.responses import STORED, ResponseStore, Row
 from langspan.storage.store import FOLDERS
 from langspan.study.arms.arm import arm_request
@@ -104,7 +104,7 @@ def response_folder(shard: Shard, inputs: Inputs) -> str:
     return f"{FOLDERS['responses']}/{keys.setup_key(shard.model, shard.decoding, inputs)}"
 
 
-def response_place(folder: str, rows: Iterable[Row]) -> Recipe:
+def response_place(folder: str, rows: Iterable[Row]) -> OutputRecord:
     """Where a file's rows belong in the store. Each has a key, and the number of its sketch and `ran`."""
     origins: dict[tuple[Any, ...], int] = {}
     placed = [[r["key"], origins.setdefault((tuple(r["sketch"]), r["ran"]), len(origins))] for r in rows]

@@ -215,9 +215,6 @@ class Shard(Frozen):
         return (self.generations + translations) * min(self.decoding.max_new_tokens, TYPICAL_RESPONSE)
 
 
-ShardSettings = Shard  # until its last importers have followed
-
-
 class Search(Frozen):
     """The arguments of `doses.search_schedule`."""
 

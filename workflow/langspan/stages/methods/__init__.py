@@ -1,1 +1,0 @@
-"""The target `methods`: a user's own arms answer, one is chosen, and it is tested on held-out problems."""
