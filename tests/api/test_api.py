@@ -9,9 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from langspan.api.functions import compare, read, report, score_table
+from langspan import InputError, LangspanWarning, compare, read, report, score_table
 from langspan.cli import app
-from langspan.errors import InputError, LangspanWarning
 
 FAULTS = Path(__file__).parents[1] / "readers" / "faults"
 pytestmark = pytest.mark.filterwarnings("ignore::langspan.errors.LangspanWarning")
@@ -98,11 +97,12 @@ def test_what_was_said_to_read_holds_for_the_later_steps():
     assert score_table(read(thought, reasoning_marks=("<<", ">>")))["reasoning_closed"].all()
 
 
-def test_plain_scores_are_compared_as_they_are(recwarn):
+def test_plain_scores_are_compared_as_they_are():
     scores = score_table(rows(), rule="paper").select("id", "language", "condition", "response", "faithful")
     scores = scores.with_columns(pl.col("id").cast(int), correct=pl.col("condition") == "tuned", model=1)
     table = compare(scores, baseline="base", metrics=["accuracy"], groups=["model"], gain=0.5)
     assert deltas(table) == {"accuracy": 12} and table.select("model", "target_gain").row(1) == (1, 0.5)
+    assert table["doubtful"].is_null().all()
 
 
 def test_likelihood_logs_can_be_compared():
@@ -175,3 +175,19 @@ def test_scores_without_their_responses_have_a_page():
 def test_what_cannot_be_done_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_faulty_scores_are_refused_and_plain_ones_need_no_more_than_before():
+    scores = score_table(rows()).select("id", "language", "condition", "correct", "faithful")
+    numbers = scores.cast({"correct": pl.Int8, "faithful": pl.Float64}).with_columns(order=1, group=2)
+    assert_frame_equal(compare(scores=numbers, baseline="base"), compare(scores, "base"))
+    assert compare(scores.filter(id="0"), "base").height == 6
+    for faulty, message in [
+        (scores.with_columns(correct=0.5), "true or false"),
+        (scores.with_columns(correct=pl.when(pl.col("id") != "0").then(True)), "Row 1 .* no `correct`"),
+        (pl.concat([scores, scores.head(1)]), "repeated"),
+        (scores.head(-1), "unmatched"),
+        (scores.drop("correct"), "`correct` is missing"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            compare(faulty, "base")

@@ -15,6 +15,7 @@ from langspan.readers.options import Options, validated
 from langspan.scoring import RULES
 from langspan.scoring.gold_column import Golds
 from langspan.scoring.tasks import TASKS
+from langspan.statistics.panel import measured
 
 READ_WITH = "read_with"  # the column that marks our own tables; it has the options that later steps need
 UNRECORDED = "unrecorded"  # the rule of scores that do not say
@@ -100,6 +101,7 @@ def _named(rows: pl.DataFrame, name: str | None) -> pl.DataFrame:
         condition = pl.concat_str(pl.lit(f"{name}/"), "condition") if has_several else pl.lit(name)
         rows = rows.with_columns(condition=condition)
     if READ_WITH not in rows:
+        rows, _ = measured(rows, [])  # which checks its verdicts, and takes 1 and 0 for them
         is_known = "rule" in rows and set(rows["rule"]) <= set(RULES)
         rows = rows.with_columns(
             source=pl.format("row {}", pl.int_range(1, pl.len() + 1)),

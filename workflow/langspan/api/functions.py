@@ -86,19 +86,19 @@ def report(responses: Any, baseline: str, **keywords: Any) -> Report:
 
 
 def compare(
-    responses: Any, baseline: str, *, metrics: Sequence[str] = (), groups: Sequence[str] = (), **keywords: Any
+    scores: Any, baseline: str, *, metrics: Sequence[str] = (), groups: Sequence[str] = (), **keywords: Any
 ) -> pl.DataFrame:
     """The table of `report`: a row for each condition and metric, the baseline's first, in proportions.
 
-    `shown` says whether a change is claimed, after allowing for all conditions. `by="language"` adds a row
-    for each language. `metrics` and `groups` are other names for `metric` and `group_column`.
+    It takes what `report` takes, so `scores` may be responses. `shown` says whether a change is claimed,
+    after allowing for all conditions. `metrics` and `groups` are other names for `metric` and `group_column`.
     """
     keywords = {
         "metric": metrics or None,
         "group_column": groups or None,
         "baseline": str(baseline),
     } | keywords
-    result = Report(listed(responses), _options(CompareOptions, keywords))
+    result = Report(listed(scores), _options(CompareOptions, keywords))
     _warn(result.notes)
     return result.table
 

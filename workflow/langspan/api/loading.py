@@ -167,7 +167,7 @@ def _rule(groups: Sequence[Group], asked: str) -> str:
 
 def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
     """The rows in order, each with every column of a score. Stored scores are kept."""
-    rows = group.scores.drop("rule", strict=False).with_row_index("order")
+    rows = group.scores.drop("rule", strict=False).with_row_index("_order")
     raw = rows.filter(unscored := _unscored(group.scores))
     if raw.height:
         users = [name for name in ("response_language", "correct") if name in raw and raw[name].count()]
@@ -180,9 +180,9 @@ def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
             reasoning_marks=options.reasoning_marks,
         )
         scores = scores.with_columns(raw.select("response", "^forced_prefix$"))
-        rows = pl.concat([scores, rows.filter(~unscored)], how="diagonal_relaxed").sort("order")
+        rows = pl.concat([scores, rows.filter(~unscored)], how="diagonal_relaxed").sort("_order")
     absent = dict.fromkeys(_TEXTS, pl.String) | dict(score_schema(group.task))
-    return rows.drop("order").with_columns(
+    return rows.drop("_order").with_columns(
         pl.lit(None, kind).alias(name) for name, kind in absent.items() if name not in rows
     )
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from langspan.api.frames import UNRECORDED
 from langspan.api.given import Given, paths
 from langspan.api.loading import load, refuse_replacing
 from langspan.api.options import CompareOptions
@@ -42,18 +43,16 @@ class Report:
         sheet = read_sheet(options.audit, options.known_languages) if options.audit else None
         self.loaded = load(given, options, common=options.common, trusting=True)
         groups = self.loaded.groups
-        for group in groups:
-            if group.scores["id"].n_unique() < 2:
-                where = f" of {group.name}" if group.labels else ""
-                raise InputError(f"The conditions{where} share one problem; a comparison needs at least two.")
         conditions = self.loaded.scores["condition"].unique(maintain_order=True).to_list()
         names = dict.fromkeys(
             [*conditions, *(str(name) for group in groups for name in group.labels.values())]
         )
         self._descriptions = by_name(options.describe, conditions, "--describe", "conditions")
         self._labels = by_name(options.label, names, "--label", "conditions and groups")
+        doubts_unknown = self.loaded.rule == UNRECORDED and not self.loaded.scores["doubt"].count()
+        unknown = ["doubt"] if doubts_unknown else []  # which is not the same as no doubts
         self.analysis = analyse_groups(
-            [Group(group.labels, group.scores, group.baseline) for group in groups],
+            [Group(group.labels, group.scores.drop(unknown), group.baseline) for group in groups],
             metrics=metrics or None,
             audit=None if sheet is None else self._audit(sheet),
             gain=options.gain,
@@ -189,11 +188,10 @@ class Report:
         return drawings
 
     def _write_page(self, path: PathLike) -> None:
-        from langspan.presentation.report import write_comparison
+        from langspan.presentation.report import comparison_page
 
         options, loaded = self._options, self.loaded
-        write_comparison(
-            path,
+        comparison_page(
             self.analysis,
             loaded.scores,
             rule=loaded.rule,
@@ -205,7 +203,7 @@ class Report:
             descriptions=self._descriptions,
             labels=self._labels,
             switches=self._switches,
-        )
+        ).save(path)
 
 
 class _Figures(Mapping[str, Any]):

@@ -57,6 +57,10 @@ def compare(
 
     with warnings.catch_warnings(action="ignore", category=LangspanWarning):  # each is printed in its place
         result = functions.report(files, **asdict(options) | {"baseline": baseline, "gain": gain / 100})
+    for group in result.loaded.groups:
+        if group.scores["id"].n_unique() < 2:
+            where = f" of {group.name}" if group.labels else ""
+            raise InputError(f"The conditions{where} share one problem; a comparison needs at least two.")
     text = comparison_text(result.analysis, result.loaded, by_language=bool(options.by))
     typer.echo("\n".join([*result.loaded.left_out, *text]))
     if out:

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from langspan.api.loading import Loaded as Loaded
 from langspan.api.loading import noting
 from langspan.readers.formats import LOG_FORMATS
 

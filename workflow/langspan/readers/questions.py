@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -68,7 +69,12 @@ def lists_options(question: str) -> bool:
 
 
 def _parts(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: record[routes[0][0]] for name, routes in _PARTS.find(list(record)).items()}
+    return {name: record[column] for name, column in _part_columns(tuple(record)).items()}
+
+
+@lru_cache(maxsize=64)
+def _part_columns(header: tuple[str, ...]) -> dict[str, str]:
+    return {name: routes[0][0] for name, routes in _PARTS.find(header).items()}
 
 
 def fill_questions(rows: Iterable[dict[str, Any]]) -> None:

@@ -63,7 +63,6 @@ class _Reader:
         problem = self._problem(row)
         truncated = cells.flag(fields.get("truncated"), "truncated")
         problem["truncated"] = cells.cut_off(fields.get("finish_reason")) if truncated is None else truncated
-        problem["missing"] = cells.missing(fields)
         if self.source.kind == "scores":
             yield problem | stored_scores(self.source, row, self.options.default_task) | self._checks(fields)
             return

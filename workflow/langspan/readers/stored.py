@@ -28,11 +28,16 @@ def score_schema(task: str) -> pl.Schema:
     return pl.Schema(dict(SCORE_TYPES) | {"answer": TASKS[task].answer_type})
 
 
+@cache
+def _kinds(task: str) -> Mapping[str, type]:
+    return score_schema(task).to_python()
+
+
 def stored_row(row: Row) -> Row:
     """The row as it was before it was written as CSV."""
 
     def plain(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {folded(k): _GUARD.sub("", v) if isinstance(v, str) else v for k, v in values.items()}
+        return {folded(k): _GUARD.sub("", v) if type(v) is str and "'" in v else v for k, v in values.items()}
 
     return Row(row.place, plain(row.fields), plain(row.record))
 
@@ -45,26 +50,27 @@ def recorded_task(row: Row) -> str | None:
 
 def stored_scores(source: Source, row: Row, task: str) -> dict[str, Any]:
     """A row's score, and its `rule` where that is known. Columns that the file lacks are None."""
-    scores = {name: _value(row.record.get(name), name, kind) for name, kind in score_schema(task).items()}
-    if "correct" in row.fields and not cells.missing(row.fields):
+    scores = {name: _value(row.record.get(name), name, kind) for name, kind in _kinds(task).items()}
+    scores["missing"] = cells.missing(row.fields)
+    if "correct" in row.fields and not scores["missing"]:
         scores["correct"] = cells.verdict(row.fields["correct"])
     needed = {"faithful": scores["cause"] != RANKED, "correct": TASKS[task].needs_gold}
     for name, is_needed in needed.items():
-        if is_needed and scores[name] is None and not cells.missing(row.fields):
+        if is_needed and scores[name] is None and not scores["missing"]:
             raise InputError(f"a table without responses must hold scores, but `{name}` is missing")
     scores["joint"] = scores["correct"] and scores["faithful"] if needed["faithful"] else None
     rule = row.record.get("rule", source.name[-1] if source.study else None)
     return scores | {"rule": rule if rule in RULES else None}
 
 
-def _value(value: Any, name: str, kind: Any) -> Any:
-    if kind == pl.Boolean:
-        return cells.flag(value, name)
+def _value(value: Any, name: str, kind: type) -> Any:
     if value is None or value == "":
         return None
-    if kind == pl.String:
+    if kind is bool:
+        return cells.flag(value, name)
+    if kind is str:
         return cells.shown(value)
     for read in (float, read_gold):  # a spreadsheet may have saved the file again, with its own commas
         with suppress(ValueError, TypeError):
-            return None if cells.is_blank(value) else int(read(value)) if kind == pl.Int64 else read(value)
+            return None if cells.is_blank(value) else int(read(value)) if kind is int else read(value)
     raise InputError(f"`{name}` must be a number, not {value!r:.40}; give --task if the task is another")
