@@ -90,7 +90,7 @@ def made_by(job: Any, stamped: Iterable[PathLike] | None = None) -> dict[str, An
         "rule": job.rule,
         "models": {record["path"]: record["revision"] for record in records},
         "settings": _settings(job),
-        "ran": [running_now(job.rule, libraries=job.params.get("libraries", ()))],
+        "ran": [running_now(job.rule, job.params.get("libraries", ()))],
     }
     behind = own if stamped is None else [path for path in map(Path, stamped) if path in own]
     return made_from(made, [path for path in behind if path.suffix in (".parquet", ".safetensors")])

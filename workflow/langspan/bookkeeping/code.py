@@ -10,7 +10,6 @@ import grimp
 
 from langspan.presentation.catalogue import EXHIBITS
 from langspan.project import PACKAGE, RESOURCES, ROOT
-from langspan.storage.provenance import kept_code as kept_code
 
 SCRIPTS = ROOT / "workflow" / "scripts"
 

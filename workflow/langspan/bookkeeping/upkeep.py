@@ -134,6 +134,3 @@ def remove(results: Path, paths: list[Path]) -> None:
             for folder in file.parents[: len(file.relative_to(results).parts) - 1]:
                 if folder.is_dir() and not any(folder.iterdir()):
                     folder.rmdir()
-
-
-secure, every_recipe = copy_outputs_to_store, every_record  # until their last callers follow

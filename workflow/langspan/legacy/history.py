@@ -54,6 +54,3 @@ def _settings(results: Path, most: int) -> tuple[int, float, int]:
     held_out = round(20 * (1 - choosing / problems)) / 20 if abs(2 * choosing - problems) > 1 else 0.5
     log.warning("%s is gone, so its sizes must tell the study's split: `held_out: %g`.", page, held_out)
     return problems, held_out, shards[0].get("seed", 0)
-
-
-earlier_history = any_history  # until its last caller follows

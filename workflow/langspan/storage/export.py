@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from langspan.errors import InputError
-from langspan.storage import PathLike, atomic, write_text
+from langspan.storage import PathLike, atomic
 
 FORMATS = (".csv", ".jsonl", ".parquet")
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
@@ -47,9 +47,6 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
             frame.write_ndjson(scratch)
         else:
             frame.write_parquet(scratch)
-
-
-write_export = write_text  # until its last callers follow
 
 
 def _inert(texts: pl.Series) -> pl.Series:

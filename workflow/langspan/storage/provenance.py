@@ -35,7 +35,7 @@ def kept_code(stage: str) -> int | None:
     return CODE_VERSIONS[KEPT_STAGES[stage]] if stage in KEPT_STAGES else None
 
 
-def running_now(stage: str, _: object = None, libraries: Iterable[str] = ()) -> Ran:
+def running_now(stage: str, libraries: Iterable[str] = ()) -> Ran:
     installed = versions() | versions(tuple(libraries))
     return UNKNOWN | {"stage": stage, "commit": commit(), "code": kept_code(stage), "versions": installed}
 
