@@ -153,6 +153,16 @@ def test_a_long_table_sorts_by_number_and_filters_by_whole_names(visit, written)
     assert {row[0] for row in rows(page, "table-grid")} == {"mean_svd-wiener-d1"}
 
 
+def test_the_opening_has_the_best_cell_and_calls_no_change_of_six_problems_significant(visit, written):
+    page, grid = visit(written.path), written.study.frames["grid"]
+    unedited, edit, prompt = page.locator("#results p").all_text_contents()
+    cell = best(grid, "accuracy").cell
+    assert f"{100 * grid.filter(cell='baseline', metric='joint')['value'][0]:.2f}% joint accuracy" in unedited
+    assert cell["cell"] in edit and f"fidelity by {points(cell['fidelity_delta'])} points" in edit
+    assert ("(significant" in edit + prompt) == (written.study.problems > 6)
+    assert in_sight(page.locator("#results p").last)
+
+
 def test_no_p_is_written_as_zero(visit, written):
     page = visit(written.path)
     page.goto(f"{written.path.as_uri()}#table-conditions")
@@ -272,9 +282,9 @@ def test_the_papers_study_fits_the_limit_with_every_view_filled(paper):
     assert "Beside the published" in page and "as context only" not in page
 
 
-def test_the_page_opens_with_the_claims_and_has_every_output_and_its_origin(small):
+def test_the_page_opens_with_its_results_then_the_claims_and_has_every_output_and_its_origin(small):
     page = small.path.read_text(encoding="utf-8")
-    assert re.search(r'<section id="(\w+)"', page)[1] == "claims"
+    assert re.findall(r'<section id="(\w+)"', page)[:2] == ["results", "claims"]
     assert page.count('class="verdict inconclusive"') == 7
     expected = [f"table-{name}" for name in TABLES if name != "claims"] + [
         f"figure-{name}" for name in FIGURES

@@ -10,7 +10,7 @@ import polars as pl
 from langspan.presentation import claims, figures, tables
 from langspan.presentation.catalogue import EXHIBITS, SECTIONS, Spec
 from langspan.presentation.context import Context
-from langspan.presentation.report import beside_paper, exhibits, languages
+from langspan.presentation.report import beside_paper, exhibits, languages, opening
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
 from langspan.presentation.report.page import Page
@@ -106,6 +106,7 @@ def study_page(
     if responses:
         shown += languages.switches(responses.switches, "Run", context.note)
     values = {
+        "results": opening.results(frames) if responses else {},
         "claims": claims.judge(frames, context),
         "other_rule": context.other_rule,
         "sections": {key: (heading, sections[key]) for key, heading in SECTIONS.items() if key in sections},

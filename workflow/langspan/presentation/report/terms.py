@@ -32,6 +32,12 @@ _TERMS = (
         r"paper('s)? (own |scoring )?rule",
         "the scoring of the paper's authors: the last number, and the language by the commonest script.",
     ),
+    (
+        "Significant",
+        r"significant",
+        "unlikely to be chance: p is under 0.05, allowing for the other changes tested.",
+    ),
+    ("Flagged", r"flagged", "truncated responses or doubtful readings could account for the result."),
     ("Drift", r"drift", "answering in another language than the one asked."),
     (
         "Subspace",
