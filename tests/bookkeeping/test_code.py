@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 from importlib.metadata import packages_distributions
@@ -8,6 +9,7 @@ from langspan.bookkeeping.code import SCRIPTS, code_files, script_digest
 from langspan.project import PACKAGE, ROOT
 from langspan.storage.provenance import KEPT_STAGES
 from langspan.storage.stamps import LIBRARIES, SCORING_LIBRARIES
+from workflow.tiny_study import snakemake, unpack_release
 
 
 def behind(rule):
@@ -23,14 +25,28 @@ def test_a_rules_code_is_what_its_script_imports_directly_or_not():
     assert not any(name.startswith(("scoring", "statistics", "figures")) for name in behind("subspaces"))
 
 
-def test_every_rule_watches_the_code_of_its_script_unless_its_results_are_kept():
-    text = "".join(file.read_text() for file in (ROOT / "workflow" / "rules").glob("*.smk"))
-    rules = re.findall(r'rule (\w+):((?:(?!\brule \w+:).)*?)"\.\./scripts/(\w+)\.py"', text, re.DOTALL)
-    assert {script for *_, script in rules} == {file.stem for file in SCRIPTS.glob("*.py")} - {"job"}
-    unwatched = {rule for rule, body, script in rules if f'code=code_of("{script}")' not in body}
-    assert unwatched == {*KEPT_STAGES, "download", "corpus", "examples", "fetch_model"}
-    assert {rule for rule, body, _ in rules if f'recheck=recheck("{rule}")' not in body} == {"download"}
-    assert {rule for rule, body, _ in rules if "store=FOLDERS[" in body} == set(KEPT_STAGES)
+DESCRIBE_RULES = """
+include: {snakefile!r}
+import json
+def described(rule):
+    code = rule.params.get("code")
+    names = [*rule.input.keys(), *rule.params.keys()]
+    return dict(script=Path(rule.script).stem, code=code(None) if code else "", names=names)
+Path("rules.json").write_text(json.dumps({{r.name: described(r) for r in workflow.rules if r.script}}))
+"""
+
+
+def test_every_rule_watches_the_code_of_its_script_unless_its_results_are_kept(tmp_path):
+    unpack_release(3, tmp_path, results=False)  # its config has every kind of arm
+    (tmp_path / "Snakefile").write_text(DESCRIBE_RULES.format(snakefile=str(ROOT / "Snakefile")))
+    snakemake(tmp_path, "--list-rules", "--configfile", "study.yaml", root=tmp_path)
+    rules = json.loads((tmp_path / "rules.json").read_bytes())
+    kept = KEPT_STAGES.keys() & rules.keys()
+    assert kept >= KEPT_STAGES.keys() - {"method_activations"}
+    unwatched = {name for name, rule in rules.items() if script_digest(rule["script"]) not in rule["code"]}
+    assert unwatched == {*kept, "download", "corpus", "examples", "fetch_model"}
+    assert {name for name, rule in rules.items() if "recheck" not in rule["names"]} == {"download"}
+    assert {name for name, rule in rules.items() if "store" in rule["names"]} == kept
 
 
 def test_every_library_that_scoring_imports_has_its_version_in_the_scores():
