@@ -12,9 +12,8 @@ from langspan.cluster.plan import describe, make_plan
 from langspan.config import load_study, read_config
 from langspan.models.engines.vllm.environment import LOCK, pinned_version
 from langspan.project import ROOT
-from langspan.study.shards import shards
 from models.vllm.stand_in import stand_in_environment
-from workflow.tiny_study import jobs_in, snakemake, tiny_config, unpack_release
+from workflow.tiny_study import jobs_in, shards, snakemake, tiny_config, unpack_release
 
 PAPER = load_study({"preset": "paper"})
 
@@ -27,6 +26,20 @@ def test_the_paper_generates_in_vllm_and_its_starts_take_under_a_tenth():
     ]
     assert all(0 < job.start_hours < 0.1 * job.gpu_hours for job in jobs)
     assert "over 10% for" in describe(make_plan(PAPER, Throughput(start=1800)))
+
+
+def test_the_plan_counts_vllms_disk_and_a_start_that_grows_with_the_model():
+    def start(parameters):
+        shape = {"layers": 80, "width": 8192, "parameters": parameters}
+        study = load_study({"preset": "paper", "models": {"qwen2.5": {"path": "some/model", "shape": shape}}})
+        return costs.generation(study, shards(study)[0]).start_minutes(Throughput(start=180))
+
+    assert [start(size) for size in (500_000_000, 7_600_000_000, 76_000_000_000)] == [3, 3, 30]
+    without = load_study({"preset": "paper", "compute": {"engine": "auto"}})
+    more, less = (
+        sum(least for least, _ in make_plan(s, Throughput()).disk.values()) for s in (PAPER, without)
+    )
+    assert more - less > 8e9
 
 
 def test_a_study_that_changes_to_vllm_keeps_what_the_first_release_generated(tmp_path, monkeypatch):
@@ -54,6 +67,16 @@ def test_what_vllm_lacks_is_said_before_any_job_runs(tmp_path):
     done = snakemake(tmp_path, "conditions", "--configfile", config, "--cores", "1", env=env, check=False)
     assert done.returncode and "needs a C compiler, and no-such-cc" in done.stdout
     assert not (tmp_path / "results" / "tiny" / "models").exists()
+
+
+def test_a_studys_job_starts_vllm_on_its_own_gpu_with_its_own_cache(tmp_path):
+    """The stand-in for vLLM says what it was given, and ends."""
+    config = tiny_config(tmp_path, compute={"engine": "vllm", "model_jobs": 4})
+    driver = 'echo "given $CUDA_VISIBLE_DEVICES $LANGSPAN_GPU_SHARE $VLLM_CACHE_ROOT"; exit 1'
+    env = {"CUDA_VISIBLE_DEVICES": "6,7", "TMPDIR": str(tmp_path)}
+    env["LANGSPAN_VLLM"] = str(stand_in_environment(tmp_path / "env", driver=driver))
+    done = snakemake(tmp_path, "conditions", "--configfile", config, "--cores", "1", env=env, check=False)
+    assert f"given 6 0.5 {tmp_path}" in done.stdout
 
 
 @pytest.mark.cluster

@@ -22,6 +22,7 @@ GREEDY = Decoding(12)
 EXAMPLES = "Frage: Ben hat 1 Ball und kauft 8 dazu. Wie viele?\nDie Antwort lautet 9.\n\n"
 PROMPTS = [EXAMPLES + "Tom hat 2 Äpfel. " * n + f"Wie viele sind {n}?" for n in (3, 0, 1)]
 CONFIGS = {
+    "cohere": {"tie_word_embeddings": True, "initializer_range": 0.4},  # tied as Aya's, which vLLM assumes
     "qwen3_moe": {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": WIDTH},
     "gemma3_text": {"sliding_window": 48, "layer_types": ["sliding_attention", "full_attention"] * 2},
     "granite": {"residual_multiplier": 0.5, "embedding_multiplier": 3.0, "attention_multiplier": 0.1},

@@ -46,7 +46,7 @@ def session(vllm, tmp_path_factory, request):
 
 @pytest.fixture(autouse=True)
 def _never_starts_again(session, monkeypatch):
-    monkeypatch.setattr(session, "_launch", lambda _: pytest.fail("vLLM was started again"))
+    monkeypatch.setattr(session, "_launch", lambda *_: pytest.fail("vLLM was started again"))
 
 
 def test_the_start_was_proven(session):

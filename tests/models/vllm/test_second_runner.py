@@ -23,14 +23,15 @@ def outputs(session, job, requests):
 
 
 @pytest.mark.usefixtures("vllm")
-def test_edits_an_adapter_a_mask_and_seeds_through_chunks_preemption_and_resuming(tmp_path):
+def test_edits_adapters_a_mask_and_seeds_through_chunks_preemption_and_resuming(tmp_path):
     folder = save_model(tmp_path / "model")
-    adapter = save_tiny_adapter(tmp_path / "adapter", folder)
-    plain = langspan.Model(folder, device="cpu", engine="plain", adapter=adapter)._session
+    first, second = (save_tiny_adapter(tmp_path / f"adapter-{seed}", folder, seed) for seed in (0, 1))
+    plain = langspan.Model(folder, device="cpu", engine="plain")._session
     tokenizer = plain.tokenizer
     thai = script_mask(Script(("Thai",)), tokenizer.spellings(), tokenizer.control_tokens())
-    names = ("baseline", "prefill", "decode", "mixed phases")
-    swept = sorted(checked_arm(name, arms()[name], plain.layers, WIDTH) for name in names)
+    kinds = [(name, None) for name in ("baseline", "prefill", "decode", "mixed phases")]
+    kinds += [("baseline", first), ("prefill", second)]
+    swept = sorted(checked_arm(name, arms()[name], plain.layers, WIDTH, adapter) for name, adapter in kinds)
     job = Job([tuple(range(60, 90))], swept, Decoding(8), frozenset(), mask=thai)
     requests = [TokenRequest(0, arm, 0) for arm in range(len(swept))]
     expected = outputs(plain, job, requests)
@@ -39,12 +40,12 @@ def test_edits_an_adapter_a_mask_and_seeds_through_chunks_preemption_and_resumin
 
     # Each response outgrows its first block of 32 tokens, and there are not two blocks for each.
     options = {"batch_tokens": 6 * 32, "max_num_batched_tokens": 48, "max_num_seqs": 8}
-    with vllm_session(folder, adapter=adapter, runner=2, **options) as session:
+    with vllm_session(folder, runner=2, **options) as session:
         assert outputs(session, job, requests) == expected
         assert session.started["runner"] == 2 and session.last_job["preemptions"] > 0
 
         sampled = replace(job, decoding=Decoding(6, temperature=2.0, top_p=0.95, top_k=20))
         seeded = [TokenRequest(0, 1, seed) for seed in (1, 2)]
-        first, second = outputs(session, sampled, seeded)
-        assert first != second
-        assert outputs(session, sampled, [replace(seeded[1], output=second[:2])]) == [second]
+        one, other = outputs(session, sampled, seeded)
+        assert one != other
+        assert outputs(session, sampled, [replace(seeded[1], output=other[:2])]) == [other]

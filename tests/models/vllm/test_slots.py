@@ -1,6 +1,6 @@
 """The arithmetic of slots and of the proof, without vLLM."""
 
-from dataclasses import replace
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -56,25 +56,44 @@ def test_prompts_share_a_cache_unless_one_starts_with_the_other():
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     folder = save_model(tmp_path_factory.mktemp("model"))
-    adapter = save_tiny_adapter(tmp_path_factory.mktemp("adapter"), folder)
-    network = langspan.Model(folder, device="cpu", engine="plain", adapter=adapter)._session.network
-    return proof.reference(network, list(range(40, 52)), [1, 2], adapted=True)
+    strong = save_tiny_adapter(tmp_path_factory.mktemp("strong"), folder)
+    untrained = save_tiny_adapter(tmp_path_factory.mktemp("untrained"), folder, init_lora_weights=True)
+    network = langspan.Model(folder, device="cpu", engine="plain")._session.network
+    return proof.reference(network, list(range(40, 52)), [1, 2], [strong, untrained])
 
 
-def test_the_proof_takes_log_probabilities_and_rounding(reference):
+def test_the_proof_takes_log_probabilities_rounding_and_an_adapter_without_effect(reference):
     rounding = np.random.default_rng(0).normal(0, 1e-4, reference.logits.shape)
     assert reference.fault(reference.logits - [[3], [5], [4]] + rounding) is None
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [([0, 0, 0], "block 1 in prefill"), ([0, 1, 0], "block 2 in decode"), ([1, 1, 2], "an unedited request")],
+    [
+        ([0, 0, 0, 3, 4], "block 1 in prefill"),
+        ([0, 1, 0, 3, 4], "block 2 in decode"),
+        ([1, 1, 2, 3, 4], "an unedited request"),
+        ([0, 1, 2, 0, 4], "adapter .*strong"),
+        ([0, 1, 2, 3, 3], "adapter .*untrained"),
+    ],
 )
-def test_the_proof_finds_an_edit_that_is_lost_or_leaks(reference, rows, message):
-    assert message in replace(reference, unadapted=None).fault(reference.logits[rows])
+def test_the_proof_finds_an_edit_or_an_adapter_that_is_lost_or_leaks(reference, rows, message):
+    assert re.search(message, reference.fault(reference.logits[rows]))
 
 
-def test_the_proof_finds_a_lost_adapter_and_numbers_that_are_none(reference):
-    unedited = replace(reference, logits=reference.logits[:1])
-    assert "without its adapter" in unedited.fault(reference.unadapted[None])
-    assert replace(reference, unadapted=None).fault(reference.logits * np.nan)
+def test_the_proof_finds_a_misscaled_adapter_and_numbers_that_are_none(reference):
+    found = reference.logits.copy()
+    found[3] = 0.9 * found[3] + 0.1 * found[0]
+    assert "adapter" in reference.fault(found)
+    assert reference.fault(reference.logits * np.nan)
+
+
+def test_the_proof_edits_each_kind_of_block(tmp_path):
+    folder = save_model(tmp_path, "qwen3_moe", mlp_only_layers=[0, 1, 3])
+    network = langspan.Model(folder, device="cpu", engine="plain")._session.network
+    assert [list(arm.edits) for arm in proof.reference(network, [40, 41, 42], range(4)).arms] == [
+        [],
+        [0],
+        [2],
+        [3],
+    ]

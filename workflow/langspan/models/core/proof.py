@@ -7,6 +7,7 @@ decoding. Their logits must agree far better than the edits change them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,50 +17,53 @@ from torch import Tensor
 from langspan.edit import DECODE, PREFILL, Edit
 from langspan.models.core.arms import Arm, Editor, checked_arm
 from langspan.models.core.hooks import decoder_blocks, hooked
+from langspan.models.core.loading import adapted
 
 STEPS, WATCHED = 3, 128  # tokens generated; tokens of the vocabulary whose logits are compared
 # The share of an edit's effect that rounding may explain. A lost edit has an error of 1.
 LIMITS = {torch.float32: 0.02, torch.bfloat16: 0.3}
+ROUNDINGS, LEAST_ROUNDING = 3, 1e-5  # an adapter may round so many times worse than the bare model
 
 
 @dataclass(frozen=True)
 class Reference:
     """transformers' `logits` (arms, `STEPS`, `watched`) as it answers `prompt` with its last token again and
-    again. The first arm is unedited. `unadapted` has its logits without the adapter, if there is one."""
+    again. The first arm is the bare model. Each of the others has one edit, or an adapter."""
 
     prompt: list[int]
     arms: list[Arm]
     watched: list[int]
     logits: np.ndarray
-    unadapted: np.ndarray | None
     limit: float
 
     def errors(self, found: np.ndarray) -> list[float]:
-        """Each arm's distance from transformers, as a share of its edit's effect, or of the least effect."""
-        effects = [_distance(edited, self.logits[0]) for edited in self.logits[1:]]
-        if not effects:
-            return []
-        pairs = zip(found, self.logits, [min(effects), *effects], strict=True)
-        return [_distance(theirs, ours) / effect for theirs, ours, effect in pairs]
+        """Each arm's distance from transformers, as a share of its effect. The first is held to the least
+        effect of an edit. An adapter may have next to none, and is then held to the first arm's rounding."""
+        distances = [_distance(theirs, ours) for theirs, ours in zip(found, self.logits, strict=True)]
+        effects = [_distance(logits, self.logits[0]) for logits in self.logits]
+        of_edits = [effect for effect, arm in zip(effects, self.arms, strict=True) if arm.edits]
+        effects[0] = min(of_edits, default=_distance(self.logits[0], np.zeros(1)))
+        least = ROUNDINGS * max(LEAST_ROUNDING * effects[0], distances[0]) / self.limit
+        return [
+            distance / (max(effect, least) if arm.adapter else effect)
+            for arm, distance, effect in zip(self.arms, distances, effects, strict=True)
+        ]
 
     def fault(self, found: np.ndarray) -> str | None:
         """What is wrong with these log-probabilities, of the shape of `logits`, if anything is."""
-        if self.unadapted is not None:
-            bare, adapted = (_distance(found[0], logits) for logits in (self.unadapted, self.logits[0]))
-            if not 2 * bare >= adapted:
-                return "its logits are those of the model without its adapter"
-        for arm, error in zip(self.arms, self.errors(found), strict=False):
+        for arm, error in zip(self.arms, self.errors(found), strict=True):
             if not error <= self.limit:
                 return (
-                    f"for {_case(arm)}, its logits differ from transformers' by {error:.0%} of the "
-                    f"edit's effect, where rounding explains {self.limit:.0%}"
+                    f"for {_case(arm)}, its logits differ from transformers' by {error:.0%} of the effect, "
+                    f"where rounding explains {self.limit:.0%}"
                 )
         return None
 
 
 def _case(arm: Arm) -> str:
-    cases = (f"an edit of block {block} in {edit.phase}" for block, edit in arm.edits.items())
-    return next(cases, "an unedited request among edited ones")
+    for block, edit in arm.edits.items():
+        return f"an edit of block {block} in {edit.phase}"
+    return f"the adapter {arm.adapter}" if arm.adapter else "an unedited request among edited ones"
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -70,16 +74,16 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
 
 @torch.inference_mode()
 def reference(
-    network: Any, prompt: Sequence[int], blocks: Sequence[int], *, adapted: bool = False
+    network: Any, prompt: Sequence[int], blocks: Sequence[int], adapters: Sequence[Path] = ()
 ) -> Reference:
     """What transformers' `network` gives, with test edits on the first of each kind among the sorted
-    `blocks`, and on the last one."""
+    `blocks`, and on the last one; and with each of the `adapters`."""
     tokens = torch.tensor([*prompt, *[prompt[-1]] * (STEPS - 1)], device=network.device)
     modules, config = decoder_blocks(network), network.config.get_text_config()
     watched = sorted(set(np.linspace(0, config.vocab_size - 1, WATCHED, dtype=int).tolist()))
     editor, outputs = Editor(), {}
 
-    def logits(arms: Sequence[Arm]) -> np.ndarray:
+    def logits(network: Any, arms: Sequence[Arm]) -> np.ndarray:
         def change(block: int, hidden: Tensor) -> Tensor:
             outputs[block] = hidden[0]
             rows = zip(arms, hidden, strict=True)
@@ -89,24 +93,21 @@ def reference(
             result = network(tokens.expand(len(arms), -1), use_cache=False, logits_to_keep=STEPS)
         return np.asarray(result.logits[..., watched].double().cpu())
 
-    def arm(edits: dict[int, Edit]) -> Arm:
-        return checked_arm("The proof", edits, len(modules), config.hidden_size)
+    def arm(edits: dict[int, Edit], adapter: Path | None = None) -> Arm:
+        return checked_arm("The proof", edits, len(modules), config.hidden_size, adapter)
 
     arms = [arm({})]
-    found = logits(arms)
+    found = [logits(network, arms)]
     if blocks:
         firsts = {tuple(map(type, modules[block].children())): block for block in reversed(blocks)}
         tests = [(block, PREFILL) for block in sorted(firsts.values())] + [(blocks[-1], DECODE)]
         for block, phase in tests:
             arms.append(arm({block: _test_edit(np.asarray(outputs[block].double().cpu()), phase)}))
-        found = np.concatenate([found, logits(arms[1:])])
-    unadapted = None
-    if adapted:
-        for module in network.modules():
-            if hasattr(module, "base_layer"):  # one of PEFT's layers
-                module.enable_adapters(False)
-        (unadapted,) = logits(arms[:1])
-    return Reference(list(prompt), arms, watched, found, unadapted, LIMITS[network.dtype])
+        found.append(logits(network, arms[1:]))
+    for folder in adapters:
+        arms.append(arm({}, folder))
+        found.append(logits(adapted(network, folder), arms[-1:]))
+    return Reference(list(prompt), arms, watched, np.concatenate(found), LIMITS[network.dtype])
 
 
 def _test_edit(states: np.ndarray, phase: str) -> Edit:

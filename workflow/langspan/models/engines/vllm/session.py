@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn, cast
@@ -29,10 +30,11 @@ from langspan.models.engines.local import LocalSession
 from langspan.models.engines.vllm import slots
 from langspan.models.engines.vllm.environment import INSIDE, usable_environment
 from langspan.models.engines.vllm.process import Message, VllmProcess
-from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, write_slot
+from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, write_slot, write_zero_adapter
 from langspan.models.gpus import gpu_share
 from langspan.models.nvidia import memory_bytes
 from langspan.models.options import ModelOptions
+from langspan.storage.digests import digest
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,7 @@ OPTIONS = (
     *("max_num_batched_tokens", "max_num_seqs"),
 )
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # that vLLM can be started for
+MOST_ADAPTERS = 16  # in one batch; more take turns
 PROOF_TOKENS = 12
 GPU_MEMORY, WORKING_BYTES = 0.92, 4e9  # the share that vLLM may fill; assumed, for its graphs and activations
 CPU_VARIABLES = {
@@ -78,7 +81,10 @@ class VllmSession(Session):
         self._running = ExitStack()
         weakref.finalize(self, self._running.close)
         self._process: VllmProcess | None = None  # while it waits for a job
-        self._layout, self._jobs = Layout(), 0
+        self._layout, self._numbers = Layout(), count(1)  # of jobs and adapters
+        self._loras: dict[
+            Path | None, tuple[str, int, str]
+        ] = {}  # each proven adapter's name, number and folder
         self._second = 1  # whether the second tensor that a block returns is a part of its output
         self.started: Message = {}  # vLLM's `device`, `runner`, `context`, `kv_tokens` and `max_rows`
         self.proof_errors: list[float] = []
@@ -122,7 +128,8 @@ class VllmSession(Session):
         queue = sorted((request for request in requests if not request.finished), key=lambda r: r.arm)
         if not queue:
             return
-        self.start([_edits(arm) for arm in job.arms])
+        job = replace(job, arms=[replace(arm, adapter=arm.adapter or self.adapter) for arm in job.arms])
+        self.start([_edits(arm) for arm in job.arms], [arm.adapter for arm in job.arms if arm.adapter])
         decoding = job.decoding
         longest = max(len(job.prompts[request.prompt]) for request in queue) + decoding.max_new_tokens
         if longest > self.started["context"]:
@@ -147,14 +154,13 @@ class VllmSession(Session):
         """Each step's news: a request's index, new tokens, whether it has finished, and log-probabilities."""
         process, self._process = self._process, None  # no later job may read an interrupted one's replies
         assert process
-        self._jobs += 1
-        depths = prefix_depths(job.prompts)
+        number, depths = next(self._numbers), prefix_depths(job.prompts)
         requests = [
             {
                 "prompt": request.prompt,
                 "arm": request.arm,
                 "output": request.output,
-                "salt": f"{self._jobs} {request.arm} {depths[request.prompt]}",  # a prefix cache of its own
+                "salt": f"{number} {request.arm} {depths[request.prompt]}",  # a prefix cache of its own
                 "sampling": {"max_tokens": job.decoding.max_new_tokens - len(request.output)}
                 | ({} if job.decoding.greedy else {"seed": request.seed}),
             }
@@ -165,6 +171,7 @@ class VllmSession(Session):
             "requests": requests,
             "sampling": sampling,
             "max_rows": job.max_rows,
+            "adapters": [self._loras.get(arm.adapter) for arm in job.arms],
         }
         with TemporaryDirectory(prefix="langspan-slots-") as folder:
             arms = [write_slot(_edits(arm), Path(folder, f"{i}.npz")) for i, arm in enumerate(job.arms)]
@@ -174,24 +181,44 @@ class VllmSession(Session):
                 yield reply["news"]
         self._process, self.last_job = process, reply["done"]
 
-    def start(self, arms: Sequence[BlockEdits]) -> None:
-        """Have vLLM running, with room for each of these arms, and proven."""
-        if self._process and all(map(self._layout.holds, arms)):
-            return
-        if self._process:
-            log.warning("vLLM starts again, to make room for these edits.")
-        most = slots.SPARSE_COLUMNS if self._sparse else slots.DENSE_COLUMNS
-        layout = Layout.of(arms, most)
-        if self.options.every_block or self._process:
-            layout = Layout(frozenset(range(self.layers)), max(layout.columns, most))
-        self.close()
+    def start(self, arms: Sequence[BlockEdits], folders: Sequence[Path] = ()) -> None:
+        """Have vLLM running, with room for each of these arms and adapters, and proven."""
+        folders = [*folders, self.adapter] if self.adapter else folders
+        names = {folder: digest(str(folder), file_states(self._folder, folder)) for folder in folders}
+        rank = max(map(adapters.lora_rank, names), default=0)
         try:
-            self._launch(layout)
+            if not (self._process and all(map(self._layout.holds, arms)) and rank <= self._layout.rank):
+                self._launch(self._layout_for(arms, len(names), rank), folders)
+            blocks = [] if self.started else sorted(self._layout.blocks)
+            new = [folder for folder, name in names.items() if self._loras.get(folder, [None])[0] != name]
+            expected = self._reference(blocks, new) if blocks or new else None  # while vLLM starts
+            assert self._process
+            if not self.started:
+                self.started = self._process.receive()
+                log.info("vLLM has started: %s", self.started)
+            self._loras |= {
+                folder: (names[folder], next(self._numbers), str(folder.absolute())) for folder in new
+            }
+            if expected:
+                self._prove(expected)
         except BaseException:
             self.close()
             raise
 
-    def _launch(self, layout: Layout) -> None:
+    def _layout_for(self, arms: Sequence[BlockEdits], loras: int, rank: int) -> Layout:
+        """Room for these arms, and for so many adapters of this rank. A second start leaves room for more."""
+        most = slots.SPARSE_COLUMNS if self._sparse else slots.DENSE_COLUMNS
+        layout = Layout.of(arms, most)
+        if self._process:
+            log.warning("vLLM starts again, to make room for these arms.")
+        if self.options.every_block or self._process:
+            layout = Layout(frozenset(range(self.layers)), max(layout.columns, most))
+        fitting = next((allowed for allowed in (0, *LORA_RANKS) if allowed >= rank), rank)
+        return replace(layout, adapters=min(loras, MOST_ADAPTERS), rank=fitting)
+
+    def _launch(self, layout: Layout, folders: Sequence[Path]) -> None:
+        """Returns before vLLM is ready."""
+        self.close()
         scratch = Path(self._running.enter_context(TemporaryDirectory(prefix="langspan-vllm-")))
         arguments = self._arguments(layout, scratch)
         log.info(
@@ -201,12 +228,10 @@ class VllmSession(Session):
         defaults = CPU_VARIABLES | {"OMP_NUM_THREADS": str(threads)}
         process = VllmProcess(self._environment, scratch / "vllm.log", {} if self._on_gpu else defaults)
         self._running.callback(process.stop)
-        process.send({"arguments": arguments, "adapter": self.adapter and str(self.adapter.absolute())})
-        expected = self._reference(layout) if layout.blocks or self.adapter else None  # while vLLM starts
-        self.started = process.receive()
-        self._process, self._layout = process, layout
-        if expected:
-            self._prove(expected)
+        process.send(arguments)
+        self._process, self._layout, self.started, self._loras = process, layout, {}, {}
+        if folders and not self._on_gpu:
+            self._loras[None] = "zero", next(self._numbers), write_zero_adapter(folders[0], scratch / "zero")
 
     def _arguments(self, layout: Layout, scratch: Path) -> Message:
         config = self.tokenizer.config
@@ -241,10 +266,8 @@ class VllmSession(Session):
             arguments["kv_cache_memory_bytes"] = (
                 tokens * token_bytes(config, self._number_type) // self.options.gpus
             )
-        if self.adapter:
-            rank = adapters.lora_rank(self.adapter)
-            fitting = next((most for most in LORA_RANKS if most >= rank), rank)
-            arguments |= {"enable_lora": True, "max_lora_rank": fitting}
+        if layout.adapters:
+            arguments |= {"enable_lora": True, "max_loras": layout.adapters + 1, "max_lora_rank": layout.rank}
         return arguments | self._chosen
 
     def _tokens_on_a_shared_gpu(self) -> int | None:
@@ -259,20 +282,20 @@ class VllmSession(Session):
             )
         return int(own * self.options.gpus - weights) // token_bytes(self.tokenizer.config, self._number_type)
 
-    def _reference(self, layout: Layout) -> proof.Reference:
+    def _reference(self, blocks: Sequence[int], folders: Sequence[Path]) -> proof.Reference:
         """What transformers gives for the proof. It runs on the CPU, so that vLLM has the GPU to itself."""
         source = {"local_files_only": True}
-        network = load_network(str(self._folder), source, "cpu", self._number_type, self.adapter)
+        network = load_network(str(self._folder), source, "cpu", self._number_type, None)
         prompt = self.tokenizer.encode("What is the sum of twelve and thirty?")[:PROOF_TOKENS]
         try:
-            return proof.reference(network, prompt, sorted(layout.blocks), adapted=bool(self.adapter))
+            return proof.reference(network, prompt, blocks, folders)
         except (RuntimeError, ValueError) as error:  # such as a block with several streams
-            self._refuse(f"the proof's edits fail in transformers ({error})")
+            self._refuse(f"the proof fails in transformers ({error})")
 
     def _prove(self, expected: proof.Reference) -> None:
         """Try both places where a block's output may be, and keep the one nearer to transformers."""
         found = {}
-        for second in (0, 1):
+        for second in (0, 1) if any(arm.edits for arm in expected.arms) else (self._second,):
             self._second = second
             found[second] = self._read(expected)
         self._second = min(found, key=lambda second: sum(expected.errors(found[second])))

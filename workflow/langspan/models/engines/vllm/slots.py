@@ -1,13 +1,16 @@
 """A job and its arms' edits as the worker's arrays: see `inside/langspan_hooks.py`."""
 
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.torch import load_file, save_file
 
 from langspan.edit import PHASES, Edit
+from langspan.models import adapters
 from langspan.models.core.work import Job, TokenRequest
 
 # Under a dense gate every token pays for every column. This many hold 12 of the paper's arms, which is more
@@ -19,10 +22,13 @@ BlockEdits = Mapping[int, Edit]
 
 @dataclass(frozen=True)
 class Layout:
-    """The blocks that vLLM hooks, and how many columns each has. It is fixed when vLLM starts."""
+    """The blocks that vLLM hooks, how many columns each has, and how many `adapters` of what `rank` a batch
+    may have. It is fixed when vLLM starts."""
 
     blocks: frozenset[int] = frozenset()
     columns: int = 0
+    adapters: int = 0
+    rank: int = 0
 
     @classmethod
     def of(cls, arms: Iterable[BlockEdits], most: int) -> "Layout":
@@ -90,3 +96,12 @@ def write_job(job: Job, requests: Sequence[TokenRequest], second: int, file: Pat
         arrays["lengths"] = [len(job.prompts[request.prompt]) + len(request.output) for request in requests]
     np.savez(file, allow_pickle=False, **arrays)
     return str(file)
+
+
+def write_zero_adapter(like: Path, folder: Path) -> str:
+    """A LoRA that changes nothing. Given none, vLLM 0.32's CPU build takes another request's adapter."""
+    folder.mkdir()
+    shutil.copy(like / adapters.CONFIG, folder)
+    weights = load_file(like / adapters.WEIGHTS)
+    save_file({name: 0 * weight for name, weight in weights.items()}, folder / adapters.WEIGHTS)
+    return str(folder)

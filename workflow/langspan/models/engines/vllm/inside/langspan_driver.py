@@ -40,12 +40,14 @@ class Slots:
             self._free += self._held.pop(arm)
 
 
-def run_job(engine: Any, job: Message, adapter: Any) -> Iterator[Message]:
+def run_job(engine: Any, job: Message) -> Iterator[Message]:
     """Yield each step's new tokens, then what the job met with. Requests come sorted by arm."""
+    from vllm.lora.request import LoRARequest
     from vllm.sampling_params import RequestOutputKind, SamplingParams
 
     engine.collective_rpc("load_job", args=(job["file"],))
     requests, slots = job["requests"], Slots(engine, job)
+    adapters = [adapter and LoRARequest(*adapter) for adapter in job["adapters"]]
     waiting, running, preemptions = deque(enumerate(requests)), 0, 0
     most = job["max_rows"] or 2 * engine.vllm_config.scheduler_config.max_num_seqs
     while waiting or running:
@@ -61,7 +63,7 @@ def run_job(engine: Any, job: Message, adapter: Any) -> Iterator[Message]:
                 extra_args={"index": index},
             )
             tokens = {"prompt_token_ids": prompt + request["output"], "cache_salt": request["salt"]}
-            engine.add_request(str(index), tokens, sampling, lora_request=adapter)
+            engine.add_request(str(index), tokens, sampling, lora_request=adapters[request["arm"]])
             running += 1
         news = []
         for output in engine.step():
@@ -82,16 +84,13 @@ def run_job(engine: Any, job: Message, adapter: Any) -> Iterator[Message]:
 
 def serve(lines: Any) -> None:
     from vllm import EngineArgs, LLMEngine
-    from vllm.lora.request import LoRARequest
     from vllm.platforms import current_platform
     from vllm.usage.usage_lib import UsageContext
 
     def send(message: Message) -> None:
         print(json.dumps(message), file=lines, flush=True)
 
-    start = json.loads(lines.readline())
-    engine = LLMEngine.from_engine_args(EngineArgs(**start["arguments"]), UsageContext.LLM_CLASS)
-    adapter = LoRARequest("adapter", 1, start["adapter"]) if start["adapter"] else None
+    engine = LLMEngine.from_engine_args(EngineArgs(**json.loads(lines.readline())), UsageContext.LLM_CLASS)
     config = engine.vllm_config
     send(
         {
@@ -103,7 +102,7 @@ def serve(lines: Any) -> None:
         }
     )
     while line := lines.readline():
-        for message in run_job(engine, json.loads(line), adapter):
+        for message in run_job(engine, json.loads(line)):
             send(message)
 
 
