@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-WITH_A_MODEL = ("dumps", "efficiency", "breakdown", "generation", "steering")
+WITH_A_MODEL = ("dumps", "efficiency", "breakdown", "generation", "steering", "adapters")
 
 failed = []
 for name in ("statistics", "geometry", "probes", "scoring", "scheduler", *WITH_A_MODEL):

@@ -9,7 +9,7 @@ import pytest
 
 import langspan
 from langspan.errors import InputError
-from langspan.models.engines.vllm import environment
+from langspan.models.engines.vllm import environment, session
 from langspan.models.engines.vllm.environment import (
     VARIABLE,
     find_environment,
@@ -18,6 +18,8 @@ from langspan.models.engines.vllm.environment import (
 )
 from langspan.models.engines.vllm.failure import cause_of_death
 from langspan.models.engines.vllm.session import OPTIONS_VARIABLE
+from langspan.models.gpus import SHARE_VARIABLE
+from langspan.models.options import ModelOptions
 from models.vllm.stand_in import stand_in_environment
 from tiny import save_tiny_model
 
@@ -133,3 +135,21 @@ def test_the_library_says_why_vllm_died_or_cannot_be_used(tmp_path, monkeypatch)
     monkeypatch.setenv(OPTIONS_VARIABLE, '{"quantization": "fp8"}')
     with pytest.raises(InputError, match="cannot set quantization"):
         langspan.Model(folder, engine="vllm")
+
+
+def test_jobs_on_one_gpu_keep_to_their_shares_of_it(node, tmp_path, monkeypatch):
+    node()
+    monkeypatch.setenv(VARIABLE, str(tmp_path / "cuda"))
+    monkeypatch.setattr(session, "memory_bytes", lambda: 40e9)
+    vllm = session.VllmSession(ModelOptions(str(save_tiny_model(tmp_path / "model", layers=1))))
+
+    def arguments(share):
+        monkeypatch.setenv(SHARE_VARIABLE, str(share))
+        return vllm._arguments(session.Layout(), tmp_path)
+
+    alone, half = arguments(1), arguments(0.5)
+    assert "kv_cache_memory_bytes" not in alone and 0.9 <= alone["gpu_memory_utilization"] < 1
+    assert half["gpu_memory_utilization"] == alone["gpu_memory_utilization"] / 2
+    assert 12e9 < half["kv_cache_memory_bytes"] < 18e9
+    with pytest.raises(InputError, match=r"does not fit in 10% of a GPU: lower compute\.model_jobs"):
+        arguments(0.1)
