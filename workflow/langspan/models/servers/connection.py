@@ -147,7 +147,8 @@ def _spellings(character: str) -> str:
 
 
 def _is_limit(error: Exception) -> bool:
-    return isinstance(error, requests.HTTPError) and error.response.status_code == TOO_MANY_REQUESTS
+    reply = error.response if isinstance(error, requests.HTTPError) else None
+    return reply is not None and reply.status_code == TOO_MANY_REQUESTS
 
 
 def _is_empty(error: Exception) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -74,4 +75,4 @@ class Server(Backend):
 
 
 def _response(fields: dict[str, Any]) -> Response:
-    return Response(**fields | {"token_ids": tuple(fields["token_ids"])})
+    return replace(Response(**fields), token_ids=tuple(fields["token_ids"]))
