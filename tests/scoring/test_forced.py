@@ -39,5 +39,5 @@ def test_a_prefix_may_lead_into_the_answer_and_keeps_its_reasoning_marks():
 def test_a_file_of_responses_is_read_with_its_prefixes(tmp_path):
     table(" 5").write_csv(tmp_path / "a.csv")
     assert not score_table(read_responses([str(tmp_path / "a.csv")]), "robust")["faithful"].item()
-    with pytest.raises(InputError, match="Row 1 of the responses does not hold its `forced_prefix`"):
+    with pytest.raises(InputError, match=r"Row 1 .* does not hold its `forced_prefix`"):
         score_table(table("").with_columns(response=pl.lit("5")), "robust")

@@ -28,7 +28,8 @@ def read_language_file(path: Path, language: str, form: Form) -> list[Problem]:
     form = form_of(first, form)
     if isinstance(first, dict) and "id" not in {*form.wanted(table=False).find(list(first)), *form.named}:
         form = replace(form, pair_by="order")
-    return _problems(path, form.wanted(table=False).rows(path, records), language, form, continental)
+    rows = [with_copa_question(path, row, language) for row in form.wanted(table=False).rows(path, records)]
+    return read_problems(path, rows, language, form, continental)
 
 
 def read_table(path: Path, languages: Sequence[str], form: Form) -> list[list[Problem]]:
@@ -44,13 +45,9 @@ def read_table(path: Path, languages: Sequence[str], form: Form) -> list[list[Pr
     for language in languages:
         if not (rows := [row for name in usual_variant(path, language, by_name) for row in by_name[name]]):
             raise InputError(f"{path} has no row in {language}; its languages are {', '.join(by_name):.300}.")
-        problems.append(_problems(path, rows, language, form, continental))
+        asked = [with_copa_question(path, row, language) for row in rows]
+        problems.append(read_problems(path, asked, language, form, continental))
     return problems
-
-
-def _problems(path: Path, rows: list[Row], language: str, form: Form, continental: bool) -> list[Problem]:
-    asked = [with_copa_question(path, row, language) for row in rows]
-    return read_problems(path, asked, language, form, continental)
 
 
 def _records(path: Path, form: Form, table: bool) -> tuple[list[Record], bool]:

@@ -61,3 +61,4 @@ class Case(NamedTuple):
     correct: bool | None = None
     question: str = ""
     prompt: str = ""
+    forced: str = ""  # the opening of `text` that the model was made to write

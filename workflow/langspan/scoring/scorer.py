@@ -7,6 +7,7 @@ from typing import NamedTuple
 from langspan.data.languages import Language, language_row, split_script
 from langspan.scoring.doubt import joined
 from langspan.scoring.echo import is_echo
+from langspan.scoring.forced import score_forced
 from langspan.scoring.identification.bare import after_label, bare_doubt, is_bare, language_doubt
 from langspan.scoring.identification.identifier import sample
 from langspan.scoring.identification.loops import find_loop
@@ -54,6 +55,8 @@ class Scorer:
         return asked if identified and identified == self._scripts.known_as(asked) else identified
 
     def __call__(self, case: Case) -> Score:
+        if case.forced:
+            return score_forced(case._replace(forced=""), case.forced, self, self._marks)
         parts = self._parts(case)
         visible = self._visible(case, parts)
         echo = self._is_echo(visible, case)

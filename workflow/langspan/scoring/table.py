@@ -8,7 +8,7 @@ import polars as pl
 
 from langspan.data.languages import Language, language_code
 from langspan.errors import InputError, located
-from langspan.scoring.forced import FORCED, score_forced
+from langspan.scoring.forced import FORCED
 from langspan.scoring.reasoning import checked_marks
 from langspan.scoring.records import MISSING, NO_LANGUAGE, SCORE_TYPES, Case
 from langspan.scoring.rules import checked_text, language_rows, scorer_for
@@ -18,6 +18,7 @@ from langspan.terminal import progress_bar
 
 SCORE_COLUMNS = tuple(SCORE_TYPES)
 _UNIDENTIFIED = ("und", "un", "unk", "unknown", "unidentified", "none", "zxx")
+Fields = tuple[object, ...]  # of a `Score`
 _CHUNK = 250
 _PER_WORKER = 2000  # responses that repay starting a process
 
@@ -43,8 +44,11 @@ def score_table(
     get_scorer = partial(
         scorer_for, rule, task, language_rows(languages), marks
     )  # each process makes its own
-    score = partial(_scored, get_scorer=get_scorer, workers=workers)
-    scores = score_forced(responses, score, marks) if FORCED in responses.columns else score(responses)
+    cases = _cases(responses, get_scorer())
+    schema = dict(SCORE_TYPES) | {"answer": get_scorer().task.answer_type}
+    measures = pl.DataFrame(_scored(cases, get_scorer, workers), schema=schema, orient="row")
+    codes = pl.Series("language", [case.language for case in cases], pl.String)
+    scores = responses.drop("response", FORCED, *SCORE_TYPES, strict=False).with_columns(codes, *measures)
     if "task" not in scores.columns:
         scores = scores.with_columns(task=pl.lit(task))
     if MISSING not in responses.columns:
@@ -56,9 +60,7 @@ def score_table(
     )
 
 
-def _scored(responses: pl.DataFrame, get_scorer: Callable[[], Scorer], workers: int | None) -> pl.DataFrame:
-    scorer = get_scorer()
-    cases = _cases(responses, scorer)
+def _scored(cases: list[Case], get_scorer: Callable[[], Scorer], workers: int | None) -> list[Fields]:
     distinct = list(dict.fromkeys(cases))  # weak edits repeat many of the baseline's responses
     chunks = [distinct[start : start + _CHUNK] for start in range(0, len(distinct), _CHUNK)]
     results = (_score(chunk, get_scorer) for chunk in chunks)
@@ -67,15 +69,12 @@ def _scored(responses: pl.DataFrame, get_scorer: Callable[[], Scorer], workers: 
 
         parallel = Parallel(min(workers or cpu_count(), most), return_as="generator")
         results = parallel(delayed(_score)(chunk, get_scorer) for chunk in chunks)
-    scored: dict[Case, tuple[object, ...]] = {}
+    scored: dict[Case, Fields] = {}
     with progress_bar(total=len(distinct), desc="Scoring", unit=" responses") as progress:
         for chunk, rows in zip(chunks, results, strict=True):
             scored.update(zip(chunk, rows, strict=True))
             progress.update(len(chunk))
-    schema = dict(SCORE_TYPES) | {"answer": scorer.task.answer_type}
-    scores = pl.DataFrame([scored[case] for case in cases], schema=schema, orient="row")
-    codes = pl.Series("language", [case.language for case in cases], pl.String)
-    return responses.drop("response", *SCORE_TYPES, strict=False).with_columns(codes, *scores)
+    return [scored[case] for case in cases]
 
 
 def _cases(responses: pl.DataFrame, scorer: Scorer) -> list[Case]:
@@ -100,8 +99,12 @@ def _case(row: Mapping[str, Any], scorer: Scorer, code_of: Callable[[str], str])
     is_judged = "correct" in row and scorer.task.needs_gold and row.get(MISSING) is None
     if is_judged and row["correct"] not in (0, 1):
         raise InputError(f"`correct` must be true or false, or 1 or 0, not {row['correct']!r:.40}")
+    text, forced = checked_text(row["response"]), str(row.get(FORCED) or "").strip()
+    if forced not in text and row["response"] != "":
+        raise InputError(f"it does not hold its `{FORCED}`, {forced!r:.60}")
     return Case(
-        text=checked_text(row["response"]),
+        text=text,
+        forced=forced,
         language=code_of(str(row["language"])),
         gold=None if "correct" in row else task_gold(row.get("gold"), scorer.task),
         reasoning_open=bool(row.get("reasoning_open")),
@@ -113,5 +116,5 @@ def _case(row: Mapping[str, Any], scorer: Scorer, code_of: Callable[[str], str])
     )
 
 
-def _score(chunk: list[Case], get_scorer: Callable[[], Scorer]) -> list[tuple[object, ...]]:
+def _score(chunk: list[Case], get_scorer: Callable[[], Scorer]) -> list[Fields]:
     return [tuple(vars(score).values()) for score in map(get_scorer(), chunk)]
