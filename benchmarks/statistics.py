@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.timing import timed
-from langspan.statistics.bootstrap import paired_bootstrap
+from langspan.statistics.bootstrap import paired_bootstrap, resample
 from langspan.statistics.splitting import selection
 
 ARMS, LANGUAGES, PROBLEMS, REPLICATES = 38, 11, 250, 4000
@@ -21,6 +21,12 @@ def synthetic_grid(problems: int) -> tuple[np.ndarray, pl.DataFrame]:
     return outcomes, pl.DataFrame(keys | flags).with_columns(pl.col(*keys).cast(str), truncated=False)
 
 
+def ours(outcomes: np.ndarray) -> np.ndarray:
+    """What `loop` gives, from the same array."""
+    changes = outcomes[:, 1:].astype(np.int8) - outcomes[:, :1]
+    return resample(changes, np.ones(changes.shape[1:], bool), REPLICATES, seed=0)[:3]
+
+
 def loop(outcomes: np.ndarray) -> np.ndarray:
     """low, high and p (3, cells, metrics). Each replicate does all cells at once, from a ready array."""
     rng, outcomes, changes = np.random.default_rng(0), outcomes.astype(float), []
@@ -34,20 +40,21 @@ def loop(outcomes: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     outcomes, scores = synthetic_grid(PROBLEMS)
-    larger = synthetic_grid(10 * PROBLEMS)[1]
+    larger = synthetic_grid(10 * PROBLEMS)[0]
     # Ours is over in milliseconds. The sides take turns, so that a busy moment cannot fall on it alone.
     seconds = np.empty((3, ROUNDS))
     for turn in range(ROUNDS):
         expected, seconds[0, turn] = timed(lambda: loop(outcomes))
-        table, seconds[1, turn] = timed(lambda: paired_bootstrap(scores, "0", replicates=REPLICATES))
-        seconds[2, turn] = timed(lambda: paired_bootstrap(larger, "0", replicates=REPLICATES))[1]
+        found, seconds[1, turn] = timed(lambda: ours(outcomes))
+        seconds[2, turn] = timed(lambda: ours(larger))[1]
     slow, fast, tenfold = np.median(seconds, axis=1)
     ratios = seconds[0] / seconds[1]
-    found = table.drop_nulls("p").select("low", "high", "p").to_numpy().T.reshape(expected.shape)
+    whole = np.median([timed(lambda: paired_bootstrap(scores, "0"))[1] for _ in range(ROUNDS)])
     np.testing.assert_allclose(found, expected, atol=1e-9)
     print(f"{ARMS} arms x {LANGUAGES} languages x {PROBLEMS} problems, {REPLICATES} replicates")
     print(f"loop over replicates   {slow:8.3f} s")
-    print(f"paired_bootstrap       {fast:8.3f} s   {slow / fast:.0f}x, same intervals and p")
+    print(f"resample               {fast:8.3f} s   {slow / fast:.0f}x, same intervals and p")
+    print(f"the whole table        {whole:8.3f} s   from scores, with the exact test")
     print(f"medians of {ROUNDS} rounds, whose ratios run from {ratios.min():.0f}x to {ratios.max():.0f}x")
     print(f"ten times the problems {tenfold / fast:8.1f}x the time")
     print(f"selection, 1000 splits {timed(lambda: selection(scores, '0'), 3)[1]:8.3f} s")

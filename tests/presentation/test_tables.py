@@ -293,7 +293,7 @@ def test_only_controls_and_search_need_further_generation():
 
 def test_the_representation_target_has_what_needs_no_generation():
     assert [name for name, spec in TABLES.items() if spec.representation] == [
-        *("table4", "table5", "capture", "capture_by_rank", "probes", "boundary", "containment", "position")
+        *("table4", "table5", "containment", "position", "capture", "capture_by_rank", "probes", "boundary")
     ]
     assert [name for name, spec in FIGURES.items() if not spec.representation] == ["figure3", "figure5"]
 

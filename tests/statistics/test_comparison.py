@@ -3,11 +3,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from langspan import InputError
+from langspan import InputError, compare
 from langspan.presentation.analysis import analyse
 from langspan.presentation.verdict import between, power_sentences, verdicts
 from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap
-from langspan.statistics.comparison import compare
 
 
 def row(table, condition="c1", metric="accuracy", **match):
@@ -107,7 +106,8 @@ def test_without_gold_there_is_only_fidelity(as_scores):
 def test_ids_that_differ_by_the_language_alone_are_translations_and_others_are_warned_of(as_scores, recwarn):
     scores = as_scores(first(5, 8, of=10).repeat(2, axis=1))
     named = row(compare(scores.with_columns(id=pl.format("{}_{}", "language", "id")), "c0"))
-    assert named["p"] == row(compare(scores, "c0"))["p"] == 0.25 and not recwarn
+    assert named["p"] == row(compare(scores, "c0"))["p"] == 0.25
+    assert not any("No id is shared" in str(warning.message) for warning in recwarn)
     with pytest.warns(UserWarning, match="No id is shared between languages.*--pair-by"):
         compare(scores.with_columns(id=pl.int_range(pl.len()).over("condition")), "c0")
 
@@ -125,8 +125,8 @@ def test_faulty_scores_are_refused(as_scores):
         (scores.to_dicts(), "polars DataFrame"),
     ]:
         with pytest.raises(InputError, match=message):
-            compare(faulty, "c0")
-    with pytest.raises(InputError, match="`by` must be"):
+            analyse(faulty, "c0")
+    with pytest.raises(InputError, match=r"by.*language"):
         compare(scores, "c0", by="id")
 
 

@@ -43,114 +43,94 @@ rule figure:
         "../scripts/figure.py"
 
 
-rule representation_report:
-    """The claims on capture and the probes, with their tables and figures, in one file."""
-    input:
-        frames=frames_of(lambda spec: spec.representation),
-        figures=figures(lambda spec: spec.representation),
-        records=[record(model) for model in study.local_models],
-        recheck=recheck("representation_report"),
-    output:
-        page=f"{OUT}/representation/report.html",
-        findings=f"{OUT}/representation/findings.txt",
-    log:
-        f"{LOGS}/representation_report.log",
-    localrule: True
-    conda:
-        ENV
-    params:
-        context=CONTEXT,
-        config=study.model_dump(mode="json"),
-        labels=LOCAL_LABELS,
-        code=code_of("report"),
-    script:
-        "../scripts/report.py"
+def answers(*families):
+    """The inputs of a page that shows these responses."""
+    return {
+        "responses": responses(*families),
+        "scores": scores(*families, rule=RULE),
+        "corpora": [corpus("eval"), corpus("examples")],
+    }
 
 
-rule conditions_report:
-    """Each run's prompt conditions against its native prompts. It needs no weights and fits nothing."""
-    input:
-        responses=responses("conditions"),
-        scores=scores("conditions", rule=RULE),
-        corpora=[corpus("eval"), corpus("examples")],
-        recheck=recheck("conditions_report"),
-    output:
-        page=f"{OUT}/conditions/report.html",
-        table=f"{OUT}/conditions/comparison.csv",
-        findings=f"{OUT}/conditions/findings.txt",
-    log:
-        f"{LOGS}/conditions_report.log",
-    localrule: True
-    conda:
-        ENV
-    params:
-        runs=RUNS,
-        task=TASK,
-        statistics=COMPARED,
-        shards=prompt_settings("conditions"),
-        code=code_of("conditions_report"),
-    script:
-        "../scripts/conditions_report.py"
-
-
-if TASK != "none":
-
-    rule report:
-        """The claims, every table and figure, and a browser of responses, in one file."""
-        input:
-            frames=report_frames,
-            further=lambda wildcards: responses("controls", "search") if report_is_extended() else [],
-            figures=figures(lambda spec: True),
-            responses=responses("grid", "conditions"),
-            scores=scores("grid", "conditions", rule=RULE),
-            corpora=[corpus("eval"), corpus("examples")],
-            records=[record(model) for model in study.models],
-            recheck=recheck("report"),
-        output:
-            page=f"{OUT}/report.html",
-            findings=f"{OUT}/findings.txt",
-        log:
-            f"{LOGS}/report.log",
-        localrule: True
-        conda:
-            ENV
-        params:
-            context=CONTEXT,
-            config=study.model_dump(mode="json"),
-            labels=LABELS,
-            runs=RUNS,
-            shards=prompt_settings("grid", "conditions"),
-            code=code_of("report"),
-        script:
-            "../scripts/report.py"
-
+WHOLE_STUDY = {"context": CONTEXT, "config": study.model_dump(mode="json")}
+REPORTS = {
+    # The claims on capture and the probes, with their tables and figures.
+    "representation_report": {
+        "input": {
+            "frames": frames_of(lambda spec: spec.representation),
+            "figures": figures(lambda spec: spec.representation),
+            "records": [record(model) for model in study.local_models],
+        },
+        "folder": f"{OUT}/representation",
+        "params": {**WHOLE_STUDY, "labels": LOCAL_LABELS},
+    },
+    # Each run's prompt conditions against its native prompts. It needs no weights and fits nothing.
+    "conditions_report": {
+        "input": answers("conditions"),
+        "folder": f"{OUT}/conditions",
+        "output": {"table": f"{OUT}/conditions/comparison.csv"},
+        "params": {
+            "runs": RUNS,
+            "task": TASK,
+            "statistics": COMPARED,
+            "shards": prompt_settings("conditions"),
+        },
+    },
+}
+if GRADED:
+    # The claims, every table and figure, and a browser of responses.
+    REPORTS["report"] = {
+        "input": {
+            **answers("grid", "conditions"),
+            "frames": report_frames,
+            "further": lambda wildcards: responses("controls", "search") if report_is_extended() else [],
+            "figures": figures(lambda spec: True),
+            "records": [record(model) for model in study.models],
+        },
+        "folder": OUT,
+        "params": {
+            **WHOLE_STUDY,
+            "labels": LABELS,
+            "runs": RUNS,
+            "shards": prompt_settings("grid", "conditions"),
+        },
+    }
 else:
-
-    rule fidelity_report:
-        """Open prompts have no accuracy, so the grid and each run get a comparison of fidelity alone."""
-        input:
-            responses=responses("grid", "conditions"),
-            scores=scores("grid", "conditions", rule=RULE),
-            corpora=[corpus("eval"), corpus("examples")],
-            recheck=recheck("fidelity_report"),
-        output:
-            page=f"{OUT}/report.html",
-            runs=[
+    # Open prompts have no accuracy, so the grid and each run get a comparison of fidelity alone.
+    REPORTS["fidelity_report"] = {
+        "input": answers("grid", "conditions"),
+        "folder": OUT,
+        "output": {
+            "runs": [
                 f"{OUT}/fidelity/{name}-seed{seed}.html"
                 for name, run in study.conditions.runs.items()
                 for seed in run.seeds
             ],
-            table=f"{OUT}/tables/fidelity.csv",
-            findings=f"{OUT}/findings.txt",
+            "table": f"{OUT}/tables/fidelity.csv",
+        },
+        "params": {"runs": RUNS, "statistics": COMPARED, "shards": prompt_settings("grid", "conditions")},
+    }
+
+for report_name, page in REPORTS.items():
+
+    rule:
+        """A report in one file, and its findings as text."""
+        name:
+            report_name
+        input:
+            **page["input"],
+            recheck=recheck(report_name),
+        output:
+            **page.get("output", {}),
+            page=f"{page['folder']}/report.html",
+            findings=f"{page['folder']}/findings.txt",
         log:
-            f"{LOGS}/fidelity_report.log",
+            f"{LOGS}/{report_name}.log",
         localrule: True
         conda:
             ENV
         params:
-            runs=RUNS,
-            statistics=COMPARED,
-            shards=prompt_settings("grid", "conditions"),
-            code=code_of("fidelity_report"),
+            **page["params"],
+            code=code_of("report"),
         script:
-            "../scripts/fidelity_report.py"
+            "../scripts/report.py"

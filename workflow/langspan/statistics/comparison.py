@@ -1,6 +1,5 @@
-"""`langspan.compare`: every condition against a baseline, by an exact paired test."""
+"""The table of a comparison: every condition against a baseline, by an exact paired test."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -47,47 +46,6 @@ class _Test(NamedTuple):
     changes: Changes
     p: np.ndarray
     p_holm: np.ndarray
-
-
-def compare(
-    scores: pl.DataFrame,
-    baseline: str,
-    *,
-    by: str | None = None,
-    gain: float = GAIN,
-    truncation_gap: float = TRUNCATION_GAP,
-    metrics: Sequence[str] | None = None,
-    groups: Sequence[str] = (),
-) -> pl.DataFrame:
-    """Compare conditions on the same problems: a row per condition and metric, the baseline's first.
-
-    `scores` has `id`, `language`, `condition`, `correct` and `faithful`. It may have `truncated`, `doubt`,
-    `missing`, `log_correct`, and `seed` to tell several samples of a problem apart. Rows with one `id` are
-    translations of one problem, and problems with one `cluster` are one observation.
-    `shown` says whether a change is claimed, after allowing for all conditions. `by="language"` adds a row
-    for each language. `problems_needed` is for a true change of `gain`. All values are proportions.
-    `metrics` replace accuracy, fidelity and joint accuracy. Rows that agree in the columns `groups` are
-    compared with their own baseline.
-    """
-    if by not in (None, "language"):
-        raise InputError(f'`by` must be "language" or None, not {by!r}.')
-    split = _split(scores, baseline, [groups] if isinstance(groups, str) else groups)
-    paired = pair(split, [metrics] if isinstance(metrics, str) else metrics)
-    tables = tabulate(paired, gain, truncation_gap)
-    if by:
-        tables = list(map(with_languages, tables, tabulate(paired, gain, truncation_gap, by_language=True)))
-    for caution in dict.fromkeys(caution for group in paired for caution in group.cautions()):
-        warnings.warn(caution, stacklevel=2)
-    return stacked([group.labels for group in split], tables)
-
-
-def _split(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) -> list[Group]:
-    if not columns or not isinstance(scores, pl.DataFrame) or scores.is_empty():
-        return [Group({}, scores, baseline)]
-    if absent := [name for name in columns if name not in scores.columns]:
-        raise InputError(f"The scores have no column `{absent[0]}` to group by.")
-    parts = scores.group_by(columns, maintain_order=True)
-    return [Group(dict(zip(columns, labels, strict=True)), rows, baseline) for labels, rows in parts]
 
 
 def group_name(labels: Mapping[str, Any]) -> str:

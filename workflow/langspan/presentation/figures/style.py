@@ -56,7 +56,8 @@ def title(ax: Axes, text: str) -> None:
 def curve(ax: Axes, rows: pl.DataFrame, x: str, y: str, **style: Any) -> None:
     if rows.height:
         line = rows.select(x, y).drop_nulls().drop_nans().sort(x, y)
-        ax.plot(line[x], line[y], **{"markeredgecolor": "w", "markeredgewidth": 0.75} | style)
+        style = {"markeredgecolor": "w", "markeredgewidth": 0.75, **style}
+        ax.plot(line[x], line[y], **style)
 
 
 def log_ticks(ax: Axes, values: Sequence[int]) -> None:

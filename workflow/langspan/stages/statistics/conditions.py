@@ -10,6 +10,7 @@ from langspan.data.prompts import NATIVE
 from langspan.scoring.summary import UNIDENTIFIED
 from langspan.statistics.bootstrap import paired_bootstrap
 from langspan.statistics.panel import answered
+from langspan.statistics.shares import language_shares
 
 Runs = Mapping[str, Mapping[str, Any]]  # a run's name → its `label`, its model's label and `thinking`
 _AUDITED = {
@@ -48,13 +49,8 @@ def grouped(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
 
 def drift_frame(scores: pl.DataFrame) -> pl.DataFrame:
     """The languages that each language's responses came in, from `grouped` scores."""
-    keys = ["group", "condition", "language"]
-    return (
-        scores.filter(answered(scores))
-        .group_by(*keys, pl.col("response_language").fill_null(UNIDENTIFIED), maintain_order=True)
-        .agg(responses=pl.len().cast(pl.Int64))
-        .with_columns(share=pl.col("responses") / pl.col("responses").sum().over(keys))
-    )
+    rows = scores.filter(answered(scores)).with_columns(pl.col("response_language").fill_null(UNIDENTIFIED))
+    return language_shares(rows, "response_language")
 
 
 def scorer_audit(scores: Mapping[str, pl.DataFrame], **bootstrap: Any) -> pl.DataFrame:
