@@ -71,7 +71,9 @@ def as_groups(
     ]
     frames = []
     for name, data in given:
-        columns = {*data, *(["condition"] if name else [])} if isinstance(data, dict) else set()
+        if not isinstance(data, dict):
+            return None
+        columns = {*data, "condition"} if name else set(data)
         is_scored = trusting and not reading and {"correct", "faithful"} <= columns
         if not (columns >= set(_KEYS) and (READ_WITH in columns or is_scored)):
             return None

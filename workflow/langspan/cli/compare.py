@@ -1,7 +1,7 @@
 """`langspan compare`."""
 
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -55,8 +55,9 @@ def compare(
         raise InputError("--layout paper needs --out with a name that ends in .tex or .md.")
     refuse_replacing(files, options, [out, selection_out, report])
 
+    keywords = asdict(replace(options, baseline=baseline, gain=gain / 100))
     with warnings.catch_warnings(action="ignore", category=LangspanWarning):  # each is printed in its place
-        result = functions.report(files, **asdict(options) | {"baseline": baseline, "gain": gain / 100})
+        result = functions.report(files, **keywords)
     for group in result.loaded.groups:
         if group.scores["id"].n_unique() < 2:
             where = f" of {group.name}" if group.labels else ""
