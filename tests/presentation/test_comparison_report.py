@@ -12,6 +12,7 @@ from langspan.cli import app
 from langspan.methods.choice import arms_table, confirmation
 from langspan.presentation import report
 from langspan.presentation.analysis import analyse, analyse_groups
+from langspan.presentation.figures import comparison as drawers
 from langspan.presentation.tables import overview_markup
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
@@ -114,6 +115,30 @@ def test_a_texts_bar_has_each_languages_share_however_finely_they_alternate(visi
         }"""
     )
     assert english == pytest.approx(0.41, abs=0.015)
+
+
+def test_what_is_drawn_as_mixed_can_be_asked_for_whatever_the_rule_read(visit, tmp_path):
+    def answer(condition, language, problem, seed):
+        return f"{TEXTS[language]} {TEXTS['en'] if condition == 'edit' and problem < 3 else ''} \\boxed{{8}}"
+
+    page = visit(compared(scored(answer, ["base", "edit"]).with_columns(prose_share=0.0), tmp_path))
+    page.select_option("#show", "mixed")
+    assert list(offered(page, "problem")) == IDS[:3] and pair(page).locator(".first-switch").count() == 1
+
+
+def test_an_arm_looks_the_same_in_every_figure_and_a_share_stays_on_its_scale():
+    def answer(condition, language, problem, seed):
+        return f"{TEXTS[language]} \\boxed{{{8 if problem < {'a@1': 1, 'a@2': 9}.get(condition, 5) else 9}}}"
+
+    scores = scored(answer, ["base", "a@1", "a@2", "b"])
+    arms = arms_table(scores, "base", IDS, {"a@1": ("a", 1.0), "a@2": ("a", 2.0), "b": ("b", None)})
+    drawn = drawers.strengths(arms)[0], drawers.trade_off(analyse(scores, "base", splits=20).pooled)[0]
+    by_arm, by_condition = (
+        {key.get_label(): (key.get_color(), key.get_marker()) for key in figure.legends[0].legend_handles}
+        for figure in drawn
+    )
+    assert by_arm["a"] == by_condition["a@1"] == by_condition["a@2"] != by_arm["b"] == by_condition["b"]
+    assert all(0 <= ax.dataLim.ymin <= ax.dataLim.ymax <= 100 for ax in drawn[0].axes)
 
 
 def test_a_languages_row_leads_to_its_responses(visit, written):
@@ -404,6 +429,8 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
     assert "confirmed" not in page.text_content("#changes").lower() and "exploratory" in page.text_content(
         "#changes"
     )
+    (change,) = (row for row in rows(page, "table-changes") if row[:2] == ["steer-1", "Joint"])
+    assert change[4] in rows(page, "table-arms")[-1]  # one interval for one change
     assert len(rows(page, "table-arms")) == 3 and "cuda:0" in page.text_content("#provenance")
     assert saved(page, "figure-strengths", "PDF")[1].startswith(b"%PDF") and broken_links(page) == []
     page.get_by_role("link", name="Held-out responses").click()

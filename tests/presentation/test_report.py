@@ -198,6 +198,7 @@ def test_the_probe_claim_gives_its_reason_and_table5_has_its_chance(visit, writt
     claim = page.locator("#claim-probe_survives")
     small = written.study.problems < 10
     assert claim.locator(".verdict").text_content() == ("inconclusive" if small else "supported")
+    assert claim.locator(".plainly b").text_content().startswith("Inconclusive" if small else "Supported")
     assert ("Too small to tell: 6 problems" in claim.inner_text()) == small
     headers = page.locator("#table-table5 thead").first.locator("th").all_text_contents()
     chance = rows(page, "table-table5")[0][headers.index("Chance (1/L)")]
@@ -496,6 +497,28 @@ def test_a_verdict_that_depends_on_the_scoring_rule_or_on_doubt_is_in_plain_sigh
     assert said.startswith("supported, but flagged") and "robust scoring rule: inconclusive" in said
     assert "no accuracy gain to trade for" in said
     assert "robust scoring rule: also" in page.inner_text("#claim-switches_trade")
+
+
+def test_an_audits_row_and_a_control_lead_to_their_own_responses(visit, tmp_path):
+    study = synthetic.small(picked=(Cell("mean_svd", "projection", 3, 1),))
+    own, control = study.responses(), study.frames["controls"]["cell"][0]
+    controls = own.filter(group="grid", condition="baseline").with_columns(condition=pl.lit(control))
+    rescored = own.with_columns(answer=777.0)
+    page = report.study_page(
+        study.frames,
+        study.context,
+        pictures(tmp_path),
+        study.provenance,
+        pl.concat([own, controls]),
+        rescored,
+    )
+    page.save(tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    for rule in (study.context.rule, study.context.other_rule):
+        page.locator(f"#table-scorer_audit tr:has(td:text-is('{rule}')) a").first.click()
+        assert ("answer 777" in pair(page).text_content()) == (rule == study.context.other_rule)
+    page.locator("#table-controls td a").first.click()
+    assert pair(page).locator(".sides h3").all_text_contents() == ["baseline", control]
 
 
 def test_a_study_without_responses_says_so(visit, small, tmp_path):

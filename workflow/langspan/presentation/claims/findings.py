@@ -39,13 +39,23 @@ class Finding:
 
 @dataclass(frozen=True)
 class Claim:
-    """One of the paper's claims. `outputs` are the report's anchors of its tables and figures."""
+    """One of the paper's claims. `outputs` are the report's anchors of its tables and figures.
+
+    `meaning` says it in plain words, and `because` why it is supported or not. The evidence explains a doubt.
+    """
 
     name: str
     statement: str
+    meaning: str
+    because: tuple[str, str]
     rule: str
     test: Callable[[Frames, Context], Finding]
     outputs: tuple[str, ...]
+
+    def reason(self, verdict: Verdict) -> str:
+        """Why the claim has that verdict, in a sentence."""
+        reasons = dict(zip((Verdict.SUPPORTED, Verdict.NOT_SUPPORTED), self.because, strict=True))
+        return f"{verdict.capitalize()}: {reasons.get(verdict, 'this study cannot decide it')}."
 
 
 def found(

@@ -132,6 +132,8 @@ CLAIMS = (
     Claim(
         "best_loses_joint",
         "The cell best in accuracy loses joint accuracy.",
+        "The edit that gives the most right answers gives fewer that are also in the language asked.",
+        ("it raises accuracy and significantly lowers joint accuracy", "the interval rules out a joint loss"),
         "The cell raises accuracy, and a joint loss is shown. Not supported if the interval shows no loss "
         f"and rules out one of {_POINT}. Tied cells must agree. {_TERMS}",
         _best_loses_joint,
@@ -140,6 +142,8 @@ CLAIMS = (
     Claim(
         "rank_one_gains",
         "The rank-1 cell gains joint accuracy.",
+        "Removing a single language direction gives more right answers in the language asked.",
+        ("its joint gain is significant", "the interval rules out a joint gain"),
         "For rank-1 Mean-SVD projection a joint gain is shown, allowing for a choice among all cells; and if "
         "it is the best cell, picking the best also gains on held-out problems. Not supported if the "
         f"interval shows no gain and rules out one of {_POINT}. {_TERMS}",
@@ -149,6 +153,8 @@ CLAIMS = (
     Claim(
         "switches_trade",
         "Prompt-language switches reproduce the trade.",
+        "With no edit, examples in another language also buy accuracy at the cost of the language asked.",
+        ("every switch loses joint accuracy, and one gains accuracy", "the loss or the gain is ruled out"),
         "A joint loss is shown for every switch, and an accuracy gain for at least one, allowing for all "
         "runs and seeds; no other seed of it may lack the gain. Not supported if one switch shows no joint "
         f"loss and rules out one of {_POINT}, or if all do so for an accuracy gain. {_TERMS}",
@@ -158,6 +164,8 @@ CLAIMS = (
     Claim(
         "instruction_restores",
         "An instruction restores joint accuracy.",
+        "Asking for the problem's language wins back the joint accuracy that a switch lost.",
+        ("it regains enough of the loss in every run", "in some run it regains too little"),
         "For every run, seed and pivot with both conditions, the switch shows a joint loss and the "
         f"instruction regains more than {RESTORED:.0%} of it, anywhere within both intervals. Not supported "
         f"if for one of them it regains less, anywhere within both. {_TERMS}",

@@ -91,6 +91,8 @@ CLAIMS = (
     Claim(
         "capture_dips",
         "Capture dips in the middle layers.",
+        "A few directions hold less of what differs between translations in the middle than at the ends.",
+        ("it is clearly lower there than before and after", "some model has no such dip"),
         f"On the evaluation corpus, both estimators' capture at the interior minimum lies more than {DIP} "
         "below the highest earlier layer and the highest later one, by 95% intervals that hold for all "
         f"layers at once. Not supported if they put either gap under {DIP}. {_SCOPE}",
@@ -100,6 +102,8 @@ CLAIMS = (
     Claim(
         "pca_is_close",
         "Label-free PCA captures nearly as much.",
+        "Directions found without knowing the languages do almost as well as those fitted to them.",
+        ("it comes close in every model", "in some model it clearly falls short"),
         f"At the evaluation corpus's minimum, Activation-PCA captures more than {NEARLY:.0%} of what "
         "Mean-SVD does, by 95% intervals that hold for both at once. Not supported if they put it under "
         f"that. {_SCOPE}",
@@ -109,6 +113,8 @@ CLAIMS = (
     Claim(
         "probe_survives",
         "A retrained probe survives removal of the subspace.",
+        "After the language directions are removed, a new classifier can still tell the language.",
+        ("the probe keeps enough of its lead over chance", "in some model it loses too much of that lead"),
         "At the designated layer, after full removal of either estimator's span, the retrained probe keeps "
         f"more than {SURVIVING:.0%} of the clean probe's lead over chance, by a 95% Wilson interval over "
         "problems. Not supported if the interval lies under that. Chance is 1/L for L languages, and the "

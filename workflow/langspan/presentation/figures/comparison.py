@@ -1,5 +1,6 @@
 """The figures of a comparison of conditions, and of a choice among arms. Draw them under `style.RC`."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -23,9 +24,20 @@ CAPTIONS = {
     ),
 }
 NAMED = 12  # more conditions than this cannot be told apart by colour and shape
+_STRENGTH = re.compile(r"@[-+.\de]+$")
 _WIDTH = 6.6
 _TRADED = ("fidelity", "accuracy")
 NOTHING = "There is no condition besides the baseline."
+
+
+def condition_styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A colour and a shape for each condition. An arm's strengths, `arm@0.5`, differ only in size."""
+    arms = {name: _STRENGTH.sub("", name) for name in names}
+    looks, styles = styles_of(list(dict.fromkeys(arms.values()))), {}
+    for name, arm in arms.items():
+        strengths = [other for other in names if arms[other] == arm]
+        styles[name] = looks[arm] | {"markersize": 4 + 5 * strengths.index(name) / len(strengths)}
+    return styles
 
 
 def trade_off(pooled: pl.DataFrame) -> Drawn:
@@ -40,7 +52,7 @@ def trade_off(pooled: pl.DataFrame) -> Drawn:
     ax = figure.subplots()
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
-    styles = styles_of(named)
+    styles = _named_styles(tested, named)
     for name in names:
         x, y = (tested.filter(condition=name, metric=metric) for metric in _TRADED)
         style = styles.get(name, {"color": "0.75", "marker": ".", "zorder": 1.5})
@@ -57,7 +69,7 @@ def languages(by_language: pl.DataFrame) -> Drawn:
     if tested.is_empty():
         return blank(NOTHING), []
     codes, named = distinct(tested, "language"), _leading(tested, NAMED // 2)
-    styles = styles_of(named)
+    styles = _named_styles(tested, named)
     metrics = distinct(tested, "metric")
     figure = canvas(max(_WIDTH + 1, 1.2 + 1.6 * len(metrics)), 1.3 + len(codes) * (0.17 + 0.09 * len(named)))
     axes = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
@@ -65,7 +77,7 @@ def languages(by_language: pl.DataFrame) -> Drawn:
         for index, name in enumerate(named):
             rows, offset = tested.filter(condition=name, metric=metric), (index + 0.5) / len(named) - 0.5
             heights = [codes.index(code) + 0.8 * offset for code in rows["language"]]
-            ax.errorbar(100 * rows["delta"], heights, None, _reach(rows), elinewidth=1, ms=4, **styles[name])
+            ax.errorbar(100 * rows["delta"], heights, None, _reach(rows), elinewidth=1, **styles[name])
         _rows(ax, [language_name(code) for code in codes], metric)
     legend_above(figure, styles)
     bars = f"Bars are {interval_name(by_language).lower()}s."
@@ -98,8 +110,10 @@ def strengths(arms: pl.DataFrame) -> Drawn:
             _arms(ax, rows, metric, column, styles)
         axes[0].set_ylabel(_axis(metric) if relative else f"{METRICS[metric].words.capitalize()} (%)")
     legend_above(figure, {"Baseline": {"color": GREY, "linestyle": "--"}} | styles)
-    sentences = ["Bars are 95% intervals of the change from the baseline, with no allowance for the choice."]
-    sentences += ["Hollow marks are arms that stopped early, on fewer problems."] if relative else []
+    sentences = ["Bars are 95% intervals of the change from the baseline, which hold for all arms at once."]
+    sentences += (
+        ["Hollow marks are arms that stopped early, on fewer problems and with no bars."] if relative else []
+    )
     if plain.height:
         sentences.append("Arms with no strength setting stand in the table's order.")
     return figure, sentences
@@ -115,8 +129,14 @@ def _arms(ax: Axes, rows: pl.DataFrame, metric: str, column: str, styles: dict[s
         colour = styles[arm]["color"]
         if graded and points["x"].is_unique().all():
             ax.plot(points["x"], points["y"], color=colour, linewidth=1.2)
-        low, high = (points[f"{metric}_{end}"] - points[f"{metric}_delta"] for end in ("low", "high"))
-        ax.vlines(points["x"], points["y"] + 100 * low, points["y"] + 100 * high, color=colour, linewidth=0.9)
+        ends = [
+            points["y"] + 100 * (points[f"{metric}_{end}"] - points[f"{metric}_delta"])
+            for end in ("low", "high")
+        ]
+        low, high = (
+            end.clip(0, 100) if column == metric else end for end in ends
+        )  # a share cannot pass those
+        ax.vlines(points["x"], low.to_numpy(), high.to_numpy(), color=colour, linewidth=0.9)
         for (stopped,), marks in points.group_by("stopped", maintain_order=True):
             ax.plot(marks["x"], marks["y"], **styles[arm], markerfacecolor="white" if stopped else None)
     if graded:
@@ -142,6 +162,12 @@ def _leading(tested: pl.DataFrame, count: int = NAMED) -> list[str]:
     moved = tested.group_by("condition", maintain_order=True).agg(pl.col("delta").abs().max())
     most = set(moved.sort("delta", descending=True, maintain_order=True).head(count)["condition"])
     return [name for name in moved["condition"] if name in most]
+
+
+def _named_styles(tested: pl.DataFrame, named: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A condition's style does not depend on which others a figure names."""
+    styles = condition_styles(distinct(tested, "condition"))
+    return {name: styles[name] for name in named}
 
 
 def _left_out(names: Sequence[str], named: Sequence[str], others: str) -> list[str]:

@@ -9,7 +9,8 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from langspan.presentation.figures import Drawing
-from langspan.presentation.figures.style import GREY, Drawn, blank, canvas, legend_above, styles_of
+from langspan.presentation.figures.comparison import condition_styles
+from langspan.presentation.figures.style import GREY, Drawn, blank, canvas, legend_above
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import language_name
 from langspan.scoring.summary import POOLED
@@ -36,13 +37,15 @@ def drawing(
         places = found.places.filter(pl.col("group") == group).with_columns(
             pl.col("condition").replace(short)
         )
-        return switches(places, short.get(baseline, baseline))
+        others = distinct(found.counted.filter(pl.col("condition") != baseline), "condition")
+        looks = condition_styles([short.get(name, name) for name in others])
+        return switches(places, short.get(baseline, baseline), looks)
 
     title = f"{_TITLE}: {group}" if ending else _TITLE
     return Drawing(f"switches{ending}", title, " ".join([_CAPTION, *found.remarks]), draw)
 
 
-def switches(places: pl.DataFrame, baseline: str) -> Drawn:
+def switches(places: pl.DataFrame, baseline: str, looks: Mapping[str, dict[str, Any]]) -> Drawn:
     """A panel per language and a line per condition, from one group's `Switches.places`."""
     if places.is_empty():
         return blank("No response has prose whose language can be told."), []
@@ -53,8 +56,8 @@ def switches(places: pl.DataFrame, baseline: str) -> Drawn:
     named = _most(_moved(rows.filter(language=POOLED), baseline), names, _CONDITIONS)
     panels = [POOLED, *shown] if len(codes) > 1 else shown
     styles = {baseline: {"color": GREY, "linestyle": "--", "zorder": 3}} | {
-        name: style | {"linestyle": "-", "markevery": (10 + 4 * place, 50), "markersize": 3.5}
-        for place, (name, style) in enumerate(styles_of(named).items())
+        name: looks[name] | {"linestyle": "-", "markevery": (10 + 4 * place, 50)}
+        for place, name in enumerate(named)
     }
     parts = [part for part in PARTS if part in places["part"]]
     lines = math.ceil(len(panels) / _COLUMNS)

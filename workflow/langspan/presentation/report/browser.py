@@ -137,7 +137,7 @@ class Responses:
         as its `delta` did. A row without a language leads to all languages.
         """
         language = row["language"] if row.get("language") in self._asked else POOLED
-        show = (row.get("show") or "").removeprefix("after:")
+        show = row.get("show")
         for (group, baseline, condition), counts in self._totals.items():
             view = {"group": group or None, "condition": condition, "language": language}
             if row.get("group") in (None, group) and row["condition"] == condition:

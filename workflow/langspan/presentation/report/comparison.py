@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import polars as pl
 
@@ -30,7 +29,6 @@ from langspan.statistics.comparison import group_name
 from langspan.statistics.metrics import DEFAULT, METRICS, metrics_in
 from langspan.statistics.side_by_side import turned
 from langspan.statistics.switches import Switches
-from langspan.storage import PathLike
 from langspan.words import counted
 
 
@@ -151,12 +149,6 @@ def comparison_page(
     return replace(page, title=_title(grouped), facts=facts, exhibits=shown, values=page.values | values)
 
 
-def write_comparison(
-    path: PathLike, analysis: Analysis | Grouped, scores: pl.DataFrame, **options: Any
-) -> None:
-    comparison_page(analysis, scores, **options).save(path)
-
-
 def _in_order(analysis: Analysis, names: Sequence[str]) -> Analysis:
     """With its conditions in this order. A study's own is that in which the arms break ties."""
     order = pl.col("condition").cast(pl.Enum(names))
@@ -165,6 +157,14 @@ def _in_order(analysis: Analysis, names: Sequence[str]) -> Analysis:
     )
     verdicts = {name: analysis.verdicts[name] for name in names if name in analysis.verdicts}
     return replace(analysis, pooled=pooled, by_language=by_language, verdicts=verdicts)
+
+
+def _with_intervals(arms: pl.DataFrame, pooled: pl.DataFrame) -> pl.DataFrame:
+    """The arms with the intervals behind the page's verdicts. Those that stopped early have neither."""
+    for (metric,), rows in pooled.group_by("metric"):
+        ends = {f"{metric}_{end}": f"{end}_simultaneous" for end in ("low", "high")}
+        arms = arms.update(rows.select("condition", **ends), on="condition", include_nulls=True)
+    return arms.with_columns(pl.when(~pl.col("stopped")).then(pl.col("^.*_(low|high)$")))
 
 
 def methods_page(
@@ -184,7 +184,9 @@ def methods_page(
     """
     config, tested = provenance["config"], confirmation.row(0, named=True)
     rule, task, note = config["methods"]["rule"], config["corpora"]["eval"]["task"], config["note"] or None
-    arms = arms.with_row_index("row").sort(pl.min("row").over("arm"), "strength", "row").drop("row")
+    # Arms that stopped early come last, so that the others have one order, and one colour, in every figure.
+    together = pl.col("stopped").all().over("arm"), pl.min("row").over("arm")
+    arms = arms.with_row_index("row").sort(*together, "strength", "row").drop("row")
     names = arms["condition"].to_list()
     metrics = [metric.name for metric in metrics_in(compared, [*DEFAULT, tested["metric"]])]
     gap = config["statistics"]["truncation_gap"]
@@ -197,11 +199,12 @@ def methods_page(
     page = _page(Grouped([analysis]), Switches(rows), "Problems", note, tested["condition"])
 
     held_out = confirmation.drop_nulls("p").with_columns(group=pl.lit("held out"))
-    strengths = Drawing("strengths", *drawers.CAPTIONS["strengths"], partial(drawers.strengths, arms))
+    bounded = _with_intervals(arms, analysis.pooled)
+    strengths = Drawing("strengths", *drawers.CAPTIONS["strengths"], partial(drawers.strengths, bounded))
     scanned = [exhibits.drawn(scan_drawing(name, scan), note) for name, scan in scans.items()]
     shown = [
         _table("confirmation", replace(builders.confirmation(confirmation), shown=held_out), note),
-        _table("arms", builders.arms(arms), note),
+        _table("arms", replace(builders.arms(arms), shown=bounded), note),
         exhibits.drawn(strengths, note),
     ]
     chose, tried = (rows.filter(side)["id"].n_unique() for side in (choosing, ~choosing))

@@ -3,20 +3,21 @@
 Each count links to the responses that it counts.
 """
 
-from dataclasses import replace
-
 import polars as pl
 
+from langspan.presentation.catalogue import TABLES
 from langspan.presentation.figures.switches import drawing
 from langspan.presentation.report import exhibits
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import DRAWN_GROUPS, Exhibit
 from langspan.presentation.tables.layout import Column, Table, label, number
+from langspan.presentation.tables.questions import counting, drift_table
 from langspan.presentation.views import gathered
 from langspan.presentation.wording import percent
 from langspan.statistics import shares
 from langspan.statistics.switches import Switches, summary
 
+_CONDITION, _ASKED = label("Condition", "condition"), label("Asked in", "language")
 _THINKING = {  # each case, with its heading and its header
     "both_asked": ("Thought in the language asked", "answered in it"),
     "only_thinking_asked": ("Thought in the language asked", "did not"),
@@ -36,39 +37,26 @@ def _share(header: str, name: str, group: str = "") -> Column:
     return number(header, name, lambda share: percent(share, 1), group)
 
 
-def _linked(column: Column, count: str, show: str) -> Column:
-    """The column, with links to the row's `count` responses of the kind `show`, which may name its fields."""
-    return replace(column, responses=lambda row: {**row, "show": show.format_map(row), "count": row[count]})
-
-
 def _count(header: str, name: str, show: str) -> Column:
-    return _linked(number(header, name, "{:,}".format), name, show)
+    return counting(number(header, name, "{:,}".format), name, show)
 
 
-def _names(rows: pl.DataFrame, group_label: str) -> list[Column]:
-    """The columns that say whose responses a row counts."""
-    groups = [label(group_label, "group")] if rows["group"].n_unique() > 1 else []
-    asked = [label("Asked in", "language")] if "language" in rows else []
-    return [*groups, label("Condition", "condition"), *asked]
+def _groups(rows: pl.DataFrame, group_label: str) -> list[Column]:
+    return [label(group_label, "group")] if rows["group"].n_unique() > 1 else []
 
 
 def drift(responses: Responses, group_label: str, note: str | None) -> Exhibit:
     """The table behind the drift map: the languages asked against the languages answered in."""
     rows = shares.language_shares(responses.rows, "answered").rename({"answered": "response_language"})
-    columns = [
-        *_names(rows, group_label),
-        label("Answered in", "response_language"),
-        _count("Responses", "responses", "answered:{response_language}"),
-        _share("Share (%)", "share"),
-    ]
-    caption = "The language of the responses, for each language of the problems."
-    return exhibits.of_table("drift", "Drift", caption, Table(rows, columns), note)
+    table = drift_table(rows, _groups(rows, group_label))
+    return exhibits.of_table("drift", TABLES["drift"].title, TABLES["drift"].caption, table, note)
 
 
 def turned(rows: pl.DataFrame, group_label: str, note: str | None) -> Exhibit:
     """The rows of `side_by_side.turned`."""
     columns = [
-        *_names(rows, group_label),
+        *_groups(rows, group_label),
+        _CONDITION,
         number("Responses", "pairs", "{:,}".format),
         _count("Turned right", "turned_right", "gained"),
         _count("of those, only by drifting", "by_drifting", "by_drifting"),
@@ -85,9 +73,14 @@ def turned(rows: pl.DataFrame, group_label: str, note: str | None) -> Exhibit:
 def thinking(responses: Responses, group_label: str, note: str | None) -> Exhibit:
     """Per condition, a pooled row and one per language."""
     rows = gathered(shares.thinking_shares(responses.rows, _THINKING), "group", "language")
-    columns = [*_names(rows, group_label), number("Responses", "responses", "{:,}".format)]
+    columns = [
+        *_groups(rows, group_label),
+        _CONDITION,
+        _ASKED,
+        number("Responses", "responses", "{:,}".format),
+    ]
     for case, (heading, header) in _THINKING.items():
-        columns.append(_linked(_share(header, case, heading), f"{case}_count", f"thinking:{case}"))
+        columns.append(counting(_share(header, case, heading), f"{case}_count", f"thinking:{case}"))
     caption = (
         "Whether the reasoning and the answer are in the language asked, in percent of the responses whose "
         "reasoning is in an identified language."
@@ -101,10 +94,16 @@ def thinking(responses: Responses, group_label: str, note: str | None) -> Exhibi
 def switches(found: Switches, group_label: str, note: str | None) -> list[Exhibit]:
     """The table of first switches, then a figure for each of the first groups."""
     rows = gathered(summary(found.places).sort("part", maintain_order=True), "group", "part", "language")
-    columns = [*_names(rows, group_label), label("Part", "part"), number("Texts", "texts", "{:,}".format)]
+    columns = [
+        *_groups(rows, group_label),
+        _CONDITION,
+        _ASKED,
+        label("Part", "part"),
+        number("Texts", "texts", "{:,}".format),
+    ]
     for case, header in _WHERE.items():
         share = _share(header, case, "First switch (% of texts)")
-        columns.append(_linked(share, f"{case}_count", "{part}_switch:" + case))
+        columns.append(counting(share, f"{case}_count", "{part}_switch:" + case))
     columns.append(_share("Prose in other languages (%)", "other_prose"))
     notes = [
         "One stray word is a switch; formulas, code, names and loops are not, and texts without prose are "

@@ -21,6 +21,7 @@ from langspan.presentation.report.provenance import (
     rule_fact,
     task_fact,
 )
+from langspan.presentation.tables.questions import under_rule
 from langspan.presentation.views import Frames, best
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike
@@ -95,7 +96,7 @@ def study_page(
     `rescored` has the same under the other scoring rule, which a reader finds as groups of their own.
     """
     if scores is not None and rescored is not None:
-        rescored = rescored.with_columns(group=pl.format("{}, {} rule", "group", pl.lit(context.other_rule)))
+        rescored = rescored.with_columns(group=under_rule(pl.lit(context.other_rule)))
         scores = pl.concat([scores, rescored], how="diagonal_relaxed")
     responses = None if scores is None else _responses(scores, frames, context)
     specs = [spec for spec in EXHIBITS if responses or spec.representation or spec.name == "claims"]

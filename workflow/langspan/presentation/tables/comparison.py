@@ -173,8 +173,8 @@ def arms(frame: pl.DataFrame) -> Table:
     ]
     notes = [
         POINTS,
-        "Each is against the baseline on the problems that the arm answered. The intervals make no allowance "
-        "for picking the best, so only the held-out test counts as evidence.",
+        "Each is against the baseline on the problems that the arm answered. The intervals hold for all arms "
+        "at once that did not stop early. Only the held-out test counts as evidence.",
     ]
     tokens = [TOKENS] if "tokens" in frame else []
     return Table(frame, columns, [*notes, *tokens, *flag_notes(frame)])

@@ -1,15 +1,27 @@
 """The tables that answer what the paper leaves open."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from langspan.presentation.context import Context
 from langspan.presentation.tables import changes
 from langspan.presentation.tables.comparison import selection_ties
-from langspan.presentation.tables.layout import POINTS, Table, bounds, condition, decimal, label, number
+from langspan.presentation.tables.layout import (
+    POINTS,
+    Column,
+    Table,
+    bounds,
+    condition,
+    decimal,
+    label,
+    number,
+)
 from langspan.presentation.tables.paper import unconverged
 from langspan.presentation.tables.supporting import NO_THINKING
 from langspan.presentation.views import Frames, gathered
-from langspan.presentation.wording import FITTED_ON, METHODS, METRICS, SPLITS, Row, fixed, percent, points
+from langspan.presentation.wording import FITTED_ON, METHODS, METRICS, SPLITS, fixed, percent, points
 from langspan.words import counted
 
 
@@ -44,6 +56,11 @@ def selection(frames: Frames, context: Context) -> Table:
     return Table(data, columns, notes, shown)
 
 
+def under_rule(rule: pl.Expr) -> pl.Expr:
+    """The name under which a report has a group's responses as the other scoring rule reads them."""
+    return pl.format("{}, {} rule", "group", rule)
+
+
 def scorer_audit(frames: Frames, context: Context) -> Table:
     """Is the gain the scorer's? Each change under both scoring rules, with the accuracy change split by where
     the responses ended up.
@@ -70,7 +87,9 @@ def scorer_audit(frames: Frames, context: Context) -> Table:
         "in the tables of the grid and of the prompt conditions.",
     ]
     data = gathered(frames["scorer_audit"], "group", "condition")
-    shown = data.with_columns(pl.when(pl.col("rule") != pl.col("rule").first()).then(pl.col("low", "high")))
+    other = pl.when(pl.col("rule") != pl.col("rule").first())
+    linked = other.then(under_rule(pl.col("rule"))).otherwise("group")
+    shown = data.with_columns(other.then(pl.col("low", "high")), group_name=linked)
     return Table(data, columns, notes, shown)
 
 
@@ -127,22 +146,27 @@ def position(frames: Frames, context: Context) -> Table:
     return Table(frames["position"], columns, notes, if_empty=NO_THINKING)
 
 
-def answered_in(row: Row) -> Row:
-    """A row of a table of drift links to the responses that it counts."""
-    return {"show": f"after:answered:{row['response_language']}"}
-
-
 def drift(frames: Frames, context: Context) -> Table:
     """The language of the responses, for each language of the problems."""
+    return drift_table(frames["drift"], [label("Group", "group")])
+
+
+def drift_table(shares: pl.DataFrame, groups: Sequence[Column]) -> Table:
+    """The numbers behind the drift map, after the columns of any `groups`."""
     columns = [
-        label("Group", "group"),
-        condition("Condition", about=answered_in),
+        *groups,
+        label("Condition", "condition"),
         label("Asked in", "language"),
         label("Answered in", "response_language"),
-        number("Responses", "responses"),
+        counting(number("Responses", "responses"), "responses", "answered:{response_language}"),
         number("Share (%)", "share", lambda share: percent(share, 1)),
     ]
-    return Table(frames["drift"], columns)
+    return Table(shares, columns)
+
+
+def counting(column: Column, count: str, show: str) -> Column:
+    """The column, with links to a row's `count` responses of the kind `show`, which may name its fields."""
+    return replace(column, responses=lambda row: {**row, "show": show.format_map(row), "count": row[count]})
 
 
 def controls(frames: Frames, context: Context) -> Table:
@@ -150,7 +174,7 @@ def controls(frames: Frames, context: Context) -> Table:
     grid, and the baseline again in other batches as the noise floor.
     """
     columns = [
-        label("Control", "cell"),
+        condition("Control", "cell"),
         condition("Matched to", "matched_to", lambda row: {"metric": row["metric"]}),
         decimal("Energy ratio", "energy_ratio", 2),
         number("Out of reach", "languages_out_of_reach"),
