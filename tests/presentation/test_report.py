@@ -501,7 +501,7 @@ def test_a_verdict_that_depends_on_the_scoring_rule_or_on_doubt_is_in_plain_sigh
 
 def test_an_audits_row_and_a_control_lead_to_their_own_responses(visit, tmp_path):
     study = synthetic.small(picked=(Cell("mean_svd", "projection", 3, 1),))
-    own, control = study.responses(), study.frames["controls"]["cell"][0]
+    own, control = study.responses(), study.frames["controls"].drop_nulls("p")["cell"][0]
     controls = own.filter(group="grid", condition="baseline").with_columns(condition=pl.lit(control))
     rescored = own.with_columns(answer=777.0)
     page = report.study_page(
@@ -517,7 +517,7 @@ def test_an_audits_row_and_a_control_lead_to_their_own_responses(visit, tmp_path
     for rule in (study.context.rule, study.context.other_rule):
         page.locator(f"#table-scorer_audit tr:has(td:text-is('{rule}')) a").first.click()
         assert ("answer 777" in pair(page).text_content()) == (rule == study.context.other_rule)
-    page.locator("#table-controls td a").first.click()
+    page.locator("#table-controls").get_by_role("link", name=control, exact=True).first.click()
     assert pair(page).locator(".sides h3").all_text_contents() == ["baseline", control]
 
 

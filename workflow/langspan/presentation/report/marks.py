@@ -39,7 +39,7 @@ def with_drawn_kinds(
     profile: Sequence[str], after: Mapping[str, bool], before: Mapping[str, bool]
 ) -> tuple[str, ...]:
     """A pair's kinds, with what is drawn of its two responses in place of what their scores suggested."""
-    drawn = {}
+    drawn: dict[str, bool] = {}
     for prefix, mixed in (("", after), (BEFORE, before)):
         if f"{prefix}response" in profile:
             drawn |= {prefix + kind: holds for kind, holds in mixed.items()}
