@@ -102,8 +102,8 @@ def job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("KEY", KEY)
     with chat_server(answer) as api:
-        methods = {"languages": ["de"], "examples": 0, "arms": {"back": {"translate": "response"}}}
-        study = load_study(config_for(api.url) | {"methods": methods})
+        block = {"languages": ["de"], "examples": 0, "arms": {"back": {"translate": "response"}}}
+        study = load_study(config_for(api.url) | {"methods": block})
         server, inputs = study.models["remote"].server, PlannedInputs(study, study.results)
         record, settings = chat_record(server), methods(study).shards[0]
         inputs.record = lambda _: record

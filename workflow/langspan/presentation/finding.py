@@ -60,7 +60,8 @@ def _finding(row: Row) -> list[str]:
             f" and {name} by {change}" for name, change in zip(others[1:], changes[1:], strict=True)
         )
         sentences.append(f"{others[0].capitalize()} there changes by {changes[0]}{also}.")
-    return [f"{READING_FLAG}."] * len(doubted([row])) + [*sentences, *flags([row])]
+    opening = [f"{READING_FLAG}."] if doubted([row]) else []
+    return [*opening, *sentences, *flags([row])]
 
 
 def _p(p: float) -> str:
@@ -74,7 +75,7 @@ def caveat(arms: pl.DataFrame) -> str | None:
     losers, said = others.filter(~pl.col("winner")), list(_ties(arms))
     if not others[metric.name].sum() and others.height and not others["winner"].any():
         who = "Every arm" if arms[metric.name][0] else "The baseline and every arm"
-        lacking = f", or had no response with {metric.needs}" * others[metric.name].has_nulls()
+        lacking = f", or had no response with {metric.needs}" if others[metric.name].has_nulls() else ""
         said.append(f"{who} scored zero in {metric.words}{lacking}.")
     if (cut := arms.filter(pl.col("truncation") >= MOSTLY_CUT)).height:
         least = math.floor(100 * cut["truncation"].sort()[0] + TIE)
@@ -109,8 +110,8 @@ def _which(some: pl.DataFrame, arms: pl.DataFrame) -> str:
     """Some of the candidates, in a few words."""
     baseline, *others = arms["condition"]
     names = [name for name in some["condition"] if name != baseline]
-    if len(names) == len(others) > 1:
+    if len(others) > 1 and len(names) == len(others):
         names = ["every arm"]
     elif len(names) > NAMED:
         names = [*names[: NAMED - 1], f"{len(names) - NAMED + 1} more arms"]
-    return listed(["the baseline"] * (baseline in some["condition"]) + names)
+    return listed(["the baseline", *names] if baseline in some["condition"] else names)
