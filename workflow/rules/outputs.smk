@@ -43,6 +43,11 @@ rule figure:
         "../scripts/figure.py"
 
 
+def browsed():
+    """The experiments whose responses a study's report has."""
+    return ["grid", "conditions", "controls"] if CONTROLS and report_is_extended() else ["grid", "conditions"]
+
+
 def answers(*families):
     """The inputs of a page that shows these responses."""
     return {
@@ -81,9 +86,12 @@ if GRADED:
     # The claims, every table and figure, and a browser of responses.
     REPORTS["report"] = {
         "input": {
-            **answers("grid", "conditions"),
+            "responses": lambda wildcards: responses(*browsed()),
+            "scores": lambda wildcards: scores(*browsed(), rule=RULE),
+            "rescored": scores("grid", "conditions", rule=OTHER_RULE),
+            "corpora": [corpus("eval"), corpus("examples")],
             "frames": report_frames,
-            "further": lambda wildcards: responses("controls", "search") if report_is_extended() else [],
+            "further": lambda wildcards: responses("search") if report_is_extended() else [],
             "figures": figures(lambda spec: True),
             "records": [record(model) for model in study.models],
         },
@@ -92,7 +100,7 @@ if GRADED:
             **WHOLE_STUDY,
             "labels": LABELS,
             "runs": RUNS,
-            "shards": prompt_settings("grid", "conditions"),
+            "shards": prompt_settings("grid", "conditions", "controls"),
         },
     }
 else:
