@@ -12,7 +12,7 @@ from langspan.statistics.panel import answered
 
 BARE = "answer only"  # faithful, yet in no language: the letter of a choice, say
 
-_ANSWERED = pl.coalesce(
+ANSWERED = pl.coalesce(
     "response_language",
     pl.when("faithful").then(pl.lit(BARE)).when(~pl.col("faithful")).then(pl.lit(UNIDENTIFIED)),
 )
@@ -33,7 +33,7 @@ def with_languages(scores: pl.DataFrame) -> pl.DataFrame:
     }
     case = pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in cases.items())
     thinking = pl.when(_THOUGHT != UNIDENTIFIED).then(case)
-    columns = {"answered": _ANSWERED, "thought": _THOUGHT, "thinking": thinking}
+    columns = {"answered": ANSWERED, "thought": _THOUGHT, "thinking": thinking}
     return scores.with_columns(
         pl.when(answered(scores)).then(value).alias(name) for name, value in columns.items()
     )

@@ -7,10 +7,9 @@ import polars as pl
 
 from langspan.data.generation import BASELINE
 from langspan.data.prompts import NATIVE
-from langspan.scoring.summary import UNIDENTIFIED
 from langspan.statistics.bootstrap import paired_bootstrap
 from langspan.statistics.panel import answered
-from langspan.statistics.shares import language_shares
+from langspan.statistics.shares import ANSWERED, language_shares
 
 Runs = Mapping[str, Mapping[str, Any]]  # a run's name → its `label`, its model's label and `thinking`
 _AUDITED = {
@@ -49,7 +48,7 @@ def grouped(rows: pl.DataFrame, runs: Runs) -> pl.DataFrame:
 
 def drift_frame(scores: pl.DataFrame) -> pl.DataFrame:
     """The languages that each language's responses came in, from `grouped` scores."""
-    rows = scores.filter(answered(scores)).with_columns(pl.col("response_language").fill_null(UNIDENTIFIED))
+    rows = scores.filter(answered(scores)).with_columns(response_language=ANSWERED)
     return language_shares(rows, "response_language")
 
 
