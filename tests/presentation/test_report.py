@@ -198,7 +198,7 @@ def test_the_probe_claim_gives_its_reason_and_table5_has_its_chance(visit, writt
     claim = page.locator("#claim-probe_survives")
     small = written.study.problems < 10
     assert claim.locator(".verdict").text_content() == ("inconclusive" if small else "supported")
-    assert claim.locator(".plainly b").text_content().startswith("Inconclusive" if small else "Supported")
+    assert claim.locator(".plainly b").text_content().startswith("Too small" if small else "Supported")
     assert ("Too small to tell: 6 problems" in claim.inner_text()) == small
     headers = page.locator("#table-table5 thead").first.locator("th").all_text_contents()
     chance = rows(page, "table-table5")[0][headers.index("Chance (1/L)")]
@@ -260,7 +260,7 @@ def test_a_phone_shows_table1s_numbers_a_sign_that_it_scrolls_and_the_menus(visi
         assert in_sight(page.locator(f"#table-table1 tbody tr:nth-child(2) td:nth-child({column})"))
     page.locator("#table-table1 .sideways").first.wait_for()
     pair(page).locator(".response").last.scroll_into_view_if_needed()
-    assert in_sight(page.locator("#problem")) and in_sight(page.locator("nav"))
+    assert in_sight(page.locator("#problem")) and in_sight(page.locator("nav a").last)
 
 
 def test_dark_mode_is_dark_and_legible(visit, written):

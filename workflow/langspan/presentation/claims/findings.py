@@ -35,13 +35,14 @@ class Finding:
     responses: tuple[tuple[str, str], ...] = ()
     rescored: "Finding | None" = None
     flagged: bool = False
+    doubts: Sequence[str] = ()  # the sentences of the evidence that say why it is inconclusive
 
 
 @dataclass(frozen=True)
 class Claim:
     """One of the paper's claims. `outputs` are the report's anchors of its tables and figures.
 
-    `meaning` says it in plain words, and `because` why it is supported or not. The evidence explains a doubt.
+    `meaning` says it in plain words, and `because` why it is supported or not.
     """
 
     name: str
@@ -52,10 +53,16 @@ class Claim:
     test: Callable[[Frames, Context], Finding]
     outputs: tuple[str, ...]
 
-    def reason(self, verdict: Verdict) -> str:
-        """Why the claim has that verdict, in a sentence."""
-        reasons = dict(zip((Verdict.SUPPORTED, Verdict.NOT_SUPPORTED), self.because, strict=True))
-        return f"{verdict.capitalize()}: {reasons.get(verdict, 'this study cannot decide it')}."
+    def reason(self, finding: Finding) -> str:
+        """Why the claim got its verdict."""
+        if finding.verdict is Verdict.INCONCLUSIVE:
+            return " ".join(dict.fromkeys(finding.doubts))
+        supported, refuted = self.because
+        return (
+            f"Supported: {supported}."
+            if finding.verdict is Verdict.SUPPORTED
+            else f"Not supported: {refuted}."
+        )
 
 
 def found(
@@ -74,12 +81,12 @@ def found(
         f"{percent(UNSEEN / max(problems, UNSEEN), 1)} points, which would alter the answer.",
     }
     reason = [reasons[judgement.doubt]] if judgement.doubt else []
-    return Finding(judgement.verdict, [*evidence, *reason], tuple(responses))
+    return Finding(judgement.verdict, [*evidence, *reason], tuple(responses), doubts=reason)
 
 
 def untested(reason: str) -> Finding:
     """The finding of a study that lacks what the claim is about."""
-    return Finding(Verdict.INCONCLUSIVE, [reason])
+    return Finding(Verdict.INCONCLUSIVE, [reason], doubts=[reason])
 
 
 def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
@@ -92,4 +99,6 @@ def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
     ]
     responses = tuple(pair for finding in findings.values() for pair in finding.responses)
     verdict = every(Judgement(finding.verdict) for finding in findings.values()).verdict
-    return Finding(verdict, lines, responses, flagged=any(finding.flagged for finding in findings.values()))
+    doubts = [doubt for finding in findings.values() for doubt in finding.doubts]
+    flagged = any(finding.flagged for finding in findings.values())
+    return Finding(verdict, lines, responses, flagged=flagged, doubts=doubts)

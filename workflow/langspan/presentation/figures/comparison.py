@@ -24,7 +24,7 @@ CAPTIONS = {
     ),
 }
 NAMED = 12  # more conditions than this cannot be told apart by colour and shape
-_STRENGTH = re.compile(r"@[-+.\de]+$")
+_STRENGTH = re.compile(r"(@|-d)-?\d[-+.\de]*$")  # or a cell's dose
 _WIDTH = 6.6
 _TRADED = ("fidelity", "accuracy")
 NOTHING = "There is no condition besides the baseline."

@@ -14,14 +14,12 @@ from langspan.words import counted, listed
 
 def _changes(rows: pl.DataFrame) -> str:
     """One condition's changes. Each is called significant only where a claim could rest on it."""
-
-    def change(row: Row) -> str:
-        significant = SUPPORTED in (shows(GAIN, row), shows(LOSS, row))
-        flag = ", flagged" if row["flagged"] or doubted([row]) else ""
-        test = "significant" if significant else "not significant"
-        return f"{METRICS[row['metric']].words} by {points(row['delta'])} points ({test}{flag})"
-
-    return f"changes {listed(map(change, rows.drop_nulls('delta').to_dicts()))}"
+    tested, changes = rows.drop_nulls("delta").to_dicts(), []
+    for row in tested:
+        test = "significant" if SUPPORTED in (shows(GAIN, row), shows(LOSS, row)) else "not significant"
+        changes.append(f"{METRICS[row['metric']].words} by {points(row['delta'])} points ({test})")
+    flag = "; it is flagged" if doubted(tested) or rows["flagged"].any() else ""
+    return f"changes {listed(changes)}{flag}"
 
 
 def results(frames: Frames) -> dict[str, Row]:
