@@ -16,7 +16,8 @@ def test_the_page_has_the_users_lines_and_the_audited_changes(run):
     run("compare a.csv b.csv --baseline a --audit s.csv --about Ours --describe b=Tuned --report p.html")
     page = Path("p.html").read_text(encoding="utf-8")
     expected = (
-        *('<p class="about">Ours</p>', "<dt>b</dt><dd>Tuned</dd>", "after the audit, no change in accuracy"),
+        *('<p class="about">Ours</p>', "<dt>b</dt><dd>Tuned</dd>"),
+        "after the audit, no change in accuracy",
         *("all before the audit", "Audited change", 'id="figure-changes"', "<dt>Audit</dt>"),
     )
     assert [text for text in expected if text not in page] == []
