@@ -26,7 +26,10 @@ for line in sys.argv[1:]:
     except SystemExit as stop:
         print("status", stop.code or 0)
 print("reward", langspan.reward("fidelity", language="de")(completions=["Die Antwort ist 5."]))
-langspan.Model
+scores = langspan.score_table(langspan.read("r.xlsx", task="text", id_column="task,id"), task="text")
+langspan.report(scores, baseline="a").save("python.html")
+print("compared", langspan.compare(scores, baseline="a")["delta"].to_list())
+langspan.Model("any")
 """
 
 
@@ -93,6 +96,7 @@ def test_the_light_commands_need_nothing_else_and_the_others_say_what_to_install
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     statuses = [line for line in result.stdout.splitlines() if line.startswith(("status", "reward"))]
     assert statuses == ["status 0"] * 5 + ["status 2"] * 3 + ["reward [1.0]"], result.stderr
+    assert f"compared {[0.0] * 6}" in result.stdout and (tmp_path / "python.html").stat().st_size
     for what in ("`run`", "`plan`", "`doctor`", "langspan.Model"):
         assert f"{what} needs " in result.stderr
     assert result.stderr.endswith("run `pip install .` in langspan's clone.\n")

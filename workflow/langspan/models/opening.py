@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from langspan.errors import InputError
 from langspan.models.backend import Backend
 from langspan.models.options import ModelOptions
 from langspan.models.servers.chat import ChatBackend
+from langspan.project import needs_full_install
 
 if TYPE_CHECKING:
     from langspan.models.core.session import Session
@@ -27,6 +29,8 @@ def open_session(options: ModelOptions) -> "Session":
     """The model on the engine that the options name."""
     if options.engine not in ENGINES:
         raise InputError(f"engine {options.engine!r} is unknown: choose one of {', '.join(ENGINES)}.")
+    if not find_spec("torch"):
+        raise InputError(needs_full_install("langspan.Model", "torch"))
     return resolve_name(ENGINES[options.engine])(options)
 
 
