@@ -58,7 +58,7 @@ def test_the_sheet_is_blind_and_a_larger_one_continues_it(run, sheet):
 def test_an_audit_takes_away_a_gain_that_the_scorer_made(run, sheet):
     text, row = audited(run, sheet)
     assert (row["delta"], row["shown"]) == (0.5, True) and row["low_audited"] < 0 < row["high_audited"] < 0.2
-    assert "b: after the audit, no change in accuracy is shown" in text
+    assert "b: after the audit, no significant change in accuracy" in text
     assert "As scored, the accuracy gain (+50.0 points)" in text
     assert "200 of the sheet's 200 rows are labelled.\n" in text
 

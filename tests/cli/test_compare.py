@@ -68,7 +68,7 @@ def test_a_gain_that_is_mostly_drift_does_not_read_as_holding(run):
 
 def test_four_changes_in_250_show_no_gain(run):
     text, row = compared(run, f"{FAULTS}/four_of_250_change.csv --gain 5")
-    assert (row["p"], row["shown"]) == (0.125, False) and "no accuracy gain is shown" in text
+    assert (row["p"], row["shown"]) == (0.125, False) and "no significant accuracy gain" in text
     assert "could detect, 80% of the time, is about 3.1 points" in text and "A gain of 5 points needs" in text
 
 

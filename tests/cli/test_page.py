@@ -17,7 +17,7 @@ def test_the_page_has_the_users_lines_and_the_audited_changes(run):
     page = Path("p.html").read_text(encoding="utf-8")
     expected = (
         *('<p class="about">Ours</p>', "<dt>b</dt><dd>Tuned</dd>"),
-        "after the audit, no change in accuracy",
+        "after the audit, no significant change in accuracy",
         *("all before the audit", "Audited change", 'id="figure-changes"', "<dt>Audit</dt>"),
     )
     assert [text for text in expected if text not in page] == []

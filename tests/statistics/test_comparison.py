@@ -139,7 +139,7 @@ def test_faulty_scores_are_refused(as_scores):
         (90, 53, "is not shown to hold as a joint gain"),
         (90, 50, "All of the gain came with drift. Fidelity falls (-50.0 points)"),
         (90, 10, "does not hold as a joint gain: joint accuracy falls (-40.0 points)"),
-        (51, 100, "no accuracy gain is shown"),
+        (51, 100, "no significant accuracy gain"),
         (10, 100, "accuracy falls"),
     ],
 )

@@ -166,7 +166,7 @@ def _cautions(paired: Paired, pooled: pl.DataFrame) -> list[str]:
     cautions, panel = paired.cautions(), paired.panel
     if panel.observations < FEW_PROBLEMS:
         size = sample_size(panel.problems, panel.observations)
-        cautions.append(f"With only {size}, a change that is not shown may still be large.")
+        cautions.append(f"With only {size}, a change that is not significant may still be large.")
     if pooled.drop_nulls("value")["truncation"].has_nulls():
         cautions.append(
             "Truncation is not recorded for every response, so a change may be due to the token limit."

@@ -179,13 +179,13 @@ def _audited(row: Row) -> str:
     change = f"{amount(row['delta_audited'])}, {between(low, high)}"
     if low * high > 0:
         return f"{name} {'rises' if low > 0 else 'falls'} ({change})"
-    return f"no change in {name} is shown ({change})"
+    return f"no significant change in {name} ({change})"
 
 
 def _gain(accuracy: Row, joint: Row) -> str:
     change = amount(accuracy["delta"])
     if not accuracy["shown"]:
-        return f"no accuracy gain is shown ({change}, within noise), and {_movement(joint)}."
+        return f"no significant accuracy gain ({change}, within noise), and {_movement(joint)}."
     if accuracy["delta"] < 0:
         return f"there is no accuracy gain: accuracy falls ({change}), and {_movement(joint)}."
     kept, drifted = accuracy["delta_in_language"], accuracy["delta_with_drift"]

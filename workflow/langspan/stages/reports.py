@@ -89,7 +89,7 @@ def write_fidelity_reports(
         comparison_page(analysis, own, rule=rule, task="none", sources=[group], notices=notices).save(page)
         frames.append(analysis.pooled.insert_column(0, pl.lit(group).alias("group")))
         shown, tried = frames[-1]["shown"].sum(), len(analysis.verdicts)
-        lines.append(f"{group}: a change in fidelity is shown for {shown} of {tried} conditions.")
+        lines.append(f"{group}: a change in fidelity is significant for {shown} of {tried} conditions.")
     write_table(pl.concat(frames), table)
     return _findings(lines, notices)
 

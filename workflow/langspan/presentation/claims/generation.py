@@ -124,9 +124,9 @@ def _instruction_restores(frames: Frames, context: Context) -> Finding:
 
 _POINT = f"{100 * NEGLIGIBLE:g} point"
 _TERMS = (
-    "A change is shown if its interval excludes zero and an exact paired test agrees. Each verdict must also "
-    f"hold for any change within 3/n of the one seen, which n problems can miss, and needs {PROBLEMS} "
-    "problems. Those that share a passage count as one."
+    "A change is significant if its interval excludes zero and an exact paired test agrees. Each verdict "
+    "must also hold for any change within 3/n of the one seen, which n problems can miss, and needs "
+    f"{PROBLEMS} problems. Those that share a passage count as one."
 )
 CLAIMS = (
     Claim(
@@ -134,8 +134,8 @@ CLAIMS = (
         "The cell best in accuracy loses joint accuracy.",
         "The edit that gives the most right answers gives fewer that are also in the language asked.",
         ("it raises accuracy and significantly lowers joint accuracy", "the interval rules out a joint loss"),
-        "The cell raises accuracy, and a joint loss is shown. Not supported if the interval shows no loss "
-        f"and rules out one of {_POINT}. Tied cells must agree. {_TERMS}",
+        "The cell raises accuracy, and a joint loss is significant. Not supported if the interval shows no "
+        f"loss and rules out one of {_POINT}. Tied cells must agree. {_TERMS}",
         _best_loses_joint,
         ("table-table1", "figure-figure3", "table-grid"),
     ),
@@ -144,8 +144,8 @@ CLAIMS = (
         "The rank-1 cell gains joint accuracy.",
         "Removing a single language direction gives more right answers in the language asked.",
         ("its joint gain is significant", "the interval rules out a joint gain"),
-        "For rank-1 Mean-SVD projection a joint gain is shown, allowing for a choice among all cells; and if "
-        "it is the best cell, picking the best also gains on held-out problems. Not supported if the "
+        "For rank-1 Mean-SVD projection a joint gain is significant, allowing for a choice among all cells; "
+        "and if it is the best cell, picking the best also gains on held-out problems. Not supported if the "
         f"interval shows no gain and rules out one of {_POINT}. {_TERMS}",
         _rank_one_gains,
         ("table-grid", "figure-figure5", "table-selection"),
@@ -155,9 +155,9 @@ CLAIMS = (
         "Prompt-language switches reproduce the trade.",
         "With no edit, examples in another language also buy accuracy at the cost of the language asked.",
         ("every switch loses joint accuracy, and one gains accuracy", "the loss or the gain is ruled out"),
-        "A joint loss is shown for every switch, and an accuracy gain for at least one, allowing for all "
-        "runs and seeds; no other seed of it may lack the gain. Not supported if one switch shows no joint "
-        f"loss and rules out one of {_POINT}, or if all do so for an accuracy gain. {_TERMS}",
+        "A joint loss is significant for every switch, and an accuracy gain for at least one, allowing for "
+        "all runs and seeds; no other seed of it may lack the gain. Not supported if one switch shows no "
+        f"joint loss and rules out one of {_POINT}, or if all do so for an accuracy gain. {_TERMS}",
         _switches_trade,
         ("table-table2", "table-table6", "table-conditions"),
     ),

@@ -96,7 +96,7 @@ def changes(grouped: Grouped) -> Drawn:
     for height in headings:
         axes[metrics[0]].get_yticklabels()[height].set_fontweight("bold")
     audited = {"Audited": _AUDITED} if "delta_audited" in pooled.columns else {}
-    styles = {"Shown": _SHOWN, "Not shown": _NOT_SHOWN} | audited
+    styles = {"Significant": _SHOWN, "Not significant": _NOT_SHOWN} | audited
     legend(figure, [key(text, **style) for text, style in styles.items()])
     return figure, [f"Bars are {interval_name(pooled).lower()}s.", *flag_notes(pooled)]
 

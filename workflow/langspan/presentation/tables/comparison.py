@@ -28,7 +28,7 @@ CAPTIONS = {
     ),
     "power": (
         "What this sample could detect",
-        "The smallest change that would be shown, and the problems that a given gain needs.",
+        "The smallest change that would be significant, and the problems that a given gain needs.",
     ),
     "selection": (
         "Picking the best",
@@ -74,7 +74,7 @@ def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
         Column(change.header, _if_tested(change.text)),
         interval,
         number("p (Holm)" if several else "p", "p_holm", p_value),
-        Column("Shown", _if_tested(lambda row: "yes" if row["shown"] else "no"), numeric=False),
+        Column("Significant", _if_tested(lambda row: "yes" if row["shown"] else "no"), numeric=False),
     ]
     if "delta_audited" in table:
         columns.append(number("Audited change", "delta_audited", _points))
@@ -84,7 +84,7 @@ def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
         columns.append(number("Log agrees (%)", "log_agreement", _percent))
         columns.append(_marked("Change by log", "log_delta", _points, "log"))
     corrected = f", after Holm's correction for {family_words(family)}" if several else ""
-    method = f"A change is shown if an exact paired test over problems gives p under 0.05{corrected}."
+    method = f"A change is significant if an exact paired test over problems gives p under 0.05{corrected}."
     size = f"The sample has {counted(max(table['problems'], default=0), 'problem')}."
     audit = [AUDITED] if "delta_audited" in table else []
     return Table(table, columns, [POINTS, *terms(table), size, method, *audit, *flag_notes(table)])
@@ -127,7 +127,7 @@ def power(table: pl.DataFrame) -> Table:
         number("Detectable change", "detectable", _percent),
         number(f"Problems needed{gain}", "problems_needed", "{:,}".format),
     ]
-    basis = f"Both are estimates from this sample's noise, for a change to be shown {POWER:.0%} of the time."
+    basis = f"Both are estimates from this sample's noise, for a significant change {POWER:.0%} of the time."
     return Table(data, columns, [POINTS, basis, *rough_estimate(data)])
 
 
@@ -199,7 +199,7 @@ def confirmation(frame: pl.DataFrame) -> Table:
         number("Change", "delta", _points),
         _bounds("95% interval", "low", "high"),
         number("p", "p", p_value),
-        label("Gain shown", "confirmed"),
+        label("Confirmed", "confirmed"),
     ]
     for name in ("accuracy", "fidelity"):
         if name not in frame["metric"] and frame[f"{name}_delta"].is_not_null().any():

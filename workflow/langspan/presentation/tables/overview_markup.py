@@ -101,7 +101,7 @@ def _lines(band: _Band, rows: Rows, names: int, *, first: bool) -> Iterator[str]
 
 
 def _figure(cell: str) -> str:
-    """Marks hang to the right of a value, so that digits stay in line. A shown change is bold too."""
+    """Marks hang to the right of a value, so that digits stay in line. A significant change is bold too."""
     value = cell.rstrip(_MARKS)
     marks = cell[len(value) :]
     value = rf"\textbf{{{tex(value)}}}" if RISE in marks or FALL in marks else tex(value)
