@@ -31,7 +31,9 @@ def test_the_paper_generates_in_vllm_and_its_starts_take_under_a_tenth():
 def test_the_plan_counts_vllms_disk_and_a_start_that_grows_with_the_model():
     def start(parameters):
         shape = {"layers": 80, "width": 8192, "parameters": parameters}
-        study = load_study({"preset": "paper", "models": {"qwen2.5": {"path": "some/model", "shape": shape}}})
+        config = read_config(ROOT / "config" / "paper.yaml")
+        config["models"]["qwen2.5"]["shape"] = shape
+        study = load_study(config)
         return costs.generation(study, shards(study)[0]).start_minutes(Throughput(start=180))
 
     assert [start(size) for size in (500_000_000, 7_600_000_000, 76_000_000_000)] == [3, 3, 30]

@@ -122,7 +122,7 @@ def test_a_study_of_an_architecture_that_we_list_nowhere_ends_on_the_second_runn
     monkeypatch.setenv(VARIABLE, str(on_second_runner(tmp_path / "vllm")))
     grid = {"examples": 0, "problems": 2, "max_new_tokens": 4, "cells": ["mean_svd-projection-r2-d1"]}
     runs = {"mistral": SAMPLED | {"conditions": ["switch"], "max_new_tokens": 4}}
-    conditions = {"runs": runs, "examples": 0, "problems": 1}
+    conditions = {"runs": runs, "examples": 0, "problems": 2}
     config = tiny_config(tmp_path, ["mistral"], grid=grid, conditions=conditions, compute={"engine": "vllm"})
     save_model(tmp_path / "models" / "mistral", "mistral")  # with heads that vLLM's kernels take
     snakemake(tmp_path, "all", "--configfile", config, "--cores", "1")

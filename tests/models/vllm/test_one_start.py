@@ -1,8 +1,11 @@
 """One start of vLLM with little of everything, so that chunked prefill, preemption and turns all happen."""
 
+from collections import Counter
 from contextlib import closing
 
+import numpy as np
 import pytest
+from scipy.stats import chi2_contingency
 
 import langspan
 from langspan.data.generation import Decoding, Prefix, Request, Script
@@ -10,6 +13,7 @@ from langspan.edit import function_edit
 from langspan.errors import InputError
 from langspan.models.backend import in_order
 from langspan.models.core.arms import checked_arm
+from langspan.models.core.script_mask import TokenMask
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.vllm import slots
 from models.vllm.inside_vllm import (
@@ -102,6 +106,20 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch(session):
     assert answers(session, requests[::-1], arms(), SAMPLED, max_rows=1) == together[::-1]
     narrow = Decoding(12, temperature=1.0, top_k=1)
     assert answers(session, requests, arms(), narrow) == answers(session, requests, arms())
+
+
+def test_samples_have_the_plain_engines_distribution_over_seeds_and_positions(session):
+    """Three draws between two tokens. A stream that repeats at each position would favour runs of one."""
+    two_tokens = TokenMask(np.array([0, 2]), np.array([40, 41]), np.array([0, 0]))
+    arm = checked_arm("baseline", {}, session.layers, WIDTH)
+    job = Job([(50, 51)], [arm], Decoding(3, temperature=2.0), frozenset(), mask=two_tokens)
+    counts = []
+    for model in (session, langspan.Model(session.options.path, device="cpu", engine="plain")._session):
+        requests = [TokenRequest(0, 0, seed) for seed in range(160)]
+        list(model.steps(job, requests))
+        counts.append(Counter(tuple(request.output) for request in requests))
+    table = [[own[tokens] for tokens in counts[0] | counts[1]] for own in counts]
+    assert len(counts[0]) > 4 and chi2_contingency(table).pvalue > 0.01
 
 
 @pytest.mark.parametrize("decoding", [Decoding(12), SAMPLED], ids=["greedy", "sampled"])

@@ -284,8 +284,7 @@ class VllmSession(Session):
 
     def _reference(self, blocks: Sequence[int], folders: Sequence[Path]) -> proof.Reference:
         """What transformers gives for the proof. It runs on the CPU, so that vLLM has the GPU to itself."""
-        source = {"local_files_only": True}
-        network = load_network(str(self._folder), source, "cpu", self._number_type, None)
+        network = load_network(self.path, self.options.source, "cpu", self._number_type, None)
         prompt = self.tokenizer.encode("What is the sum of twelve and thirty?")[:PROOF_TOKENS]
         try:
             return proof.reference(network, prompt, blocks, folders)
