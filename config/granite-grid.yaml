@@ -4,8 +4,8 @@ study: granite-grid
 note: "A 350M model on MGSM's 80 shortest problems: not the paper's result."
 
 corpora:
-  fit: {source: ../shared/data/polymath, label: PolyMath, problems: 64, pick: shortest}
-  eval: {source: ../shared/data/mgsm, label: MGSM, problems: 80, pick: shortest}
+  fit: {source: polymath, problems: 64, pick: shortest}
+  eval: {source: mgsm, problems: 80, pick: shortest}
 
 models:
   granite:

@@ -4,8 +4,8 @@ study: granite
 note: "A 350M model fitted on PolyMath: not the paper's result."
 
 corpora:
-  fit: {source: ../shared/data/polymath, label: PolyMath, problems: 100, pick: random}
-  eval: {source: ../shared/data/mgsm, label: MGSM}
+  fit: {source: polymath, problems: 100, pick: random}
+  eval: {source: mgsm}
 
 models:
   granite:

@@ -5,8 +5,8 @@ note: "A 350M model fitted on XQuAD's other passages: not the paper's result."
 languages: [de, en, zh]
 
 corpora:
-  fit: {source: ../shared/data/xquad, problems: 32, pick: shortest}
-  eval: {source: ../shared/data/xquad, label: XQuAD, task: text, split: 0.2, problems: 60, pick: shortest}
+  fit: {source: xquad, problems: 32, pick: shortest}
+  eval: {source: xquad, task: text, split: 0.2, problems: 60, pick: shortest}
 
 models:
   granite:

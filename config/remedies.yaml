@@ -5,8 +5,8 @@ note: "A 350M model on MGSM's shortest problems: not the paper's result."
 languages: [de, en, es, fr, zh]
 
 corpora:
-  fit: {source: ../shared/data/polymath, label: PolyMath, problems: 64, pick: shortest}
-  eval: {source: ../shared/data/mgsm, label: MGSM, problems: 50, pick: shortest}  # the model solves few of the rest
+  fit: {source: polymath, problems: 64, pick: shortest}
+  eval: {source: mgsm, problems: 50, pick: shortest}  # the model solves few of the rest
 
 models:
   granite:

@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -32,3 +33,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the real data in ../shared/data, which is not distributed with the project")
     return folder
+
+
+@pytest.fixture
+def downloaded(shared_data, tmp_path, monkeypatch):
+    """An empty working folder but for the downloads, which are copies of the real data."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("mgsm", "polymath", "xquad"):
+        (folder := Path("resources/downloads", name)).mkdir(parents=True)
+        for file in (shared_data / name).iterdir():
+            shutil.copyfile(file, folder / file.name)

@@ -1,10 +1,13 @@
+import io
 import shutil
 import subprocess
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import polars as pl
 import pytest
 
+from langspan.config import load_study
 from langspan.data import downloads
 from langspan.data.languages import shipped_languages
 from langspan.errors import InputError
@@ -17,12 +20,13 @@ SHIPPED = downloads.SOURCES
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.paths.append(self.path)
+        content = self.server.files.get(self.path, CONTENT)
         fault = self.server.faults.pop(0) if self.server.faults else None
         self.send_response(fault if isinstance(fault, int) else 200)
         if fault != "cut, with no length":
-            self.send_header("Content-Length", str(len(CONTENT)))
+            self.send_header("Content-Length", str(len(content)))
         self.end_headers()
-        self.wfile.write(CONTENT[:100] if "cut" in str(fault) else CONTENT.upper() if fault else CONTENT)
+        self.wfile.write(content[:100] if "cut" in str(fault) else content.upper() if fault else content)
 
     def log_message(self, *arguments):
         pass
@@ -31,10 +35,10 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def host(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.paths, server.faults = [], []
+    server.paths, server.faults, server.files = [], [], {}
     source = replace(SHIPPED["mgsm"][2], git_blob_sha1=downloads.blob_id(CONTENT))
     monkeypatch.setattr(downloads, "HOST", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setattr(downloads, "SOURCES", {"mgsm": [source]})
+    monkeypatch.setattr(downloads, "SOURCES", SHIPPED | {"mgsm": [source]})
     monkeypatch.setattr(downloads, "PAUSES", (0, 0))
     with serving(server):
         yield server
@@ -98,6 +102,40 @@ def test_every_language_has_its_sources():
     assert {s.filename for s in SHIPPED["math"]} == {f"{code}.json" for code in codes}
 
 
-def test_real_mgsm_has_the_pinned_ids(shared_data):
-    for code in shipped_languages():
-        downloads.verify("mgsm", f"mgsm_{code}.tsv", shared_data / "mgsm" / f"mgsm_{code}.tsv")
+@pytest.mark.parametrize(("corpus", "count"), [("mgsm", 12), ("polymath", 11), ("xquad", 6)])
+def test_the_real_files_have_the_pinned_ids(shared_data, corpus, count):
+    files = [file for file in (shared_data / corpus).iterdir() if file.name != "LICENSE"]
+    for file in files:
+        downloads.verify(corpus, file.name, file)
+    assert len(files) == len(SHIPPED[corpus]) == count
+
+
+def test_polymath_is_joined_from_three_levels_and_checked_as_joined(host, shared_data, tmp_path):
+    real, target = shared_data / "polymath" / "zh.jsonl", tmp_path / "zh.jsonl"
+    folder = "/XZhang00/M-Thinker/01f9bebb84585af684ee60c7394de1171eda3134/eval_tools/PolyMath/data-polymath"
+
+    def publish(level, problems):
+        own = problems.filter(pl.col("id").str.starts_with(level))
+        own.with_columns(pl.col("id").str.replace("-", "-zh-"), answer=1).write_parquet(file := io.BytesIO())
+        host.files[f"{folder}/zh/{level}.parquet"] = file.getvalue()
+
+    problems = pl.read_ndjson(real)
+    publish("medium", problems)
+    publish("high", problems)
+    with pytest.raises(InputError, match=r"zh/top\.parquet is not a table"):
+        downloads.fetch("polymath", "zh.jsonl", target)
+    publish("top", problems.reverse())
+    with pytest.raises(InputError, match="wrong checksum"):
+        downloads.fetch("polymath", "zh.jsonl", target)
+    assert not target.exists()
+    publish("top", problems)
+    downloads.fetch("polymath", "zh.jsonl", target)
+    assert target.read_bytes() == real.read_bytes()
+
+
+def test_a_study_fetches_xquad_when_its_config_is_read(host, shared_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = "/google-deepmind/xquad/7d30520c717524000f0d9d2f9c10a069acd9d285"
+    host.files = {f"{folder}/{file.name}": file.read_bytes() for file in (shared_data / "xquad").iterdir()}
+    assert len(load_study({"preset": "remedies-xquad"}).sides["held_out"]) == 47
+    assert host.paths == [f"{folder}/xquad.{code}.json" for code in ("de", "en", "zh")]

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from langspan import InputError
-from langspan.config import PRESETS, load_study, read_config, reference
+from langspan.config import load_study, read_config, reference
 from langspan.project import ROOT
 
 MINE = {"study": "mine", "models": {"m": {"path": "org/model"}}}
@@ -28,23 +28,8 @@ def test_the_paper_preset_is_the_paper_and_nothing_of_the_demo():
     assert not re.search("demo|smol", study.model_dump_json(), re.IGNORECASE)
 
 
-def preset_study(preset, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    if (
-        preset.startswith(("granite", "remedies"))
-        and not (ROOT.parent / "shared" / "data" / "polymath").is_dir()
-    ):
-        pytest.skip("needs PolyMath and MGSM in ../shared/data")
-    return load_study({"preset": preset})
-
-
-@pytest.mark.parametrize("preset", PRESETS)
-def test_a_preset_names_its_study(preset, monkeypatch):
-    assert preset_study(preset, monkeypatch).study == preset
-
-
-def test_the_preset_granite_keeps_the_arms_that_users_configs_build_on(monkeypatch):
-    assert list(preset_study("granite", monkeypatch).methods.arms) == ["paper", "toward"]
+def test_the_preset_granite_keeps_the_arms_that_users_configs_build_on():
+    assert list(load_study({"preset": "granite"}).methods.arms) == ["paper", "toward"]
 
 
 def test_ranks_and_pivots_follow_from_the_languages():

@@ -8,7 +8,7 @@ import polars as pl
 from langspan.bookkeeping.code import library_digest
 from langspan.config import Study
 from langspan.corpora import corpus_files, load_corpus, load_examples
-from langspan.corpora.sources import PINNED
+from langspan.corpora.sources import is_pinned
 from langspan.stages.inputs import Inputs
 from langspan.stages.models import known_record
 from langspan.stages.servers import stored_chat_record
@@ -36,7 +36,7 @@ class PlannedInputs(Inputs):
 
     def content(self, name: str) -> str:
         """A digest of a corpus. A pinned one may not be here yet, and can change only with the code."""
-        if self._source(name) in PINNED:
+        if is_pinned(self._source(name)):
             return library_digest("data/**/*.py", "corpora/**/*.py")
         return digest(self.rows(name).write_json())
 
@@ -55,10 +55,10 @@ class PlannedInputs(Inputs):
 
     def _rows(self, name: str) -> pl.DataFrame:
         study, source = self._study, self._source(name)
-        if source in PINNED and self._stored_alike(name):  # its files may be gone, and are slow to read
+        if is_pinned(source) and self._stored_alike(name):  # its files may be gone, and are slow to read
             return super()._rows(name)
         problems, examples = corpus_files(source, study.languages)
-        if source in PINNED and not all(file.exists() for file in problems + examples):
+        if is_pinned(source) and not all(file.exists() for file in problems + examples):
             raise NotAtHand(source)
         if name == "examples":
             return load_examples(source, study.languages)

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from langspan.errors import InputError
-from langspan.study.files import preset_path
+from langspan.study.files import PRESETS, preset_path
 
-Preset = Annotated[str | None, typer.Option(help="demo (the default), granite, small or paper.")]
+Preset = Annotated[str | None, typer.Option(metavar="|".join(PRESETS), help="By default demo.")]
 Configfile = Annotated[Path | None, typer.Option(help="Your own study's config.")]
 
 

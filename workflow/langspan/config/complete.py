@@ -6,7 +6,6 @@ from pathlib import Path
 
 from langspan.config.corpora import complete_corpora
 from langspan.config.whole import AnyArm
-from langspan.corpora.sources import PINNED
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError, located
 from langspan.geometry.vocabulary import default_rank
@@ -21,7 +20,7 @@ from langspan.storage.models import stored_records
 from langspan.study.arms.arm import built_in, complete_arm
 from langspan.study.fields import Sampled, require
 from langspan.study.names import checked_cells, checked_condition, known_model, language_codes, narrowest
-from langspan.study.schema import MethodSettings, ModelSettings, Run, Study
+from langspan.study.schema import WEIGHTS_ONLY, MethodSettings, ModelSettings, Run, Study
 from langspan.study.server import ServerSettings
 
 PAPER_RANKS = (1, 2, 3, 5, 10, 20, 50, 100)
@@ -91,7 +90,7 @@ def _chat_model(key: str, model: ModelSettings, server: ServerSettings) -> None:
     require(
         server.kind == "chat", f"{key}.server.kind", "must be chat; a completions server goes under a run"
     )
-    for name in ("path", "revision", "adapter", "chat_template", "dtype", "gpus", "shape"):
+    for name in WEIGHTS_ONLY:
         require(not model.given(name), f"{key}.{name}", "a chat API has none: leave it out")
     model.default(thinking=None)
     require(model.thinking is None, f"{key}.thinking", NO_THINKING)
@@ -207,11 +206,8 @@ def _baselines(study: Study, methods: MethodSettings) -> None:
 
 
 def _sides(study: Study, methods: MethodSettings) -> Split:
-    """Divide the problems between choosing and held out.
-
-    A corpus that is still to download is divided by position, until the study's history fixes the sides.
-    """
+    """Divide the problems between choosing and held out. Those still to download have positions for ids."""
     history, rows = any_history(study.results), study.facts["eval"].rows
-    if rows is None or (study.corpora.eval.source in PINNED and not (history and history.problems)):
+    if rows is None:
         return sides([Problem(id=str(n)) for n in range(methods.problems)], methods.held_out, methods.seed)
     return sides(problems_of(rows)[: methods.problems], methods.held_out, methods.seed, history)

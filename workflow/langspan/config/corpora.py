@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import Any
 
 from langspan.corpora.overlap import shared_problem
-from langspan.corpora.sources import PINNED, Facts, describe
-from langspan.errors import InputError
+from langspan.corpora.sources import PINNED, Facts, describe, fetch_problems, is_needed_early
+from langspan.errors import InputError, located
 from langspan.study.fields import Generated, require
 from langspan.study.schema import Corpus, Study
 
@@ -53,6 +53,9 @@ def _split(study: Study) -> tuple[Corpus, Corpus]:
 def _facts(study: Study, role: str) -> Facts:
     """What is known of a corpus. Missing answers or a missing default `fit` are noted, not yet refused."""
     corpus = getattr(study.corpora, role)
+    if is_needed_early(corpus, held_out=role == "eval" and bool(study.methods and study.methods.held_out)):
+        with located(f"corpora.{role}"):
+            fetch_problems(corpus.source, study.languages)
     options: dict[str, Any] = corpus.model_dump(include=READING) | {"role": role}
     try:
         return describe(corpus, study.languages, answered=role == "eval", **options)

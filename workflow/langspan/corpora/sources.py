@@ -24,6 +24,7 @@ from langspan.errors import InputError
 from langspan.project import RESOURCES
 
 DOWNLOADS = Path("resources/downloads")
+DOWNLOADED_NAMES = (*PLAIN_NAMES, "xquad.{}.json")
 SHIPPED = {"demo-fit": RESOURCES / "demo" / "fit", "demo-eval": RESOURCES / "demo" / "eval"}
 EXAMPLE_FILES = ("exemplars.json", "exemplars.py")
 EXAMPLES = {"language": pl.String, "question": pl.String, "solution": pl.String}
@@ -35,6 +36,7 @@ class Settings(Protocol):
 
     source: str
     problems: int
+    split: float | None
 
     @property
     def pick(self) -> str: ...
@@ -58,21 +60,51 @@ class Facts:
         return frozenset(() if self.rows is None else self.rows["question"])
 
 
-PINNED = {"math": Facts("MATH", 7500, 0, answered=False), "mgsm": Facts("MGSM", 250, 8)}
+# Downloads that a job can fetch, since this is all that the DAG needs to know of them
+PINNED = {
+    "math": Facts("MATH", 7500, 0, answered=False),
+    "mgsm": Facts("MGSM", 250, 8),
+    "polymath": Facts("PolyMath", 375, 0, answered=False),
+}
+
+
+def is_download(source: str) -> bool:
+    """`math` and `mgsm` always are. The other names give way to a user's own folder of that name."""
+    return source in ("math", "mgsm") or (source in downloads.SOURCES and not Path(source).exists())
+
+
+def is_pinned(source: str) -> bool:
+    return source in PINNED and is_download(source)
+
+
+def fetch_problems(source: str, languages: Sequence[str]) -> None:
+    """Download what is lacking of these languages' problems, if `source` is a download."""
+    for file in corpus_files(source, languages)[0] if is_download(source) else ():
+        downloads.fetch(source, file.name, file)
+
+
+def is_needed_early(corpus: Settings, *, held_out: bool) -> bool:
+    """Whether a study's jobs follow from this download's problems, so that no job can fetch it.
+
+    XQuAD's passages decide its sizes. Ids decide what is `held_out`, and only MGSM's first are known unseen.
+    """
+    by_position = corpus.source == "mgsm" and corpus.pick == "first" and not corpus.split
+    return corpus.source == "xquad" or (held_out and corpus.source != "math" and not by_position)
 
 
 def corpus_files(source: str, languages: Sequence[str]) -> tuple[list[Path], list[Path]]:
     """The corpus's table or each language's file, and the file of worked examples if there is one."""
-    if source in PINNED:
+    if is_download(source):
         folder, names = DOWNLOADS / source, {file.filename for file in downloads.SOURCES[source]}
         files = []
         for language in languages:
-            if not (found := names.intersection(name.format(language) for name in PLAIN_NAMES)):
+            if not (found := names.intersection(name.format(language) for name in DOWNLOADED_NAMES)):
                 raise InputError(
                     f"{source} has no {language}: give a `source` of your own in all the languages."
                 )
             files.append(folder / found.pop())
-        return files, [folder / name for name in EXAMPLE_FILES if name in names][:1]
+        worked = [folder / name for name in EXAMPLE_FILES]
+        return files, [file for file in worked if file.name in names or downloads.is_mgsm_exemplars(file)][:1]
     path = _path(source)
     folder = path.parent if path.is_file() else root_of(path)
     examples = [folder / name for name in EXAMPLE_FILES if (folder / name).is_file()]
@@ -82,7 +114,8 @@ def corpus_files(source: str, languages: Sequence[str]) -> tuple[list[Path], lis
 def _path(source: str) -> Path:
     path = SHIPPED[source] if source in SHIPPED else Path(source).expanduser()
     if not root_of(path).exists():
-        raise InputError(f"{source} is not a folder or a table, nor one of {', '.join([*PINNED, *SHIPPED])}.")
+        names = ", ".join([*downloads.SOURCES, *SHIPPED])
+        raise InputError(f"{source} is not a folder or a table, nor one of {names}.")
     # Relative, so that moving a checkout reruns nothing.
     return Path(os.path.relpath(path)) if path.is_relative_to(Path.cwd()) else path
 
@@ -94,9 +127,9 @@ def describe(corpus: Settings, languages: Sequence[str], **settings: Any) -> Fac
     """
     form = Form(**settings)
     files, _ = corpus_files(corpus.source, languages)
-    if corpus.source in PINNED:
+    if is_pinned(corpus.source):
         facts = _pinned_facts(corpus.source, form)
-        if corpus.source == "mgsm" and all(file.exists() for file in files):  # MATH is too slow to read here
+        if corpus.source != "math" and all(file.exists() for file in files):  # MATH is too slow to read here
             with suppress(InputError):  # the job that reads it says what is wrong
                 rows, _ = _rows(corpus.source, languages, form)
                 facts = replace(facts, rows=_picked(rows, corpus.problems or None, corpus.pick))
@@ -104,10 +137,16 @@ def describe(corpus: Settings, languages: Sequence[str], **settings: Any) -> Fac
     rows, _ = _rows(corpus.source, languages, form)
     used = _picked(rows, corpus.problems or None, corpus.pick)
     examples = len(load_examples(corpus.source, languages)) if form.is_eval else 0
-    name = stem(files[0]) if _is_table(corpus.source) else root_of(_path(corpus.source)).resolve().name
-    label = corpus.source if corpus.source in SHIPPED else name
     answered = not (form.traits.needs_gold and used["answer"].has_nulls())
-    return Facts(label, len(rows) // len(languages), examples // len(languages), used, answered)
+    return Facts(
+        _label(corpus.source), len(rows) // len(languages), examples // len(languages), used, answered
+    )
+
+
+def _label(source: str) -> str:
+    if source in SHIPPED or is_download(source):
+        return {"xquad": "XQuAD"}.get(source, source)
+    return stem(_path(source)) if _is_table(source) else root_of(_path(source)).resolve().name
 
 
 def _pinned_facts(source: str, form: Form) -> Facts:
@@ -164,13 +203,13 @@ def read_languages(source: str, languages: Sequence[str], form: Form) -> list[li
 
 
 def _verify(source: str, files: Sequence[Path]) -> None:
-    if source in PINNED:
+    if is_download(source):
         for file in files:
             downloads.verify(source, file.name, file)
 
 
 def _is_table(source: str) -> bool:
-    return source not in PINNED and source not in SHIPPED and Path(source).expanduser().is_file()
+    return not is_download(source) and source not in SHIPPED and Path(source).expanduser().is_file()
 
 
 def _rows(source: str, languages: Sequence[str], form: Form) -> tuple[pl.DataFrame, int]:
@@ -180,7 +219,7 @@ def _rows(source: str, languages: Sequence[str], form: Form) -> tuple[pl.DataFra
     groups = related(problems) if form.split or form.is_eval else []
     if form.split:
         # A pinned corpus's sizes are needed before its download, so its problems are drawn singly.
-        fit = fit_ids([[p.id] for p in read[0]] if source in PINNED else groups, form.split)
+        fit = fit_ids([[p.id] for p in read[0]] if is_pinned(source) else groups, form.split)
         problems = [problem for problem in problems if (problem.id in fit) != form.is_eval]
     dropped = _empty(problems)
     kept = [problem for problem in problems if problem.id not in dropped]

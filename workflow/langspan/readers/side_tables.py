@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from langspan.corpora.problems import Form
-from langspan.corpora.sources import PINNED, corpus_files, read_languages
-from langspan.data import downloads
+from langspan.corpora.sources import fetch_problems, read_languages
 from langspan.data.gold import Gold
 from langspan.data.language_words import LanguageWords
 from langspan.data.languages import language_code
@@ -109,8 +108,7 @@ def _is_in(record: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
 def add_questions(rows: list[Checked], source: str, options: Options) -> None:
     """Add the corpus's question and passage to each row. Other golds show a wrong corpus."""
     languages = list(dict.fromkeys(row["language"] for row in rows))
-    for file in corpus_files(source, languages)[0] if source in PINNED else ():
-        downloads.fetch(source, file.name, file)
+    fetch_problems(source, languages)
     form = Form(
         answered=False,
         task=options.default_task,

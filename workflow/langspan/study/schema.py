@@ -34,7 +34,8 @@ from langspan.study.settings import DumpSettings, ModelSetup
 
 class Corpus(Section):
     source: str = setting(
-        ..., "`math` or `mgsm` (downloaded), `demo-fit` or `demo-eval` (shipped), a folder or a table."
+        ...,
+        "A download (`math`, `mgsm`, `polymath`, `xquad`), `demo-fit`, `demo-eval`, a folder or a table.",
     )
     label: str = derived("", "Its name in tables and figures.", "from `source`")
     problems: Count = derived(0, "How many problems to use.", "all")
@@ -90,6 +91,9 @@ class ModelSettings(Section):
     shape: Shape | None = setting(
         None, "Sizes jobs and `langspan plan` before a download. Changes no result."
     )
+
+
+WEIGHTS_ONLY = ("path", "revision", "adapter", "chat_template", "dtype", "gpus", "shape")  # not a chat API's
 
 
 class CaptureSettings(Section):
