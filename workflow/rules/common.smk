@@ -28,6 +28,7 @@ from langspan.storage.stamps import SCORING_LIBRARIES, versions
 from langspan.storage.store import FOLDERS
 from langspan.study.arms.arm import arm_extents
 from langspan.config import load_study, read_config
+from langspan.config.as_run import whole_config
 from langspan.config.files import with_overrides
 from langspan.terminal import message_handler
 
@@ -60,7 +61,8 @@ try:
     for file in workflow.overwrite_configfiles:
         read_config(file)  # refuses what Snakemake's reader lets pass, such as a key set twice
     given = with_overrides(config, workflow.config_settings.config or {})
-    study = load_study(given if workflow.overwrite_configfiles else {"preset": "demo"} | given)
+    given = given if workflow.overwrite_configfiles else {"preset": "demo"} | given
+    study = load_study(given)
     EXPERIMENTS = experiments(study)
 except InputError as error:
     refuse(error)
@@ -73,6 +75,7 @@ SHARDS = {(name, shard.name): shard for name, own in EXPERIMENTS.items() for sha
 CELLS = study.cells()
 CONTROLS = study.controls
 CONTEXT = context(study)
+WHOLE_CONFIG = whole_config(study, given)
 TASK = study.corpora.eval.task
 GRADED = task_named(TASK).needs_gold  # else there is no accuracy
 LABELS = {name: model.label for name, model in study.models.items()}

@@ -269,7 +269,7 @@ rule method_report:
         shards=candidate_settings,
         descriptions=verbatim(descriptions(study)),
         cautions=verbatim(cautions(study)),
-        config=study.model_dump(mode="json"),
+        config=verbatim(WHOLE_CONFIG),
         labels={model: LABELS[model] for model in METHOD_MODELS},
         code=code_of("method_report"),
     script:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from langspan.bookkeeping import records, upkeep
 from langspan.bookkeeping.stored_work import StoredWork
 from langspan.bookkeeping.planned import NotAtHand
+from langspan.config.as_run import keep_config
 from langspan.stages.checks import check_study
 from langspan.methods.looks import note_shown
 from langspan.stages.work import EVERY_RULE, force, forced_since
@@ -98,6 +99,12 @@ def start():
     upkeep.mark_outdated(STORED.results, WANTED)
     remember_scored()
     records.record_run(STORED.results)
+    keep_config(WHOLE_CONFIG, STORED.results, workflow.overwrite_configfiles)
+
+
+def end():
+    remember_scored()
+    keep_config(WHOLE_CONFIG, STORED.results, workflow.overwrite_configfiles)  # now with the models' commits
 
 
 onstart:
@@ -105,9 +112,9 @@ onstart:
 
 
 onerror:
-    remember_scored()
+    end()
 
 
 onsuccess:
-    remember_scored()
+    end()
     records.unfinished(STORED.results).unlink(missing_ok=True)

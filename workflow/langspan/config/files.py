@@ -20,13 +20,17 @@ REPLACED_WHOLE = ("models", "runs", "arms")  # merged key by key, a preset's mod
 
 def load_study(config: Mapping[str, Any]) -> Study:
     """Check and complete settings. With `preset: NAME` they are changes to that preset."""
-    own = dict(config)
-    base = read_config(preset_path(str(own.pop("preset")))) if "preset" in own else {}
     try:
-        return complete(WholeStudy.model_validate(_merged(base, own)))
+        return complete(WholeStudy.model_validate(with_preset(config)))
     except ValidationError as error:
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_message(faults[0])) from None
+
+
+def with_preset(config: Mapping[str, Any]) -> dict[str, Any]:
+    own = dict(config)
+    base = read_config(preset_path(str(own.pop("preset")))) if "preset" in own else {}
+    return _merged(base, own)
 
 
 def _merged(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
