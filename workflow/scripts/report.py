@@ -12,10 +12,8 @@ from langspan.stages.texts import with_texts
 from langspan.storage import read_rows, write_text
 
 
-def scored(files: list[str] | None) -> pl.DataFrame | None:
-    """The scores in these files with their texts, or None if the report has none."""
-    if not files:
-        return None
+def scored(files: list[str]) -> pl.DataFrame:
+    """The scores in these files, with their texts."""
     rows = with_texts(read_rows(*files), read_rows(*job.input.responses), params.shards, inputs)
     return grouped(rows, params.runs)
 
@@ -26,20 +24,19 @@ with running() as job:
     origin = reports.provenance(
         made_by(job), params.get("config", {}), params.get("labels", {}), inputs, compared
     )
-    rows, notices = scored(job.input.get("scores")), origin["notices"]
+    notices = origin["notices"]
+    rows = [scored(files) for name in ("scores", "rescored") if (files := job.input.get(name))]
     if job.rule == "conditions_report":
         found = reports.write_conditions_report(
-            rows, out.page, out.table, params.task, notices, **params.statistics
+            rows[0], out.page, out.table, params.task, notices, **params.statistics
         )
     elif job.rule == "fidelity_report":
         found = reports.write_fidelity_reports(
-            rows, [out.page, *out.runs], out.table, notices, **params.statistics
+            rows[0], [out.page, *out.runs], out.table, notices, **params.statistics
         )
     else:
         frames = {Path(path).stem: read_rows(path) for path in job.input.frames}
         figures = {Path(path).stem: path for path in job.input.figures if path.endswith(".png")}
-        page = study_page(
-            frames, Context(**params.context), figures, origin, rows, scored(job.input.get("rescored"))
-        )
+        page = study_page(frames, Context(**params.context), figures, origin, *rows)
         found = reports.write_report(page, out.page)
     write_text(found, out.findings)
