@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from langspan.data.series import in_order
 from langspan.scoring.records import MISSING, SCORE_TYPES
 
 POOLED, UNIDENTIFIED = "pooled", "unidentified"
@@ -30,7 +31,7 @@ def summarise(scores: pl.DataFrame, measures: Iterable[pl.Series]) -> pl.DataFra
     problems = rates.group_by("condition", "language", "id", maintain_order=True).agg(means)
     languages = problems.group_by("condition", "language").agg(means).sort("language")
     pooled = languages.group_by("condition").agg(pl.lit(POOLED).alias("language"), *means)
-    order = pl.Enum(scores["condition"].unique(maintain_order=True))
+    order = pl.Enum(in_order(scores["condition"].unique(maintain_order=True)))
     return pl.concat([languages, pooled]).sort(pl.col("condition").cast(order), maintain_order=True)
 
 
