@@ -14,12 +14,13 @@ from langspan.readers.groups import Group, stored_name, warn_of_pooled_columns
 from langspan.readers.options import Options, validated
 from langspan.scoring import RULES
 from langspan.scoring.gold_column import Golds
+from langspan.scoring.grades import with_grades
 from langspan.scoring.tasks import TASKS
 from langspan.statistics.panel import measured
 
 READ_WITH = "read_with"  # the column that marks our own tables; it has the options that later steps need
 UNRECORDED = "unrecorded"  # the rule of scores that do not say
-_CARRIED = ("group_column", "languages", "reasoning_marks")
+_CARRIED = ("group_column", "languages", "reasoning_marks", "seeds")
 _AFTER_READING = (*_CARRIED, "baseline", "task", "first_option", "rule", "workers", "readings")
 _KEYS = ("id", "language", "condition")
 AnyOptions = TypeVar("AnyOptions", bound=Options)
@@ -69,6 +70,7 @@ def as_groups(
         and field.name not in _AFTER_READING
         and not field.name.startswith("reader")
     ]
+    reading += ["seeds"] if options.seeds == "apart" else []  # which names conditions
     frames = []
     for name, data in given:
         if not isinstance(data, dict):
@@ -104,6 +106,8 @@ def _named(rows: pl.DataFrame, name: str | None) -> pl.DataFrame:
         rows = rows.with_columns(condition=condition)
     if READ_WITH not in rows:
         rows, _ = measured(rows, [])  # which checks its verdicts, and takes 1 and 0 for them
+        if rows["correct"].dtype.is_float() and "found_by" not in rows:  # a group may have only 0 and 1
+            rows = with_grades(rows, rows["correct"])
         is_known = "rule" in rows and set(rows["rule"]) <= set(RULES)
         rows = rows.with_columns(
             source=pl.format("row {}", pl.int_range(1, pl.len() + 1)),

@@ -113,8 +113,8 @@ def _options(kind: type[AnyOptions], keywords: Mapping[str, Any]) -> AnyOptions:
             value = [f"{key}={text}" for key, text in value.items()]
         if list[str] in get_args(known[name].type):
             value = [str(value)] if isinstance(value, str | Path) else value
-        elif name.endswith("_column") and isinstance(value, list | tuple):
-            value = ",".join(value)
+        elif name.endswith(("_column", "_range")) and isinstance(value, list | tuple):
+            value = ",".join(map(str, value))
         least, most = (known[name].metadata.get(bound) for bound in ("min", "max"))
         if isinstance(value, int) and least is not None and not least <= value <= (most or value):
             raise InputError(f"`{name}` cannot be {value}.")

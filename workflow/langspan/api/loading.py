@@ -12,6 +12,7 @@ import polars as pl
 
 from langspan.api.frames import UNRECORDED, as_groups, stacked
 from langspan.api.given import Given, sources
+from langspan.data.series import by_condition
 from langspan.errors import InputError, located
 from langspan.readers.groups import Group, naming_group
 from langspan.readers.options import Options, named_path, validated
@@ -19,14 +20,17 @@ from langspan.readers.pairing import baseline_name, paired
 from langspan.readers.responses import read_groups
 from langspan.readers.stored import score_schema
 from langspan.scoring import SCORE_COLUMNS, score_table
+from langspan.scoring.grades import is_graded
 from langspan.scoring.notes import RANKED
 from langspan.scoring.notes import notes as notes_on
 from langspan.scoring.reasoning import checked_marks
+from langspan.scoring.tasks import TASKS
 
 if TYPE_CHECKING:
     from langspan.models.reader import Reader
 
 _TEXTS = ("response", "prompt", "question", "reasoning", "seed")
+_USERS = ("response_language", "correct", "found_by")  # a user's own labels; the last marks grades
 log = logging.getLogger(__name__)
 
 
@@ -66,6 +70,11 @@ def load(given: list[Given], options: Options, *, common: bool = False, trusting
         if options.baseline is not None:
             groups, left_out = _matched(groups, options.baseline, options, common)
             notes += left_out
+        if not reader and any(map(_needs_judge, groups)):
+            raise InputError(
+                "The task judged needs a judge: give --reader and --reader-model, or your own grades with "
+                "--correct-column and --correct-range. For the language alone, give --task none."
+            )
         groups = [group._replace(scores=_scored(group, rule, options)) for group in groups]
         if reader:
             groups = [group._replace(scores=_settled(group, reader, options)) for group in groups]
@@ -111,7 +120,7 @@ def chosen_reader(options: Options) -> "Reader | None":
 def _matched(
     groups: list[Group], baseline: str, options: Options, common: bool
 ) -> tuple[list[Group], list[str]]:
-    """Each group with its baseline and its paired rows, and what was left out of them.
+    """Each group with its baseline and its paired rows in order, and what was left out of them.
 
     `common` also drops a group whose only condition is not the baseline.
     """
@@ -134,13 +143,18 @@ def _matched(
                 )
         if left_out:
             notes.append(group.about(left_out))
-        matched.append(group._replace(scores=rows, baseline=own))
+        matched.append(group._replace(scores=by_condition(rows), baseline=own))
     return matched, notes
 
 
 def _unscored(rows: pl.DataFrame) -> pl.Series:
     has_text = rows["response"].is_not_null()
     return has_text & rows["rule"].is_null() if "rule" in rows else has_text
+
+
+def _needs_judge(group: Group) -> bool:
+    raw = group.scores.filter(_unscored(group.scores))
+    return TASKS[group.task].judged and raw.height > 0 and not is_graded(raw)
 
 
 def _rule(groups: Sequence[Group], asked: str) -> str:
@@ -170,7 +184,7 @@ def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
     rows = group.scores.drop("rule", strict=False).with_row_index("_order")
     raw = rows.filter(unscored := _unscored(group.scores))
     if raw.height:
-        users = [name for name in ("response_language", "correct") if name in raw and raw[name].count()]
+        users = [name for name in _USERS if name in raw and raw[name].count()]
         scores = score_table(
             raw.drop(set(SCORE_COLUMNS).difference(users), strict=False),
             rule,

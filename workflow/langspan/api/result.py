@@ -54,6 +54,7 @@ class Report:
         self.analysis = analyse_groups(
             [Group(group.labels, group.scores.drop(unknown), group.baseline) for group in groups],
             metrics=metrics or None,
+            seeds=self.loaded.options.seeds,
             audit=None if sheet is None else self._audit(sheet),
             gain=options.gain,
             truncation_gap=options.truncation_gap,
@@ -88,7 +89,7 @@ class Report:
 
     @cached_property
     def figures(self) -> Mapping[str, Any]:
-        """matplotlib's figures by name: `changes`, `trade_off`, `languages` and `switches`."""
+        """matplotlib's figures by name: `changes`, `curves`, `trade_off`, `languages` and `switches`."""
         return _Figures(self._drawings())
 
     def to_latex(self) -> str:

@@ -15,6 +15,7 @@ from langspan.cli.score_text import check_text, inert, scores_text
 from langspan.readers.agreement import agreement
 from langspan.readers.options import Options
 from langspan.scoring import SCORE_COLUMNS
+from langspan.statistics.samples import combined
 from langspan.storage.export import table_format, write_table
 
 _FIRST = (
@@ -48,7 +49,8 @@ def score(
         rows = group.scores
         if group.labels:
             texts.append(f"== {inert(group.name)} (task {group.task})")
-        texts += scores_text(rows, loaded.rule, group.task)
+        by_problem, said = combined(rows, options.seeds)
+        texts += [*scores_text(by_problem, loaded.rule, group.task), *(f"{note}\n" for note in said)]
         if check_column:
             checked = agreement(rows, group.task, check_column)
             texts += check_text(checked, check_column)

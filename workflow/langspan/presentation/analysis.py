@@ -21,6 +21,7 @@ from langspan.statistics.comparison import (
 )
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.pairing import Paired
+from langspan.statistics.samples import COMBINING, Seeds, combined
 from langspan.statistics.splitting import SELECTION, selection
 
 FEW_PROBLEMS = 30
@@ -127,6 +128,7 @@ def analyse_groups(
     groups: Sequence[Group],
     *,
     metrics: Sequence[str] | None = None,
+    seeds: Seeds | None = None,
     audit: Audit | None = None,
     gain: float = GAIN,
     truncation_gap: float = TRUNCATION_GAP,
@@ -134,19 +136,23 @@ def analyse_groups(
     seed: int = 0,
 ) -> Grouped:
     """Compare every group's conditions with its baseline. `seed` draws the `splits` of the selection."""
+    if audit and seeds in COMBINING:
+        raise InputError(f"An audit corrects single responses, so it does not go with --seeds {seeds}.")
+    sampled = [combined(group.scores, seeds) for group in groups]
+    groups = [group._replace(scores=rows) for group, (rows, _) in zip(groups, sampled, strict=True)]
     paired = pair(groups, metrics)
     pooled, by_language = (tabulate(paired, gain, truncation_gap, by_language=by) for by in (False, True))
     if audit:
         pooled, by_language = (_audited(tables, groups, paired, audit) for tables in (pooled, by_language))
     parts = []
-    for (labels, scores, baseline), pairs, table, languages in zip(
-        groups, paired, pooled, by_language, strict=True
+    for (labels, scores, baseline), pairs, table, languages, (_, said) in zip(
+        groups, paired, pooled, by_language, sampled, strict=True
     ):
         picked, names = SELECTION.to_frame(), [metric.name for metric in pairs.metrics]
         if pairs.panel.problems > 1:
             picked = selection(scores, baseline, splits=splits, seed=seed, metrics=names)
         cautions = [lacking(METRICS[name]) for name in dict.fromkeys(metrics or ()) if name not in names]
-        cautions += _cautions(pairs, table) + (audit.notes if audit else [])
+        cautions += said + _cautions(pairs, table) + (audit.notes if audit else [])
         sentences = verdicts(table, audit.model if audit else None), power_sentences(table), cautions
         parts.append(Analysis(baseline, table, languages, picked, *sentences, labels))
     return Grouped(parts)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from langspan.statistics.exact import ALPHA
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.panel import TIE
 from langspan.statistics.power import POWER
 from langspan.words import counted, listed
@@ -39,7 +39,8 @@ def power_sentences(comparison: pl.DataFrame) -> list[str]:
         return []
     problems, gain = sample_size(*comparison["problems", "clusters"].row(0)), tested["target_gain"][0]
     metrics = [
-        (METRICS[name].words, rows) for (name,), rows in tested.group_by("metric", maintain_order=True)
+        (metrics_for(rows)[name].words, rows)
+        for (name,), rows in tested.group_by("metric", maintain_order=True)
     ]
     if tested["detectable"].is_null().all():
         detects = f"With only {problems}, no change is sure to be detected, however large."
@@ -101,7 +102,7 @@ def flags(rows: Sequence[Row]) -> Iterator[str]:
     for row in rows:
         least = WHO_HAS_GAPS[bool(row["measured_shown"])]
         if row["delta"] is not None and abs(row["measured_delta"]) >= least - TIE:
-            metric = METRICS[row["metric"]]
+            metric = metric_of(row)
             yield (
                 f"The condition changes which responses have {metric.needs}: {_against(row, 'measured')}. So "
                 f"{metric.words} is compared only where both have it, and may not hold for the rest."
@@ -114,13 +115,14 @@ def flags(rows: Sequence[Row]) -> Iterator[str]:
     if "truncation" in (rows[0]["flagged_for"] or ""):
         change = amount(rows[0]["truncation_delta"])
         yield f"Flagged: truncation changes by {change}, so the token limit may be the cause."
-    yield from read_by(rows[0]["read_by"])
+    yield from read_by(rows[0]["read_by"], graded=bool(rows[0].get("graded")))
     yield from doubt_sentences(rows)
 
 
-def read_by(model: str | None) -> list[str]:
+def read_by(model: str | None, *, graded: bool = False) -> list[str]:
     """That a model's readings are among the scores, if they are."""
-    said = f"A model ({model}) read the doubtful responses, and no interval covers its errors."
+    work = "gave grades or settled doubts" if graded else "read the doubtful responses"
+    said = f"A model ({model}) {work}, and no interval covers its errors."
     return [said] if model else []
 
 
@@ -134,7 +136,7 @@ def doubt_sentences(rows: Sequence[Row]) -> list[str]:
     """Why one condition's changes are flagged for the reading, and what to do. Nothing if they are not."""
 
     def changes(column: str, among: list[Row]) -> str:
-        return listed(f"{amount(row[column])} in {METRICS[row['metric']].words}" for row in among)
+        return listed(f"{amount(row[column])} in {metric_of(row).words}" for row in among)
 
     said = []
     if misread := [row for row in doubted(rows) if row["delta_if_misread"] is not None]:
@@ -161,7 +163,8 @@ def _verdict(rows: Mapping[str, Row], model: str | None) -> str:
     if all(row["measured"] is None for row in rows.values()):
         sentences = ["nothing can be compared: no problem has a response in both conditions."]
     else:
-        together = {"accuracy", "joint"} if {"accuracy", "joint"} <= set(rows) else set()
+        compared = {name for name, row in rows.items() if row["delta"] is not None}
+        together = {"accuracy", "joint"} if {"accuracy", "joint"} <= compared else set()
         sentences = [_gain(rows["accuracy"], rows["joint"])] if together else []
         sentences += [f"{_movement(row)}." for name, row in rows.items() if name not in together]
     opening = [f"{READING_FLAG}."] if doubted(list(rows.values())) else []
@@ -175,7 +178,7 @@ def _verdict(rows: Mapping[str, Row], model: str | None) -> str:
 
 
 def _audited(row: Row) -> str:
-    low, high, name = row["low_audited"], row["high_audited"], METRICS[row["metric"]].words
+    low, high, name = row["low_audited"], row["high_audited"], metric_of(row).words
     change = f"{amount(row['delta_audited'])}, {between(low, high)}"
     if low * high > 0:
         return f"{name} {'rises' if low > 0 else 'falls'} ({change})"
@@ -183,13 +186,13 @@ def _audited(row: Row) -> str:
 
 
 def _gain(accuracy: Row, joint: Row) -> str:
-    change = amount(accuracy["delta"])
+    change, name = amount(accuracy["delta"]), metric_of(accuracy).words
     if not accuracy["shown"]:
-        return f"no significant accuracy gain ({change}, within noise), and {_movement(joint)}."
+        return f"no significant {name} gain ({change}, within noise), and {_movement(joint)}."
     if accuracy["delta"] < 0:
-        return f"there is no accuracy gain: accuracy falls ({change}), and {_movement(joint)}."
+        return f"there is no {name} gain: {name} falls ({change}), and {_movement(joint)}."
     kept, drifted = accuracy["delta_in_language"], accuracy["delta_with_drift"]
-    gain = f"the accuracy gain ({change})"
+    gain = f"the {name} gain ({change})"
     if kept <= TIE:
         holds = "does not hold" if joint["shown"] else "is not shown to hold"
         return f"{gain} {holds} as a joint gain: {_movement(joint)}. All of the gain came with drift."
@@ -197,7 +200,7 @@ def _gain(accuracy: Row, joint: Row) -> str:
     rest = f"the other {100 * drifted:.1f} came with drift"
     partly = kept < WHOLE * accuracy["delta"] - TIE
     if joint["shown"] and partly:
-        return f"accuracy rises ({change}), but only {part} hold in the language asked; {rest}."
+        return f"{name} rises ({change}), but only {part} hold in the language asked; {rest}."
     holds = "holds" if joint["shown"] else "is not shown to hold"
     only = "Only " if partly else ""
     split = f"{only}{part} came in the language asked; {rest}" if drifted > TIE else "None came with drift"
@@ -205,7 +208,7 @@ def _gain(accuracy: Row, joint: Row) -> str:
 
 
 def _movement(row: Row) -> str:
-    metric = METRICS[row["metric"]]
+    metric = metric_of(row)
     if row["delta"] is None:
         return (
             f"{metric.words} cannot be compared: no problem has {metric.needs} in both conditions "

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from langspan.errors import InputError
+from langspan.scoring.grades import GRADE
 from langspan.scoring.phrases import composed
 from langspan.scoring.rules import checked_text
 
@@ -68,9 +69,31 @@ def verdict(value: object) -> bool:
     """The user's own right or wrong: a flag, or Inspect's C, I or N."""
     if not is_verdict(value):
         raise InputError(
-            f"the verdict of --correct-column must be true or false, or 1 or 0, not {value!r:.40}"
+            f"the verdict of --correct-column must be true or false, or 1 or 0, not {value!r:.40}. "
+            "For a grade, give its scale too, as in --correct-range 1,5"
         )
     return bool(logged_verdict(value))
+
+
+def judgement(value: object, scale: tuple[float, float] | None) -> dict[str, Any]:
+    """A score's `correct`: the user's verdict, or their grade from 0 to 1. A blank one is null, not 0."""
+    if scale is None:
+        return {"correct": verdict(value)}
+    if is_blank(value):
+        return {"correct": None, "found_by": GRADE}
+    low, high = scale
+    try:
+        grade = float(
+            verdict(value) if scale == (0, 1) and is_verdict(value) else _word(value).replace(",", ".")
+        )
+    except ValueError:
+        grade = math.nan
+    if not low <= grade <= high:
+        raise InputError(
+            f"the grade must be a number from {low:g} to {high:g}, or blank where there is none, not "
+            f"{value!r:.40}. --correct-range gives the scale"
+        )
+    return {"correct": (grade - low) / (high - low), "found_by": GRADE}
 
 
 def logged_verdict(value: object) -> bool | None:

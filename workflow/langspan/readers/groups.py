@@ -223,7 +223,9 @@ def _shown_task(sources: Sequence[Source], options: Options) -> str:
     golds = (row.fields.get("gold") for source in sources for row in source.rows)
     if all(source.kind == "ranked" for source in sources):
         return "choice"
-    return options.task or ("choice" if all(map(TASKS["choice"].read_gold, golds)) else "number")
+    if options.task or options.correct_range:
+        return options.default_task
+    return "choice" if all(map(TASKS["choice"].read_gold, golds)) else "number"
 
 
 def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], options: Options) -> None:

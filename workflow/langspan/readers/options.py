@@ -1,8 +1,10 @@
 """What a user says about their responses. Each field is an option of the commands and a keyword in Python."""
 
 # ruff: noqa: RUF009 (`option` gives a dataclass field)
+import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +19,7 @@ from langspan.errors import InputError, located
 from langspan.readers.source import ResponseColumns
 from langspan.scoring import check_languages
 from langspan.scoring.tasks import TASKS, TaskName
+from langspan.statistics.samples import Seeds
 
 _NAMES_A_SEED = re.compile(r" \((epoch|repeat|sample) \d+\)$")
 
@@ -43,7 +46,11 @@ class Options:
         "robust reads local number formats; paper is the paper's own.", show_default="robust"
     )
     correct_column: str | None = option(
-        "Take right and wrong from this column, or from a log's metric (METRIC,FILTER).", "NAME"
+        "Take right and wrong, or a grade, from this column or from a log's metric (METRIC,FILTER).", "NAME"
+    )
+    correct_range: str | None = option(
+        "The worst and the best grade in that column, such as 1,5. The task is then judged by default.",
+        "LOW,HIGH",
     )
     id_column: str | None = _column("problem ids, which translations share")
     language_column: str | None = _column("the language asked")
@@ -81,8 +88,9 @@ class Options:
         show_default="id, but translations and repeated questions are found",
     )
     samples: bool = option("Repeated ids, and lists of responses, are samples of a problem.", default=False)
-    seeds: Literal["average", "apart"] | None = option(
-        "Average a problem's seeds or epochs, or make each a condition.",
+    seeds: Seeds | None = option(
+        "Of a problem's seeds or epochs, take the average (avg@k), any that passes (pass@k) or the "
+        "majority's answer (maj@k); or keep them apart, as conditions.",
         show_default="average; apart for a study's runs",
     )
     reasoning_open: bool | None = option(
@@ -154,7 +162,22 @@ class Options:
 
     @property
     def default_task(self) -> str:
-        return self.task or "number"
+        return self.task or ("judged" if self.correct_range else "number")
+
+    @cached_property
+    def grade_range(self) -> tuple[float, float] | None:
+        """The ends of the scale of `correct_column`, if that holds grades. Open prompts have nothing else."""
+        if self.correct_range is None:
+            return (0, 1) if self.correct_column and not TASKS[self.default_task].needs_gold else None
+        if not self.correct_column:
+            raise InputError("--correct-range needs --correct-column, which names the column of grades.")
+        with suppress(ValueError):
+            low, high = map(float, self.correct_range.split(","))
+            if 0 < high - low < math.inf:
+                return low, high
+        raise InputError(
+            f"--correct-range takes the lowest and highest grade, as in 1,5, not {self.correct_range!r:.40}."
+        )
 
     def task_of(self, labels: Mapping[str, str]) -> str:
         """The task of rows with these labels, as far as the options say."""

@@ -18,6 +18,7 @@ from langspan.readers.side_tables import add_questions, answer_key
 from langspan.readers.source import Checked, Source
 from langspan.readers.stored import score_schema
 from langspan.readers.units import fill_clusters, merge_repeats, pair_translations
+from langspan.scoring.grades import GRADE, with_joint
 from langspan.scoring.notes import RANKED
 from langspan.scoring.tasks import TASKS
 from langspan.storage.engines import engine_notes
@@ -111,9 +112,13 @@ def _frame(rows: list[Checked], task: str) -> pl.DataFrame:
         | dict.fromkeys(("truncated", "reasoning_open", "log_correct"), pl.Boolean)
         | {"gold": TASKS[task].gold_type}
     )
-    present = set(_ALWAYS).union(*rows)
+    if any(row.get("found_by") == GRADE for row in rows):
+        schema["correct"] = pl.Float64
+    present = set(_ALWAYS).union(*rows) - {"joint"}
     columns = (pl.Series(k, [row.get(k) for row in rows], kind) for k, kind in schema.items() if k in present)
     frame = pl.DataFrame([c for c in columns if c.name in _ALWAYS or c.null_count() < len(rows)])
+    if {"correct", "faithful"} <= set(frame.columns):
+        frame = with_joint(frame)
     if "seed" in frame.columns and frame["seed"].str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
         frame = frame.cast({"seed": pl.Int64})
     return frame.with_columns(pl.col("reasoning_open").fill_null(False), task=pl.lit(task))

@@ -59,18 +59,19 @@ class _Reader:
             log.warning("Taking the language from the ids.")
 
     def samples(self, row: Row) -> Iterator[Checked]:
-        fields = row.fields
+        fields, scale = row.fields, self.options.grade_range
         problem = self._problem(row)
         truncated = cells.flag(fields.get("truncated"), "truncated")
         problem["truncated"] = cells.cut_off(fields.get("finish_reason")) if truncated is None else truncated
         if self.source.kind == "scores":
-            yield problem | stored_scores(self.source, row, self.options.default_task) | self._checks(fields)
+            scores = stored_scores(self.source, row, self.options.default_task, scale)
+            yield problem | scores | self._checks(fields)
             return
         problem |= {name: cells.shown(fields.get(name)) for name in ("prompt", "stop_strings")}
         problem["turn"] = last_turn(fields.get("turn") or fields.get("prompt"))
         if self.source.kind == "ranked":
-            verdict = {"correct": cells.verdict(fields["correct"]), "found_by": "given", "cause": RANKED}
-            yield problem | verdict | self._checks(fields)
+            verdict = cells.judgement(fields["correct"], scale)
+            yield problem | {"found_by": "given", "cause": RANKED} | verdict | self._checks(fields)
             return
         problem["reasoning_open"] = self._opened(fields, problem["prompt"])
         problem["forced_prefix"] = cells.shown(fields.get("forced_prefix"))
@@ -83,8 +84,8 @@ class _Reader:
                 "response": "" if missing else cells.response(own["response"]),
                 "reasoning": cells.reasoning(own.get("reasoning")),
             }
-            if self.options.correct_column:
-                sample["correct"] = not missing and cells.verdict(own.get("correct"))
+            if self.options.correct_column and not missing:
+                sample |= cells.judgement(own.get("correct"), scale)
             yield problem | sample | self._checks(own)
 
     def _checks(self, fields: dict[str, Any]) -> Checked:

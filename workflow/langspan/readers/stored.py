@@ -15,6 +15,7 @@ from langspan.errors import InputError
 from langspan.readers import cells
 from langspan.readers.source import Source
 from langspan.scoring import RULES
+from langspan.scoring.grades import GRADE
 from langspan.scoring.notes import RANKED
 from langspan.scoring.records import SCORE_TYPES
 from langspan.scoring.tasks import TASKS
@@ -48,17 +49,19 @@ def recorded_task(row: Row) -> str | None:
     return task if isinstance(task, str) and task in TASKS else None
 
 
-def stored_scores(source: Source, row: Row, task: str) -> dict[str, Any]:
+def stored_scores(source: Source, row: Row, task: str, scale: tuple[float, float] | None) -> dict[str, Any]:
     """A row's score, and its `rule` where that is known. Columns that the file lacks are None."""
-    scores = {name: _value(row.record.get(name), name, kind) for name, kind in _kinds(task).items()}
+    is_grade = row.record.get("found_by") == GRADE
+    kinds = {**_kinds(task), **dict.fromkeys(("correct", "joint") if is_grade else (), float)}
+    scores = {name: _value(row.record.get(name), name, kind) for name, kind in kinds.items()}
     scores["missing"] = cells.missing(row.fields)
     if "correct" in row.fields and not scores["missing"]:
-        scores["correct"] = cells.verdict(row.fields["correct"])
-    needed = {"faithful": scores["cause"] != RANKED, "correct": TASKS[task].needs_gold}
+        scores |= cells.judgement(row.fields["correct"], scale)
+    has_verdict = TASKS[task].needs_gold and scores["found_by"] != GRADE
+    needed = {"faithful": scores["cause"] != RANKED, "correct": has_verdict}
     for name, is_needed in needed.items():
         if is_needed and scores[name] is None and not scores["missing"]:
             raise InputError(f"a table without responses must hold scores, but `{name}` is missing")
-    scores["joint"] = scores["correct"] and scores["faithful"] if needed["faithful"] else None
     rule = row.record.get("rule", source.name[-1] if source.study else None)
     return scores | {"rule": rule if rule in RULES else None}
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from langspan.data.languages import known_languages, language_name
 from langspan.scoring.doubt import DOUBTS, SEPARATOR
+from langspan.scoring.grades import GRADE
 from langspan.scoring.identification.identifier import CLOSE_LANGUAGES
 from langspan.scoring.identification.scripts import VARIETIES
 from langspan.scoring.records import MISSING
@@ -67,6 +68,7 @@ _HINTS = {  # what to do about a doubt
 }
 MANY_BARE = 0.25  # the share of bare answers from which fidelity means little
 _MOST_NAMED = 4
+_READ = ~pl.col("found_by").is_in(["given", GRADE])  # the rules looked for an answer
 
 
 def notes(scores: pl.DataFrame, rule: str, task: str = "number") -> list[str]:
@@ -120,12 +122,15 @@ def _bare(scores: pl.DataFrame) -> Iterator[str]:
 
 def _answers(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     is_text = task_named(task).needs_gold and not task_named(task).numeric
-    if rule == "paper" and is_text and (scores["found_by"] != "given").any():
+    if rule == "paper" and is_text and scores.select(_READ.any()).item():
         yield f"The paper's rule reads only numbers, so these {task} answers are read as by the robust rule."
+    ungraded = (pl.col("found_by") == GRADE) & pl.col("correct").is_null()
+    if scores.select(ungraded.any()).item():
+        yield f"No grade: {_how_many(scores, ungraded)}. They count in fidelity, but in neither mean grade."
     numbered = pl.col("found_by") == "option_number"
     if scores.select(numbered.any()).item():
         yield f"Only an option's number, with 1 read as A: {_how_many(scores, numbered)}."
-    inexact = pl.col("correct") & ~pl.col("exact_match")
+    inexact = (pl.col("correct") == 1) & ~pl.col("exact_match")
     if scores.select(inexact.any()).item():
         yield (
             f"Right, but no exact match: {_how_many(scores, inexact)}. They hold an accepted answer within a "
@@ -146,7 +151,7 @@ def _languages(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     for group in CLOSE_LANGUAGES:
         if set(group) & set(ours):
             yield f"Drift between {_named(group)} is mostly missed: they are too alike."
-    read = scores.filter(pl.col("found_by") != "given")["language"].unique().sort()
+    read = scores.filter(_READ)["language"].unique().sort()
     lacking = [code for code in read if code in known_languages() and not known_languages()[code].keyword]
     takes_last_number = rule == "paper" and task_named(task).numeric
     if lacking and task_named(task).needs_gold and not takes_last_number:

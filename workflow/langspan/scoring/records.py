@@ -16,8 +16,8 @@ MISSING = "missing"  # the column that says why a row has no response, and that 
 class Score:
     """What one response scored. docs/scoring.md describes each field.
 
-    `correct` and `joint` are None for the task `none`. `cause` names what kept the response from being
-    read as it should, if anything did, and `doubt` why the score may be wrong.
+    `correct` and `joint` are None for the task `none`; in a table they can be grades. `cause` names what
+    kept the response from being read as it should, if anything did, and `doubt` why the score may be wrong.
     """
 
     answer: float | str | None

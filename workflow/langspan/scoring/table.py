@@ -9,6 +9,7 @@ import polars as pl
 from langspan.data.languages import Language, language_code
 from langspan.errors import InputError, located
 from langspan.scoring.forced import FORCED
+from langspan.scoring.grades import is_graded, with_grades
 from langspan.scoring.reasoning import checked_marks
 from langspan.scoring.records import MISSING, NO_LANGUAGE, SCORE_TYPES, Case
 from langspan.scoring.rules import checked_text, language_rows, scorer_for
@@ -38,17 +39,21 @@ def score_table(
     `gold`. Reads `reasoning_open`, `reasoning`, `truncated`, `question`, `prompt` and `response_language`
     (which overrides ours) if they are there. Every row is checked before any is scored. `workers` is at most
     how many processes to use; by default, every core. A response's `forced_prefix` earns it no fidelity.
+    `correct` may hold grades from 0 to 1, and then nulls where none was given.
     A row whose `missing` says why it has no response is neither right nor wrong: its measures are null.
     """
     marks = checked_marks(reasoning_marks)
     get_scorer = partial(
         scorer_for, rule, task, language_rows(languages), marks
     )  # each process makes its own
-    cases = _cases(responses, get_scorer())
+    graded = is_graded(responses)
+    cases = _cases(responses.with_columns(correct=False) if graded else responses, get_scorer())
     schema = dict(SCORE_TYPES) | {"answer": get_scorer().task.answer_type}
     measures = pl.DataFrame(_scored(cases, get_scorer, workers), schema=schema, orient="row")
     codes = pl.Series("language", [case.language for case in cases], pl.String)
     scores = responses.drop("response", FORCED, *SCORE_TYPES, strict=False).with_columns(codes, *measures)
+    if graded:
+        scores = with_grades(scores, responses.get_column("correct", default=pl.Series([None] * len(cases))))
     if "task" not in scores.columns:
         scores = scores.with_columns(task=pl.lit(task))
     if MISSING not in responses.columns:

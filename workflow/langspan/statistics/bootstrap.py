@@ -27,7 +27,7 @@ def paired_bootstrap(
 
     It is the exact test's table, with the bootstrap's intervals and p, flags for truncation alone, and the
     exact p after Holm's correction as `p_exact`. Clusters are too few to resample safely, so problems that
-    come in clusters keep the exact test's intervals and p.
+    come in clusters keep the exact test's intervals and p. So do grades, which the paper does not have.
     """
     if replicates < 2 or seed < 0 or not truncation_gap >= 0:
         raise InputError("The bootstrap needs replicates >= 2, seed >= 0 and truncation_gap >= 0.")
@@ -47,6 +47,8 @@ def paired_bootstrap(
         inference = np.full((len(INFERENCE), len(panel.conditions), metrics), np.nan)
         inference[:, 1:] = resample(changes[:-1, 1:], panel.paired[1:], replicates, seed)
         columns |= {name: column.ravel() for name, column in zip(INFERENCE, inference, strict=True)}
+    if table["graded"].any():
+        columns = {}
     resampled = {name: pl.when(pl.col(name).is_not_null()).then(column) for name, column in columns.items()}
     used = np.asarray(panel.paired.any(axis=1))  # the baseline too counts only the problems with a pair
     table = table.with_columns(**resampled, p_exact="p_holm").with_columns(
@@ -54,7 +56,7 @@ def paired_bootstrap(
         problems=used.sum(axis=1).repeat(metrics),
         clusters=np.repeat([len(set(panel.clusters[own])) for own in used], metrics),
     )
-    return table.select(*COLUMNS, *FOR_CLAIMS)
+    return table.select(*COLUMNS, *FOR_CLAIMS, *([] if columns else ["graded"]))
 
 
 def resample(changes: np.ndarray, paired: np.ndarray, replicates: int, seed: int) -> np.ndarray:

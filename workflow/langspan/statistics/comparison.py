@@ -11,7 +11,7 @@ from langspan.errors import InputError
 from langspan.statistics import doubts, power, readers
 from langspan.statistics.exact import ALPHA, holm
 from langspan.statistics.inference import Changes, infer
-from langspan.statistics.metrics import DEFAULT, METRICS, Metric, metric_named
+from langspan.statistics.metrics import DEFAULT, Metric, metric_named
 from langspan.statistics.pairing import Paired, having_column
 from langspan.statistics.panel import POOLED, TIE
 
@@ -29,6 +29,7 @@ SCHEMA = pl.Schema(
     | {"measured": pl.Float64, "measured_delta": pl.Float64, "measured_shown": pl.Boolean}
     | {"baseline_missing": pl.Int64, "read_by": pl.String}
     | {"log_agreement": pl.Float64, "log_delta": pl.Float64, "log_overturns": pl.Boolean}
+    | {"graded": pl.Boolean}
 )
 
 
@@ -108,10 +109,10 @@ def tabulate(
     split = [group.by_language() if by_language else [group] for group in groups]
     rows: dict[Paired, list[pl.DataFrame]] = {part: [] for parts in split for part in parts}
     described = {part: _responses(part) for part in rows}
-    for metric in dict.fromkeys(metric for group in groups for metric in group.metrics):
-        having = [part for part in rows if metric in part.metrics]
-        for part, columns in zip(having, _family(metric, having, gain), strict=True):
-            frame = pl.DataFrame(described[part] | columns | {"metric": metric.name}, nan_to_null=True)
+    for name in dict.fromkeys(metric.name for group in groups for metric in group.metrics):
+        having = {part: metric for part in rows if (metric := part.metric(name))}
+        for part, columns in zip(having, _family(having, gain), strict=True):
+            frame = pl.DataFrame(described[part] | columns | {"metric": name}, nan_to_null=True)
             rows[part].append(_flagged(frame, truncation_gap).select(*SCHEMA).cast(SCHEMA))
     tables = []
     for group, parts in zip(groups, split, strict=True):
@@ -121,16 +122,17 @@ def tabulate(
     return tables if by_language else [table.drop("language") for table in tables]
 
 
-def _family(metric: Metric, parts: Sequence[Paired], gain: float) -> Iterator[dict[str, np.ndarray]]:
+def _family(parts: Mapping[Paired, Metric], gain: float) -> Iterator[dict[str, np.ndarray]]:
     """The columns of each part for one metric. A condition without a pair that has it is not tested."""
-    tests = _corrected([part.changes(metric) for part in parts])
-    having = _corrected([part.changes_in_having(metric) for part in parts])
-    logs = [readers.by_log_column(metric, part.panel.columns) for part in parts]
+    tests = _corrected([part.changes(metric) for part, metric in parts.items()])
+    having = _corrected([part.changes_in_having(metric) for part, metric in parts.items()])
+    logs = {part: readers.by_log_column(metric, part.panel.columns) for part, metric in parts.items()}
     by_log = tests
-    if any(logs):
-        by_log = _corrected([part.changes(metric, log) for part, log in zip(parts, logs, strict=True)])
+    if any(logs.values()):
+        by_log = _corrected([part.changes(metric, logs[part]) for part, metric in parts.items()])
     family = max(1, sum(int((test.changes.problems > 0).sum()) for test in tests))
     for part, (changes, p, p_holm), who_has, logged in zip(parts, tests, having, by_log, strict=True):
+        metric = parts[part]
         means = partial(part.means, among=metric)
         tested = infer(changes, p, p_holm, family) | {
             "detectable": power.detectable(changes, family),
@@ -184,8 +186,8 @@ def _by_log(part: Paired, metric: Metric, test: _Test, ours: dict[str, np.ndarra
 
 def _gain_split(part: Paired, metric: Metric, changes: Changes) -> dict[str, np.ndarray]:
     """An accuracy change as the change in joint accuracy, and the rest."""
-    split = metric.name == "accuracy" and METRICS["joint"] in part.metrics
-    joint = part.changes(METRICS["joint"]).delta if split else changes.delta * np.nan
+    both = part.metric("joint") if metric.name == "accuracy" else None
+    joint = part.changes(both).delta if both else changes.delta * np.nan
     return {"delta_in_language": joint, "delta_with_drift": changes.delta - joint}
 
 
@@ -201,6 +203,7 @@ def _responses(part: Paired) -> dict[str, Any]:
         "missing": missing,
         "baseline_missing": int(missing[0]),
         "read_by": readers.models(part.scores, part.panel.conditions),
+        "graded": part.scores["correct"].dtype.is_float(),
     }
 
 

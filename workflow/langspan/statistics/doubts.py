@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from langspan.scoring.doubt import DOUBTS, SEPARATOR, Reading, bears_on, joined
-from langspan.statistics.metrics import Metric
+from langspan.statistics.metrics import GRADED, Metric
 from langspan.statistics.panel import TIE
 
 USUAL = 0.15  # the share of doubtful failures in both conditions that is taken to cancel
@@ -39,7 +39,8 @@ def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
     def among(doubts: Iterable[str]) -> pl.Expr:
         return (doubt.is_in(list(doubts)) & value.is_not_null()).fill_null(False)
 
-    room = (1 - value.cast(pl.Float64).fill_null(0)) * ~_gibberish(scores, metric)
+    ceiling = pl.col("correct").fill_null(0) if metric is GRADED["joint"] else 1
+    room = (ceiling - value.cast(pl.Float64).fill_null(0)) * ~_gibberish(scores, metric)
     if len(about) > 1:  # a wrong answer stays wrong, whatever its language is read as
         room *= pl.all_horizontal(pl.col(_VERDICTS[reading]) | among(about[reading]) for reading in about)
     if "answer" in about:

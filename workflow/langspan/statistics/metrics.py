@@ -3,13 +3,14 @@
 A new metric is one entry of `METRICS`. Commands, tests, tables and pages find it there by its name.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.scoring.grades import JOINT, is_graded
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,15 @@ class Metric:
     share: bool = False  # a response's value can lie between 0 and 1, and is not just yes or no
     better: Literal[1, -1] = 1  # the sign of a change for the better
 
+    @property
+    def combined(self) -> str:
+        """The column in which `samples.combined` gives each response the value of its whole problem."""
+        return f"{self.name}/combined"
+
     def of(self, scores: pl.DataFrame) -> pl.Series:
         """Each response's value. All are null if the scores lack a column that the metric is made of."""
+        if self.combined in scores.columns:
+            return scores[self.combined].alias(self.name)
         if set(self.value.meta.root_names()) <= set(scores.columns):
             return scores.select(self.value.alias(self.name)).to_series()
         return pl.Series(self.name, dtype=pl.Boolean).clear(scores.height)
@@ -110,6 +118,39 @@ METRICS = {
     )
 }
 DEFAULT = ("accuracy", "fidelity", "joint")  # the paper's, which are compared unless others are named
+# Graded answers keep the metrics' names, and change their words.
+GRADED = METRICS | {
+    "accuracy": Metric(
+        "accuracy",
+        "Grade",
+        "grade",
+        "the mean of the responses' grades, from 0 (worst) to 100 (best), in any language",
+        pl.col("correct"),
+        needs="a grade",
+        share=True,
+    ),
+    "joint": Metric(
+        "joint",
+        "Joint grade",
+        "joint grade",
+        "the mean grade with 0 for each response that is not in the language asked",
+        JOINT,
+        reads=("language",),
+        needs="a grade",
+        share=True,
+    ),
+}
+
+
+def metric_of(row: Mapping[str, Any]) -> Metric:
+    """The metric of a row of results."""
+    return (GRADED if row.get("graded") else METRICS)[row["metric"]]
+
+
+def metrics_for(rows: pl.DataFrame) -> dict[str, Metric]:
+    """The metrics by name, as fits these scores or this table of results."""
+    graded = rows["graded"].any() if "graded" in rows and "correct" not in rows else is_graded(rows)
+    return GRADED if graded else METRICS
 
 
 def metric_named(name: str) -> Metric:
@@ -121,5 +162,6 @@ def metric_named(name: str) -> Metric:
 
 def metrics_in(scores: pl.DataFrame, names: Iterable[str] = DEFAULT) -> list[Metric]:
     """Those of the named metrics that some response has. Without gold answers, none has an accuracy."""
-    metrics = map(metric_named, dict.fromkeys(names))
+    fitting = metrics_for(scores)
+    metrics = (fitting[metric_named(name).name] for name in dict.fromkeys(names))
     return [metric for metric in metrics if metric.of(scores).is_not_null().any()]

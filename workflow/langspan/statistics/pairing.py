@@ -8,7 +8,7 @@ import polars as pl
 
 from langspan.statistics import doubts, readers
 from langspan.statistics.inference import Changes, language_weights
-from langspan.statistics.metrics import DEFAULT, METRICS, Metric
+from langspan.statistics.metrics import DEFAULT, Metric, metrics_in
 from langspan.statistics.panel import KEY, Panel, measured, paired_panel
 
 
@@ -29,7 +29,7 @@ class Paired:
     def of(cls, scores: pl.DataFrame, baseline: str, metrics: Sequence[str] = DEFAULT) -> "Paired":
         """Pair the scores. Of the named metrics, those that no response has are left out."""
         scores, names = measured(scores, metrics)
-        found, cut = [METRICS[name] for name in names], pl.col("truncated")
+        found, cut = metrics_in(scores, names), pl.col("truncated")
         columns = {"truncated": cut.fill_null(False), "unknown": cut.is_null()}
         for metric in found:
             value = pl.col(metric.name)
@@ -38,6 +38,10 @@ class Paired:
             columns |= doubts.columns(scores, metric) | readers.columns(scores, metric)
         rows = scores.select(*KEY, pl.col("^(seed|cluster|missing)$"), **columns)
         return cls(scores, found, paired_panel(rows, str(baseline), list(columns)))
+
+    def metric(self, name: str) -> Metric | None:
+        """The metric of this name, if the group has it. Another group's may be graded where this is not."""
+        return next((metric for metric in self.metrics if metric.name == name), None)
 
     def by_language(self) -> list["Paired"]:
         return [replace(self, language=code) for code in self.panel.languages]

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.scoring.grades import is_graded, shares
 from langspan.statistics.metrics import DEFAULT, metrics_in
 
 KEY = ("condition", "language", "id")
@@ -80,7 +81,10 @@ def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.D
     if "truncated" not in scores.columns:
         scores = scores.with_columns(truncated=None)
     flags = [name for name in ("correct", "faithful", "truncated", "log_correct") if name in scores.columns]
-    scores, there = scores.with_columns(_flags(scores[name]) for name in flags), answered(scores)
+    graded, there = is_graded(scores), answered(scores)
+    scores = scores.with_columns(
+        (shares if graded and name == "correct" else _flags)(scores[name]) for name in flags
+    )
     if not there.any():
         raise InputError("Every response is missing, so there is nothing to compare.")
     scores = scores.with_columns(pl.when(there).then(pl.col(flags)))
@@ -88,21 +92,13 @@ def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.D
     for metric in (metric for metric in metrics if metric.needs is None):
         for name in metric.value.meta.root_names():
             _refuse_nulls(scores[name], there)
-    values = [(_shares if metric.share else _flags)(metric.of(scores)) for metric in metrics]
+    values = [(shares if m.share or m.combined in scores else _flags)(m.of(scores)) for m in metrics]
     return scores.with_columns(values), [metric.name for metric in metrics]
 
 
 def _refuse_nulls(column: pl.Series, needed: pl.Series | bool = True) -> None:
     if (lacking := column.is_null() & needed).any():
         raise InputError(f"Row {lacking.arg_true()[0] + 1} of the scores has no `{column.name}`.")
-
-
-def _shares(column: pl.Series) -> pl.Series:
-    """A column of numbers from 0 to 1, in which NaN is taken for a missing one."""
-    shares = column.cast(pl.Float64).fill_nan(None) if column.dtype.is_numeric() else None
-    if shares is None or not shares.is_between(0, 1).all():
-        raise InputError(f"The scores' column `{column.name}` must hold numbers from 0 to 1.")
-    return shares
 
 
 def _flags(column: pl.Series) -> pl.Series:

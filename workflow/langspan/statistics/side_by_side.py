@@ -8,7 +8,7 @@ from langspan.statistics.panel import answered
 
 VIEW = ["group", "baseline", "condition", "language"]
 
-TURNED_RIGHT = pl.col("correct") & ~pl.col("correct_base")
+TURNED_RIGHT = pl.col("correct") > pl.col("correct_base")
 BY_DRIFTING = pl.when(pl.col("correct").is_not_null()).then(TURNED_RIGHT & ~pl.col("faithful"))
 BOTH_DRIFTED = BY_DRIFTING & ~pl.col("faithful_base")
 
@@ -39,7 +39,11 @@ def side_by_side(scores: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
 
 
 def turned(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Per condition, the pairs that turned right, those that did so by drifting, and those gone wrong."""
+    """Per condition, the pairs that turned right, those that did so by drifting, and those gone wrong.
+
+    Grades do not turn, and give no rows.
+    """
+    pairs = pairs.clear() if pairs["correct"].dtype.is_float() else pairs
     return (
         pairs.drop_nulls(["correct", "correct_base", "faithful"])
         .group_by("group", "condition", maintain_order=True)
@@ -48,6 +52,6 @@ def turned(pairs: pl.DataFrame) -> pl.DataFrame:
             turned_right=TURNED_RIGHT.sum(),
             by_drifting=BY_DRIFTING.sum(),
             baseline_drifted=BOTH_DRIFTED.sum(),
-            turned_wrong=(~pl.col("correct") & pl.col("correct_base")).sum(),
+            turned_wrong=(pl.col("correct") < pl.col("correct_base")).sum(),
         )
     )

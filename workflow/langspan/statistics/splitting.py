@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from langspan.errors import InputError
+from langspan.scoring.grades import is_graded
 from langspan.statistics.exact import TAILS
 from langspan.statistics.metrics import DEFAULT
-from langspan.statistics.panel import TIE, Panel, Pool, batches, measured, paired_panel
+from langspan.statistics.panel import TIE, Panel, Pool, answered, batches, measured, paired_panel
 
 SELECTED_ON = ("accuracy", "joint")
 OBJECTIVE = np.array([2, 1, 0])  # Zhao et al.'s 2(A − A₀) + (F − F₀), over the DEFAULT metrics
@@ -19,7 +20,7 @@ SELECTION = pl.Schema(
     {"metric": pl.String, "condition": pl.String, "delta": pl.Float64, "win_share": pl.Float64}
     | {"selected": pl.Boolean}
     | dict.fromkeys(("selected_gain", "honest_gain", "honest_low", "honest_high", "optimism"), pl.Float64)
-    | {"splits": pl.Int64, "missing": pl.Int64}
+    | {"splits": pl.Int64, "missing": pl.Int64, "graded": pl.Boolean}
 )
 SEARCH = pl.Schema(
     dict.fromkeys(("language", "estimate", "condition"), pl.String)
@@ -44,7 +45,7 @@ def selection(
     """
     scores, columns = measured(scores, [metric for metric in metrics if metric in DEFAULT])
     metrics = [metric for metric in SELECTED_ON if metric in columns] or columns
-    panel = paired_panel(scores, baseline, metrics)
+    panel = _panel(scores, baseline, metrics)
     candidates = panel.conditions
     if len(candidates) < 2 or not metrics or _one_cluster(panel):
         return pl.DataFrame(schema=SELECTION)
@@ -55,12 +56,12 @@ def selection(
         share = np.where(share[:, :1] > 0, np.eye(len(candidates), 1), share)
         wins += share.sum(axis=2)
         gains.append((share * pool.means(1 - picking)).sum(axis=1))
-    rows = []
+    rows, graded = [], is_graded(scores)
     for metric, delta, won, held_out in zip(metrics, pool.mean(), wins, np.hstack(gains), strict=True):
         best, honest = first_best(delta), held_out.mean()
         summary = (delta[best], honest, *np.quantile(held_out, TAILS), delta[best] - honest, splits)
         rows += [
-            (metric, name, delta[i], won[i] / splits, i == best, *summary, panel.missing[i].sum())
+            (metric, name, delta[i], won[i] / splits, i == best, *summary, panel.missing[i].sum(), graded)
             for i, name in enumerate(candidates)
         ]
     return pl.DataFrame(rows, schema=SELECTION, orient="row")
@@ -75,7 +76,7 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
     scores, metrics = measured(scores)
     if "joint" not in metrics:
         return pl.DataFrame(schema=SEARCH)
-    panel = paired_panel(scores, baseline, metrics)
+    panel = _panel(scores, baseline, metrics)
     candidates = panel.conditions[1:]
     if not candidates or _one_cluster(panel):
         return pl.DataFrame(schema=SEARCH)
@@ -100,6 +101,12 @@ def best_cells(grid: pl.DataFrame, metric: str) -> list[str]:
     """The edited cells that share the highest value of a metric, in the order of the grid's table."""
     edited = grid.filter(metric=metric).drop_nulls("subspace")
     return edited.filter(pl.col("value") >= pl.max("value") - TIE)["cell"].to_list()
+
+
+def _panel(scores: pl.DataFrame, baseline: str, metrics: Sequence[str]) -> Panel:
+    """A response without a grade counts as missing."""
+    lacking = pl.any_horizontal(~answered(scores), *(pl.col(name).is_null() for name in metrics))
+    return paired_panel(scores.with_columns(missing=lacking), baseline, metrics)
 
 
 def _one_cluster(panel: Panel) -> bool:

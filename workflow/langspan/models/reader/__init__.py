@@ -1,4 +1,4 @@
-"""A chat model as a reader of responses: it settles the rules' doubts, or fills an audit's sheet."""
+"""A chat model as a reader of responses: it settles doubts, grades replies, or fills an audit's sheet."""
 
 from langspan.models.reader.settling import settled, settled_note
 from langspan.models.reader.stored import Reader

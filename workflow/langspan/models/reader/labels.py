@@ -58,9 +58,13 @@ def labels(
 
     `asked` has what each row's reader is asked for besides the language: `ANSWER`, `CORRECT` or nothing.
     """
-    requests = [_request(row, keys) for row, keys in zip(rows.iter_rows(named=True), asked, strict=True)]
-    name, replies = reader.ask(requests)
-    objects = map(_last_object, replies, rows["response"])
+    name, replies = reader.ask(
+        [
+            request(row, INSTRUCTION.format(keys=keys), row["gold_text"] if keys == CORRECT else None)
+            for row, keys in zip(rows.iter_rows(named=True), asked, strict=True)
+        ]
+    )
+    objects = map(last_object, replies, rows["response"])
     return name, [
         Labels(
             own.get("answer", UNSURE),
@@ -97,14 +101,14 @@ def reply_of(row: Mapping[str, Any]) -> str:
     ).strip()
 
 
-def _request(row: Mapping[str, Any], keys: str) -> Request:
-    gold = row["gold_text"] if keys == CORRECT else None
+def request(row: Mapping[str, Any], instruction: str, gold: str | None = None) -> Request:
+    """The instruction, and as JSON the row's question and reply."""
     texts = {"question": row["question"], "gold": gold, "response": reply_of(row)}
     material = json.dumps({k: _fitting(v) for k, v in texts.items() if v is not None}, ensure_ascii=False)
     return Request(
         _SPECIAL_TOKEN.sub(lambda start: f"\\u{ord(start[0]):04x}", material),
         label=f"the reading of {row['language']}/{row['id']}",
-        system=INSTRUCTION.format(keys=keys),
+        system=instruction,
     )
 
 
@@ -112,7 +116,7 @@ def _fitting(text: str) -> str:
     return text if len(text) <= LONGEST else f"{text[: LONGEST // 2]}\n[…]\n{text[-LONGEST // 2 :]}"
 
 
-def _last_object(reply: str, response: str) -> dict[str, Any]:
+def last_object(reply: str, response: str) -> dict[str, Any]:
     """The last JSON object after the reader's reasoning, unless it only quotes that from the response."""
     text = _BACKSLASH.sub(lambda found: found[1] or r"\\", reasoning.split(reply).reply)
     for start in reversed([opening.start() for opening in re.finditer(r'\{\s*"', text)]):

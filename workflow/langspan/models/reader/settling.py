@@ -9,11 +9,13 @@ import polars as pl
 
 from langspan.data.languages import Language, shipped_languages
 from langspan.errors import InputError
+from langspan.models.reader.grading import graded
 from langspan.models.reader.labels import ANSWER, CORRECT, UNSURE, Labels, labels, reply_of
 from langspan.models.reader.stored import Reader
 from langspan.readers.audit_sheet import NO_LANGUAGE
 from langspan.scoring import SCORE_COLUMNS
 from langspan.scoring.doubt import DOUBTS, SEPARATOR, bears_on, joined
+from langspan.scoring.grades import GRADE, with_joint
 from langspan.scoring.phrases import Phrases
 from langspan.scoring.tasks import task_named
 from langspan.scoring.tasks.interface import Reply, Task
@@ -28,9 +30,10 @@ def settled(
     """One task's scores, which have their `response`, after the reader has read the doubtful ones.
 
     A row of which it settles a reading has its name as `read_by`, and keeps only the doubts that it leaves.
-    A user's own verdicts and language labels stay.
+    A user's own verdicts and language labels stay. In the task `judged`, it first grades every reply.
     """
     kind = task_named(task)
+    scores = graded(scores, reader) if kind.judged else scores
     answer = bears_on("answer") & pl.col("found_by").ne_missing("given") & kind.needs_gold
     language = bears_on("language") & pl.col("identified_by").ne_missing("given")
     doubted = pl.struct(answer=answer, language=language)
@@ -44,14 +47,23 @@ def settled(
     name, found = labels(reader, rows, [_asked(row, kind) for row in rows.iter_rows(named=True)], languages)
     read = [_read(row, own, kind, name) for row, own in zip(rows.iter_rows(named=True), found, strict=True)]
     new = pl.DataFrame(read, schema=scores.select(SCORE_COLUMNS).schema)
-    return scores.with_columns(scores[column.name].clone().scatter(rows["_place"], column) for column in new)
+    return with_joint(
+        scores.with_columns(scores[column.name].clone().scatter(rows["_place"], column) for column in new)
+    )
 
 
 def settled_note(before: pl.DataFrame, after: pl.DataFrame) -> str:
     """What a second reading did to the scores."""
-    read = after["read_by"].ne_missing(before["read_by"])
-    turned = {name: after[name].ne_missing(before[name]).sum() for name in ("correct", "faithful")}
-    note = f"The reader settled {read.sum():,} of {before['doubt'].count():,} doubtful responses"
+    changed = {name: after[name].ne_missing(before[name]) for name in ("read_by", "found_by")}
+    judged = changed["found_by"] & after["found_by"].eq_missing(GRADE)
+    read = changed["read_by"] & (~judged | after["identified_by"].eq_missing("reader"))
+    turned = {name: (after[name] != before[name]).sum() for name in ("correct", "faithful")}
+    note = (
+        f"The judge graded {after['correct'].filter(judged).count():,} of {judged.sum():,} replies. "
+        if judged.any()
+        else ""
+    )
+    note += f"The reader settled {read.sum():,} of {before['doubt'].count():,} doubtful responses"
     if read.any():
         note += (
             f": {after['read_by'].filter(read)[0]} changed {turned['correct']:,} verdicts on the answer and "
@@ -80,10 +92,7 @@ def _read(row: Row, found: Labels, task: Task, name: str) -> Row:
     reasons = (reason for reason in row["doubt"].split(SEPARATOR) if left & set(DOUBTS[reason].bears_on))
     row = row | changes["answer"] | changes["language"] | {"read_by": name, "doubt": joined(reasons)}
     mended = {"no_answer": row["answer"] is not None or row["correct"], "no_prose": row["response_language"]}
-    return row | {
-        "joint": row["correct"] and row["faithful"],
-        "cause": None if mended.get(row["cause"]) else row["cause"],
-    }
+    return row | {"cause": None if mended.get(row["cause"]) else row["cause"]}
 
 
 def _answer(row: Row, found: Labels, task: Task) -> Row:

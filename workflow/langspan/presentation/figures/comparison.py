@@ -13,10 +13,10 @@ from langspan.presentation.figures.style import GREY, Drawn, blank, canvas, lege
 from langspan.presentation.tables.comparison import interval_name
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import language_name
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import Metric, metrics_for
 
 CAPTIONS = {
-    "trade_off": ("Accuracy against fidelity", "Each condition's changes against the baseline."),
+    "trade_off": ("{accuracy} against fidelity", "Each condition's changes against the baseline."),
     "languages": ("The languages one by one", "Each condition's changes in each language."),
     "strengths": (
         "Strength",
@@ -57,9 +57,13 @@ def trade_off(pooled: pl.DataFrame) -> Drawn:
         x, y = (tested.filter(condition=name, metric=metric) for metric in _TRADED)
         style = styles.get(name, {"color": "0.75", "marker": ".", "zorder": 1.5})
         ax.errorbar(100 * x["delta"], 100 * y["delta"], _reach(y), _reach(x), elinewidth=1, **style)
-    ax.set(xlabel=_axis("fidelity"), ylabel=_axis("accuracy"))
+    fidelity, accuracy = (metrics_for(pooled)[name] for name in _TRADED)
+    ax.set(xlabel=_axis(fidelity), ylabel=_axis(accuracy))
     legend_above(figure, styles)
-    sentences = [bars, "The baseline is at zero. Up and to the left, accuracy was bought with drift."]
+    sentences = [
+        bars,
+        f"The baseline is at zero. Up and to the left, {accuracy.words} was bought with drift.",
+    ]
     return figure, sentences + _left_out(names, named, "The others are grey.")
 
 
@@ -78,7 +82,7 @@ def languages(by_language: pl.DataFrame) -> Drawn:
             rows, offset = tested.filter(condition=name, metric=metric), (index + 0.5) / len(named) - 0.5
             heights = [codes.index(code) + 0.8 * offset for code in rows["language"]]
             ax.errorbar(100 * rows["delta"], heights, None, _reach(rows), elinewidth=1, **styles[name])
-        _rows(ax, [language_name(code) for code in codes], metric)
+        _rows(ax, [language_name(code) for code in codes], metrics_for(tested)[metric])
     legend_above(figure, styles)
     bars = f"Bars are {interval_name(by_language).lower()}s."
     return figure, [bars, *_left_out(distinct(tested, "condition"), named, "The table has all.")]
@@ -92,7 +96,8 @@ def strengths(arms: pl.DataFrame) -> Drawn:
     others = arms.slice(1)
     if others.is_empty():
         return blank(NOTHING), []
-    metrics = [metric for metric in METRICS if metric in arms and arms[metric].is_not_null().any()]
+    named = metrics_for(arms)
+    metrics = [metric for metric in named if metric in arms and arms[metric].is_not_null().any()]
     relative, styles = arms["stopped"].any(), styles_of(distinct(others, "arm"))
     graded, plain = (
         others.drop_nulls("strength").sort("strength"),
@@ -108,7 +113,7 @@ def strengths(arms: pl.DataFrame) -> Drawn:
         for ax, (rows, _) in zip(axes, parts, strict=True):
             ax.axhline(100 * arms[column][0], color=GREY, linestyle="--", linewidth=1)
             _arms(ax, rows, metric, column, styles)
-        axes[0].set_ylabel(_axis(metric) if relative else f"{METRICS[metric].words.capitalize()} (%)")
+        axes[0].set_ylabel(_axis(named[metric]) if relative else f"{named[metric].words.capitalize()} (%)")
     legend_above(figure, {"Baseline": {"color": GREY, "linestyle": "--"}} | styles)
     sentences = ["Bars are 95% intervals of the change from the baseline, which hold for all arms at once."]
     sentences += (
@@ -145,7 +150,7 @@ def _arms(ax: Axes, rows: pl.DataFrame, metric: str, column: str, styles: dict[s
         ax.set(xticks=[], xlim=(-1, rows.height), xlabel="Other\narms")
 
 
-def _rows(ax: Axes, labels: Sequence[str], metric: str) -> None:
+def _rows(ax: Axes, labels: Sequence[str], metric: Metric) -> None:
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.set_yticks(range(len(labels)), labels)
     ax.set(ylim=(len(labels) - 0.5, -0.5), xlabel=textwrap.fill(_axis(metric), 24))
@@ -175,5 +180,5 @@ def _left_out(names: Sequence[str], named: Sequence[str], others: str) -> list[s
     return [which] if len(named) < len(names) else []
 
 
-def _axis(metric: str) -> str:
-    return f"Change in {METRICS[metric].words} (points)"
+def _axis(metric: Metric) -> str:
+    return f"Change in {metric.words} (points)"

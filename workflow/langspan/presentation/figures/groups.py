@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 
 from langspan.presentation.analysis import Grouped
-from langspan.presentation.figures import Drawing, comparison, files
+from langspan.presentation.figures import Drawing, comparison, curves, files
 from langspan.presentation.figures.style import (
     GREY,
     PALETTE,
@@ -23,7 +23,7 @@ from langspan.presentation.figures.style import (
 from langspan.presentation.tables.comparison import flag_notes, interval_name, marks
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metrics_for
 from langspan.storage import atomic, write_text
 
 CAPTION = ("All changes", "Each condition against the baseline of its group.")
@@ -36,11 +36,13 @@ def every_figure(grouped: Grouped) -> Iterator[Drawing]:
     """The changes of all groups, and then each group's own figures."""
     yield Drawing("changes", *CAPTION, partial(changes, grouped))
     for part, ending in zip(grouped.parts, endings(grouped), strict=True):
+        yield from curves.drawings(part.pooled, part.name, ending)
         drawers = {"languages": partial(comparison.languages, part.by_language)}
         if {"accuracy", "fidelity"} <= set(part.pooled["metric"]):
             drawers = {"trade_off": partial(comparison.trade_off, part.pooled), **drawers}
         for name, draw in drawers.items():
             title, caption = comparison.CAPTIONS[name]
+            title = title.format(accuracy=metrics_for(part.pooled)["accuracy"].label)
             yield Drawing(name + ending, f"{title}: {part.name}" if part.name else title, caption, draw)
 
 
@@ -88,7 +90,7 @@ def changes(grouped: Grouped) -> Drawn:
     for metric, ax in axes.items():
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
         ax.set_yticks(range(len(labels)), labels)
-        ax.set_xlabel(textwrap.fill(f"Change in {METRICS[metric].words} (points)", 24))
+        ax.set_xlabel(textwrap.fill(f"Change in {metrics_for(pooled)[metric].words} (points)", 24))
         ax.set_ylim(len(labels) - 0.4, -0.6)
         ax.margins(x=0.12)
         for height in headings:

@@ -12,6 +12,7 @@ from langspan.presentation.report.kinds import BEFORE
 from langspan.presentation.report.marks import marked_response, with_drawn_kinds
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, language_name
+from langspan.scoring.grades import is_graded
 from langspan.scoring.summary import POOLED, UNIDENTIFIED
 from langspan.statistics.metrics import DEFAULT, metrics_in
 from langspan.statistics.shares import BARE, language_shares, with_languages
@@ -95,10 +96,9 @@ class Responses:
             for name, kind in _OPTIONAL.items()
             if scores.schema.get(name, pl.Null) == pl.Null
         )
-        measured = metrics_in(rows, [*DEFAULT, *metrics])
+        self._metrics = measured = metrics_in(rows, [*DEFAULT, *metrics])
         values = [metric.of(rows).cast(pl.Float64).alias(f"metric:{metric.name}") for metric in measured]
         texts = (_as_text(rows[name]) for name in ("id", "answer", "gold"))
-        self._metrics = [metric.name for metric in measured]
         self._changes = kinds.of_changes(self._metrics)
         self._own = kinds.of_responses(reasoning=rows["reasoning_closed"].count() > 0)
         rows = with_languages(rows).with_columns(
@@ -151,7 +151,7 @@ class Responses:
         for metric in self._metrics:
             up, down = kinds.moves(metric)
             change = counts[up] - counts[down] if row.get("delta") is None else row["delta"]
-            if change and row.get("metric") in (None, metric):
+            if change and row.get("metric") in (None, metric.name):
                 return up if change > 0 else down
         return None
 
@@ -176,6 +176,7 @@ class Responses:
             .unique(maintain_order=True)
             .rows(),
             "maps": {column: shares.rows() for column, shares in maps.items()},
+            "graded": is_graded(self.rows),
             "extracted": self.rows["answer"].is_not_null().any(),
             "kinds": {
                 part: [[name, k.label, k.offered] for name, k in own.items()] for part, own in menus.items()

@@ -26,7 +26,7 @@ from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import distinct
 from langspan.scoring.notes import notes
 from langspan.statistics.comparison import group_name
-from langspan.statistics.metrics import DEFAULT, METRICS, metrics_in
+from langspan.statistics.metrics import DEFAULT, metrics_for, metrics_in
 from langspan.statistics.side_by_side import turned
 from langspan.statistics.switches import Switches
 from langspan.words import counted
@@ -73,7 +73,7 @@ def _page(
         *languages.switches(switches, group_label, note),
     ]
     values = {
-        "metrics": ", ".join(METRICS[name].label for name in metrics),
+        "metrics": ", ".join(metrics_for(pooled)[name].label for name in metrics),
         "grouped": grouped,
         "findings": [findings(part, turns) for part in grouped.parts],
         "endings": endings(grouped),
@@ -112,6 +112,7 @@ def comparison_page(
     descriptions: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
     switches: Switches | None = None,
+    note: str | None = None,
 ) -> Page:
     """The page of `langspan compare --report`.
 
@@ -121,14 +122,14 @@ def comparison_page(
     `notices` say how they were read. `about` is a line on the model and the data, and `descriptions` has a
     line for any of the conditions. Where a study of langspan's stored the sources, the page itself names the
     model and explains the conditions. `labels` are short names for the paper's table. `switches` has the
-    user's own languages, and any texts that are analysed already.
+    user's own languages, and any texts that are analysed already. `note` is a study's own.
     """
     grouped = analysis if isinstance(analysis, Grouped) else Grouped([analysis])
     baselines = {part.name: part.baseline for part in grouped.parts}
     tasks = {name: task if isinstance(task, str) else task[name] for name in baselines}
     scores = scores if grouped.columns else scores.with_columns(group=pl.lit(""))
     scores = scores.with_columns(baseline=pl.col("group").replace_strict(baselines))
-    page = _page(grouped, switches.of(scores) if switches else Switches(scores), "Group", None)
+    page = _page(grouped, switches.of(scores) if switches else Switches(scores), "Group", note)
 
     models = stored_models(sources)
     named = {"Models" if len(models) > 1 else "Model": ", ".join(models)}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import METRICS, Metric
 from langspan.statistics.side_by_side import BOTH_DRIFTED, BY_DRIFTING
 
 BEFORE = "before:"
@@ -50,20 +50,20 @@ def of_responses(*, reasoning: bool) -> dict[str, Kind]:
     }
 
 
-def moves(metric: str) -> dict[str, str]:
+def moves(metric: Metric) -> dict[str, str]:
     """The kind of pair in which a metric rose, then that in which it fell, each with its label."""
-    words = METRICS[metric].words.removeprefix("the ")
-    return _MOVES.get(metric, {f"up:{metric}": f"{words} rose", f"down:{metric}": f"{words} fell"})
+    words = metric.words.removeprefix("the ")
+    return _MOVES.get(words, {f"up:{metric.name}": f"{words} rose", f"down:{metric.name}": f"{words} fell"})
 
 
-def of_changes(metrics: Sequence[str]) -> dict[str, Kind]:
+def of_changes(metrics: Sequence[Metric]) -> dict[str, Kind]:
     """The kinds of a pair that has each metric's value as `metric:<name>`, in the order of the menu."""
     kinds = {}
     for metric in metrics:
-        now, then = pl.col(f"metric:{metric}"), pl.col(f"metric:{metric}_base")
+        now, then = pl.col(f"metric:{metric.name}"), pl.col(f"metric:{metric.name}_base")
         (up, rose), (down, fell) = moves(metric).items()
         kinds[up] = Kind(rose, now > then)
-        if metric == "accuracy" and "fidelity" in metrics:
+        if metric is METRICS["accuracy"] and METRICS["fidelity"] in metrics:
             kinds["by_drifting"] = Kind("turned right only by drifting", BY_DRIFTING)
             kinds["both_drifted"] = Kind("turned right, and both drifted", BOTH_DRIFTED, offered=False)
         kinds[down] = Kind(fell, now < then)

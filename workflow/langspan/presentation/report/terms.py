@@ -2,19 +2,20 @@
 
 import re
 
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import GRADED, METRICS
 
-_PATTERNS = {"accuracy": r"(?<!probe )accuracy(?! of)"}  # a text uses any other metric by its label
+# A text uses any other metric by its label.
+_PATTERNS = {"accuracy": r"(?<!probe )accuracy(?! of)", "joint accuracy": r"joint(?! grade)"}
 
 # A term, the pattern by which a text uses it, and its meaning.
 _TERMS = (
     *(
         (
             metric.words.removeprefix("the ").capitalize(),
-            _PATTERNS.get(name, metric.label),
+            _PATTERNS.get(metric.words, metric.label),
             f"{metric.meaning}.",
         )
-        for name, metric in METRICS.items()
+        for metric in dict.fromkeys([*METRICS.values(), *GRADED.values()])
     ),
     (
         "Change",

@@ -10,7 +10,7 @@ from langspan.presentation.report.provenance import languages_fact, rule_fact, t
 from langspan.presentation.verdict import doubted
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, percent
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metric_of
 from langspan.words import counted
 
 
@@ -31,14 +31,14 @@ class Finding(NamedTuple):
 
 def findings(analysis: Analysis, turned: pl.DataFrame) -> list[Finding]:
     """A finding for each condition but the baseline."""
-    own = turned.filter(group=analysis.name or turned["group"].first())
+    own = turned.filter(group=analysis.name or pl.first("group"))
     counts = {row["condition"]: row for row in own.to_dicts()}
     before = dict(analysis.pooled.filter(condition=analysis.baseline)["metric", "value"].rows())
 
     def moved(row: Row) -> str:
         shares = (before[row["metric"]], row["value"])
         written = " → ".join("none" if share is None else f"{percent(share, 1)}%" for share in shares)
-        return f"{METRICS[row['metric']].words.removeprefix('the ')} {written}"
+        return f"{metric_of(row).words.removeprefix('the ')} {written}"
 
     found = []
     for name, verdict in analysis.verdicts.items():

@@ -8,6 +8,7 @@ from langspan.presentation.context import Context
 from langspan.presentation.tables.layout import POINTS, Column, bounds, label, number
 from langspan.presentation.verdict import read_by, sample_size
 from langspan.presentation.wording import Row, p_value, percent, points
+from langspan.statistics.metrics import GRADED, metrics_for
 from langspan.statistics.panel import POOLED
 from langspan.words import counted
 
@@ -38,7 +39,7 @@ def sample_notes(frame: pl.DataFrame) -> list[str]:
             f"{counted(int(once['missing'].sum()), 'missing response')}: each is left out with its partner."
         )
     for model in frame["read_by"].drop_nulls().unique(maintain_order=True) if "read_by" in frame else ():
-        notes += read_by(model)
+        notes += read_by(model, graded=metrics_for(frame) is GRADED)
     return notes
 
 

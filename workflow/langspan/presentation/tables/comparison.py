@@ -11,7 +11,7 @@ from langspan.presentation.tables.layout import POINTS, Column, Table, bounds, c
 from langspan.presentation.verdict import rough_estimate
 from langspan.presentation.views import gathered
 from langspan.presentation.wording import MISSING, Row, p_value, percent, points
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.panel import POOLED, TIE
 from langspan.statistics.power import POWER
 from langspan.words import counted, listed
@@ -23,8 +23,8 @@ CAPTIONS = {
     ),
     "by_language": ("Changes by language", "Each condition against the baseline, in each language."),
     "gain_split": (
-        "Where the accuracy change came from",
-        "The change in correct responses that are in the language asked, and in those that drifted from it.",
+        "Where the change came from",
+        "The part of the change from responses in the language asked, and that from those that drifted.",
     ),
     "power": (
         "What this sample could detect",
@@ -48,7 +48,7 @@ FLAGS = {  # each value of `flagged_for`: its mark, and what that means
 }
 TOKENS = "Tokens are a response's, over all of an arm's steps. A forced prefix counts; prompts do not."
 AUDITED = "An audited change is corrected by the misreadings that a reader found in a blind sample."
-_METRIC = label("Metric", "metric", lambda name: METRICS[name].label)
+_METRIC = Column("Metric", lambda row: metric_of(row).label, numeric=False, key=True)
 _percent, _points, _bounds = partial(percent, digits=1), partial(points, digits=1), partial(bounds, digits=1)
 
 
@@ -100,23 +100,24 @@ def gain_split(table: pl.DataFrame) -> Table:
     data = table.drop_nulls("delta_in_language").select(
         *_group_names(table), "condition", "delta", "delta_in_language", "delta_with_drift"
     )
+    metrics = metrics_for(table)
     columns = [
         *_groups(table),
         condition("Condition"),
-        number("Accuracy change", "delta", _points),
+        number(f"{metrics['accuracy'].label} change", "delta", _points),
         number("In the language asked", "delta_in_language", _points),
         number("With drift", "delta_with_drift", _points),
     ]
     notes = [
         POINTS,
-        "The part in the language asked is the change in joint accuracy. Each is rounded by itself.",
+        f"The part in the language asked is the change in {metrics['joint'].words}. Each is rounded alone.",
     ]
     return Table(data, columns, notes, if_empty="This task has no right answers, and so no accuracy.")
 
 
 def power(table: pl.DataFrame) -> Table:
     """What each condition's noise allows to be detected."""
-    sizes = ("problems", "clusters", "detectable", "target_gain", "problems_needed")
+    sizes = ("problems", "clusters", "detectable", "target_gain", "problems_needed", "graded")
     data = table.drop_nulls("p").select(*_group_names(table), "condition", "metric", *sizes)
     gain = "".join(f" for {100 * size:g} points" for size in data["target_gain"].head(1))
     columns = [
@@ -150,16 +151,15 @@ def selection(frame: pl.DataFrame) -> Table:
 def selection_ties(frame: pl.DataFrame) -> list[str]:
     """A note on a table of `statistics.selection`, if the best is one of several."""
     tied = frame.filter(~pl.col("selected"), pl.col("delta") >= pl.col("selected_gain") - TIE)
-    metrics = [METRICS[name].words for name in tied["metric"].unique(maintain_order=True)]
+    metrics = [metrics_for(tied)[name].words for name in tied["metric"].unique(maintain_order=True)]
     return [f"Several tie for best {listed(metrics)}, of which the first is named."] if metrics else []
 
 
 def arms(frame: pl.DataFrame) -> Table:
     """The rows of arms.csv."""
-    metrics = [
-        metric for name, metric in METRICS.items() if name in frame and frame[name].is_not_null().any()
-    ]
-    deciding, change = METRICS[frame["objective"][0]], "Change"
+    named = metrics_for(frame)
+    metrics = [metric for name, metric in named.items() if name in frame and frame[name].is_not_null().any()]
+    deciding, change = named[frame["objective"][0]], "Change"
     columns = [
         condition("Arm"),
         number("Strength", "strength"),
@@ -203,7 +203,7 @@ def confirmation(frame: pl.DataFrame) -> Table:
     ]
     for name in ("accuracy", "fidelity"):
         if name not in frame["metric"] and frame[f"{name}_delta"].is_not_null().any():
-            columns.append(number(f"{METRICS[name].label} change", f"{name}_delta", _points))
+            columns.append(number(f"{metrics_for(frame)[name].label} change", f"{name}_delta", _points))
     columns += _tokens(frame)
     notes = [
         POINTS,
@@ -282,8 +282,8 @@ def flag_notes(table: pl.DataFrame) -> list[str]:
 
 def terms(table: pl.DataFrame) -> list[str]:
     """What a table's metrics mean. Accuracy needs no explaining."""
-    metrics = [metric for name, metric in METRICS.items() if name in table["metric"] and name != "accuracy"]
-    said = [f"{metric.words.capitalize()} is {metric.meaning}." for metric in metrics]
+    metrics = [metric for name, metric in metrics_for(table).items() if name in table["metric"]]
+    said = [f"{each.words.capitalize()} is {each.meaning}." for each in metrics if each.words != "accuracy"]
     if (table["measured"] < 1).any():
         said.append(
             "A value is over the responses that have the metric, and a change over the problems on which "

@@ -12,7 +12,7 @@ from langspan.presentation.tables.layout import Column, Table
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import MISSING, Row, interval, percent, points
 from langspan.statistics.comparison import with_languages
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metrics_for
 
 TITLE = "Results by language"
 RISE, FALL = "↑", "↓"
@@ -41,8 +41,9 @@ def blocks(grouped: Grouped, *, intervals: bool = True) -> list[Block]:
         benchmarks.setdefault(tuple(str(part.labels[name]) for name in heads), []).append(part)
     found = []
     for benchmark, parts in benchmarks.items():
-        for metric in distinct(Grouped(parts).pooled, "metric"):
-            heading = f"{METRICS[metric].label} (%)"
+        pooled = Grouped(parts).pooled
+        for metric in distinct(pooled, "metric"):
+            heading = f"{metrics_for(pooled)[metric].label} (%)"
             if heads:
                 heading = f"{' / '.join(benchmark)}: {heading}"
             found.append(_block(heading, parts, names, metric, intervals))

@@ -17,6 +17,7 @@ TASKS: dict[str, Task] = {
     "text": text.TASK,
     "math": math.TASK,
     "none": none.TASK,
+    "judged": none.JUDGED,
 }
 if TYPE_CHECKING:
     TaskName = str

@@ -75,6 +75,7 @@ class Task:
     gold_is: str = "one answer"
     gold_type: pl.DataType = field(default_factory=pl.String)
     needs_gold: bool = True  # responses are right or wrong
+    judged: bool = False  # a reader grades each reply, unless the user has grades of their own
     same_gold: bool = False  # the translations of a problem have one gold answer
     numeric: bool = False  # the answer is one number
     has_options: bool = False  # the answer is the letter of one of the problem's options

@@ -1,4 +1,6 @@
-"""The task `none`: open prompts, which have a language but no right answer."""
+"""The tasks `none` and `judged`: open prompts, which have a language but no right answer."""
+
+from dataclasses import replace
 
 import polars as pl
 
@@ -13,3 +15,4 @@ TASK = Task(
     needs_gold=False,
     has_passage=False,
 )
+JUDGED = replace(TASK, description="open-ended, and graded by --reader or in --correct-column", judged=True)

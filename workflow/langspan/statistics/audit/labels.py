@@ -11,7 +11,7 @@ from langspan.data.languages import code_with_script, split_script
 from langspan.errors import InputError
 from langspan.scoring.tasks import TASKS
 from langspan.statistics.audit.sample import ROW, ordered, seed_of
-from langspan.statistics.metrics import METRICS, Metric
+from langspan.statistics.metrics import METRICS, Metric, metrics_in
 from langspan.words import listed
 
 _COLUMNS = {"correct": "correct", "faithful": "response_language"}  # ours → the sheet's
@@ -52,7 +52,8 @@ def labelled(scores: pl.DataFrame, sheet: pl.DataFrame) -> Audit:
     )
     faithful = list(map(_faithful, labels.iter_rows(named=True)))
     labels = labels.with_columns(faithful=pl.Series(faithful, dtype=pl.Boolean))
-    possible = [metric for metric in AUDITED if metric.of(scores).is_not_null().any()]
+    # A reader's right or wrong cannot correct a grade.
+    possible = [metric for metric in metrics_in(scores, [own.name for own in AUDITED]) if metric in AUDITED]
     metrics = [metric for metric in possible if metric.of(labels).is_not_null().any()]
     if not metrics:
         raise InputError("No row of the sheet is labelled yet: fill in `correct` and `response_language`.")

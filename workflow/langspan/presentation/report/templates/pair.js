@@ -12,9 +12,9 @@ function marks(side) {
   const remark = (label) => element("span", "inconclusive", label);
   const answer = "answer" in side ? `answer ${side.answer}` : side.correct ? "correct" : data.extracted ? "no answer" : "wrong";
   const shown = [
-    "correct" in side && mark(side.correct, answer),
+    "correct" in side && (data.graded ? remark(`grade ${Math.round(100 * side.correct)} of 100`) : mark(side.correct, answer)),
     "faithful" in side && mark(side.faithful, nameOf(side.answered)),
-    "joint" in side && mark(side.joint, "joint"),
+    "joint" in side && !data.graded && mark(side.joint, "joint"),
     side.thought && remark(`thought in ${nameOf(side.thought)}`),
     side.reasoning_closed === false && remark("reasoning never closed"),
     side.looping && remark("looping"),
