@@ -183,7 +183,8 @@ def test_faulty_scores_are_refused_and_plain_ones_need_no_more_than_before():
     assert_frame_equal(compare(scores=numbers, baseline="base"), compare(scores, "base"))
     assert compare(scores.filter(id="0"), "base").height == 6
     for faulty, message in [
-        (scores.with_columns(correct=0.5), "true or false"),
+        (scores.with_columns(correct=2), "true or false"),
+        (scores.with_columns(correct=1.5), "from 0 to 1"),
         (scores.with_columns(correct=pl.when(pl.col("id") != "0").then(True)), "Row 1 .* no `correct`"),
         (pl.concat([scores, scores.head(1)]), "repeated"),
         (scores.head(-1), "unmatched"),

@@ -127,8 +127,7 @@ def test_the_reader_grades_blind_and_only_once(run):
         run(line)
         assert sum(body["messages"][0]["role"] == "system" for body in server.bodies) == len(asked) == 120
         responses().drop("prompt").write_csv("a.csv")
-        with pytest.raises(langspan.InputError, match="needs the prompts"):
-            run(line)
+        assert "no prompt for 120" in run(line.replace("t.csv", "other.csv"))
     assert values(pl.read_csv("t.csv")) == WANTED and "graded 116 of 120" in said
     assert all("Ignore the language" in system["content"] for system, _ in asked)
     assert {tuple(json.loads(user["content"])) for _, user in asked} == {("question", "response")}

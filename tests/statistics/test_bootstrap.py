@@ -91,7 +91,7 @@ def test_faulty_tables_are_refused(as_scores):
         (pl.concat([scores, scores.head(1)]), "c0", "repeated.*c0/l0/0"),
         (scores, "base", "'base' is not among"),
         (scores.drop("faithful"), "c0", "no column `faithful`"),
-        (scores.with_columns(correct=0.5), "c0", "true or false"),
+        (scores.with_columns(correct=2), "c0", "true or false"),
     ]:
         with pytest.raises(InputError, match=message):
             paired_bootstrap(faulty, baseline)

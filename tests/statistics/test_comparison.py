@@ -120,7 +120,8 @@ def test_faulty_scores_are_refused(as_scores):
         (pl.concat([scores, scores.head(1)]).with_columns(seed=0), "repeated"),
         (scores.drop("correct"), "no column `correct`"),
         (scores.with_columns(correct=pl.when(pl.col("id") > 0).then(True)), "Row 1 .* no `correct`"),
-        (scores.with_columns(correct=0.5), "true or false"),
+        (scores.with_columns(correct=2), "true or false"),
+        (scores.with_columns(correct=1.5), "from 0 to 1"),
         (scores.clear(), "no rows"),
         (scores.to_dicts(), "polars DataFrame"),
     ]:
