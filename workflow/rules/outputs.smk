@@ -57,7 +57,7 @@ def answers(*families):
     }
 
 
-WHOLE_STUDY = {"context": CONTEXT, "config": study.model_dump(mode="json")}
+WHOLE_STUDY = {"context": CONTEXT, "config": verbatim(WHOLE_CONFIG)}
 REPORTS = {
     # The claims on capture and the probes, with their tables and figures.
     "representation_report": {

@@ -3,6 +3,7 @@ from pathlib import Path
 import polars as pl
 
 from job import made_by, running
+from langspan.config.as_run import with_revisions
 from langspan.presentation import Context
 from langspan.presentation.report import study_page
 from langspan.stages import reports
@@ -21,9 +22,8 @@ def scored(files: list[str]) -> pl.DataFrame:
 with running() as job:
     inputs, params, out = Inputs(job.results), job.params, job.output
     compared = [*job.input.get("responses", ()), *job.input.get("further", ())]
-    origin = reports.provenance(
-        made_by(job), params.get("config", {}), params.get("labels", {}), inputs, compared
-    )
+    config = with_revisions(params.get("config", {}), job.results)
+    origin = reports.provenance(made_by(job), config, params.get("labels", {}), inputs, compared)
     notices = origin["notices"]
     rows = [scored(files) for name in ("scores", "rescored") if (files := job.input.get(name))]
     if job.rule == "conditions_report":
