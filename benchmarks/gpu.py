@@ -121,7 +121,8 @@ def time_stock(environment: Environment, model: Path, jobs: dict[str, Any]) -> t
         variables = CPU_VARIABLES | variables
     asked, answer = model / "asked.json", model / "answer.json"
     asked.write_text(json.dumps({"arguments": arguments, "jobs": jobs}))
-    command = [environment.python, "-P", Path(__file__).with_name("stock_vllm.py"), asked, answer]
+    program = Path(__file__).with_name("stock_vllm.py")
+    command: list[Path | str] = [environment.python, "-P", program, asked, answer]
     done = subprocess.run(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode:
         raise InputError(f"Stock vLLM failed. {cause_of_death(done.stdout)}")
