@@ -1,4 +1,4 @@
-"""Where a CPU's time goes on the workload of `against_vllm`, and the least that its arithmetic could take."""
+"""Where a CPU's time goes in the fast engine, and the least that its arithmetic could take."""
 
 import argparse
 from collections import Counter
