@@ -1,5 +1,6 @@
 """Where in their reasoning and their replies responses leave the language asked."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -170,7 +171,12 @@ def _spans(texts: Sequence[Asked], languages: Mapping[str, Language] | None) -> 
         except InputError:  # scored by a user's own labels of language
             return None
 
-    return [of(*asked) for asked in texts]
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)  # words make no cycles, and looking for some among them takes an eighth of the time
+    try:
+        return [of(*asked) for asked in texts]
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _measured(prose: Sequence[Span], asked: str) -> tuple[float | None, float]:

@@ -7,7 +7,7 @@ likelier in it. The words are then divided by the Viterbi algorithm, in which ea
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
-from operator import attrgetter
+from operator import add, attrgetter
 
 import numpy as np
 
@@ -118,13 +118,12 @@ def _viterbi(words: Sequence[Word], evidence: np.ndarray, columns: list[int]) ->
     rows = (evidence[:, columns] - _HANDICAP * (np.arange(len(columns)) > 0)).tolist()
     totals, steps = [0.0] * len(columns), []
     for word, row in zip(words, rows, strict=True):
-        top = max(totals)
-        switched, leader = top - (_SWITCH_BETWEEN_SENTENCES if word.opens else _SWITCH), totals.index(top)
-        steps.append([n if total >= switched else leader for n, total in enumerate(totals)])
-        totals = [max(total, switched) + own for total, own in zip(totals, row, strict=True)]
+        switched = max(totals) - (_SWITCH_BETWEEN_SENTENCES if word.opens else _SWITCH)
+        steps.append((totals, switched))
+        totals = list(map(add, [total if total > switched else switched for total in totals], row))
     path = [totals.index(max(totals))]
-    for step in steps[:0:-1]:
-        path.append(step[path[-1]])
+    for before, switched in steps[:0:-1]:
+        path.append(path[-1] if before[path[-1]] >= switched else before.index(max(before)))
     return np.array(columns)[path[::-1]]
 
 
