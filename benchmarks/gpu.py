@@ -140,9 +140,10 @@ def paper_hours(rates: dict[str, float], start: float) -> float:
         "run": greedy.model_copy(update={"decode": rates[SAMPLED]}),
     }
     for stage, throughput in kinds.items():
-        jobs = [job for job in make_plan(paper, throughput).jobs if job.stage.split()[0] == stage]
+        plan = make_plan(paper, throughput)
+        jobs = [job for job in plan.jobs if job.stage.split()[0] == stage]
         assert jobs, f"The plan has no stage {stage}."
-        hours += sum(job.gpu_hours + job.start_hours for job in jobs)
+        hours += sum(plan.hours(job) + plan.start_hours(job) for job in jobs)
     return hours
 
 

@@ -1,18 +1,22 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from huggingface_hub import constants
 from typer.testing import CliRunner
 
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cli import app
-from langspan.cluster.costs import Throughput
+from langspan.cluster.costs import CpuThroughput, Throughput
 from langspan.cluster.plan import describe, make_plan
+from langspan.cluster.plan.gain import describe_gain, smallest_gain
+from langspan.cluster.plan.text import disk
 from langspan.config import load_study, read_config
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.stages.responses import shard_requests
+from langspan.statistics.inference import Changes
 from workflow.tiny_study import shards, tiny_config
 
 
@@ -37,7 +41,8 @@ def test_the_papers_plan_needs_no_files_and_says_what_it_assumed():
     assert generations["run qwen2.5"] == 7 * 9 * 250
     assert generations["run glm-z1"] == (9 + 5) * 9 * 250
     stored = 11 * (7500 + 250) * (2 * 28 * 3584 + 36 * 4096 + 40 * 4096) * 2
-    assert plan.disk["activations"] == (stored, 2 * stored)
+    assert disk(plan)["activations"] == stored
+    assert not {"controls", "search"} & set(generations)
     text = describe(plan)
     assert "not checked against the context" in text and "Every prompt fits" not in text
     assert "8,000 prompt and 650 new tokens a second" in text
@@ -46,19 +51,19 @@ def test_the_papers_plan_needs_no_files_and_says_what_it_assumed():
 def test_gpu_hours_follow_the_stated_throughput():
     study = load_study({"preset": "paper"})
     plan = make_plan(study, Throughput(prefill=1e30, decode=1000))
-    grid = [job.gpu_hours for job in plan.jobs if job.stage == "grid"]
+    grid = [plan.hours(job) for job in plan.jobs if job.stage == "grid"]
     assert sum(grid) == pytest.approx(38 * 11 * 250 * 512 / 1000 / 3600)
 
 
 def test_counted_tokens_are_those_of_the_jobs_own_requests(tmp_path):
     study = load_study(read_config(tiny_config(tmp_path, ("qwen2", "glm4"))))
-    plan = make_plan(study, Throughput())
+    plan = make_plan(study, Throughput(), "extended")
     tokenizer = ChatTokenizer(ModelOptions(study.models["qwen2"].path))
     for job, shard in zip([job for job in plan.jobs if job.generations], shards(study), strict=True):
         lengths = [len(tokenizer.encode(request.prompt)) for request in requests_of(study, shard)]
-        assert (job.generations, job.prompt_tokens, job.counted) == (len(lengths), sum(lengths), True)
+        assert (job.generations, job.prompts.total, job.prompts.counted) == (len(lengths), sum(lengths), True)
     one_position = 3 * (12 + 6) * 4 * 64 * 2
-    assert plan.disk["activations"] == (3 * one_position,) * 2  # GLM's template opens <think>
+    assert disk(plan)["activations"] == 3 * one_position  # GLM's template opens <think>
     assert describe(plan).endswith("Every prompt fits its model's context.")
 
 
@@ -85,3 +90,54 @@ def test_the_command_plans_a_preset_and_writes_nothing(tmp_path):
     result = CliRunner().invoke(app, ["plan", "--preset", "paper"])
     assert result.exit_code == 0 and "104,500" in result.stdout
     assert not list(tmp_path.iterdir())
+
+
+def planned(*arguments, **settings):
+    Path("s.yaml").write_text(json.dumps({"preset": "demo"} | settings))
+    return (
+        CliRunner().invoke(app, ["plan", "--configfile", "s.yaml", *arguments], catch_exceptions=False).stdout
+    )
+
+
+ASKING = {"languages": ["de", "es"], "baselines": ["instruction_native"]}
+
+
+@pytest.mark.parametrize(
+    ("target", "generations", "dumps"),
+    [([], 2 * 2 * 10, False), (["conditions"], (9 + 2 * 3) * 2 * 3, False), (["representation"], 0, True)],
+)
+def test_only_the_target_that_is_asked_is_planned(target, generations, dumps):
+    text = planned(*target, methods=ASKING)
+    assert f"\n0 of {generations} generations" in text and ("  activations" in text) == dumps
+    assert ("held-out problems" in text) == (not target)
+
+
+def test_the_time_is_that_of_the_device(monkeypatch):
+    monkeypatch.setattr("langspan.models.nvidia.driver_version", lambda: None)
+    assert "CPU core" in planned() and "on GPUs" in planned("--device", "cuda")
+    assert "on GPUs" in planned(compute={"device": "cuda"})
+    Path("site.yaml").write_text("partition: short")
+    monkeypatch.setenv("LANGSPAN_SITE", "site.yaml")
+    assert "on GPUs" in planned() and "CPU core" in planned(compute={"device": "cpu"})
+
+    plan = make_plan(load_study({"preset": "demo"}), CpuThroughput(cores=2, prefill=1e30, decode=8))
+    seconds = sum(job.cost.decode_tokens for job in plan.jobs) / 8 * 134_515_008 / 7.6e9
+    assert sum(map(plan.hours, plan.jobs)) == pytest.approx(seconds / 3600)
+
+
+def test_a_gain_of_the_planned_size_is_shown_about_four_times_in_five():
+    gain = smallest_gain(np.arange(60), 2, 0, 1) / 100
+    changes = np.random.default_rng(1).choice([-1, 0, 1], (500, 2, 60), p=[0.05, 0.9 - gain, 0.05 + gain])
+    assert 0.72 < (Changes.of(changes, np.ones((2, 60), bool)).p() < 0.05).mean() < 0.92
+
+
+def test_more_problems_and_samples_show_smaller_gains_and_more_tests_larger_ones():
+    def gain(problems=60, samples=1, family=1):
+        return smallest_gain(np.arange(problems), 2, samples, family)
+
+    assert gain(problems=240) < gain(samples=8) < gain() < gain(family=10)
+    assert smallest_gain(np.arange(500) % 5, 2, 0, 1) is None  # five coins cannot reach p < 0.05
+
+
+def test_the_gain_counts_a_passages_questions_as_one(downloaded):
+    assert "47 held-out problems in 7 clusters" in describe_gain(load_study({"preset": "remedies-xquad"}))

@@ -142,8 +142,7 @@ def test_the_profile_plans_the_paper_in_jobs_of_at_most_four_hours(tmp_path, mon
     assert set(with_gpu) == {"activations", "edited_responses", "prompted_responses"}
 
     plan = make_plan(load_study({"preset": "paper"}), Throughput())
-    assert len(with_gpu) == sum(job.target == "all" for job in plan.jobs)
-    assert len(queued) - len(with_gpu) == plan.cpu_jobs
+    assert len(with_gpu) == len(plan.jobs)
     assert len(queued) < 200
 
 

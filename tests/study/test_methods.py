@@ -40,7 +40,7 @@ def test_halving_over_the_papers_cells_costs_at_most_a_quarter_of_the_grid_and_h
     assert sorted(problem for step in [*choosing, last] for problem in step.problems) == list(range(250))
     assert (last.arms, len(last.problems)) == (1, 125)
     assert all(set(step.chosen_on).isdisjoint(last.problems) for step in [*choosing, last])
-    assert "\nmethods: 0 of " in describe(make_plan(study, Throughput()))
+    assert "\n0 of " in describe(make_plan(study, Throughput(), "methods"))
 
 
 def test_the_objective_is_one_of_the_metrics():

@@ -188,7 +188,7 @@ def test_any_arm_can_be_set_against_another_on_the_held_out_problems_alone(study
 
 def test_the_plan_then_finds_everything_done(study):
     assert all(all(StoredWork(study).generated(shard)) for shard in methods(study).shards)
-    jobs = [job for job in make_plan(study, Throughput()).jobs if job.target == "methods"]
+    jobs = make_plan(study, Throughput(), "methods").jobs
     assert {"neurons", "scan vector_probe"} < {job.stage for job in jobs} and {job.done for job in jobs} == {
         1
     }

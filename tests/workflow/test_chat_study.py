@@ -68,8 +68,9 @@ def test_methods_and_conditions_run_and_follow_what_the_server_serves(tmp_path, 
     assert "the model that this server had last" in without_server and not jobs_in(without_server)
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
     monkeypatch.chdir(tmp_path)
-    plan = make_plan(load_study(config_for()), Throughput())
-    assert [(job.target, job.done) for job in plan.jobs] == [("all", 1), ("methods", 0)] and describe(plan)
+    plans = [make_plan(load_study(config_for()), Throughput(), name) for name in ("conditions", "methods")]
+    assert [[job.done for job in plan.jobs] for plan in plans] == [[1], [0]]
+    assert "is unknown" in describe(plans[0])
 
 
 def test_a_chat_api_translates_its_own_response_and_every_step_is_counted(tmp_path, monkeypatch):

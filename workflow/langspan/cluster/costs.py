@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,6 +11,7 @@ from langspan.models import checkpoints
 from langspan.storage.models import stored_records
 from langspan.study.schema import Shape, Study
 from langspan.study.settings import Shard
+from langspan.words import counted
 
 REFERENCE = Shape(layers=28, width=3584, parameters=7_600_000_000)  # Qwen2.5-7B
 REFERENCE_LAYER = 11 * 7500 * REFERENCE.width  # numbers in one layer of the paper's fit corpus
@@ -29,10 +30,37 @@ class Throughput(BaseModel):
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    SOURCE: ClassVar[str] = "`throughput` in profiles/slurm/site.yaml; its defaults are guesses for an A100"
+    DTYPE: ClassVar[str] = "bfloat16"
+    FLOOR: ClassVar[float] = SMALLEST_SCALE
 
     prefill: float = Field(8000, gt=0)
     decode: float = Field(650, gt=0)
     start: float = Field(180, ge=0)
+
+    @property
+    def device(self) -> str:
+        return "GPUs, whose times are added up"
+
+
+class CpuThroughput(Throughput):
+    """The same for so many CPU cores."""
+
+    SOURCE = "a rough guess for these cores; `--device cuda` plans for a GPU"
+    DTYPE = "float32"
+    FLOOR = 0
+
+    cores: int
+
+    @classmethod
+    def here(cls) -> Self:
+        from joblib import cpu_count  # slow to import
+
+        return cls(cores=cpu_count(), prefill=6 * cpu_count(), decode=4 * cpu_count(), start=60)
+
+    @property
+    def device(self) -> str:
+        return counted(self.cores, "CPU core")
 
 
 @dataclass(frozen=True)
@@ -40,7 +68,7 @@ class Cost:
     """What one job needs: `minutes` on CPUs, and tokens for a model to read and write.
 
     `scale` is the model's size relative to the 7.6B of `Throughput`. A job that wants a `gpu` asks for `gpus`
-    of them. `vllm` says whether the job starts vLLM.
+    of them. `vllm` says whether the job starts vLLM, and `remote` whether it only waits for a server.
     """
 
     mem_mb: float
@@ -51,11 +79,12 @@ class Cost:
     scale: float = 1
     gpus: int = 1
     vllm: bool = False
+    remote: bool = False
 
-    def gpu_minutes(self, throughput: Throughput) -> float:
-        """The job's time on its GPUs, without its start. Only vLLM keeps several busy at once."""
+    def model_minutes(self, throughput: Throughput) -> float:
+        """The model's time, without its start. Only vLLM keeps several GPUs busy at once."""
         seconds = self.prefill_tokens / throughput.prefill + self.decode_tokens / throughput.decode
-        return seconds * max(self.scale / (self.gpus if self.vllm else 1), SMALLEST_SCALE) / 60
+        return seconds * max(self.scale / (self.gpus if self.vllm else 1), throughput.FLOOR) / 60
 
     def start_minutes(self, throughput: Throughput) -> float:
         """A start is mostly two loads of the weights: vLLM's, and the proof's."""
@@ -83,9 +112,9 @@ def shape(study: Study, model: str) -> Shape:
     return known_shape(study, model) or REFERENCE
 
 
-def number_bytes(study: Study, model: str) -> int:
-    """The size of one weight or one stored activation, on a GPU."""
-    return 4 if study.models[model].dtype == "float32" else 2
+def number_bytes(study: Study, model: str, default: str = Throughput.DTYPE) -> int:
+    """The size of one weight or one stored activation."""
+    return 4 if (study.models[model].dtype or default) == "float32" else 2
 
 
 def _model_job(study: Study, model: str, prefill_tokens: int, decode_tokens: int) -> Cost:
@@ -108,18 +137,18 @@ def prompt_tokens(shard: Shard) -> tuple[int, int]:
     return shard.generations * (examples + PROBLEM_TOKENS), (shard.generations - first_prompts) * examples
 
 
-def generation(study: Study, shard: Shard, counted: tuple[int, int] | None = None) -> Cost:
-    """The cost of a generation job. `counted` replaces the guess of `prompt_tokens`.
+def generation(study: Study, shard: Shard, tokens: tuple[int, int] | None = None) -> Cost:
+    """The cost of a generation job. `tokens` replaces the guess of `prompt_tokens`.
 
     Only the `plain` engine pays again for worked examples that it has read before.
     """
-    total, shared = counted or prompt_tokens(shard)
+    total, shared = tokens or prompt_tokens(shard)
     engine = shard.engine or study.compute.engine
     prefill = total if engine == "plain" else total - shared
     cost = _model_job(study, shard.model.name, prefill, shard.expected_tokens)
     server = study.server_of(shard.model.name, shard.run)
-    if server and server.url:  # the job only waits for someone else's GPU
-        return Cost(LIGHT.mem_mb, 0, False, prefill, shard.expected_tokens, cost.scale)
+    if server and server.url:
+        return Cost(LIGHT.mem_mb, 0, False, prefill, shard.expected_tokens, cost.scale, remote=True)
     if server.starts_vllm if server else engine == "vllm":
         return replace(cost, mem_mb=cost.mem_mb + VLLM_WORKER_MB * cost.gpus, vllm=True)
     return cost

@@ -81,7 +81,7 @@ def _gpus(site: Site, count: int) -> dict[str, Resource]:
 def request(site: Site, cost: Cost, attempt: int) -> dict[str, Resource]:
     """What a job asks SLURM for. A retry adds the first time and half the memory, up to the site's limits."""
     start = START_MINUTES + cost.start_minutes(site.throughput)
-    minutes = (start + cost.minutes + cost.gpu_minutes(site.throughput)) * attempt
+    minutes = (start + cost.minutes + cost.model_minutes(site.throughput)) * attempt
     mem_mb = cost.mem_mb * (1 + (attempt - 1) / 2)
     return placement(site, cost.gpu, cost.gpus) | {
         "runtime": math.ceil(min(minutes, site.max_minutes or math.inf)),

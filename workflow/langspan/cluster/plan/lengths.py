@@ -17,11 +17,15 @@ NEAR = 32  # tokens from the limit within which a prompt is tokenised whole
 
 @dataclass(frozen=True)
 class Lengths:
-    """`shared` of the `total` prompt tokens are worked examples that an earlier prompt has too."""
+    """`shared` of the `total` prompt tokens are worked examples that an earlier prompt has too.
+
+    They are `counted` by the model's tokeniser, or else assumed.
+    """
 
     total: int
     shared: int = 0
     overlong: tuple[str, ...] = ()
+    counted: bool = False
 
 
 class Ruler:
@@ -51,10 +55,10 @@ class Ruler:
                 total += length
                 if length > self._chat.context:
                     overlong.append(self._fault(f"{settings.role} corpus", language, id_, length, 0))
-        return Lengths(total, 0, tuple(overlong))
+        return Lengths(total, 0, tuple(overlong), counted=True)
 
-    def shard(self, shard: Shard, inputs: Inputs, where: str) -> Lengths:
-        """The lengths of a generation job's prompts. `where` names it in a fault, unless it is a run's.
+    def shard(self, shard: Shard, inputs: Inputs) -> Lengths:
+        """The lengths of a generation job's prompts.
 
         The worked examples are tokenised once, and not with each problem, unless a prompt is near the limit.
         """
@@ -71,9 +75,11 @@ class Ruler:
                     length = self._length(prompt(condition, language, i, shard.examples))
                 total += length
                 if length > room:
-                    place = f"run {shard.run}, {condition}" if shard.run else where
+                    place = f"run {shard.run}, {condition}" if shard.run else shard.family
                     overlong.append(self._fault(place, language, ids[i], length, new))
-        return Lengths(total * shard.answering_arms, shared * shard.answering_arms, tuple(overlong))
+        return Lengths(
+            total * shard.answering_arms, shared * shard.answering_arms, tuple(overlong), counted=True
+        )
 
     def _fault(self, where: str, language: str, problem: str, length: int, new: int) -> str:
         sizes = f"{length:,} tokens" + (f" + {new:,} new" if new else "")
