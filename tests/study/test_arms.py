@@ -20,7 +20,7 @@ from langspan.study.arms.arm import built_in, cautions, descriptions
 from langspan.study.arms.kind import Kind
 from langspan.study.arms.system import System
 from langspan.study.arms.translate import translation_steps
-from langspan.study.settings import ArmSettings, Dosed, Fit, Fitted, Loaded, Translation, Vector
+from langspan.study.settings import Adapter, ArmSettings, Dosed, Fit, Fitted, Loaded, Translation, Vector
 
 LOCAL = {"path": "org/model"}
 CHAT = {"server": {"kind": "chat", "url": "http://localhost:1/v1", "model": "m"}}  # never asked
@@ -232,6 +232,7 @@ def test_every_field_of_an_arm_changes_the_key_of_its_responses(edits):
         script=Script(("Han", "Latin")),
         translate=Translation(problem="{text}", response="{text}"),
         neurons=0.1,
+        adapter=Adapter(folder="f", content="digest"),
     )
 
     def key(own):
@@ -239,4 +240,9 @@ def test_every_field_of_an_arm_changes_the_key_of_its_responses(edits):
         return shard_requests(job.model_copy(update={"arms": {"a": own}, "problems": (0,)}), inputs)[0].key
 
     alike = {path for path, other in variations(arm) if key(other) == key(arm)}
-    assert alike == {"cell", "file", "translate.steps"}  # they say where the edits lie, or size the job
+    assert alike == {
+        "cell",
+        "file",
+        "adapter.folder",
+        "translate.steps",
+    }  # they locate edits, or size the job

@@ -5,15 +5,25 @@ from langspan.methods.scanning import scans
 from langspan.study.arms.arm import cautions, descriptions
 
 METHODS, OWN = study.methods, EXPERIMENTS["methods"]
+MODEL = METHODS.models[0]  # the only one, for the rules that choose or that fit on one model
 VECTOR_LANGUAGES = vector_languages(study, OWN)
 # Vectors share the study's `fit` dumps, unless they need only some languages and nothing else needs the rest.
-OWN_DUMPS = VECTOR_LANGUAGES not in ([], study.languages) and not OWN.edits
-VECTOR_FOLDER = f"{OUT}/methods/activations" if OWN_DUMPS else f"{OUT}/activations/{METHODS.model}/fit"
-VECTOR_DUMPS = [f"{VECTOR_FOLDER}/{language}.safetensors" for language in VECTOR_LANGUAGES]
+OWN_DUMPS = VECTOR_LANGUAGES not in ([], study.languages) and not OWN.edits and not METHODS.grouped
 METHOD_MODELS = list(dict.fromkeys(group.model.name for group in OWN.groups))
-PLACES = {"parts": len(PARTS), "dumps": VECTOR_FOLDER}
 NEURONS = f"{OUT}/methods/neurons.safetensors"
 SCANS = scans(study, OWN)
+DECIDING = METHODS.model_dump(include={"objective", "combine"})
+ARMS = f"{OUT}/methods/arms.csv"
+
+
+def places(model):
+    """Where a model's edits are fitted from."""
+    folder = f"{OUT}/methods/activations" if OWN_DUMPS else f"{OUT}/activations/{model}/fit"
+    return {"parts": len(PARTS), "dumps": folder}
+
+
+def vector_dumps(model):
+    return [f"{places(model)['dumps']}/{language}.safetensors" for language in VECTOR_LANGUAGES]
 
 
 def scan_file(arm, suffix="parquet"):
@@ -29,7 +39,7 @@ def fitted_files(*shards):
         elif arm.neurons:
             files.append(NEURONS)
         elif arm.fit:
-            files += [*VECTOR_DUMPS, scan_file(name)] if arm.scans else VECTOR_DUMPS
+            files += vector_dumps(arm.fit.model.name) + ([scan_file(name)] if arm.scans else [])
         elif arm.file:
             loaded.append(os.path.expanduser(arm.file))
     return list(dict.fromkeys([corpus("fit"), *files, *loaded] if files else loaded))
@@ -52,22 +62,22 @@ if OWN_DUMPS:
     rule method_activations:
         """The `fit` dumps of only the languages that the vectors are fitted on."""
         input:
-            record(METHODS.model),
+            record(MODEL),
             corpus("fit"),
             recheck=recheck("method_activations"),
         output:
-            dumps=VECTOR_DUMPS,
+            dumps=vector_dumps(MODEL),
         log:
             f"{LOGS}/method_activations.log",
         conda:
             ENV
         threads: MODEL_THREADS
         resources:
-            **dump_resources("method_activations", METHODS.model, "fit", VECTOR_LANGUAGES, VECTOR_DUMPS),
+            **dump_resources("method_activations", MODEL, "fit", VECTOR_LANGUAGES, vector_dumps(MODEL)),
         params:
-            settings=as_data(study.dump_settings(METHODS.model, "fit", VECTOR_LANGUAGES)),
+            settings=as_data(study.dump_settings(MODEL, "fit", VECTOR_LANGUAGES)),
             store=FOLDERS["activations"],
-            compute=compute_for(lambda wildcards: METHODS.model),
+            compute=compute_for(lambda wildcards: MODEL),
         script:
             "../scripts/activations.py"
 
@@ -79,7 +89,7 @@ def neurons_are_stored(wildcards):
 rule method_neurons:
     """How often each MLP neuron is active in each language of the `fit` corpus, and its mean."""
     input:
-        record(METHODS.model),
+        record(MODEL),
         corpus("fit"),
         recheck=recheck("method_neurons"),
     output:
@@ -91,34 +101,34 @@ rule method_neurons:
     threads: MODEL_THREADS
     resources:
         **model_resources(
-            lambda wildcards: costs.activations(study, METHODS.model, "fit", len(study.languages)),
+            lambda wildcards: costs.activations(study, MODEL, "fit", len(study.languages)),
             neurons_are_stored,
         ),
     params:
         settings=lambda wildcards: as_data(neuron_fit(OWN)),
         store=FOLDERS["edits"],
-        compute=compute_for(lambda wildcards: METHODS.model),
+        compute=compute_for(lambda wildcards: MODEL),
     script:
         "../scripts/method_neurons.py"
 
 
 def scan_shard(wildcards):
-    return SCANS[wildcards.arm].largest(costs.shape(study, METHODS.model).layers)
+    return SCANS[wildcards.arm].largest(costs.shape(study, MODEL).layers)
 
 
 def scan_is_stored(wildcards):
     forced = forced_since("method_scan", "method_activations", "activations", scan_file(wildcards.arm))
-    first = SCANS[wildcards.arm].first_round(costs.shape(study, METHODS.model).layers)
+    first = SCANS[wildcards.arm].first_round(costs.shape(study, MODEL).layers)
     return not forced and STORED.has_scan(wildcards.arm, first)
 
 
 rule method_scan:
     """The block and strength of a vector, from its responses to choosing problems."""
     input:
-        record(METHODS.model),
+        record(MODEL),
         [corpus(name) for name in ("fit", "eval", "examples")],
         lambda wildcards: vllm_for(scan_shard(wildcards)),
-        dumps=VECTOR_DUMPS,
+        dumps=vector_dumps(MODEL),
         recheck=recheck("method_scan"),
     output:
         rows=scan_file("{arm}"),
@@ -136,11 +146,11 @@ rule method_scan:
         shards=lambda wildcards: list(map(as_data, SCANS[wildcards.arm].shards)),
         search=lambda wildcards: {
             "strengths": SCANS[wildcards.arm].strengths,
-            "objective": METHODS.objective,
+            **DECIDING,
             "scoring": SCORING | {"rule": METHODS.rule},
         },
-        dumps=VECTOR_FOLDER,
-        compute=compute_for(lambda wildcards: METHODS.model),
+        dumps=places(MODEL)["dumps"],
+        compute=compute_for(lambda wildcards: MODEL),
         libraries=versions(SCORING_LIBRARIES),
         code=code_of("method_scan"),
     script:
@@ -171,7 +181,7 @@ rule method_responses:
         store=FOLDERS["responses"],
         compute=shard_compute,
         server=shard_server,
-        places=PLACES,
+        places=lambda wildcards: places(shard_of(wildcards).model.name),
     script:
         "../scripts/responses.py"
 
@@ -193,7 +203,7 @@ rule method_round:
         ENV
     params:
         step=lambda wildcards: asdict(OWN.rounds[int(wildcards.round)]),
-        choice={"names": [trial.name for trial in OWN.trials], "objective": METHODS.objective},
+        choice={"names": [trial.name for trial in OWN.trials], **DECIDING},
         scoring=SCORING | {"rule": METHODS.rule},
         shards=reading(earlier_shards),
         libraries=versions(SCORING_LIBRARIES),
@@ -205,7 +215,7 @@ rule method_round:
 CHOICE = {
     "parts": study.sides,
     "described": [[trial.name, trial.curve, trial.strength] for trial in OWN.trials],
-    "objective": METHODS.objective,
+    **DECIDING,
     "truncation_gap": study.statistics.truncation_gap,
 }
 
@@ -215,39 +225,41 @@ def history_settings(wildcards):
     return sides | {"jobs": candidate_settings(wildcards)}
 
 
-rule method_tables:
-    """Every arm on the choosing problems, the winner's held-out test, and its edits if it has any."""
-    input:
-        scores=scores("methods", rule=METHODS.rule),
-        responses=responses("methods"),
-        corpus=corpus("eval"),
-        records=[record(model) for model in METHOD_MODELS],
-        fitted=lambda wildcards: fitted_files(*OWN.groups),
-        recheck=recheck("method_tables"),
-    output:
-        arms=f"{OUT}/methods/arms.csv",
-        confirmation=f"{OUT}/methods/confirmation.csv",
-        held_out=f"{OUT}/methods/held_out.parquet",
-        best=f"{OUT}/methods/best/winner.txt",  # not the folder, which Snakemake would empty
-    log:
-        f"{LOGS}/method_tables.log",
-    conda:
-        ENV
-    resources:
-        **resources(costs.layers(study, METHODS.model)),
-    params:
-        choice=CHOICE,
-        split=history_settings,
-        scored_by=METHODS.rule,
-        shards=candidate_settings,
-        places=PLACES,
-        code=code_of("method_tables"),
-    script:
-        "../scripts/method_tables.py"
+if METHODS.held_out:
+
+    rule method_tables:
+        """Every arm on the choosing problems, the winner's held-out test, and its edits if it has any."""
+        input:
+            scores=scores("methods", rule=METHODS.rule),
+            responses=responses("methods"),
+            corpus=corpus("eval"),
+            records=[record(model) for model in METHOD_MODELS],
+            fitted=lambda wildcards: fitted_files(*OWN.groups),
+            recheck=recheck("method_tables"),
+        output:
+            arms=ARMS,
+            confirmation=f"{OUT}/methods/confirmation.csv",
+            held_out=f"{OUT}/methods/held_out.parquet",
+            best=f"{OUT}/methods/best/winner.txt",  # not the folder, which Snakemake would empty
+        log:
+            f"{LOGS}/method_tables.log",
+        conda:
+            ENV
+        resources:
+            **resources(costs.layers(study, MODEL)),
+        params:
+            choice=CHOICE,
+            split=history_settings,
+            scored_by=METHODS.rule,
+            shards=candidate_settings,
+            places=places(MODEL),
+            code=code_of("method_tables"),
+        script:
+            "../scripts/method_tables.py"
 
 
 rule method_report:
-    """The verdict, the figure against strength, and the comparison of the arms, in one file."""
+    """The verdict and the comparison of the arms, in one file. With no winner to choose, also their table."""
     input:
         scores=scores("methods", rule=METHODS.rule),
         responses=responses("methods"),
@@ -256,6 +268,7 @@ rule method_report:
         records=[record(model) for model in METHOD_MODELS],
         recheck=recheck("method_report"),
     output:
+        **({} if METHODS.held_out else {"arms": ARMS}),
         page=f"{OUT}/methods/report.html",
         findings=f"{OUT}/methods/findings.txt",
     log:
@@ -279,6 +292,6 @@ rule method_report:
 rule methods:
     """Your own methods against the baseline: the winner is chosen, then tested on held-out problems."""
     input:
-        rules.method_tables.output,
+        rules.method_tables.output if METHODS.held_out else [],
         rules.method_report.output,
         [scan_file(arm, "csv") for arm in SCANS],

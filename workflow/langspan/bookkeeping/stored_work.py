@@ -8,7 +8,7 @@ from langspan.bookkeeping.upkeep import every_record
 from langspan.stages.activations import dump_folder, dump_prompts
 from langspan.stages.arms import still_answering
 from langspan.stages.keys import neurons_key
-from langspan.stages.responses import response_folder, shard_requests
+from langspan.stages.responses import Asked, response_folders, shard_requests
 from langspan.storage.digests import digest
 from langspan.storage.dumps import DumpStore
 from langspan.storage.responses import ResponseStore
@@ -29,7 +29,7 @@ class StoredWork:
         """What the outputs could give back to the store: (folder, a response's key or a prompt's digest)."""
         found = set()
         for record in every_record(self.results).values():
-            found |= {(record["folder"], key) for key, _ in record.get("rows", ())}
+            found |= {(folder, key) for key, folder in response_folders(record).items()}
             found |= {(record["file"].rpartition("/")[0], prompt) for prompt in record.get("prompts", ())}
         return found
 
@@ -60,17 +60,22 @@ class StoredWork:
         ended = (self.results / "logs" / "method_scan" / f"{arm}.seconds.json").exists()
         return ended and all(all(self.generated(settings)) for settings in first_round)
 
-    def keys(self, settings: Shard) -> list[str] | None:
-        """The store's keys of a generation job's responses. None until its inputs are downloaded."""
+    def _asked(self, settings: Shard) -> list[Asked] | None:
         try:
-            return [item.key for item in shard_requests(still_answering(settings, self.inputs), self.inputs)]
+            return shard_requests(still_answering(settings, self.inputs), self.inputs)
         except NotAtHand:
             return None
 
+    def keys(self, settings: Shard) -> list[str] | None:
+        """The store's keys of a generation job's responses. None until its inputs are downloaded."""
+        asked = self._asked(settings)
+        return None if asked is None else [item.key for item in asked]
+
     def generated(self, settings: Shard) -> list[bool]:
         """For each of a generation job's responses, whether it is done."""
-        if not self.results.is_dir() or (keys := self.keys(settings)) is None:
+        if not self.results.is_dir() or (asked := self._asked(settings)) is None:
             return [False]
-        folder = response_folder(settings, self.inputs)
-        stored = set(ResponseStore(self.results / "store" / folder).find(keys, ["key"])["key"])
-        return [key in stored or (folder, key) in self._in_outputs for key in keys]
+        keys, stored = [item.key for item in asked], set[str]()
+        for folder in {item.folder for item in asked}:
+            stored.update(ResponseStore(self.results / "store" / folder).find(keys, ["key"])["key"])
+        return [item.key in stored or (item.folder, item.key) in self._in_outputs for item in asked]

@@ -9,7 +9,7 @@ from pathlib import Path
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
 from langspan.legacy.history import FORMER_PLACE, any_history
 from langspan.methods.history import history_path, write_history
-from langspan.stages.responses import same_edit, stored_row
+from langspan.stages.responses import response_folders, same_edit, stored_row
 from langspan.storage import read_rows, write_text
 from langspan.storage.models import keep_record
 from langspan.storage.output_records import (
@@ -76,7 +76,8 @@ def copy_outputs_to_store(results: Path) -> None:
         adopt(results)
     for path, record in read_records(results).items():
         if "rows" in record:
-            _store_responses(path, record, ResponseStore(results / "store" / record["folder"]))
+            for folder in set(response_folders(record).values()):
+                _store_responses(path, record, folder, ResponseStore(results / "store" / folder))
         elif "file" in record:
             _store_file(path, record, results / "store" / record["file"])
         elif record["rule"] == "fetch_model" and not (results / "store" / "models" / path.stem).exists():
@@ -90,8 +91,9 @@ def _store_file(path: Path, record: OutputRecord, place: Path) -> None:
         link(path, place)
 
 
-def _store_responses(path: Path, record: OutputRecord, store: ResponseStore) -> None:
-    origins = {key: record["origins"][origin] for key, origin in record["rows"]}
+def _store_responses(path: Path, record: OutputRecord, folder: str, store: ResponseStore) -> None:
+    folders = response_folders(record)
+    origins = {key: record["origins"][origin] for key, origin in record["rows"] if folders[key] == folder}
     for key, sketch in store.find(origins, ["key", "sketch"]).iter_rows():
         if key in origins and same_edit(sketch, origins[key][0]):
             del origins[key]

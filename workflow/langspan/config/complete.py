@@ -15,11 +15,20 @@ from langspan.methods.history import Problem, problems_of
 from langspan.methods.sides import sides
 from langspan.scoring import check_identifiable, check_languages
 from langspan.scoring.reasoning import checked_marks
+from langspan.scoring.tasks import task_named
 from langspan.statistics.metrics import metric_named
 from langspan.storage.models import stored_records
 from langspan.study.arms.arm import built_in, complete_arm
 from langspan.study.fields import Sampled, require
-from langspan.study.names import checked_cells, checked_condition, known_model, language_codes, narrowest
+from langspan.study.names import (
+    IDLE,
+    checked_cells,
+    checked_condition,
+    is_idle,
+    known_model,
+    language_codes,
+    narrowest,
+)
 from langspan.study.schema import WEIGHTS_ONLY, MethodSettings, ModelSettings, Run, Study
 from langspan.study.server import ServerSettings
 
@@ -34,6 +43,12 @@ def complete(study: Study) -> Study:
     _languages(study)
     _models(study)
     complete_corpora(study)
+    task = study.corpora.eval.task
+    require(
+        study.reader or not task_named(task).judged,
+        "reader",
+        f"the task `{task}` needs one as its judge: `{{url, model}}`",
+    )
     _ranks(study)
     _grid(study)
     _runs(study)
@@ -153,6 +168,10 @@ def _runs(study: Study) -> None:
         require(not chat, f"{key}.server", "a chat API is a model of its own: put it under `models`")
         adapted = run.server and model.adapter
         require(not adapted, f"{key}.server", "a server cannot apply the model's `adapter`")
+        idle = [own for own in run.conditions if is_idle(own, study, study.conditions.examples)]
+        run.default(conditions=[own for own in run.conditions if own not in idle])
+        for condition in run.conditions:
+            require(condition not in idle, f"{key}.conditions", IDLE.format(condition))
         run.default(repeated=[condition for condition in run.repeated if condition in run.conditions])
         for condition in run.repeated:
             require(condition in ("native", *run.conditions), f"{key}.repeated", f"{condition} is never run")
@@ -168,10 +187,17 @@ def _methods(study: Study) -> None:
     if not (methods := study.methods):
         return
     methods.default(model=next(iter(study.models)), languages=study.languages)
-    known_model("methods.model", methods.model, study)
+    require(methods.models, "methods.model", "name a model")
+    for model in methods.models:
+        known_model("methods.model", model, study)
+    methods.model = methods.models if methods.grouped else methods.models[0]
     methods.languages = language_codes("methods.languages", methods.languages, study, study.languages)
     methods.condition = checked_condition("methods.condition", methods.condition, study)
-    _sampling("methods", methods)
+    _samples(study, methods)
+    methods.default(held_out=0.0 if methods.grouped else methods.held_out)
+    choosing = methods.grouped and methods.held_out
+    require(not choosing, "methods.held_out", "several models are compared on all problems: leave it out")
+    require(methods.held_out or methods.search == "all", "methods.search", "halving needs `held_out` above 0")
     with located("methods.objective"):
         metric_named(methods.objective)
     with located("methods.held_out"):
@@ -181,6 +207,19 @@ def _methods(study: Study) -> None:
         complete_arm(arm, study, f"methods.arms.{name}")
     _baselines(study, methods)
     require(methods.arms, "methods.arms", "give an arm, or `baselines`")
+
+
+def _samples(study: Study, methods: MethodSettings) -> None:
+    _sampling("methods", methods)
+    several, combine = methods.samples > 1, methods.combine
+    require(
+        methods.temperature or not several,
+        "methods.samples",
+        "greedy ones are all alike: set a `temperature`",
+    )
+    require(several or combine == "average", "methods.combine", f"`{combine}` needs several `samples`")
+    votes = task_named(study.corpora.eval.task).needs_gold
+    require(votes or combine != "majority", "methods.combine", "open prompts have no answers to vote on")
 
 
 def _baselines(study: Study, methods: MethodSettings) -> None:

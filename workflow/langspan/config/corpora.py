@@ -6,6 +6,7 @@ from typing import Any
 from langspan.corpora.overlap import shared_problem
 from langspan.corpora.sources import PINNED, Facts, describe, fetch_problems, is_needed_early
 from langspan.errors import InputError, located
+from langspan.scoring.tasks import task_named
 from langspan.study.fields import Generated, require
 from langspan.study.schema import Corpus, Study
 
@@ -23,6 +24,7 @@ def complete_corpora(study: Study) -> None:
     if fit.label == answered.label:
         fit.label, answered.label = f"{fit.label} (fit)", f"{answered.label} (eval)"
     study.facts.update(found)
+    answered.default(cue=task_named(answered.task).needs_gold)
     if not answered.split and (shared := shared_problem(found["fit"].questions, found["eval"].questions)):
         raise InputError(f"corpora: `fit` and `eval` must share no problem, but both have {shared[:80]!r}")
     apart = fit.source != answered.source or answered.split
@@ -32,6 +34,7 @@ def complete_corpora(study: Study) -> None:
     require(answered.problems >= needed, "corpora.eval.problems", f"the probes' folds need at least {needed}")
     for key in ("grid", "conditions", "methods"):
         if section := getattr(study, key):
+            section.default(examples=min(PAPER_EXAMPLES, found["eval"].examples) if answered.cue else 0)
             _sizes(key, section, answered.problems, found["eval"].examples)
 
 
@@ -73,7 +76,7 @@ def _facts(study: Study, role: str) -> Facts:
 
 
 def _sizes(key: str, section: Generated, problems: int, examples: int) -> None:
-    section.default(problems=problems, examples=min(PAPER_EXAMPLES, examples))
+    section.default(problems=problems)
     require(section.problems <= problems, f"{key}.problems", f"the `eval` corpus has only {problems}")
     require(section.problems >= 2, f"{key}.problems", "the statistics need at least 2")
     require(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from langspan.errors import InputError
 
 BASELINE = "baseline"
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")  # as PEFT saves them
 ROLES = ("system", "user", "assistant")
 
 Prompt = str | Sequence[Mapping[str, str]]  # one user turn, or messages with a `role` and a `content`

@@ -1,4 +1,4 @@
-"""The user turns of the study: zero-shot, and the five prompt conditions."""
+"""The user turns of the study: zero-shot, the paper's five prompt conditions, and `crosslingual`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ IN_PIVOT = {
     "translate_test": ("examples", "problem", "keyword"),
     "cue": ("examples",),
     "instruction": ("examples", "keyword"),
+    "crosslingual": ("examples", "problem", "keyword"),
 }
+# A condition that opens with the `INSTRUCTION` → the one that it is without
+ASKING = {"instruction": "switch", "crosslingual": "translate_test"}
 
 
 def condition_names(conditions: Sequence[str], pivots: Sequence[str]) -> list[str]:
@@ -23,10 +26,9 @@ def condition_names(conditions: Sequence[str], pivots: Sequence[str]) -> list[st
 
 
 def build_prompt(problem: str, keyword: str, examples: Sequence[tuple[str, str]] = ()) -> str:
-    """Worked examples (question, solution), then the bare problem and the answer keyword."""
-    return "\n\n".join(
-        [*(f"{question}\n{solution}" for question, solution in examples), f"{problem}\n{keyword}:"]
-    )
+    """Worked examples (question, solution), then the bare problem and the answer keyword, if there is one."""
+    worked = [f"{question}\n{solution}" for question, solution in examples]
+    return "\n\n".join([*worked, f"{problem}\n{keyword}:" if keyword else problem])
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Prompts:
             self.words[source["keyword"]]["keyword"],
             self.examples[source["examples"]][:examples] if examples else (),
         )
-        if kind == "instruction":
+        if kind in ASKING:
             instruction = instruction or INSTRUCTION.format(name=self.words[language]["name"])
         return f"{instruction}\n\n{text}" if instruction else text
 

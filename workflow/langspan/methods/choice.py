@@ -35,6 +35,7 @@ _FLAGS = {
             "missing",
             "baseline_missing",
             "read_by",
+            "graded",
         ),
     )
 }

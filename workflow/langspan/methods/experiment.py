@@ -30,7 +30,7 @@ def methods(study: Study) -> Experiment:
     """Every trial of every arm against the baseline, in a job for each model, engine and language."""
     own, trials = study.asked_methods, []
     together: dict[tuple[str, str | None, str], dict[str, ArmSettings]] = {
-        (own.model, None, code): {BASELINE: ArmSettings()} for code in own.languages
+        (model, None, code): {BASELINE: ArmSettings()} for model in own.models for code in own.languages
     }
     for name, arm, kinds in every_arm(study):
         engine = next((kind.ENGINE for kind in kinds if kind.ENGINE), None)
@@ -48,10 +48,10 @@ def methods(study: Study) -> Experiment:
         groups=[_group(study, *shared, arms) for shared, arms in together.items()],
         rounds=_rounds(study, len(trials)),
         tokens_per_job=study.compute.tokens_per_job,
-        edits=edit_jobs(study, own.model, cells),
+        edits=edit_jobs(study, own.models[0], cells),
         schedule=ScheduleSettings(strength=study.grid.strength, cells=cells) if cells else None,
         fitted_by=["methods"],
-        trials=trials,
+        trials=list(dict.fromkeys(trials)),
     )
 
 
@@ -72,7 +72,9 @@ def _group(
         languages=(language,),
         examples=own.examples,
         words=study.words([language, *pivots]),
+        group=model if own.grouped else None,
         seed=own.seed,
+        samples=own.samples,
         engine=engine,
     )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from langspan.data.prompts import INSTRUCTION
+from langspan.data.prompts import ASKING, INSTRUCTION
 from langspan.methods.history import (
     History,
     Look,
@@ -31,6 +31,7 @@ from langspan.storage.digests import digest
 from langspan.study.settings import Shard
 
 _QUOTED = 3  # earlier looks
+_TARGETS = {"grid": "the grid", "conditions": "the prompt conditions", "methods": "a run with `held_out: 0`"}
 
 
 def arm_names(shard: Shard, inputs: Inputs) -> Iterator[tuple[str, str]]:
@@ -39,25 +40,28 @@ def arm_names(shard: Shard, inputs: Inputs) -> Iterator[tuple[str, str]]:
     The token limit, the sampling and the examples are left out: they make it no other method.
     """
     record = inputs.record(shard.model.name)
-    model = record["revision"], record.get("adapter_revision"), shard.model.thinking
     usual = INSTRUCTION.format(name=shard.words[shard.languages[0]]["name"])
     for name, arm in shard.compared.items():
         condition, asks = str(arm.condition), arm.instruction
         kind, _, pivot = condition.partition("-")
-        if asks == usual and kind in ("switch", "instruction"):  # that is the condition `instruction`
-            condition, asks = f"instruction-{pivot}", None
-        changes = arm.model_dump(exclude_defaults=True, exclude={"condition", "instruction", "cell"})
+        for asking, silent in ASKING.items():
+            if asks == usual and kind in (silent, asking):
+                condition, asks = f"{asking}-{pivot}", None
+        adapter = shard.model_of(arm).adapter or record.get("adapter_revision")
+        model = record["revision"], adapter, shard.model.thinking
+        changes = arm.model_dump(
+            exclude_defaults=True, exclude={"condition", "instruction", "cell", "adapter"}
+        )
         yield name, digest(model, condition, asks, changes)
 
 
 def note_shown(jobs: Iterable[Shard], inputs: Inputs) -> None:
-    """Record the arms and problems of generation jobs of the grid or the conditions that have been scored."""
+    """Record the arms and problems of generation jobs that have been scored with no problem held out."""
     history = read_history(inputs.results) or History()
     before, problems = history.model_copy(deep=True), cache(lambda: problems_of(inputs.rows("eval")))
     for job in jobs:
         arms = (known_by for _, known_by in arm_names(job, inputs))
-        target = "the prompt conditions" if job.run else "the grid"
-        record_showing(history, target, arms, [problems()[n] for n in job.problems])
+        record_showing(history, _TARGETS[job.family], arms, [problems()[n] for n in job.problems])
     if history != before:
         write_history(history, inputs.results)
 

@@ -10,6 +10,7 @@ from langspan.data.prompts import problem_ids
 from langspan.methods.choice import arms_table, confirmation, survivors, winner
 from langspan.statistics.comparison import TRUNCATION_GAP
 from langspan.statistics.panel import answered
+from langspan.statistics.samples import Seeds, combined
 
 
 def _finishers(scores: pl.DataFrame, ids: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -27,9 +28,10 @@ def next_round(
     keep: int,
     held_out: bool,
     objective: str | None = None,
+    combine: Seeds = "average",
 ) -> list[str]:
     """The conditions that answer next, from the scores on `ids`. If the baseline wins, none is to confirm."""
-    among = _finishers(scores, ids, names)
+    scores, among = combined(scores, combine)[0], _finishers(scores, ids, names)
     if not held_out:
         return [BASELINE, *survivors(scores, BASELINE, ids, keep, among, objective)]
     best = winner(scores, BASELINE, ids, among, objective)
@@ -74,12 +76,15 @@ def outcome(
     described: Sequence[Sequence],
     objective: str | None = None,
     truncation_gap: float = TRUNCATION_GAP,
+    combine: Seeds = "average",
 ) -> Outcome:
     """Choose the winner, and test it. `parts` has the positions that are `choosing` and `held_out`.
 
     `described` has each candidate's name, arm and strength, in the config's order.
+    `combine` says how a problem's samples count, which the test's `caveat` then tells.
     """
     choosing, held_out = (problem_ids(corpus, parts[name]) for name in ("choosing", "held_out"))
+    as_scored, (scores, notes) = scores, combined(scores, combine)
     pairs = {name: (arm, strength) for name, arm, strength in described}
     among = _finishers(scores, choosing, list(pairs))
     best = winner(scores, BASELINE, choosing, among, objective)
@@ -87,10 +92,12 @@ def outcome(
     tested = confirmation(
         scores, BASELINE, best, held_out, pairs, objective, arms=arms, truncation_gap=truncation_gap
     )
+    if notes:
+        tested = tested.with_columns(caveat=pl.lit(" ".join(filter(None, [*notes, *tested["caveat"]]))))
     return Outcome(
         best,
         with_tokens(arms, scores, choosing),
         with_tokens(tested, scores, held_out),
         scores.filter(pl.col("id").is_in(choosing), pl.col("condition").is_in([BASELINE, *among])),
-        scores.filter(pl.col("id").is_in(held_out)),
+        as_scored.filter(pl.col("id").is_in(held_out)),
     )

@@ -19,6 +19,7 @@ from langspan.stages.inputs import Inputs
 from langspan.stages.responses import connection, respond, response_folder
 from langspan.stages.scores import how_to_read, scored
 from langspan.stages.work import Work
+from langspan.statistics.samples import Seeds, combined
 from langspan.storage.provenance import Ran
 from langspan.study.experiment import Experiment
 from langspan.study.schema import Study
@@ -71,6 +72,7 @@ def scan_table(
     strengths: Sequence[float],
     objective: str,
     scoring: Mapping[str, Any],
+    combine: Seeds = "average",
 ) -> pl.DataFrame:
     """A row for each place tried. `shards` has each language's settings, and `answer` gives responses.
 
@@ -85,6 +87,7 @@ def scan_table(
         scores = scored(
             dict(enumerate(map(how_to_read, own))), corpus, **scoring, read=lambda n: answer(own[n])
         )
+        scores = combined(scores, combine)[0]
         compared = scores, BASELINE, problem_ids(corpus, choosing[:problems]), list(map(str, places))
         metric, gains = gains_of(*compared, objective)
         return list(zip(gains, gains_of(*compared, "fidelity")[1], strict=True))

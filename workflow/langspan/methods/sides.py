@@ -15,8 +15,10 @@ def sides(problems: list[Problem], held_out: float, seed: int, history: History 
     """The positions of the problems on each side, those to choose on in the order that halving takes them.
 
     A problem in the `history` keeps its side, and a new one joins those with which it shares a passage.
-    The others are drawn by id.
+    The others are drawn by id. With `held_out` 0 nothing is split, and the history keeps its sides.
     """
+    if not held_out:
+        return Split(list(range(len(problems))), [])
     places = places_among(history.problems if history else [], problems)
     kept = {
         n: history.problems[place].held_out for n, place in enumerate(places) if history and place is not None

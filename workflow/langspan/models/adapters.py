@@ -10,12 +10,13 @@ from typing import Any
 import huggingface_hub
 from safetensors import SafetensorError, safe_open
 
+from langspan.data.generation import ADAPTER_FILES
 from langspan.errors import InputError
 from langspan.storage import PathLike
 
 log = logging.getLogger(__name__)
 
-FILES = CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+FILES = CONFIG, WEIGHTS = ADAPTER_FILES
 # These add tokens or choose among adapters in PEFT's own forward pass, which the engines do not run.
 _OUTSIDE_THE_LAYERS = re.compile("PROMPT|PREFIX|P_TUNING|CPT|CARTRIDGE|XLORA|POLY")
 _IN_A_BLOCK = re.compile(r"\.(\d+)\.(.+)")

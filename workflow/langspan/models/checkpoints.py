@@ -1,7 +1,6 @@
 """Fetch a model's files once, and record exactly which ones every later job must use. Needs no torch."""
 
 import glob
-import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,7 @@ import huggingface_hub  # it loads its parts on use, which saves every job 0.2 s
 
 from langspan.errors import InputError
 from langspan.models import adapters
-from langspan.storage.digests import file_digest
+from langspan.storage.digests import files_digest
 from langspan.storage.models import recorded_folders
 
 # Config, tokeniser, chat template and weights; not the ONNX copies and training logs that lie beside them.
@@ -191,11 +190,3 @@ def local_digests(path: str, adapter: str | None) -> dict[str, str]:
     if path in digests:  # an adapter may lie beside the weights
         digests[path] += f" {folder_digest(path)}"
     return digests
-
-
-def files_digest(files: Path, patterns: Sequence[str]) -> str:
-    """A digest of the names and contents of a folder's files that match."""
-    digest = hashlib.sha256()
-    for file in sorted({file for pattern in patterns for file in files.glob(pattern)}):
-        digest.update(file.relative_to(files).as_posix().encode() + b"\0" + file_digest(file))
-    return f"sha256:{digest.hexdigest()}"

@@ -17,7 +17,7 @@ from langspan.presentation.verdict import (
     sample_size,
 )
 from langspan.statistics.exact import ALPHA
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.panel import NAMED, TIE
 from langspan.words import listed
 
@@ -34,7 +34,7 @@ def confirmation_sentence(confirmation: pl.DataFrame) -> str:
 
 
 def _finding(row: Row) -> list[str]:
-    metric = METRICS[row["metric"]]
+    metric = metric_of(row)
     if row["problems"] is None:
         return [f"The baseline is kept: no arm beat it in {metric.words} on the choosing problems."]
     won = f"{row['condition']} {'tied for best' if row.get('tied') else 'won'} on the choosing problems"
@@ -56,6 +56,7 @@ def _finding(row: Row) -> list[str]:
         name for name in ("accuracy", "fidelity") if name != metric.name and row[f"{name}_delta"] is not None
     ]
     if changes := [amount(row[f"{name}_delta"]) for name in others]:
+        others = [metric_of({**row, "metric": name}).words for name in others]
         also = "".join(
             f" and {name} by {change}" for name, change in zip(others[1:], changes[1:], strict=True)
         )
@@ -71,7 +72,7 @@ def _p(p: float) -> str:
 
 def caveat(arms: pl.DataFrame) -> str | None:
     """What in the table of `arms_table` makes the choice mean less than it seems to."""
-    metric, others = METRICS[arms["objective"][0]], arms.slice(1)
+    metric, others = metrics_for(arms)[arms["objective"][0]], arms.slice(1)
     losers, said = others.filter(~pl.col("winner")), list(_ties(arms))
     if not others[metric.name].sum() and others.height and not others["winner"].any():
         who = "Every arm" if arms[metric.name][0] else "The baseline and every arm"
@@ -93,7 +94,7 @@ def caveat(arms: pl.DataFrame) -> str | None:
 
 def _ties(arms: pl.DataFrame) -> Iterator[str]:
     """Who tied with the winner, or with an arm that went on, and how that was settled."""
-    words, best = METRICS[arms["objective"][0]].words, arms.filter("winner")["condition"].item()
+    words, best = metrics_for(arms)[arms["objective"][0]].words, arms.filter("winner")["condition"].item()
     if (level := arms.filter("tied", stopped=False)).height:
         rule = "the baseline" if best == arms["condition"][0] else TIE_BREAK
         yield f"In {words}, {best} tied with {_which(level, arms)}; a tie goes to {rule}."
@@ -102,7 +103,7 @@ def _ties(arms: pl.DataFrame) -> Iterator[str]:
 
 
 def _to_beat(arms: pl.DataFrame) -> float:
-    metric = METRICS[arms["objective"][0]]
+    metric = metrics_for(arms)[arms["objective"][0]]
     return metric.better * (arms.filter("winner")[f"{metric.name}_delta"].item() or 0)
 
 

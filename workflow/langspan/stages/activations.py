@@ -27,8 +27,6 @@ log = logging.getLogger(__name__)
 def dump_prompts(settings: DumpSettings, inputs: Inputs) -> dict[str, list[str]]:
     """Each language's prompts: the bare problem in `fit`, and with the answer keyword in `eval`."""
     problems = inputs.questions(settings.role)
-    if settings.role == "fit":
-        return {code: problems[code] for code in settings.keywords}
     return {
         code: [build_prompt(text, keyword) for text in problems[code]]
         for code, keyword in settings.keywords.items()

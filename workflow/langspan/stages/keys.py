@@ -34,7 +34,7 @@ def model_key(model: ModelSetup, inputs: Inputs) -> str:
     return digest(
         {
             "weights": record["revision"],
-            "adapter": record.get("adapter_revision"),
+            "adapter": model.adapter or record.get("adapter_revision"),
             "thinking": model.thinking,
             "dtype": model.dtype,
             "chat_template": model.chat_template,
@@ -92,11 +92,11 @@ def server_claim_file(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> 
 
 
 def arm_key(arm: ArmSettings, language: str, fit: BandFit | None, inputs: Inputs) -> str:
-    """The key of an arm: every field but those that the prompt covers, or that say where its edits lie.
+    """The key of an arm: every field but those that its prompt or model covers, or that locate its edits.
 
     An edit enters it by its settings and what it is fitted from, not by its numbers.
     """
-    parts = arm.model_dump(exclude={"condition", "instruction", "cell", "file", "fit"})
+    parts = arm.model_dump(exclude={"condition", "instruction", "cell", "file", "fit", "adapter"})
     parts["again"], source = arm.again or None, arm.fit
     if isinstance(arm.edits, Dosed):
         parts["edits"], source = _dosed(arm.edits), source or fit

@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from langspan.data.generation import BASELINE, Request, Response, stream_seed
+from langspan.data.generation import ADAPTER_FILES, BASELINE, Request, Response, stream_seed
 from langspan.data.prompts import Prompts
 from langspan.edit import Edit
+from langspan.errors import InputError
 from langspan.models import checkpoints
 from langspan.models.backend import Backend
 from langspan.models.opening import open_backend
@@ -30,7 +31,7 @@ from langspan.stages.neurons import arm_neurons
 from langspan.stages.servers import confirm_serving, note_serving
 from langspan.stages.work import Work
 from langspan.storage import PathLike, write_rows
-from langspan.storage.digests import digest
+from langspan.storage.digests import digest, files_digest
 from langspan.storage.engines import engines_by_condition
 from langspan.storage.output_records import OutputRecord
 from langspan.storage.provenance import Ran, distinct
@@ -49,33 +50,44 @@ PROBES = 8
 
 @dataclass(frozen=True)
 class Asked:
-    """One response that a job must have. `labels` are its values of `LABELS`."""
+    """One response that a job must have. `labels` are its values of `LABELS`.
+
+    `setup` is the key of its model and decoding. An arm with an adapter has its own.
+    """
 
     key: str
+    setup: str
     request: Request
     labels: tuple[Any, ...]
     problem: str
+
+    @property
+    def folder(self) -> str:
+        """Where it lies within the store."""
+        return f"{FOLDERS['responses']}/{self.setup}"
 
 
 def shard_requests(shard: Shard, inputs: Inputs) -> list[Asked]:
     """Every arm, under every condition, in every language, on the shard's problems."""
     prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words)
     ids = inputs.rows("eval").filter(language=shard.languages[0])["id"].to_list()
-    setup, prompt_digest = keys.setup_key(shard.model, shard.decoding, inputs), cache(digest)
-    asked = []
+    setups = {n: keys.setup_key(shard.model_of(arm), shard.decoding, inputs) for n, arm in shard.arms.items()}
+    asked, prompt_digest = [], cache(digest)
     for condition, language in product(shard.conditions, shard.languages):
         arms = shard.under(condition)
         arm_keys = {name: keys.arm_key(arm, language, shard.fit, inputs) for name, arm in arms.items()}
-        for index in shard.problems:
-            stream = stream_seed(shard.seed, condition, language, ids[index])
+        for index, seed in product(shard.problems, range(shard.seed, shard.seed + shard.samples)):
+            stream = stream_seed(seed, condition, language, ids[index])
             drawn = None if shard.decoding.greedy else stream
             label = f"Language {language}, condition {condition}, problem {ids[index]}"
             for name, (in_table, arm) in zip(shard.arms, arms.items(), strict=True):
                 request = arm_request(arm, prompts, language, index, shard.examples)
-                key = keys.response_key(setup, arm_keys[in_table], prompt_digest(request.prompt), drawn)
-                labels = (ids[index], language, in_table, shard.run, shard.seed)
+                key = keys.response_key(
+                    setups[name], arm_keys[in_table], prompt_digest(request.prompt), drawn
+                )
+                labels = (ids[index], language, in_table, shard.run or shard.group, seed)
                 request = replace(request, arm=name, seed=stream, label=label)
-                asked.append(Asked(key, request, labels, prompts.problems[language][index]))
+                asked.append(Asked(key, setups[name], request, labels, prompts.problems[language][index]))
     return asked
 
 
@@ -104,11 +116,20 @@ def response_folder(shard: Shard, inputs: Inputs) -> str:
     return f"{FOLDERS['responses']}/{keys.setup_key(shard.model, shard.decoding, inputs)}"
 
 
-def response_place(folder: str, rows: Iterable[Row]) -> OutputRecord:
-    """Where a file's rows belong in the store. Each has a key, and the number of its sketch and `ran`."""
+def response_place(folder: str, rows: Sequence[Row]) -> OutputRecord:
+    """Where a file's rows belong in the store. Each has a key, and the number of its sketch and `ran`.
+
+    `elsewhere` has the folder of each key that lies in another, which is an adapter's.
+    """
     origins: dict[tuple[Any, ...], int] = {}
     placed = [[r["key"], origins.setdefault((tuple(r["sketch"]), r["ran"]), len(origins))] for r in rows]
-    return {"folder": folder, "rows": placed, "origins": list(origins)}
+    elsewhere = {row["key"]: row["folder"] for row in rows if row.get("folder", folder) != folder}
+    return {"folder": folder, "rows": placed, "origins": list(origins), "elsewhere": elsewhere}
+
+
+def response_folders(record: OutputRecord) -> dict[str, str]:
+    """key → its folder within the store, from a `response_place`."""
+    return {key: record["folder"] for key, _ in record.get("rows", ())} | record.get("elsewhere", {})
 
 
 def respond(
@@ -126,11 +147,12 @@ def respond(
     Responses that were stored before `since` are generated again.
     """
     asked = shard_requests(shard, inputs)
-    store = ResponseStore(inputs.results / "store" / response_folder(shard, inputs), since)
+    stores = {own: ResponseStore(inputs.results / "store" / own, since) for own in {a.folder for a in asked}}
     again = {name for name, arm in shard.arms.items() if arm.again}
     with ExitStack() as stack:
         backend = cache(lambda: stack.enter_context(connect()))
-        found = _Rows(shard, inputs, arms, store, stack.enter_context(store.adding()), backend, ran, progress)
+        keep = {folder: stack.enter_context(store.adding()) for folder, store in stores.items()}
+        found = _Rows(shard, inputs, arms, stores, keep, backend, ran, progress)
         missing, rows = found.missing(asked), found.rows
         counts = len(missing), len(missing) + len(rows)
         log.info("Generating %d of %d distinct responses; the store has the rest.", *counts)
@@ -142,7 +164,7 @@ def respond(
     asked.sort(
         key=lambda item: item.request.arm in again and not json.loads(rows[item.key]["ran"]).get("code")
     )
-    stored = [rows[item.key] for item in asked]
+    stored = [rows[item.key] | {"folder": item.folder} for item in asked]
     responses = list(map(_response, stored))
     if "served" in inputs.record(shard.model.name):  # earlier releases stored cut reasoning as a reply
         marks = shard.model.reasoning_marks
@@ -158,8 +180,8 @@ class _Rows:
     shard: Shard
     inputs: Inputs
     arms: StoredArms
-    store: ResponseStore
-    keep: Callable[[list[Row]], None]
+    stores: Mapping[str, ResponseStore]  # by folder
+    keep: Mapping[str, Callable[[list[Row]], None]]
     backend: Callable[[], Backend]
     ran: Ran
     progress: PathLike | None
@@ -171,9 +193,10 @@ class _Rows:
     def missing(self, items: Iterable[Asked]) -> list[Asked]:
         """The responses that the store lacks. For the others, take the newest made under the same edit."""
         wanted = {item.key: item for item in items if item.key not in self.rows}
-        for row in self.store.find(wanted).iter_rows(named=True) if wanted else ():
-            if same_edit(row["sketch"], self._sketches[wanted[row["key"]].request.arm]):
-                self.rows[row["key"]] = row
+        for folder in {item.folder for item in wanted.values()}:
+            for row in self.stores[folder].find(wanted).iter_rows(named=True):
+                if same_edit(row["sketch"], self._sketches[wanted[row["key"]].request.arm]):
+                    self.rows[row["key"]] = row
         return [item for key, item in wanted.items() if key not in self.rows]
 
     def answer(self, items: Sequence[Asked]) -> None:
@@ -212,12 +235,13 @@ class _Rows:
             self._add([(items[index], response) for index, response in finished], what)
 
     def _add(self, finished: Iterable[tuple[Asked, Response]], ran: str) -> None:
-        new = [
-            stored_row(item.key, self._sketches[item.request.arm], vars(r) | {"response": r.text}, ran)
-            for item, r in finished
-        ]
-        self.keep(new)
-        self.rows |= {row["key"]: row for row in new}
+        new: dict[str, list[Row]] = {}
+        for item, response in finished:
+            fields = vars(response) | {"response": response.text}
+            self.rows[item.key] = stored_row(item.key, self._sketches[item.request.arm], fields, ran)
+            new.setdefault(item.folder, []).append(self.rows[item.key])
+        for folder, rows in new.items():
+            self.keep[folder](rows)
 
 
 def _steps(item: Asked, shard: Shard, inputs: Inputs) -> Generator[Asked, Response, Response]:
@@ -225,13 +249,12 @@ def _steps(item: Asked, shard: Shard, inputs: Inputs) -> Generator[Asked, Respon
     request, language, arm = item.request, item.labels[1], shard.arms[item.request.arm]
     assert arm.translate
     chain = translation_steps(arm.translate, str(request.prompt), item.problem, shard.model.reasoning_marks)
-    setup = keys.setup_key(shard.model, shard.decoding, inputs)
     step = next(chain)
     while True:
         own = arm.but(translate=None) if step.answering else ArmSettings()
         known_as = keys.arm_key(own, language, shard.fit, inputs), digest(step.prompt)
-        key = keys.response_key(setup, *known_as, None if shard.decoding.greedy else request.seed)
-        plain = Request(step.prompt, BASELINE, request.seed, request.label)
+        key = keys.response_key(item.setup, *known_as, None if shard.decoding.greedy else request.seed)
+        plain = Request(step.prompt, BASELINE, request.seed, request.label, adapter=request.adapter)
         sent = replace(request, prompt=step.prompt) if step.answering else plain
         response = yield replace(item, key=key, request=sent)
         if response.missing:
@@ -277,6 +300,9 @@ def connection(shard: Shard, inputs: Inputs, work: Work) -> Callable[[], Abstrac
         record = inputs.record(shard.model.name)
         if "served" not in record:  # a chat API is checked at each reply
             checkpoints.verified(record)
+        for own in (arm.adapter for arm in shard.arms.values() if arm.adapter):
+            if files_digest(Path(own.folder), ADAPTER_FILES) != own.content:
+                raise InputError(f"The adapter {own.folder} has changed since the run began. Run again.")
         if server and serving:
             confirm_serving(server, record["path"], serving)
         return open_backend(record, **model_options(shard.model, record), **compute)

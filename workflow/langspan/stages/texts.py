@@ -22,15 +22,15 @@ def with_texts(
     words = {code: row for shard in shards for code, row in shard.words.items()}
     prompts = Prompts.of(corpus, inputs.rows("examples"), words)
     arms = {
-        (shard.run, shard.seed, name, language): (arm, shard.examples)
+        (shard.run or shard.group, name, language): (arm, shard.examples)
         for shard in shards
         for name, arm in shard.compared.items()
         for language in shard.languages
     }
     texts: dict[str, int] = {}  # many arms share a prompt, so each text is kept once
     sent = []
-    for run, seed, name, language, id_ in scores.select(KEYS).iter_rows():
-        arm, examples = arms[run, seed, name, language]
+    for run, _, name, language, id_ in scores.select(KEYS).iter_rows():
+        arm, examples = arms[run, name, language]
         request = arm_request(arm, prompts, language, position[id_], examples)
         system = f"[system] {request.system}\n\n" if request.system else ""
         sent.append(texts.setdefault(f"{system}{request.prompt}", len(texts)))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,14 @@ def file_digest(path: PathLike) -> bytes:
         with suppress(InputError):  # in a read-only folder it is hashed again next time
             write_text(found.hex(), cached)
     return found
+
+
+def files_digest(files: Path, patterns: Sequence[str]) -> str:
+    """A digest of the names and contents of a folder's files that match."""
+    found = hashlib.sha256()
+    for file in sorted({file for pattern in patterns for file in files.glob(pattern)}):
+        found.update(file.relative_to(files).as_posix().encode() + b"\0" + file_digest(file))
+    return f"sha256:{found.hexdigest()}"
 
 
 def signature(path: PathLike) -> str:

@@ -79,7 +79,9 @@ class Section(BaseModel):
 
 class Generated(Section):
     problems: Count = derived(0, "The first so many problems of the `eval` corpus.", "all")
-    examples: Whole = derived(0, "Worked examples in a prompt.", "8, or all if there are fewer")
+    examples: Whole = derived(
+        0, "Worked examples in a prompt.", "8, or all if there are fewer; 0 without a `cue`"
+    )
 
 
 class Sampled(Section):

@@ -5,13 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from langspan.data.languages import language_code
-from langspan.data.prompts import IN_PIVOT, NATIVE
+from langspan.data.prompts import ASKING, IN_PIVOT, NATIVE
 from langspan.errors import InputError, located
 from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimators
 from langspan.study.cells import Cell
 from langspan.study.fields import Cells, require
 from langspan.study.schema import Study
+
+IDLE = (
+    "{} changes only the answer cue and worked examples, and open prompts are sent without them. "
+    "`corpora.eval.cue: true` adds the cue"
+)
 
 
 def language_codes(
@@ -31,11 +36,23 @@ def known_model(key: str, name: str, study: Study) -> None:
     require(name in study.models, key, f"{name!r} is not among the `models`: {', '.join(study.models)}")
 
 
+def in_pivot(kind: str, study: Study, examples: int) -> list[str]:
+    """The parts that a kind of condition puts in the pivot, of those that this study's prompts have."""
+    has = {"examples": examples, "problem": True, "keyword": study.corpora.eval.cue}
+    return [part for part in IN_PIVOT[kind] if has[part]]
+
+
+def is_idle(kind: str, study: Study, examples: int) -> bool:
+    """Whether a condition has nothing to change, in prompts that are sent as they are."""
+    return not (kind == NATIVE or kind in ASKING or study.corpora.eval.cue or in_pivot(kind, study, examples))
+
+
 def checked_condition(key: str, written: str, study: Study) -> str:
     kind, _, pivot = written.partition("-")
     others = ", ".join(f"{name}-en" for name in IN_PIVOT if name != NATIVE)
     known = kind in IN_PIVOT and (kind == NATIVE) != bool(pivot)
     require(known, key, f"{written!r} is neither native nor a condition with its pivot: {others}")
+    require(not is_idle(kind, study, study.asked_methods.examples), key, IDLE.format(written))
     return f"{kind}-{language_codes(key, [pivot], study, study.languages)[0]}" if pivot else kind
 
 

@@ -41,6 +41,9 @@ class Corpus(Section):
     problems: Count = derived(0, "How many problems to use.", "all")
     pick: Literal["first", "shortest", "random"] = setting("first", "Which ones. `random` uses seed 0.")
     task: TaskName = setting("number", "What an answer is.")
+    cue: bool = derived(
+        True, "Under `eval`: a prompt ends with its language's “Answer:”.", "`true`, but not for open prompts"
+    )
     columns: dict[Literal["id", "language", "question", "answer", "options", "passage"], str] | None = (
         setting(
             None, "A table's own names for `id`, `language`, `question`, `answer`, `options` and `passage`."
@@ -179,11 +182,24 @@ class Arm(Section):
 
 
 class MethodSettings(Sampled, Generated):
-    model: str = derived("", "Its unedited responses are the baseline.", "the first")
+    model: Annotated[str | Distinct[str], one_of("a model's name, or a list of distinct names")] = derived(
+        "", "Its unedited responses are the baseline. With a list, every arm runs on each.", "the first"
+    )
     languages: Distinct[str] = derived([], "Languages to generate in.", "all", min_length=1)
-    condition: str = setting("native", "The baseline's prompt condition, such as `switch-en`.")
+    condition: str = setting(
+        "native", "The baseline's prompt condition, such as `switch-en` or `crosslingual-en`."
+    )
     max_new_tokens: Count = setting(512, "The token limit.")
-    held_out: Share = setting(0.5, "The share of problems that play no part in the choice.", gt=0, lt=1)
+    samples: Count = setting(1, "Responses to each problem. More than one need a `temperature`.")
+    combine: Literal["average", "any", "majority"] = setting(
+        "average", "How a problem's samples count: avg@k, pass@k or their vote, as in `compare --seeds`."
+    )
+    held_out: Share = derived(
+        0.5,
+        "The share of problems that play no part in the choice. With 0, all arms are tested and none chosen.",
+        "0.5; 0 with several models",
+        lt=1,
+    )
     search: Literal["all", "halving"] = setting(
         "all", "`halving` stops arms that are behind. With `all`, every arm answers every problem."
     )
@@ -196,6 +212,15 @@ class MethodSettings(Sampled, Generated):
     arms: dict[Name, Arm] = setting({}, "By name.")
 
     _left_out: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model] if isinstance(self.model, str) else self.model
+
+    @property
+    def grouped(self) -> bool:
+        """Whether several models each have a baseline of their own."""
+        return len(self.models) > 1
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -329,10 +354,11 @@ class Study(Section):
 
     def words(self, codes: Sequence[str]) -> dict[str, dict[str, str]]:
         """What prompts need of these languages, and nothing that only scoring needs."""
-        return {code: prompt_words(code, self.language_table) for code in codes}
+        uncued = {} if self.corpora.eval.cue else {"keyword": ""}
+        return {code: prompt_words(code, self.language_table) | uncued for code in codes}
 
     def corpus_settings(self, role: str) -> dict[str, Any]:
         """The arguments of `load_corpus`, less the languages."""
         answered = role == "eval" and "answers" not in self.lacks
-        own: dict[str, Any] = getattr(self.corpora, role).model_dump(exclude={"label"})
+        own: dict[str, Any] = getattr(self.corpora, role).model_dump(exclude={"label", "cue"})
         return own | {"role": role, "answered": answered}

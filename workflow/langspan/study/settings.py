@@ -32,7 +32,10 @@ class Served(Frozen):
 
 
 class ModelSetup(Frozen):
-    """One of the study's models, as a job runs it. Reasoning marks and servers affect only responses."""
+    """One of the study's models, as a job runs it. Reasoning marks and servers affect only responses.
+
+    `adapter` is the digest of one that an arm puts on it.
+    """
 
     name: str
     thinking: bool | None = None
@@ -40,6 +43,7 @@ class ModelSetup(Frozen):
     chat_template: bool = True
     reasoning_marks: tuple[str, str] | None = None
     server: Served | None = None
+    adapter: str | None = None
 
 
 class DumpSettings(Frozen):
@@ -118,6 +122,13 @@ class Loaded(Frozen):
     phase: Phase | None = None
 
 
+class Adapter(Frozen):
+    """A LoRA adapter's folder, and the digest of its files."""
+
+    folder: str
+    content: str
+
+
 class Translation(Frozen):
     """The requests to translate the problem and the response, each with `{text}` in its place."""
 
@@ -146,6 +157,7 @@ class ArmSettings(Frozen):
     script: Script | None = None
     translate: Translation | None = None
     neurons: float | None = None
+    adapter: Adapter | None = None
     rewrites: Mapping[str, Mapping[str, Any]] | None = None
 
     @property
@@ -164,6 +176,7 @@ class Shard(Frozen):
 
     `family` names the experiment, and `problems` are positions in the corpus. In later rounds at most
     `most_arms` of the arms still answer. The responses go to `responses/<family>/<name>.parquet`.
+    Each has `samples`, with the seeds from `seed` on.
     """
 
     family: str
@@ -178,13 +191,18 @@ class Shard(Frozen):
     examples: int
     words: Words
     run: str | None = None
+    group: str | None = None  # its model, where each of several has a baseline
     seed: int = 0
+    samples: int = 1
     round: int = 0
     most_arms: int | None = None
     engine: str | None = None  # in place of the study's
 
     def with_arms(self, names: Sequence[str]) -> Self:
         return self.but(arms={name: arm for name, arm in self.arms.items() if name in names})
+
+    def model_of(self, arm: ArmSettings) -> ModelSetup:
+        return self.model.but(adapter=arm.adapter.content) if arm.adapter else self.model
 
     def under(self, condition: str) -> dict[str, ArmSettings]:
         """The arms under one of the `conditions`, by their names in a table. A run's is the condition's."""
@@ -204,14 +222,19 @@ class Shard(Frozen):
 
     @property
     def generations(self) -> int:
-        return self.answering_arms * len(self.conditions) * len(self.languages) * len(self.problems)
+        return self.answering_arms * len(self.conditions) * self._responses
+
+    @property
+    def _responses(self) -> int:
+        """Of one arm under one condition."""
+        return len(self.languages) * len(self.problems) * self.samples
 
     @property
     def expected_tokens(self) -> int:
         """Generated tokens, translations too, at the limit or at `TYPICAL_RESPONSE`, whichever is less."""
         steps = sorted((arm.translate.steps for arm in self.arms.values() if arm.translate), reverse=True)
         translating = self.answering_arms - (BASELINE in self.arms)
-        translations = sum(steps[:translating]) * len(self.languages) * len(self.problems)
+        translations = sum(steps[:translating]) * self._responses
         return (self.generations + translations) * min(self.decoding.max_new_tokens, TYPICAL_RESPONSE)
 
 

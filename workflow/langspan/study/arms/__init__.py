@@ -3,7 +3,18 @@
 The config's keys, its reference page, the built-in baselines and the report's words all follow from that.
 """
 
-from langspan.study.arms import cells, edits, instruction, neurons, prefix, script, system, translate, vector
+from langspan.study.arms import (
+    adapters,
+    cells,
+    edits,
+    instruction,
+    neurons,
+    prefix,
+    script,
+    system,
+    translate,
+    vector,
+)
 from langspan.study.arms.kind import Kind
 
 KINDS: list[type[Kind]] = [
@@ -16,4 +27,5 @@ KINDS: list[type[Kind]] = [
     edits.SavedEdits,
     cells.PaperCells,
     neurons.Neurons,
+    adapters.Adapters,
 ]

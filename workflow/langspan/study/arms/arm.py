@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langspan.data.generation import BASELINE, Request
-from langspan.data.prompts import IN_PIVOT, Prompts
+from langspan.data.prompts import ASKING, Prompts
 from langspan.errors import InputError
 from langspan.study.arms import KINDS
 from langspan.study.arms.kind import Extent, Kind, Trial
 from langspan.study.fields import require
-from langspan.study.names import checked_condition, known_model
+from langspan.study.names import checked_condition, in_pivot, known_model
 from langspan.study.schema import Arm, Study
 from langspan.study.settings import ArmSettings
+from langspan.words import listed
 
 
 def kinds_of(arm: Arm, study: Study, key: str) -> list[Kind]:
@@ -20,22 +21,38 @@ def kinds_of(arm: Arm, study: Study, key: str) -> list[Kind]:
 
 
 def every_arm(study: Study) -> Iterator[tuple[str, Arm, list[Kind]]]:
-    """Each of the study's own arms: its name, its keys and its kinds."""
+    """Each of the study's own arms, on each model that it runs on: its name, its keys and its kinds."""
     for name, arm in study.methods.arms.items() if study.methods else ():
-        yield name, arm, kinds_of(arm, study, f"methods.arms.{name}")
+        for own in _on_each_model(arm, study):
+            yield name, own, kinds_of(own, study, f"methods.arms.{name}")
+
+
+def _on_each_model(arm: Arm, study: Study) -> list[Arm]:
+    models = [arm.model] if arm.model else study.asked_methods.models
+    return [arm.model_copy(update={"model": model}) for model in models]
 
 
 def complete_arm(arm: Arm, study: Study, key: str) -> None:
     """Fill in an arm's defaults, and refuse it if this study cannot run it."""
     methods = study.asked_methods
-    arm.default(model=methods.model, condition=methods.condition)
-    known_model(f"{key}.model", arm.model, study)
+    if methods.grouped:
+        require(not arm.model, f"{key}.model", "every arm runs on each of `methods.model`: leave it out")
+    else:
+        arm.default(model=methods.model)
+        known_model(f"{key}.model", arm.model, study)
+    arm.default(condition=methods.condition)
     arm.condition = checked_condition(f"{key}.condition", arm.condition, study)
-    kinds = kinds_of(arm, study, key)
-    for kind in kinds:
-        kind.check()
-        for name in kind.model_fields_set:
-            setattr(arm, name, getattr(kind, name))
+    for own in _on_each_model(arm, study):
+        kinds = kinds_of(own, study, key)
+        for kind in kinds:
+            kind.check()
+            for name in kind.model_fields_set:
+                setattr(arm, name, getattr(kind, name))
+        _check_arm(own, kinds, study, key)
+
+
+def _check_arm(arm: Arm, kinds: Sequence[Kind], study: Study, key: str) -> None:
+    methods = study.asked_methods
     require(_description(arm, kinds, study), key, "nothing sets it apart from the baseline")
     editing = ", ".join(kind.KEY for kind in KINDS if kind.EDITS)
     require(sum(kind.EDITS for kind in kinds) < 2, key, f"give one of {editing}")
@@ -46,7 +63,8 @@ def complete_arm(arm: Arm, study: Study, key: str) -> None:
         what = "edits" if kind.EDITS else f"a `{kind.KEY}`"
         runs = arm.model in study.local_models or not kind.WEIGHTS
         require(runs, key, f"{arm.model!r} is a chat API, which cannot apply {what}")
-        require(arm.model == methods.model or not kind.FITTED, key, "fits on `methods.model` only")
+        require(arm.model in methods.models or not kind.FITTED, key, "fits on `methods.model` only")
+        require(not (methods.grouped and kind.ONE_MODEL), key, f"`{kind.KEY}` takes only one `methods.model`")
         if kind.FITTED and "fit" in study.lacks:
             raise InputError(study.lacks["fit"])
 
@@ -73,7 +91,8 @@ def arm_settings(arm: Arm, kinds: Sequence[Kind], trial: Trial, language: str) -
 def arm_request(arm: ArmSettings, prompts: Prompts, language: str, problem: int, examples: int) -> Request:
     """What one of `Shard.compared` asks of the model, on the problem at this position in the corpus."""
     prompt = prompts.prompt(str(arm.condition), language, problem, examples, arm.instruction)
-    request = Request(prompt, system=arm.system, prefix=arm.prefix, script=arm.script)
+    adapter = arm.adapter.folder if arm.adapter else None
+    request = Request(prompt, system=arm.system, prefix=arm.prefix, script=arm.script, adapter=adapter)
     for kind in KINDS:
         if arm.rewrites and kind.KEY in arm.rewrites:
             request = kind(**arm.rewrites[kind.KEY]).rewrite(request)
@@ -83,7 +102,8 @@ def arm_request(arm: ArmSettings, prompts: Prompts, language: str, problem: int,
 def descriptions(study: Study) -> dict[str, str]:
     """What the baseline and each arm do, in words."""
     methods = study.asked_methods
-    baseline = f"{study.models[methods.model].label}, unedited. {_condition_words(methods.condition, study)}"
+    models = " or ".join(study.models[name].label for name in methods.models)
+    baseline = f"{models}, unedited. {_condition_words(methods.condition, study)}"
     return {BASELINE: baseline} | {
         name: _description(arm, kinds, study) for name, arm, kinds in every_arm(study)
     }
@@ -91,7 +111,7 @@ def descriptions(study: Study) -> dict[str, str]:
 
 def _description(arm: Arm, kinds: Sequence[Kind], study: Study) -> str:
     said = []
-    if arm.model != study.asked_methods.model:
+    if arm.model not in study.asked_methods.models:
         said.append(f"The model is {study.models[arm.model].label}.")
     if arm.condition != study.asked_methods.condition:
         said.append(_condition_words(arm.condition, study))
@@ -103,20 +123,16 @@ def _condition_words(condition: str, study: Study) -> str:
     if not pivot:
         return "The whole prompt is in the language asked."
     names = {"examples": "worked examples", "problem": "problem", "keyword": "closing keyword"}
-    *others, last = (names[part] for part in IN_PIVOT[kind])
-    parts = f"{', '.join(others)} and {last}" if others else last
-    asks = " It asks in English for the problem's language." if kind == "instruction" else ""
-    return f"The prompt has its {parts} in {study.words([pivot])[pivot]['name']}.{asks}"
+    said = [" It asks in English for a reply in the language tested."] if kind in ASKING else []
+    if parts := [names[part] for part in in_pivot(kind, study, study.asked_methods.examples)]:
+        said.insert(0, f"The prompt has its {listed(parts)} in {study.words([pivot])[pivot]['name']}.")
+    return "".join(said).strip() or f"Without worked examples, {condition} leaves the prompt as it is."
 
 
 def cautions(study: Study) -> list[str]:
     """What a user must know of the arms, before the run and beside its verdict."""
-    said = [
-        f"The arm {name} {caution}"
-        for name, _, kinds in every_arm(study)
-        for kind in kinds
-        if (caution := kind.caution())
-    ]
+    own = ((name, kind.caution()) for name, _, kinds in every_arm(study) for kind in kinds)
+    said = [f"The arm {name} {caution}" for name, caution in dict.fromkeys(own) if caution]
     left_out = study.asked_methods.left_out
     for why in dict.fromkeys(left_out.values()):
         names = ", ".join(name for name, own in left_out.items() if own == why)

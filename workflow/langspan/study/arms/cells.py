@@ -10,7 +10,7 @@ from langspan.study.settings import ScheduleSettings
 
 class PaperCells(Kind):
     KEY = "cells"
-    WEIGHTS = FITTED = EDITS = True
+    WEIGHTS = FITTED = ONE_MODEL = EDITS = True
 
     cells: Cells | None = setting(None, "`all` of the grid's cells, or a list of names. Each is tried.")
 

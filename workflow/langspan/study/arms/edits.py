@@ -14,11 +14,11 @@ class SavedEdits(Scaled):
     KEY = "edits"
 
     edits: str | None = setting(
-        None, "A file of `save_edits`. `{language}` in its path is filled in.", min_length=1
+        None, "A file of `save_edits`. `{language}` and `{model}` in its path are filled in.", min_length=1
     )
 
     def edits_path(self, language: str) -> str:
-        return str(self.edits).replace("{language}", language)
+        return self.for_model(str(self.edits)).replace("{language}", language)
 
     def file_edits(self, language: str) -> dict[int, Edit]:
         with located(f"{self._key}.edits, for {language}"):

@@ -21,12 +21,13 @@ Extent = tuple[str, int, int | None]  # what edits, its highest block, and its w
 
 @dataclass(frozen=True)
 class Trial:
-    """One arm at one strength, or at one of its cells. `curve` names those that differ only in strength."""
+    """One arm at one strength, cell or adapter. `curve` names those that differ only in strength."""
 
     name: str
     curve: str
     strength: float | None = None
     cell: Cell | None = None
+    adapter: str | None = None
 
 
 class Kind(Section):
@@ -38,6 +39,7 @@ class Kind(Section):
     KEY: ClassVar[str]
     WEIGHTS: ClassVar[bool] = False  # a chat API cannot run it
     FITTED: ClassVar[bool] = False  # it is fitted on the `fit` corpus
+    ONE_MODEL: ClassVar[bool] = False  # a study can fit it on only one model
     EDITS: ClassVar[bool] = False  # it changes activations, as only one kind of an arm may
     ENGINE: ClassVar[str | None] = None  # the only one that can run it
 
@@ -89,6 +91,9 @@ class Kind(Section):
     @property
     def languages(self) -> list[str]:
         return self._study.asked_methods.languages
+
+    def for_model(self, path: str) -> str:
+        return path.replace("{model}", self._arm.model)
 
     def name_of(self, language: str) -> str:
         return self._study.words([language])[language]["name"]

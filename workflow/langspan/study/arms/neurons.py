@@ -9,7 +9,7 @@ from langspan.study.settings import Fit
 
 class Neurons(Kind):
     KEY = "neurons"
-    WEIGHTS = FITTED = EDITS = True
+    WEIGHTS = FITTED = ONE_MODEL = EDITS = True
     ENGINE = "plain"
 
     neurons: Share | None = setting(

@@ -40,6 +40,9 @@ class SteeringVector(Scaled):
             (self.against,) = language_codes(key, [self.against], study, study.languages)
         if self.scans:
             self.default(strengths=SCANNED_STRENGTHS)
+            self.require(
+                self._study.sides["held_out"], "blocks", "a scan chooses, so it needs `held_out` above 0"
+            )
             enough = len(self._study.sides["choosing"]) >= FEWEST_PROBLEMS
             self.require(enough, "blocks", f"a scan needs at least {FEWEST_PROBLEMS} problems to choose on")
 
