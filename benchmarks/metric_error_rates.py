@@ -29,6 +29,21 @@ def skewed_share(rng: np.random.Generator, runs: int, problems: int, gain: float
     return Changes.of(changes, np.ones((1, problems), dtype=bool), shares=True)
 
 
+def judges_grade(rng: np.random.Generator, runs: int, problems: int, gain: float) -> Changes:
+    """A judge's 1 to 5 in three languages, mostly 4 or 5, with 5% of the grades not given"""
+    quality = rng.uniform(0.6, 0.95, (runs, 1, problems)).repeat(3, axis=1)
+    before, after = (rng.binomial(4, quality + shift) / 4 for shift in (0, gain))
+    return Changes.of(after - before, (rng.random((2, *quality.shape)) > 0.05).all(axis=0), shares=True)
+
+
+def joint_grade(rng: np.random.Generator, runs: int, problems: int, gain: float) -> Changes:
+    """A joint grade, where the condition is graded higher and drifts on 10% of the problems"""
+    quality = rng.uniform(0.5, 0.85, (runs, 1, problems))
+    faithful = rng.random(quality.shape) > 0.1
+    before, after = rng.binomial(4, quality) / 4, rng.binomial(4, (quality + gain) / 0.9) / 4
+    return Changes.of(after * faithful - before, np.ones((1, problems), dtype=bool), shares=True)
+
+
 def _passes(rng: np.random.Generator, chance: np.ndarray, gain: float) -> np.ndarray:
     return (rng.random(chance.shape) < chance + gain).astype(int) - (rng.random(chance.shape) < chance)
 
@@ -46,7 +61,14 @@ def rare_in_some_languages(rng: np.random.Generator, runs: int, problems: int, g
     return Changes.of(_passes(rng, chance, gain), having)
 
 
-WORLDS: tuple[World, ...] = (noisy_share, skewed_share, lost_on_easy_problems, rare_in_some_languages)
+WORLDS: tuple[World, ...] = (
+    noisy_share,
+    skewed_share,
+    lost_on_easy_problems,
+    rare_in_some_languages,
+    judges_grade,
+    joint_grade,
+)
 
 
 def shown(changes: Changes) -> float:

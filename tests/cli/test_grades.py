@@ -58,7 +58,7 @@ def test_a_users_grade_stands_where_correct_does(run):
     assert values(pl.read_csv("t.csv")) == WANTED
     assert "dull: there is no grade gain: grade falls (-50.0 points)" in said
     assert "tuned: the grade gain (+50.0 points) is not" in said and "No grade: 4 of 120" in said
-    assert "accuracy" not in said.lower()
+    assert "accuracy" not in said.lower() and said.count("changes which responses have a grade") == 1
     assert pl.read_csv("s.csv").filter("selected")["condition"].to_list() == ["tuned", "tuned"]
     page = Path("r.html").read_text()
     assert "Change in accuracy" not in page and "Joint grade" in page

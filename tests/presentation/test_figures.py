@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -112,6 +114,13 @@ def test_figure3_shows_every_operator_where_all_cells_share_a_point(small):
     for colour in PALETTE[:3]:
         assert (np.abs(around - colour).max(axis=2) < 0.02).sum() > 50
     assert "×23" in texts(figure)
+
+
+@pytest.mark.parametrize(("rule", "starred"), [("paper", True), ("robust", False)])
+def test_figure5_needs_the_exact_test_for_a_star_but_by_the_papers_rule(paper, rule, starred):
+    grid = paper.frames["grid"].with_columns(p_holm=0.01, p_exact=0.06)
+    figure = figures.draw("figure5", {"grid": grid}, replace(paper.context, rule=rule))
+    assert any("*" in text.get_text() for text in figure.axes[0].texts) == starred
 
 
 def test_figure5_puts_each_cell_in_its_row_and_column(paper):

@@ -216,9 +216,11 @@ def test_a_bootstrap_p_of_zero_is_bounded_by_its_replicates_and_holms_by_its_fam
     rows = grid(r1=(1, 1, 1), r2=(1, 1, 1), r3=(1, 1, 1))["grid"]
     zero = pl.when(pl.col("cell") != "baseline").then(0.0)
     table = tables.build(
-        "grid", {"grid": rows.with_columns(p=zero, p_holm=zero)}, replace(CONTEXT, replicates=1000)
+        "grid",
+        {"grid": rows.with_columns(p=zero, p_holm=zero, p_exact=zero + 0.25)},
+        replace(CONTEXT, replicates=1000),
     )
-    assert {tuple(row[5:7]) for row in table.rows()} == {("–", "–"), ("<0.0020", "<0.0060")}
+    assert {tuple(row[5:8]) for row in table.rows()} == {("–", "–", "–"), ("<0.0020", "<0.0060", "0.2500")}
     assert [p_value(3e-9), p_value(0.00012), p_value(0, 2 / 3000), p_value(0, 1.5)] == [
         "<0.0001",
         "0.0001",

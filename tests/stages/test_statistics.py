@@ -9,7 +9,7 @@ from langspan.config.context import context
 from langspan.scoring import score_table
 from langspan.stages.probes import boundary_check
 from langspan.stages.statistics.conditions import conditions_frame, drift_frame, grouped, scorer_audit
-from langspan.stages.statistics.grid import controls_frame
+from langspan.stages.statistics.grid import controls_frame, grid_by_language, grid_counts, grid_frame
 from langspan.storage import write_arrays
 from langspan.storage.activations import Activations
 
@@ -99,3 +99,12 @@ def test_the_boundary_check_and_identical_translations(tmp_path):
     assert found["relative_change"].to_list() == pytest.approx([5**0.5, 2, (5**0.5 + 2) / 2])
     twins = Activations(paths, [["eins", "zwei", "$x$"], ["one", "two", "$x$"]])
     assert twins.layer(0)[1].tolist() == [[3, 0], [3, 0], [1, 1]]
+
+
+def test_five_changed_problems_count_as_a_gain_only_by_the_papers_rule():
+    rows = responses({"baseline": [WRONG] * 30, "cell": [RIGHT] * 5 + [WRONG] * 25})
+    cell = {"cell": "cell", "subspace": "mean_svd", "operator": "wiener", "rank": 1, "dose": 1}
+    given = score_table(rows, "robust"), pl.DataFrame(cell), "M"
+    frames = grid_frame(*given), grid_by_language(*given)
+    for rule, count in (("paper", 1), ("robust", 0)):
+        assert grid_counts(*frames, rule).filter(quantity="joint_up_after_holm")["count"].item() == count

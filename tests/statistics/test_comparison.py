@@ -38,7 +38,7 @@ def test_it_has_the_bootstraps_columns_and_values(as_scores):
         (pl.col("language") == "l0") | (pl.col("id") > 9)
     )
     table, bootstrap = compare(scores, "c1"), paired_bootstrap(scores, "c1", replicates=10)
-    bootstrap = bootstrap.drop(FOR_CLAIMS)
+    bootstrap = bootstrap.drop("p_exact", *FOR_CLAIMS)
     assert table.columns[: bootstrap.width] == bootstrap.columns
     same = ["condition", "metric", "value", "delta", "truncation", "truncation_delta", "flagged", "problems"]
     assert_frame_equal(table.select(same), bootstrap.select(same))

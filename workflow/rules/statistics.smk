@@ -21,6 +21,7 @@ rule grid_frames:
         model=verbatim(LABELS[study.grid.model]),
         bootstrap=BOOTSTRAP,
         splits=SPLITS,
+        rule=RULE,
         code=code_of("grid_frames"),
     script:
         "../scripts/grid_frames.py"

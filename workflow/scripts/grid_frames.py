@@ -8,5 +8,5 @@ with running() as job:
     by_language = grid_by_language(scores, schedule, job.params.model, **job.params.bootstrap)
     write_rows(pooled, job.output.grid, made_by(job))
     write_rows(by_language, job.output.grid_by_language, made_by(job))
-    write_rows(grid_counts(pooled, by_language), job.output.grid_counts, made_by(job))
+    write_rows(grid_counts(pooled, by_language, job.params.rule), job.output.grid_counts, made_by(job))
     write_rows(selection_frame(scores, **job.params.splits), job.output.selection, made_by(job))

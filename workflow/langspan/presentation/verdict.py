@@ -99,7 +99,8 @@ def between(low: float, high: float) -> str:
 
 def flags(rows: Sequence[Row]) -> Iterator[str]:
     """What may make one condition's changes mean less than they seem to. `rows` has one for each metric."""
-    for row in rows:
+    has_accuracy = any(row["metric"] == "accuracy" for row in rows)  # which the same responses have as joint
+    for row in (row for row in rows if row["metric"] != "joint" or not has_accuracy):
         least = WHO_HAS_GAPS[bool(row["measured_shown"])]
         if row["delta"] is not None and abs(row["measured_delta"]) >= least - TIE:
             metric = metric_of(row)

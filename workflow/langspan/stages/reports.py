@@ -11,6 +11,7 @@ from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.report import Page, comparison_page
 from langspan.stages.inputs import Inputs
 from langspan.statistics.comparison import Group
+from langspan.statistics.metrics import metrics_for
 from langspan.storage import PathLike, versions
 from langspan.storage.engines import engine_notes
 from langspan.storage.export import write_table
@@ -80,16 +81,19 @@ def write_fidelity_reports(
     rule: str,
     truncation_gap: float,
 ) -> str:
-    """For the task `none`: a comparison page for each group of `grouped` rows. Returns the findings."""
+    """For open prompts: a comparison page for each group of `grouped` rows. Returns the findings."""
     frames, lines = [], []
     for ((group, baseline), own), page in zip(
         rows.group_by("group", "baseline", maintain_order=True), pages, strict=True
     ):
         analysis = analyse(own, baseline, truncation_gap=truncation_gap)
-        comparison_page(analysis, own, rule=rule, task="none", sources=[group], notices=notices).save(page)
+        comparison_page(analysis, own, rule=rule, task=own["task"][0], sources=[group], notices=notices).save(
+            page
+        )
         frames.append(analysis.pooled.insert_column(0, pl.lit(group).alias("group")))
-        shown, tried = frames[-1]["shown"].sum(), len(analysis.verdicts)
-        lines.append(f"{group}: a change in fidelity is significant for {shown} of {tried} conditions.")
+        for (metric,), tested in analysis.pooled.group_by("metric", maintain_order=True):
+            words, count = metrics_for(tested)[metric].words, f"{tested['shown'].sum()} of {len(tested) - 1}"
+            lines.append(f"{group}: a change in {words} is significant for {count} conditions.")
     write_table(pl.concat(frames), table)
     return _findings(lines, notices)
 

@@ -5,14 +5,14 @@ import polars as pl
 
 from langspan.errors import InputError
 from langspan.statistics.comparison import TRUNCATION_GAP, tabulate
-from langspan.statistics.exact import LEVEL, TAILS, holm
+from langspan.statistics.exact import ALPHA, LEVEL, TAILS, holm
 from langspan.statistics.pairing import Paired
 from langspan.statistics.panel import TIE, Pool, batches
 
 INFERENCE = ("low", "high", "p", "p_holm", "low_simultaneous", "high_simultaneous")
 _TRUNCATION, _SIZES = ("truncation", "truncation_delta", "flagged"), ("problems", "clusters", "missing")
 COLUMNS = ("condition", "metric", "value", "delta", *INFERENCE, *_TRUNCATION, *_SIZES)
-FOR_CLAIMS = ("p_exact", "doubtful", "doubtful_delta", "delta_if_misread", "read_by")
+FOR_CLAIMS = ("doubtful", "doubtful_delta", "delta_if_misread", "read_by")
 
 
 def paired_bootstrap(
@@ -56,7 +56,16 @@ def paired_bootstrap(
         problems=used.sum(axis=1).repeat(metrics),
         clusters=np.repeat([len(set(panel.clusters[own])) for own in used], metrics),
     )
-    return table.select(*COLUMNS, *FOR_CLAIMS, *([] if columns else ["graded"]))
+    return table.select(*COLUMNS, "p_exact", *FOR_CLAIMS, *([] if columns else ["graded"]))
+
+
+def significant(rule: str) -> pl.Expr:
+    """Whether a row's change is significant. Only by the paper's `rule` is the bootstrap's word enough.
+
+    Among 37 useless conditions on 30 problems, the bootstrap alone finds a change in one run in ten.
+    """
+    by_bootstrap = pl.col("p_holm") < ALPHA
+    return by_bootstrap if rule == "paper" else by_bootstrap & (pl.col("p_exact") < ALPHA)
 
 
 def resample(changes: np.ndarray, paired: np.ndarray, replicates: int, seed: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from langspan.presentation.views import distinct
 from langspan.statistics.metrics import metrics_for
 
 FEWEST = 3  # points that make a curve
-_SPREAD = 100  # numbers that span this factor get a logarithmic axis, unless they are evenly spaced
+_SPREAD = 20  # numbers that span this factor get a logarithmic axis, unless they are evenly spaced
 _MOST = 6  # curves that can be told apart in one panel
 _SAMPLE = re.compile(r"\((seed|epoch|repeat|sample) #\)$")  # runs that were kept apart, which have no order
 
@@ -50,7 +50,7 @@ def curves(pooled: pl.DataFrame, found: dict[str, dict[str, float]]) -> Drawn:
                 place = point["x"], point["y"]
                 ax.plot(*place, **style, markersize=5, markerfacecolor=None if point["shown"] else "white")
                 ax.annotate(marks(point), place, (4, 4), textcoords="offset points")
-        ax.set_xlabel(f"# in {short_name(next(iter(shown)))}" if len(shown) == 1 else "# in the name")
+        ax.set_xlabel(f"Number in {short_name(next(iter(shown))) if len(shown) == 1 else 'the name'}")
         ax.set_ylabel(f"{metrics_for(pooled)[metric].label} (%)")
     steps = np.unique([number for numbers in shown.values() for number in numbers.values()])
     if 0 < _SPREAD * steps[0] <= steps[-1] and np.ptp(np.diff(steps)) > steps[-1] / len(steps):

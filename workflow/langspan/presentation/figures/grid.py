@@ -24,7 +24,7 @@ from langspan.presentation.figures.style import (
 )
 from langspan.presentation.views import Frames, best, cells, distinct, has_accuracy
 from langspan.presentation.wording import NO_ACCURACY, Row, operator_name, points, subspace_name
-from langspan.statistics.exact import ALPHA
+from langspan.statistics.bootstrap import significant
 from langspan.statistics.metrics import METRICS
 from langspan.words import counted
 
@@ -128,7 +128,7 @@ def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: st
     for row in rows.iter_rows(named=True):
         place = pairs.index((row["subspace"], row["operator"])), steps.index(row[by])
         values[place] = 100 * row["delta"]
-        star, dagger = "*" if row["p_holm"] < ALPHA else "", "†" if row["flagged"] else ""
+        star, dagger = "*" if row["significant"] else "", "†" if row["flagged"] else ""
         texts[place] = points(row["delta"], 1) + star + dagger
     sns.heatmap(
         values,
@@ -157,7 +157,7 @@ def _mapped(grid: pl.DataFrame) -> pl.DataFrame:
 
 def figure5(frames: Frames, context: Context) -> Figure:
     """The change in joint accuracy in every cell, by rank and by dose. * Its p is under 0.05 after Holm's
-    correction. † Flagged for truncation.
+    correction; by the robust rule, so is the exact test's. † Flagged for truncation.
     """
     changes = _mapped(frames["grid"])
     if changes.is_empty():
@@ -167,7 +167,9 @@ def figure5(frames: Frames, context: Context) -> Figure:
         for s in distinct(changes, "subspace")
         for o in distinct(changes.filter(subspace=s), "operator")
     ]
-    placed = changes.with_columns(pl.col("rank").fill_null(context.reference_rank))
+    placed = changes.with_columns(
+        pl.col("rank").fill_null(context.reference_rank), significant=significant(context.rule)
+    )
     maps = [(placed.filter(dose=1), "rank", "Rank (dose 1)")] if 1 in distinct(placed, "dose") else []
     maps += [
         (placed.filter(rank=rank), "dose", f"Dose (rank {rank})")

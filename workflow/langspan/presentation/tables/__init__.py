@@ -24,10 +24,8 @@ def build(name: str, frames: Frames, context: Context) -> Table:
 
 
 def csv_with_note(table: Table, note: str | None) -> str:
-    """A study's table as CSV, with the study's note on every row. The exact p is for the claims alone."""
-    return csv_text(
-        table.data.drop("p_exact", strict=False).with_columns(note=pl.lit(note or None, pl.String))
-    )
+    """A study's table as CSV, with the study's note on every row."""
+    return csv_text(table.data.with_columns(note=pl.lit(note or None, pl.String)))
 
 
 def write(name: str, frames: Frames, context: Context, csv: PathLike, md: PathLike, tex: PathLike) -> None:

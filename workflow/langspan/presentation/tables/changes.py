@@ -18,7 +18,8 @@ NOTES = (
     POINTS,
     "Intervals and p come from a paired bootstrap over problems, or from an exact test where those are "
     "in clusters. An interval holds for all the cells or conditions of its run at once; the CSV also has the "
-    "unadjusted one. Where no replicate reaches zero, p is given as a bound.",
+    "unadjusted one. Where no replicate reaches zero, p is given as a bound. On few problems the bootstrap "
+    "finds changes too readily, so under the robust rule the exact test must agree.",
     FLAG,
 )
 
@@ -63,12 +64,13 @@ def measures(interval_name: str = INTERVAL, digits: int = 2) -> list[Column]:
 
 
 def columns(context: Context) -> list[Column]:
-    """A study's: the metric and its `measures`, with the bootstrap's p."""
+    """A study's: the metric and its `measures`, with the bootstrap's p and the exact test's."""
     floor = 2 / context.replicates  # one replicate in a tail, two-sided
     return [
         label("Metric", "metric"),
         *measures(),
         Column("p", lambda row: p_value(row["p"], floor)),
         Column("Holm's p", lambda row: p_value(row["p_holm"], floor * row["family"])),
+        *([] if context.rule == "paper" else [number("Exact, Holm's p", "p_exact", p_value)]),
         Column("Truncated (%)", truncation),
     ]

@@ -123,7 +123,8 @@ def grid_counts(frames: Frames, context: Context) -> Table:
     scopes = {"cells": "Cells", "language_cells": "Cells by language"}
     columns = [label("Outcome", "quantity", _COUNTS.__getitem__)]
     columns += [number(header, scope) for scope, header in scopes.items()]
-    return Table(data, columns, shown=spread(data, ["quantity"], "count", {s: {"scope": s} for s in scopes}))
+    notes = [] if context.rule == "paper" else ["After Holm's correction, the exact test must agree."]
+    return Table(data, columns, notes, spread(data, ["quantity"], "count", {s: {"scope": s} for s in scopes}))
 
 
 def conditions(frames: Frames, context: Context) -> Table:

@@ -79,7 +79,7 @@ def _destinations(scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
     before = scores.filter(condition=baseline).select(
         "id", "language", was_correct="correct", had_share=share
     )
-    change = pl.col("correct").cast(pl.Int64) - pl.col("was_correct").cast(pl.Int64)
+    change = pl.col("correct").cast(pl.Float64) - pl.col("was_correct").cast(pl.Float64)
     cut, faithful = pl.col("truncated"), pl.col("faithful")
     return (
         scores.join(before, on=["id", "language"], maintain_order="left")

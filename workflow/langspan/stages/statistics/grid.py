@@ -5,8 +5,7 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap
-from langspan.statistics.exact import ALPHA
+from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap, significant
 from langspan.statistics.splitting import selection
 from langspan.study.cells import REBATCHED
 
@@ -44,7 +43,7 @@ def grid_by_language(
     )
 
 
-def grid_counts(pooled: pl.DataFrame, by_language: pl.DataFrame) -> pl.DataFrame:
+def grid_counts(pooled: pl.DataFrame, by_language: pl.DataFrame, rule: str = "robust") -> pl.DataFrame:
     """How many cells, and pairs of a cell and a language, gain or are flagged for truncation."""
     rows = []
     for scope, frame in (("cells", pooled), ("language_cells", by_language)):
@@ -55,7 +54,7 @@ def grid_counts(pooled: pl.DataFrame, by_language: pl.DataFrame) -> pl.DataFrame
             up = edited.filter(pl.col("delta") > 0, metric=metric)
             counts[f"{metric}_up"] = len(up)
             if scope == "cells":
-                counts[f"{metric}_up_after_holm"] = len(up.filter(pl.col("p_holm") < ALPHA))
+                counts[f"{metric}_up_after_holm"] = len(up.filter(significant(rule)))
         rows += [{"scope": scope, "quantity": quantity, "count": count} for quantity, count in counts.items()]
     return pl.DataFrame(rows)
 
