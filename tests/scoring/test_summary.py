@@ -90,7 +90,8 @@ def test_a_users_verdicts_need_no_gold():
     scores = score_table(table([GOOD, GOOD], correct=[1.0, 0.0]).drop("gold"), "robust")
     assert scores.select("correct", "joint", "found_by").rows() == [(v, v, "given") for v in (True, False)]
     with pytest.raises(InputError, match=r"Row 2.*`correct` must be"):
-        score_table(table([GOOD, GOOD], correct=[1.0, 0.5]), "robust")
+        score_table(table([GOOD, GOOD], correct=[1, 2]), "robust")
+    assert score_table(table([GOOD, GOOD], correct=[1.0, 0.5]), "robust")["joint"].to_list() == [1, 0.5]
 
 
 @pytest.mark.parametrize(("gold", "task"), [("B", "choice"), (r"\sqrt{2}", "math"), ("Paris", "text")])
