@@ -22,7 +22,7 @@ def test_the_pages_script_saves_the_vectors_that_its_config_names(tmp_path, monk
         for kind in ("python", "yaml")
     )
     exec(script, {})
-    study = load_study(yaml.safe_load(config))
+    study = load_study(yaml.safe_load(config) | {"corpora": {"eval": {"source": "demo-eval"}}})
     assert [extent[1:] for extent in arm_extents(study, "granite")] == [(20, 64), (20, 64)]
     assert {candidate.name for candidate in methods(study).trials} == {"mine", "instruction_native"}
 
