@@ -18,6 +18,7 @@ def anchors(page):
 
 def links(page):
     found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    found += [(picture, "") for picture in re.findall(r'<img src="(.*?)"', prose(page))]
     return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
@@ -32,4 +33,4 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    assert set(PAGES[1:]) <= {target for target, _ in links(PAGES[0])}
+    assert {*PAGES[1:], ROOT / "docs" / "notebook.ipynb"} <= {target for target, _ in links(PAGES[0])}

@@ -71,3 +71,12 @@ def test_the_shipped_prompt_conditions_are_not_flagged_in_any_language(run):
     )
     found = pl.read_csv("c.csv")
     assert found["doubtful"].max() > 0.1 and not found["flagged_for"].str.contains("reading").any()
+
+
+@pytest.mark.filterwarnings("ignore::langspan.errors.LangspanWarning")
+def test_the_readmes_python_prints_the_guides_verdict(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("resources").symlink_to(RESOURCES)
+    (script,) = code_blocks("README", "python")
+    exec(script, {})
+    assert f"switch-en: {capsys.readouterr().out}" in code_blocks("check-responses", "console")[1]
