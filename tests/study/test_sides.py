@@ -214,6 +214,35 @@ def test_an_arm_that_the_conditions_have_shown_gets_no_fresh_test(settings, seen
     assert found == seen and sentence.startswith("Not a fresh test" if seen else "Confirmed")
 
 
+def test_problems_that_were_described_with_none_held_out_give_no_fresh_test():
+    study = load_study(config(range(20), held_out=0))
+    assert study.sides == {"choosing": list(range(20)), "held_out": []}
+    inputs = PlannedInputs(study, study.results)
+    inputs.record = lambda name: {"revision": "r"}
+    note_shown(methods(study).shards, inputs)
+    sentence, seen = verdict(range(40))
+    assert seen == len(held_out(range(40)) & set(range(20))) > 0
+    assert sentence.startswith("Not a fresh test") and "`held_out: 0`" in sentence
+
+
+@pytest.mark.parametrize(("combine", "best", "change"), [("average", "a", 0.5), ("any", "b", 1)])
+def test_the_winner_is_chosen_and_tested_as_the_samples_are_combined(combine, best, change):
+    """`a` is always right on every other problem, and `b` in one of three samples of each."""
+    rows = [
+        (str(n), "de", name, seed, {"a": n % 2 == 0, "b": seed == 0}.get(name, False))
+        for name in ("baseline", "a", "b")
+        for n in range(40)
+        for seed in range(3)
+    ]
+    scores = pl.DataFrame(rows, ["id", "language", "condition", "seed", "correct"], orient="row")
+    scores = scores.with_columns(faithful=True, joint="correct", truncated=False)
+    parts = {"choosing": range(20), "held_out": range(20, 40)}
+    found = outcome(scores, scores, parts, [[name, name, None] for name in "ab"], combine=combine)
+    assert found.confirmation["condition", "delta", "problems"].row(0) == (best, change, 20)
+    assert ("pass@k" in confirmation_sentence(found.confirmation)) == (combine == "any")
+    assert found.held_out.equals(scores.filter(pl.col("id").cast(int) >= 20))
+
+
 def test_only_the_problems_that_were_shown_before_the_test_count():
     arms = {"a": {"condition": "cue-en"}}
     show_conditions(range(10))

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from job import made_by, running
+from langspan.config.as_run import with_revisions
 from langspan.methods.description import described
 from langspan.methods.export import export_exhibits
 from langspan.methods.looks import note_shown, with_history
@@ -16,7 +17,8 @@ from langspan.study.settings import Shard
 with running() as job:
     inputs, scores, params = Inputs(job.results), read_rows(*job.input.scores), job.params
     rows = with_texts(scores, read_rows(*job.input.responses), params.shards, inputs)
-    origin = provenance(made_by(job), params.config, params.labels, inputs, job.input.responses)
+    config = with_revisions(params.config, job.results)
+    origin = provenance(made_by(job), config, params.labels, inputs, job.input.responses)
     origin["notices"] += params.cautions
     if params.split["held_out"]:
         found = outcome(scores, inputs.rows("eval"), **params.choice)
