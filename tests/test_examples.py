@@ -33,12 +33,17 @@ def test_the_table_of_changes_and_the_figure_beside_ibms(rule):
     changes = pl.concat(
         [compare(edits, baseline="baseline"), compare(scored(rule, "conditions*"), baseline="native")]
     )
-    rows = re.findall(rf"(?m)^\| `(\S+)` \| `{rule}` \| (\S+) .*? \| (\S+) .*? \| (\S+) ", PAGE)
-    assert len(rows) == {"paper": 5, "robust": 4}[rule]
-    for condition, *stated in rows:
-        for metric, change in zip(("accuracy", "fidelity", "joint"), stated, strict=True):
-            delta = changes.filter(condition=condition, metric=metric)["delta"].item()
-            assert float(change) == round(100 * delta, 1)
+    rows = re.findall(r"(?m)^\| `(\S+)` \| (\S+ \(.*\)) \|$", PAGE)
+    assert len(rows) == 5
+    for condition, cells in rows:
+        for metric, cell in zip(("accuracy", "fidelity", "joint"), cells.split(" | "), strict=True):
+            change = changes.filter(condition=condition, metric=metric).row(0, named=True)
+            delta = f"{100 * change['delta']:+.1f}"
+            robust, paper = cell.split()
+            if rule == "paper":
+                assert paper == f"({delta})"
+            else:
+                assert robust == (f"**{delta}**" if change["shown"] else delta)
     accuracy = edits.filter(pl.col("language") != "de", condition="baseline")["correct"].mean()
     assert re.search(rf"{100 * accuracy:.1f} under\s`{rule}`", PAGE)
 
@@ -59,7 +64,7 @@ def test_the_figures_of_all_37_cells():
 
     shown = changes.filter("shown")
     assert shown["delta"].max() < 0
-    assert f"{shown.filter(metric='joint').height} cells are shown to lose joint accuracy" in PAGE
+    assert f"{shown.filter(metric='joint').height} cells lose joint accuracy significantly" in PAGE
     best = changes.filter(metric="joint").sort("delta").row(-1, named=True)
     delta, low, high = (
         f"{100 * best[key]:+.1f}" for key in ("delta", "low_simultaneous", "high_simultaneous")
