@@ -99,6 +99,7 @@ def planned(*arguments, **settings):
     )
 
 
+DEMO = {"preset": "demo"}
 ASKING = {"languages": ["de", "es"], "baselines": ["instruction_native"]}
 
 
@@ -135,9 +136,26 @@ def test_more_problems_and_samples_show_smaller_gains_and_more_tests_larger_ones
     def gain(problems=60, samples=1, family=1):
         return smallest_gain(np.arange(problems), 2, samples, family)
 
-    assert gain(problems=240) < gain(samples=8) < gain() < gain(family=10)
+    assert gain(problems=240) < gain(samples=4) < gain() < gain(family=10)
     assert smallest_gain(np.arange(500) % 5, 2, 0, 1) is None  # five coins cannot reach p < 0.05
 
 
 def test_the_gain_counts_a_passages_questions_as_one(downloaded):
     assert "47 held-out problems in 7 clusters" in describe_gain(load_study({"preset": "remedies-xquad"}))
+
+
+def test_samples_and_models_multiply_the_generations_and_each_arm_is_a_test_if_none_is_held_out():
+    models = {name: {"path": f"some/{name}"} for name in "ab"}
+    arms = {"told": {"system": "In {language_name}."}}
+    several = ASKING | {"model": ["a", "b"], "temperature": 1, "arms": arms}
+    one, four = (
+        make_plan(
+            load_study(DEMO | {"models": models, "methods": several | {"samples": k}}),
+            Throughput(),
+            "methods",
+        )
+        for k in (1, 4)
+    )
+    assert sum(job.generations for job in four.jobs) == 2 * 3 * 2 * 10 * 4
+    assert [job.prompts for job in four.jobs] == [job.prompts for job in one.jobs]
+    assert "With 10 problems, 2 languages and 4 tests" in describe_gain(four.study)

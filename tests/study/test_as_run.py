@@ -53,6 +53,16 @@ def test_so_is_that_of_a_chat_api_a_reader_and_built_in_arms():
     assert_runs_the_same(MIXED)
 
 
+def test_so_is_that_of_samples_of_several_models():
+    methods = {
+        "model": ["own", "remote"],
+        "samples": 2,
+        "temperature": 1,
+        "baselines": ["instruction_native"],
+    }
+    assert_runs_the_same(MIXED | {"methods": methods})
+
+
 def test_so_is_that_of_a_new_language_with_nothing_to_fit_on():
     Path("own").mkdir()
     for code in ("en", "ko"):

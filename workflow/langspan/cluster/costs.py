@@ -134,7 +134,8 @@ def prompt_tokens(shard: Shard) -> tuple[int, int]:
     """A guess at a job's prompt tokens: in all, and those that repeat an earlier prompt's examples."""
     examples = shard.examples * EXAMPLE_TOKENS
     first_prompts = shard.answering_arms * len(shard.conditions) * len(shard.languages)
-    return shard.generations * (examples + PROBLEM_TOKENS), (shard.generations - first_prompts) * examples
+    prompts = first_prompts * len(shard.problems)  # a problem's samples share one
+    return prompts * (examples + PROBLEM_TOKENS), (prompts - first_prompts) * examples
 
 
 def generation(study: Study, shard: Shard, tokens: tuple[int, int] | None = None) -> Cost:

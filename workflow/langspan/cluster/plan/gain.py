@@ -5,6 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from langspan.corpora import clusters
+from langspan.data.generation import BASELINE
 from langspan.methods.experiment import methods
 from langspan.statistics.exact import ALPHA
 from langspan.statistics.inference import Changes
@@ -42,14 +43,17 @@ def smallest_gain(cluster: np.ndarray, languages: int, samples: int, family: int
 
 
 def describe_gain(study: Study) -> str:
+    """The winner has one test on the held-out problems. With none held out, each arm has one on them all."""
     own, rows = study.asked_methods, study.facts["eval"].rows
     tested = study.sides["held_out"] or study.sides["choosing"]
     cluster = np.arange(len(tested))
     if rows is not None:
         problems = clusters(rows)[tested]
         cluster = np.unique(problems["cluster"].fill_null(problems["id"]).to_numpy(), return_inverse=True)[1]
-    family = 1 if study.sides["held_out"] else len(methods(study).trials)
-    gain = smallest_gain(cluster, len(own.languages), 1 if own.temperature else 0, family)
+    arms = {(job.group, arm) for job in methods(study).groups for arm in job.arms if arm != BASELINE}
+    family = 1 if study.sides["held_out"] else len(arms)
+    averaged = own.samples if own.combine == "average" else 1
+    gain = smallest_gain(cluster, len(own.languages), averaged if own.temperature else 0, family)
 
     size = counted(len(tested), "held-out problem" if study.sides["held_out"] else "problem")
     if (observations := len(set(cluster))) < len(tested):

@@ -41,7 +41,7 @@ def _sizes(study: Study, target: Target) -> Iterator[str]:
             f"{role}: {corpus.problems:,} of {study.facts[role].problems:,} problems "
             f"(corpora.{role}.problems), task {corpus.task}, from {file}"
         )
-    if target == "methods" and (methods := study.methods):
+    if target == "methods" and (methods := study.asked_methods).held_out:
         choosing, held_out = (len(study.sides[side]) for side in ("choosing", "held_out"))
         yield f"methods: {choosing:,} problems to choose on, and {held_out:,} held out"
         yield from filter(None, [kept_sides(read_history(study.results), methods.held_out, methods.seed)])
