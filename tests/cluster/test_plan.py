@@ -146,7 +146,7 @@ def test_the_gain_counts_a_passages_questions_as_one(downloaded):
 
 def test_samples_and_models_multiply_the_generations_and_each_arm_is_a_test_if_none_is_held_out():
     models = {name: {"path": f"some/{name}"} for name in "ab"}
-    arms = {"told": {"system": "In {language_name}."}}
+    arms = {"toward": {"vector": "mean_difference", "against": "en", "blocks": [2], "strengths": [1]}}
     several = ASKING | {"model": ["a", "b"], "temperature": 1, "arms": arms}
     one, four = (
         make_plan(
@@ -157,5 +157,6 @@ def test_samples_and_models_multiply_the_generations_and_each_arm_is_a_test_if_n
         for k in (1, 4)
     )
     assert sum(job.generations for job in four.jobs) == 2 * 3 * 2 * 10 * 4
+    assert [job.model for job in four.jobs if job.stage == "activations"] == ["a", "b"]
     assert [job.prompts for job in four.jobs] == [job.prompts for job in one.jobs]
     assert "With 10 problems, 2 languages and 4 tests" in describe_gain(four.study)

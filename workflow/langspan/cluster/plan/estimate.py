@@ -90,11 +90,12 @@ class _Planner:
             yield from (partial(self.generation, own, shard) for shard in own.shards)
 
     def _fitting(self, own: Experiment) -> Iterator[Callable[[], Job]]:
-        """What `methods` runs before its arms answer. Edits and vectors are fitted on one model."""
+        """What `methods` runs before its arms answer."""
         vectors = [arm.fit for arm in own.arms if arm.fit and isinstance(arm.edits, Vector)]
-        if fits := [*vectors, *(job.fit for job in own.edits)]:
-            languages = [code for code in self._study.languages if any(code in fit.languages for fit in fits)]
-            yield partial(self.dump, fits[0].model.name, "fit", languages)
+        fits = [*vectors, *(job.fit for job in own.edits)]
+        languages = [code for code in self._study.languages if any(code in fit.languages for fit in fits)]
+        for model in dict.fromkeys(fit.model.name for fit in fits):
+            yield partial(self.dump, model, "fit", languages)
         if fit := next((arm.fit for arm in own.arms if arm.neurons), None):
             yield partial(self.neurons, fit)
         yield from (partial(self.scan, scan) for scan in scans(self._study, own).values())
