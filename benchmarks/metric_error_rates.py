@@ -33,7 +33,8 @@ def judges_grade(rng: np.random.Generator, runs: int, problems: int, gain: float
     """A judge's 1 to 5 in three languages, mostly 4 or 5, with 5% of the grades not given"""
     quality = rng.uniform(0.6, 0.95, (runs, 1, problems)).repeat(3, axis=1)
     before, after = (rng.binomial(4, quality + shift) / 4 for shift in (0, gain))
-    return Changes.of(after - before, (rng.random((2, *quality.shape)) > 0.05).all(axis=0), shares=True)
+    had, has = rng.random((2, *quality.shape)) > 0.05
+    return Changes.of(after - before, had & has, shares=True)
 
 
 def joint_grade(rng: np.random.Generator, runs: int, problems: int, gain: float) -> Changes:

@@ -84,7 +84,7 @@ def stacked(labels: Sequence[Mapping[str, Any]], tables: Sequence[pl.DataFrame])
             table.select(*(pl.repeat(value, pl.len()).alias(name) for name, value in named.items()), pl.all())
             for named, table in zip(labels, tables, strict=True)
         ),
-        how="vertical_relaxed",
+        how="diagonal_relaxed",
     )
 
 

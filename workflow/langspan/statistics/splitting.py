@@ -20,7 +20,7 @@ SELECTION = pl.Schema(
     {"metric": pl.String, "condition": pl.String, "delta": pl.Float64, "win_share": pl.Float64}
     | {"selected": pl.Boolean}
     | dict.fromkeys(("selected_gain", "honest_gain", "honest_low", "honest_high", "optimism"), pl.Float64)
-    | {"splits": pl.Int64, "missing": pl.Int64, "graded": pl.Boolean}
+    | {"splits": pl.Int64, "missing": pl.Int64}
 )
 SEARCH = pl.Schema(
     dict.fromkeys(("language", "estimate", "condition"), pl.String)
@@ -56,15 +56,16 @@ def selection(
         share = np.where(share[:, :1] > 0, np.eye(len(candidates), 1), share)
         wins += share.sum(axis=2)
         gains.append((share * pool.means(1 - picking)).sum(axis=1))
-    rows, graded = [], is_graded(scores)
+    rows = []
     for metric, delta, won, held_out in zip(metrics, pool.mean(), wins, np.hstack(gains), strict=True):
         best, honest = first_best(delta), held_out.mean()
         summary = (delta[best], honest, *np.quantile(held_out, TAILS), delta[best] - honest, splits)
         rows += [
-            (metric, name, delta[i], won[i] / splits, i == best, *summary, panel.missing[i].sum(), graded)
+            (metric, name, delta[i], won[i] / splits, i == best, *summary, panel.missing[i].sum())
             for i, name in enumerate(candidates)
         ]
-    return pl.DataFrame(rows, schema=SELECTION, orient="row")
+    table = pl.DataFrame(rows, schema=SELECTION, orient="row")
+    return table.with_columns(graded=True) if is_graded(scores) else table
 
 
 def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int = 0) -> pl.DataFrame:
