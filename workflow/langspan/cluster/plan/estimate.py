@@ -94,6 +94,8 @@ class _Planner:
         vectors = [arm.fit for arm in own.arms if arm.fit and isinstance(arm.edits, Vector)]
         fits = [*vectors, *(job.fit for job in own.edits)]
         languages = [code for code in self._study.languages if any(code in fit.languages for fit in fits)]
+        if self._study.asked_methods.grouped:  # several models use the study's whole dumps
+            languages = self._study.languages
         for model in dict.fromkeys(fit.model.name for fit in fits):
             yield partial(self.dump, model, "fit", languages)
         if fit := next((arm.fit for arm in own.arms if arm.neurons), None):
