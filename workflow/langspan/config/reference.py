@@ -9,6 +9,8 @@ from pydantic.fields import FieldInfo
 
 from langspan.config.whole import WholeStudy
 
+LISTED_ELSEWHERE = ("corpora.fit.", "models.<name>.server.", "reader.")  # as under `eval`, or a run's server
+
 
 def _section(field: FieldInfo) -> type[BaseModel] | None:
     kinds = (field.annotation, *get_args(field.annotation))
@@ -41,7 +43,7 @@ def markdown() -> str:
     rows = [
         f"| `{path}` | {_default(field)} | {field.description} |"
         for path, field in settings()
-        if field.description and not path.startswith(("models.<name>.server.", "reader."))  # as under a run
+        if field.description and not path.startswith(LISTED_ELSEWHERE)
     ]
     return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
 
