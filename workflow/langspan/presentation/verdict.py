@@ -42,7 +42,10 @@ def power_sentences(comparison: pl.DataFrame) -> list[str]:
         (metrics_for(rows)[name].words, rows)
         for (name,), rows in tested.group_by("metric", maintain_order=True)
     ]
-    if tested["detectable"].is_null().all():
+    is_unknown = tested["detectable"].is_null().all()
+    if is_unknown and (tested["clusters"] < tested["problems"]).any():
+        detects = f"These {problems} are too few to say what change they could detect."
+    elif is_unknown:
         detects = f"With only {problems}, no change is sure to be detected, however large."
     else:
         sizes = {name: f"{_span(100 * rows['detectable'], '.1f')} points" for name, rows in metrics}

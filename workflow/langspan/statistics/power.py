@@ -13,6 +13,7 @@ from langspan.statistics.inference import Changes
 from langspan.statistics.panel import TIE
 
 POWER = 0.8
+FEWEST_CLUSTERS = 30  # in simulations, a change of the estimated size is found in 15% of samples with 7
 _HALVINGS = 30
 
 
@@ -23,15 +24,19 @@ def problems_needed(changes: Changes, gain: float, family: int) -> np.ndarray:
 
 
 def detectable(changes: Changes, family: int) -> np.ndarray:
-    """For each condition, the smallest true change shown in 80% of samples of this size. NaN if none is."""
-    noise, observations = _noise(changes), changes.parts.shape[1]
+    """For each condition, the smallest true change shown in 80% of samples of this size.
+
+    It is NaN if none is, and where the problems form too few clusters for the normal law.
+    """
+    noise, observations = _noise(changes), changes.clusters
+    too_few = (observations < changes.problems) & (observations < FEWEST_CLUSTERS)
     low, high = np.zeros(len(changes.parts)), np.ones(len(changes.parts))
     possible = _needed(high, family, *noise) <= observations
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
         enough = _needed(middle, family, *noise) <= observations
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return np.where(possible, high, np.nan)
+    return np.where(possible & ~too_few, high, np.nan)
 
 
 def _noise(changes: Changes) -> tuple[np.ndarray, ...]:

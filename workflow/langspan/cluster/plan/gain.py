@@ -22,7 +22,7 @@ def smallest_gain(cluster: np.ndarray, languages: int, samples: int, family: int
     """The fewest points of true gain that one of `family` tests shows in 80% of simulated studies, if any.
 
     `cluster` numbers each problem's cluster. Each of the `samples`, of which greedy decoding has 0, brings
-    as much noise again, and they are averaged. `power.detectable` is too hopeful with few clusters.
+    as much noise again, and they are averaged. `power.detectable` has no answer for few clusters.
     """
     asked = np.ones((languages, len(cluster)), bool)
 
