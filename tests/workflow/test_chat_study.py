@@ -130,7 +130,8 @@ def test_what_is_missing_stays_missing_and_only_a_null_is_asked_again(job, tmp_p
     for piece in folder.glob("*.parquet"):  # a store that is lost comes back from the outputs
         piece.unlink()
     write_rows(table, tmp_path / "rows.parquet", {"rule": "test"})
-    _store_responses(tmp_path / "rows.parquet", response_place("", rows), ResponseStore(folder))
+    place = response_place(rows[0]["folder"], rows)
+    _store_responses(tmp_path / "rows.parquet", place, place["folder"], ResponseStore(folder))
     api.meddle = lambda *_: None
     again, _ = run()
     if missing == "filtered":

@@ -11,6 +11,8 @@ import langspan
 from langspan import InputError
 from langspan.bookkeeping.stored_work import StoredWork
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
+from langspan.cluster.costs import Throughput
+from langspan.cluster.plan import describe_gain, make_plan
 from langspan.config import load_study
 from langspan.data.generation import Decoding, Response
 from langspan.methods.experiment import methods
@@ -116,6 +118,12 @@ def test_a_model_with_that_adapter_finds_the_same_responses_even_in_a_store_that
     ((_, known_by),) = arm_names(tuned, StoredWork(study).inputs)
     (seen,) = (showing for showing in history.showings if known_by in showing.arms)
     assert len(seen.problems) == 6 and "held_out: 0" in seen.target and not history.problems
+
+
+def test_the_plan_counts_each_models_dumps_samples_and_tests(results):
+    plan = make_plan(changed(), Throughput(), "methods")
+    assert [(job.generations, job.done) for job in plan.jobs] == [(0, 1)] * 2 + [(len(ARMS) * 6 * 2, 1)] * 2
+    assert "8 tests" in describe_gain(changed())
 
 
 def test_more_samples_generate_only_the_new_ones(results):

@@ -51,7 +51,7 @@ def methods(study: Study) -> Experiment:
         edits=edit_jobs(study, own.models[0], cells),
         schedule=ScheduleSettings(strength=study.grid.strength, cells=cells) if cells else None,
         fitted_by=["methods"],
-        trials=list(dict.fromkeys(trials)),
+        trials=trials,
     )
 
 

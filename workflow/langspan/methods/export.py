@@ -40,7 +40,8 @@ def export_winner(
 
 def export_exhibits(page: "Page", saved_as: Path, results: Path, rule: str) -> None:
     """Beside a page, write its figures and its table for a paper, in place of an earlier page's."""
-    folder, files = saved_as.parent, {}
+    folder = saved_as.parent
+    files: dict[Path, bytes] = {}
     _remove_ours(results, [*folder.glob("figures/*"), *folder.glob("results.*")])
     for exhibit in page.exhibits:
         files |= {folder / name: content for name, content in exhibit.for_paper.items()}

@@ -116,11 +116,12 @@ def response_folder(shard: Shard, inputs: Inputs) -> str:
     return f"{FOLDERS['responses']}/{keys.setup_key(shard.model, shard.decoding, inputs)}"
 
 
-def response_place(folder: str, rows: Sequence[Row]) -> OutputRecord:
+def response_place(folder: str, rows: Iterable[Row]) -> OutputRecord:
     """Where a file's rows belong in the store. Each has a key, and the number of its sketch and `ran`.
 
     `elsewhere` has the folder of each key that lies in another, which is an adapter's.
     """
+    rows = list(rows)
     origins: dict[tuple[Any, ...], int] = {}
     placed = [[r["key"], origins.setdefault((tuple(r["sketch"]), r["ran"]), len(origins))] for r in rows]
     elsewhere = {row["key"]: row["folder"] for row in rows if row.get("folder", folder) != folder}
