@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 
 import synthetic
@@ -112,7 +113,7 @@ def test_figure3_shows_every_operator_where_all_cells_share_a_point(small):
     x, y = figure.axes[0].transData.transform((0, 0)).round().astype(int)
     around = np.asarray(figure.canvas.buffer_rgba())[::-1][y - 40 : y + 40, x - 40 : x + 40, :3] / 255
     for colour in PALETTE[:3]:
-        assert (np.abs(around - colour).max(axis=2) < 0.02).sum() > 50
+        assert (np.abs(around - to_rgb(colour)).max(axis=2) < 0.02).sum() > 50
     assert "×23" in texts(figure)
 
 

@@ -81,6 +81,8 @@ def test_a_scan_says_how_it_broke_a_tie():
     scan = scan.with_columns(strength=1.0, metric=pl.lit("joint"), gain=0.1, share=0.01)
     assert "2 places that tied" in scan_sentence(scan) and "later block" in scan_sentence(scan)
     assert "tie" not in scan_sentence(scan.with_columns(tied=False))
+    assert "accuracy" in scan_sentence(scan)
+    assert "accuracy" not in scan_sentence(scan.with_columns(graded=True))
 
 
 def test_a_study_knows_how_many_questions_share_a_passage(shared_data):

@@ -26,7 +26,7 @@ from langspan.methods.history import (
 from langspan.methods.outcome import Outcome
 from langspan.presentation.verdict import amount
 from langspan.stages.inputs import Inputs
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import Metric, metrics_for
 from langspan.storage.digests import digest
 from langspan.study.settings import Shard
 
@@ -101,7 +101,7 @@ def with_history(
     targets = " and ".join(sorted({showing.target for showing in showings}))
     flatters = "which may flatter the winner. Confirm on new problems."
     uses = [
-        (looked, _of_looks(before)),
+        (looked, _of_looks(before, metrics_for(found.confirmation))),
         (chosen_on, f"were chosen on before, or share a passage with one that is, {flatters}"),
         (shown, f"were seen before under this arm, in {targets}, {flatters}"),
     ]
@@ -120,9 +120,9 @@ def _showings_before(
     return [own for own in history.showings if own.looks <= turn and winner.intersection(own.arms)]
 
 
-def _of_looks(looks: list[Look]) -> str:
+def _of_looks(looks: list[Look], metrics: Mapping[str, Metric]) -> str:
     results = [
-        f"{look.condition} changed {METRICS[look.metric].words} by {amount(look.delta)}, p = {look.p:.2g}"
+        f"{look.condition} changed {metrics[look.metric].words} by {amount(look.delta)}, p = {look.p:.2g}"
         for look in looks[-_QUOTED:]
     ]
     quoted = "; ".join(["…", *results] if len(looks) > _QUOTED else results)

@@ -14,6 +14,7 @@ from langspan.data.generation import BASELINE
 from langspan.data.prompts import problem_ids
 from langspan.methods.choice import gains_of
 from langspan.methods.scan import Place, first_round, scan, scan_budget
+from langspan.scoring.grades import is_graded
 from langspan.stages.arms import arm_edits
 from langspan.stages.inputs import Inputs
 from langspan.stages.responses import connection, respond, response_folder
@@ -79,14 +80,16 @@ def scan_table(
     `gain` is in the `metric` that decides, against the baseline on the place's `problems`. `share` is the
     place's part of the generations that every block at every strength would take on all choosing problems.
     """
-    corpus, choosing, metric = inputs.rows("eval"), shards[0].problems, objective
+    corpus, choosing = inputs.rows("eval"), shards[0].problems
+    metric, graded = objective, False
 
     def measure(places: Sequence[Place], problems: int) -> list[tuple[float, ...]]:
-        nonlocal metric
+        nonlocal metric, graded
         own = [at_places(settings, places, problems) for settings in shards]
         scores = scored(
             dict(enumerate(map(how_to_read, own))), corpus, **scoring, read=lambda n: answer(own[n])
         )
+        graded = is_graded(scores)
         scores = combined(scores, combine)[0]
         compared = scores, BASELINE, problem_ids(corpus, choosing[:problems]), list(map(str, places))
         metric, gains = gains_of(*compared, objective)
@@ -98,7 +101,7 @@ def scan_table(
     columns = ["block", "strength", "problems", "chosen", "metric", "gain", "fidelity_gain", "tied"]
     table = pl.DataFrame(rows, columns, orient="row", schema_overrides={"strength": pl.Float64})
     share = pl.col("problems") / (blocks * len(strengths) * len(choosing))
-    return table.with_columns(share=share).sort("block", "strength")
+    return table.with_columns(share=share, graded=graded).sort("block", "strength")
 
 
 def run_scan(shards: Sequence[Shard], work: Work, dumps: str, ran: Ran, **search: Any) -> pl.DataFrame:

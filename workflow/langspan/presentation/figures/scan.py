@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from langspan.presentation.figures.groups import Drawing
 from langspan.presentation.figures.style import Drawn, canvas
-from langspan.statistics.metrics import METRICS
+from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.words import counted
 
 _SIDE, _ROW = 12, 340  # in points: of the largest mark, and the room for a row of them
@@ -15,7 +15,7 @@ _SIDE, _ROW = 12, 340  # in points: of the largest mark, and the room for a row 
 
 def scan_sentence(scan: pl.DataFrame) -> str:
     chosen = scan.filter("chosen").row(0, named=True)
-    words, tied = METRICS[chosen["metric"]].words, scan["tied"].sum() if "tied" in scan else 0
+    words, tied = metric_of(chosen).words, scan["tied"].sum() if "tied" in scan else 0
     said = [
         f"The scan chose block {chosen['block']} at strength {chosen['strength']:g}, for "
         f"{scan['share'].sum():.1%} of the generations of trying every block at every strength."
@@ -54,7 +54,8 @@ def _draw(scan: pl.DataFrame) -> Drawn:
         marks = ax.scatter(scan["block"], scan["row"], s=scan["area"], marker="s", linewidths=0.4, **colours)
         ax.scatter(chosen["block"], chosen["row"], s=3 * largest, facecolors="none", edgecolors="black")
         ax.set_yticks(range(len(strengths)), [f"{strength:g}" for strength in strengths])
-        ax.set(ylim=(-0.6, len(strengths) - 0.4), ylabel="Strength", title=METRICS[metric].words.capitalize())
+        title = metrics_for(scan)[metric].words.capitalize()
+        ax.set(ylim=(-0.6, len(strengths) - 0.4), ylabel="Strength", title=title)
         figure.colorbar(marks, ax=ax, label="Gain (points)", aspect=8, pad=0.02)
     axes[-1].set(xlabel="Block", xlim=(-0.8, last + 0.8))
     axes[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
