@@ -54,6 +54,12 @@ def test_the_table_the_figure_and_the_page_follow_the_number(tmp_path):
     assert 'id="figure-curves"' in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.parametrize(("name", "label"), [("run/step-{}", "Step"), ("s{}", "Number in s#")])
+def test_the_axis_says_what_the_number_counts(name, label):
+    result = langspan.report(scores({"base": 40} | {name.format(n): 30 for n in (1, 2, 3)}), "base")
+    assert result.figures["curves"].axes[0].get_xlabel() == label
+
+
 def test_a_baseline_can_start_the_curve_and_seeds_make_none():
     result = langspan.report(scores({"s50": 30, "s0": 40, "s7": 36}), "s0")
     assert result.figures["curves"].axes[1].lines[1].get_xdata().tolist() == [0, 7, 50]

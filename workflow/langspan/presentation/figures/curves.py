@@ -50,7 +50,7 @@ def curves(pooled: pl.DataFrame, found: dict[str, dict[str, float]]) -> Drawn:
                 place = point["x"], point["y"]
                 ax.plot(*place, **style, markersize=5, markerfacecolor=None if point["shown"] else "white")
                 ax.annotate(marks(point), place, (4, 4), textcoords="offset points")
-        ax.set_xlabel(f"Number in {short_name(next(iter(shown))) if len(shown) == 1 else 'the name'}")
+        ax.set_xlabel(_counted(list(shown)))
         ax.set_ylabel(f"{metrics_for(pooled)[metric].label} (%)")
     steps = np.unique([number for numbers in shown.values() for number in numbers.values()])
     if 0 < _SPREAD * steps[0] <= steps[-1] and np.ptp(np.diff(steps)) > steps[-1] / len(steps):
@@ -63,6 +63,14 @@ def curves(pooled: pl.DataFrame, found: dict[str, dict[str, float]]) -> Drawn:
     if len(found) > len(shown):
         sentences.append(f"Only the first {len(shown)} of {len(found)} series are drawn.")
     return figure, sentences + flag_notes(pooled)
+
+
+def _counted(patterns: list[str]) -> str:
+    """What the number counts: "Step" for `step@#` or `run/step-#`."""
+    if len(patterns) > 1:
+        return "Number in the name"
+    word = re.search(r"([^\W\d_]{3,})[-_@= ]?#$", patterns[0])
+    return word[1].capitalize() if word else f"Number in {short_name(patterns[0])}"
 
 
 def _points(rows: pl.DataFrame, numbers: dict[str, float]) -> pl.DataFrame:
