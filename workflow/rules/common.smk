@@ -210,6 +210,20 @@ def scores(*families, rule="paper"):
     return [f"{OUT}/scores/{family}/{rule}.parquet" for family in families]
 
 
+def browsed():
+    """The experiments whose responses a study's report has."""
+    return ["grid", "conditions", "controls"] if CONTROLS and report_is_extended() else ["grid", "conditions"]
+
+
+def answers(*families):
+    """The inputs of a page that shows these responses."""
+    return {
+        "responses": responses(*families),
+        "scores": scores(*families, rule=RULE),
+        "corpora": [corpus("eval"), corpus("examples")],
+    }
+
+
 def frame(name):
     return f"{OUT}/statistics/{name}.parquet"
 

@@ -43,20 +43,6 @@ rule figure:
         "../scripts/figure.py"
 
 
-def browsed():
-    """The experiments whose responses a study's report has."""
-    return ["grid", "conditions", "controls"] if CONTROLS and report_is_extended() else ["grid", "conditions"]
-
-
-def answers(*families):
-    """The inputs of a page that shows these responses."""
-    return {
-        "responses": responses(*families),
-        "scores": scores(*families, rule=RULE),
-        "corpora": [corpus("eval"), corpus("examples")],
-    }
-
-
 WHOLE_STUDY = {"context": CONTEXT, "config": verbatim(WHOLE_CONFIG)}
 REPORTS = {
     # The claims on capture and the probes, with their tables and figures.
