@@ -31,7 +31,7 @@ GRID = "results/tiny/responses/grid/de-0.parquet"
 
 
 def saved_batches(results):
-    files = (results / "progress" / "activations" / "qwen2" / "fit").rglob("batch-*.json")
+    files = (results / "progress" / "activations" / "qwen2" / "fit").rglob("from-*.safetensors")
     return {(file, file.stat().st_mtime_ns) for file in files}
 
 
