@@ -64,7 +64,9 @@ def require(holds: object, key: str, problem: str) -> None:
 class Section(BaseModel):
     """A block of the config. It refuses keys that it does not have."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     def given(self, key: str) -> bool:
         """Whether the key has been set, by the user or from other settings."""

@@ -16,7 +16,7 @@ Words = Mapping[str, Mapping[str, str]]  # by language: its `name` and its answe
 class Frozen(BaseModel):
     """A value that reaches its job as JSON data, and is checked there. A field that it lacks is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
