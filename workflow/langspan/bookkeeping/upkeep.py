@@ -68,7 +68,7 @@ def copy_outputs_to_store(results: Path) -> None:
         write_history(history, results)
         (results / FORMER_PLACE).unlink(missing_ok=True)
     for path in damaged_files(results):
-        set_aside(path, results)
+        set_aside(path, results, "damaged", "What it held is made again.")
     remove(results, [output for output in noted(results).values() if not output.exists()])
     if results.is_dir() and not ever_run(results):
         from langspan.legacy.migration import adopt

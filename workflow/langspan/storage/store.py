@@ -48,10 +48,10 @@ def damaged(path: Path) -> bool:
     return False
 
 
-def set_aside(path: Path, results: Path) -> None:
-    """Move a damaged file of a study out of the way, and say so."""
-    aside = results / "store" / "damaged" / path.relative_to(results)
+def set_aside(path: Path, results: Path, kind: str, why: str) -> None:
+    """Move a study's file out of the way, to `store/<kind>/`, and say why."""
+    aside = results / "store" / kind / path.relative_to(results)
     aside.parent.mkdir(parents=True, exist_ok=True)
     aside.unlink(missing_ok=True)  # renaming a file onto another of its links would do nothing
     path.rename(aside)
-    log.warning("%s is set aside as %s. What it held is made again.", path, aside)
+    log.warning("%s is set aside as %s. %s", path, aside, why)
