@@ -8,11 +8,23 @@ class InputError(ValueError):
     """A setting, file or model that cannot be used. The message names it and says what to change."""
 
 
-class OtherTaskError(InputError):
+class SettingError(InputError):
+    """A gold answer has a `fault` that a `setting` mends, with this `value` if only one fits.
+
+    The message names the setting as a command's option.
+    """
+
+    def __init__(self, fault: str, setting: str = "", value: str = "") -> None:
+        option = f"--{setting.replace('_', '-')} {value}".strip()
+        super().__init__(f"{fault}; give {option}" if setting else fault)
+        self.fault, self.setting, self.value = fault, setting, value
+
+
+class OtherTaskError(SettingError):
     """A gold answer does not fit its task, but would fit `task`."""
 
-    def __init__(self, message: str, task: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, fault: str, task: str = "") -> None:
+        super().__init__(fault, "task" if task else "", task)
         self.task = task
 
 

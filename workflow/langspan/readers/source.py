@@ -9,24 +9,25 @@ from langspan.data.tables import Columns, Row
 
 Checked = dict[str, Any]  # one response, with its values read
 Kind = Literal["text", "scores", "ranked"]
+USUAL: Mapping[str, tuple[str, ...]] = {  # the columns of a table of responses, and their other names
+    "id": ("doc_id", "sample_id", "question_id", "problem_id", "custom_id"),
+    "language": ("lang",),
+    "gold": ("target", "gold_answer", "ground_truth", "answer_number"),
+    "response": ("completion", "generation", "generated_text", "model_response"),
+    "prompt": ("input",),
+    "question": ("problem",),
+    "reasoning": ("reasoning_content",),
+    **dict.fromkeys(("condition", "seed", "response_language", "faithful"), ()),
+    **dict.fromkeys(("truncated", "finish_reason", "reasoning_open", "forced_prefix"), ()),
+    **dict.fromkeys(("cluster", "missing", "log_correct"), ()),
+}
 
 
 @dataclass(frozen=True)
 class ResponseColumns(Columns):
     """The columns of a table of responses. One with `faithful` and no responses holds stored scores."""
 
-    USUAL: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "id": ("doc_id", "sample_id", "question_id", "problem_id", "custom_id"),
-        "language": ("lang",),
-        "gold": ("target", "gold_answer", "ground_truth", "answer_number"),
-        "response": ("completion", "generation", "generated_text", "model_response"),
-        "prompt": ("input",),
-        "question": ("problem",),
-        "reasoning": ("reasoning_content",),
-        **dict.fromkeys(("condition", "seed", "response_language", "faithful"), ()),
-        **dict.fromkeys(("truncated", "finish_reason", "reasoning_open", "forced_prefix"), ()),
-        **dict.fromkeys(("cluster", "missing", "log_correct"), ()),
-    }
+    USUAL: ClassVar[Mapping[str, tuple[str, ...]]] = USUAL
     ENCODING_ADVICE: ClassVar[str] = ", or give --encoding"
     needs_id: bool = True
     needs_gold: bool = True
@@ -69,3 +70,8 @@ class Source:
     given: str | None = None  # the name of NAME=PATH
     in_folder: bool = False  # the user named its folder, and not the file itself
     language: str | None = None  # that its path names, for rows that record none
+
+    @property
+    def records(self) -> dict[str, Mapping[str, Any]]:
+        """Each row as it was written, by what a table of responses has as its `source`."""
+        return {f"{self.path}, {row.place}": row.record for row in self.rows}
