@@ -9,7 +9,7 @@ from langspan.presentation import Context, tables
 from langspan.presentation.catalogue import FIGURES, RESCORED, TABLES
 from langspan.presentation.claims import CLAIMS, judge, summary
 from langspan.stages.statistics.grid import grid_frame
-from langspan.statistics.claims.representation import wilson
+from langspan.statistics.claims import wilson
 from langspan.study.cells import Cell
 from synthetic_representation import frame
 

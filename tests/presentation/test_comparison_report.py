@@ -13,7 +13,8 @@ from langspan.methods.choice import arms_table, confirmation
 from langspan.presentation import report
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.figures import comparison as drawers
-from langspan.presentation.tables import overview_markup
+from langspan.presentation.figures import curves
+from langspan.presentation.tables import overview
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.scoring.doubt import DOUBTS
@@ -132,7 +133,7 @@ def test_an_arm_looks_the_same_in_every_figure_and_a_share_stays_on_its_scale():
 
     scores = scored(answer, ["base", "a@1", "a@2", "b"])
     arms = arms_table(scores, "base", IDS, {"a@1": ("a", 1.0), "a@2": ("a", 2.0), "b": ("b", None)})
-    drawn = drawers.strengths(arms)[0], drawers.trade_off(analyse(scores, "base", splits=20).pooled)[0]
+    drawn = curves.strengths(arms)[0], drawers.trade_off(analyse(scores, "base", splits=20).pooled)[0]
     by_arm, by_condition = (
         {key.get_label(): (key.get_color(), key.get_marker()) for key in figure.legends[0].legend_handles}
         for figure in drawn
@@ -290,7 +291,7 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
     )
     assert pair(page).locator(".sides h3").all_text_contents() == ["plain", "edit"]
     assert "correct" not in page.text_content("#counts") + page.text_content("#show")
-    assert saved(page, "table-by_language", "LaTeX for a paper")[1].decode() == overview_markup.latex(grouped)
+    assert saved(page, "table-by_language", "LaTeX for a paper")[1].decode() == overview.latex(grouped)
     assert saved(page, "figure-changes", "PDF")[1].startswith(b"%PDF")
     page.locator(".finding").first.get_by_role("link", name="All changes").click()
     assert in_sight(page.locator("#figure-changes img"))

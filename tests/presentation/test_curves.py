@@ -46,7 +46,8 @@ def test_the_table_the_figure_and_the_page_follow_the_number(tmp_path):
     baseline, line, *marks = axes[1].lines
     assert baseline.get_ydata()[0] == 100
     assert line.get_xydata().tolist() == [[100, 97.5], [200, 62.5], [1000, 25]]
-    assert [mark.get_markerfacecolor() == "white" for mark in marks] == [True, False, False]
+    hollow = {x: mark.get_markerfacecolor() == "white" for mark in marks for x in mark.get_xdata()}
+    assert hollow == {100: True, 200: False, 1000: False}
     last = result.table.filter(condition="s1000", metric="fidelity")["low_simultaneous", "high_simultaneous"]
     bar = axes[1].collections[0].get_segments()[-1][:, 1]
     assert bar == pytest.approx([100 * (1 + end) for end in last.row(0)])

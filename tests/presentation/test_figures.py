@@ -1,15 +1,20 @@
+import zlib
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import polars as pl
 import pytest
+from fontTools.subset import Options
+from fontTools.ttLib import TTFont
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 
 import synthetic
 from langspan.presentation import figures
 from langspan.presentation.catalogue import FIGURES
-from langspan.presentation.figures.style import COLOURS, GREY, PALETTE
+from langspan.presentation.figures.style import COLOURS, GREY, PALETTE, leading
 from langspan.presentation.wording import points
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, a collapsed layout
@@ -52,6 +57,20 @@ def test_the_same_numbers_give_the_same_files(small, tmp_path):
     for kind, signature in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
         first, second = ((tmp_path / f"{stem}.{kind}").read_bytes() for stem in "ab")
         assert first.startswith(signature) and first == second
+
+
+def test_a_pdf_embeds_a_truetype_font_without_its_slow_tables(small, tmp_path):
+    figures.write("figure3", small.frames, small.context, tmp_path / "a.pdf", tmp_path / "a.png")
+    pdf = (tmp_path / "a.pdf").read_bytes()
+    stream = pdf.split(b"/Length1")[1].split(b"stream\n", 1)[1]
+    font = TTFont(BytesIO(zlib.decompressobj().decompress(stream)))
+    assert "glyf" in font and "GPOS" not in font and b"/Type3" not in pdf
+    assert "GPOS" not in Options().drop_tables  # a user's own fonts keep theirs
+
+
+def test_of_equal_sizes_the_first_lead():
+    rows = pl.DataFrame({"name": list("abcde"), "size": [0.3, 0.1, 0.1 + 0.2, 0.5, 0.3]})
+    assert [leading(rows, "name", pl.max("size"), count) for count in (2, 3)] == [["a", "d"], ["a", "c", "d"]]
 
 
 def test_figure1_has_a_row_per_corpus_and_a_column_per_model(paper):
@@ -109,7 +128,7 @@ def test_figure3s_caption_and_not_its_picture_says_when_cells_tie_and_hide_each_
 def test_figure3_shows_every_operator_where_all_cells_share_a_point(small):
     figure = figures.draw("figure3", small.frames, small.context)
     figure.set_dpi(300)
-    figure.canvas.draw()
+    FigureCanvasAgg(figure).draw()
     x, y = figure.axes[0].transData.transform((0, 0)).round().astype(int)
     around = np.asarray(figure.canvas.buffer_rgba())[::-1][y - 40 : y + 40, x - 40 : x + 40, :3] / 255
     for colour in PALETTE[:3]:

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from langspan.presentation.analysis import analyse_groups
-from langspan.presentation.figures import groups
-from langspan.presentation.tables import overview, overview_markup
+from langspan.presentation.figures import comparison, groups
+from langspan.presentation.tables import overview
 from langspan.statistics.comparison import Group
 
 CODES = ["bn", "de", "en", "es", "fr", "ja", "ru", "sw", "te", "th", "zh"]
@@ -42,30 +42,32 @@ def grouped():
 
 
 def test_each_benchmark_is_a_block_with_its_own_languages(grouped):
-    sums, quiz = overview.blocks(grouped)
-    assert (sums.heading, sums.languages) == ("sums: Accuracy (%)", ["de", "sw"])
-    assert [row[:6] for row in sums.table.rows()] == [
+    caption, heading, sums, _, quiz = overview.markdown(grouped).split("\n\n")
+    sums, quiz = ([row[2:-2].split(" | ") for row in block.splitlines()] for block in (sums, quiz))
+    assert (heading, sums[0][2:5]) == ("*sums: Accuracy (%)*", ["de", "sw", "Mean"])
+    assert [row[:6] for row in sums[2:]] == [
         ["big", "base", "20.0", "20.0", "20.0", ""],
         ["", "new", "100.0↑", "25.0", "62.5↑", "+42.5"],
         ["a_b", "plain", "100.0", "–", "100.0", ""],
         ["", "new", "10.0↓†", "–", "10.0↓†", "−90.0"],
     ]
-    assert [column.header for column in quiz.table.columns][:4] == ["Model", "Condition", "tr", "Mean"]
-    assert "the languages of its row" in overview.notes(grouped)[0]
+    assert quiz[0][:4] == ["Model", "Condition", "tr", "Mean"]
+    assert "the languages of its row" in caption
 
 
 def test_marks_and_names_reach_latex_and_markdown(grouped):
-    latex, markdown = overview_markup.latex(grouped), overview_markup.markdown(grouped)
+    latex, markdown = overview.latex(grouped), overview.markdown(grouped)
     assert r"a\_b & plain & 100.0 & -- &" in latex and latex.count(r"\begin{tabular}") == 1
     assert r"\textbf{10.0}\rlap{\textsuperscript{$\downarrow$\dag{}}}" in latex
     assert "|  | new | 100.0↑ | 25.0 | 62.5↑ | +42.5 |" in markdown and "† Truncation differs" in markdown
 
 
 def test_the_figure_has_every_groups_change_and_files_have_names_of_their_own(grouped):
-    (ax,) = groups.changes(grouped)[0].axes
+    (ax,) = comparison.changes(grouped)[0].axes
     assert [label.get_text() for label in ax.get_yticklabels()][::2] == [part.name for part in grouped.parts]
-    points = [line.get_xydata()[0].tolist() for line in ax.lines if line.get_marker() == "o"]
-    assert np.allclose(points, [[42.5, 1], [5, 3], [-90, 5]]) and ax.texts[0].get_text() == "†"
+    shown, not_shown = [line.get_xydata() for line in ax.lines if line.get_marker() == "o"]
+    assert np.allclose(shown, [[42.5, 1], [-90, 5]]) and np.allclose(not_shown, [[5, 3]])
+    assert ax.texts[0].get_text() == "†"
     alike = grouped.renamed({"a_b": "../BIG"})
     assert groups.endings(alike) == ["-big-sums.1", "-big-quiz", "-big-sums.3"]
 
@@ -78,7 +80,7 @@ def test_large_tables_fit_a_two_column_page_whole_and_legibly(tmp_path):
         analysed(group({"model": name}, [f"{code}-{n}" for code in CODES for n in range(3)], pair)),
         analysed(group({}, ["de"], {f"arm{n}": 4 for n in range(100)})),
     ]
-    fragments = [overview_markup.latex(table) for table in tables]
+    fragments = [overview.latex(table) for table in tables]
     assert [text.count(r"\textbf{100.0}") for text in fragments] == [2 * 12, 34, 0]
     assert ["continued" in text for text in fragments] == [False, True, True]
     assert re.findall(r"arm(\d+)", fragments[2]) == [str(n) for n in range(100)]

@@ -17,7 +17,7 @@ from langspan.api.options import CompareOptions
 from langspan.errors import InputError
 from langspan.presentation.analysis import Grouped, analyse_groups
 from langspan.presentation.tables import comparison as tables
-from langspan.presentation.tables import markup, overview_markup
+from langspan.presentation.tables import markup, overview
 from langspan.readers.audit_sheet import read_sheet
 from langspan.statistics.audit import Audit, OtherResponsesError, labelled
 from langspan.statistics.comparison import Group, with_languages
@@ -133,7 +133,7 @@ class Report:
         short, is_latex = self._short, suffix == ".tex"
         layout = self._options.layout or ("paper" if short.columns else "long")
         if name == "changes" and layout == "paper":
-            return overview_markup.latex(short) if is_latex else overview_markup.markdown(short)
+            return overview.latex(short) if is_latex else overview.markdown(short)
         table = (
             tables.changes(self._changes(short)) if name == "changes" else tables.selection(short.selection)
         )

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from langspan.presentation.context import Context
+from langspan.presentation import Context
 
 _WITHOUT_GENERATION = {"capture", "minima", "probes", "boundary", "containment", "position"}
 # The frames that the claims read scores from, and their twins under the other scoring rule.
@@ -23,6 +23,11 @@ SECTIONS = {
     "prompts": "What prompts change",
     "questions": "Open questions",
 }
+
+
+def caption_of(builder: Any) -> str:
+    """The docstring of a function that makes a table or a figure."""
+    return " ".join(builder.__doc__.split())
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,7 @@ class Spec:
 
     @property
     def caption(self) -> str:
-        """The builder's docstring."""
-        return " ".join(self._function.__doc__.split())
+        return caption_of(self._function)
 
     @property
     def extended(self) -> bool:
@@ -78,11 +82,11 @@ class Spec:
 EXHIBITS = (  # in the order of the report
     Spec("tables.claims:claims", "Claims", ("capture", "minima", "probes", *_BOTH_RULES), "claims"),
     Spec("figures.representation:figure1", "Figure 1", ("capture", "minima"), "capture"),
-    Spec("tables.paper:table4", "Table 4", ("minima",), "capture"),
+    Spec("tables.representation:table4", "Table 4", ("minima",), "capture"),
     Spec("figures.representation:figure2", "Figure 2", ("probes",), "probes"),
-    Spec("tables.paper:table5", "Table 5", ("probes",), "probes"),
+    Spec("tables.representation:table5", "Table 5", ("probes",), "probes"),
     Spec("figures.representation:figure4", "Figure 4", ("probes",), "probes"),
-    Spec("tables.paper:table1", "Table 1", ("grid",), "edits"),
+    Spec("tables.grid:table1", "Table 1", ("grid",), "edits"),
     Spec("figures.grid:figure3", "Figure 3", ("grid",), "edits"),
     Spec("figures.grid:figure5", "Figure 5", ("grid",), "edits"),
     Spec("tables.prompts:table2", "Table 2", ("conditions",), "prompts"),
@@ -92,19 +96,19 @@ EXHIBITS = (  # in the order of the report
     Spec("tables.questions:scorer_audit", "Scorer audit", ("scorer_audit",), "questions"),
     Spec("tables.questions:controls", "Matched controls", ("controls",), "questions"),
     Spec("figures.representation:containment", "Containment", ("containment",), "questions"),
-    Spec("tables.questions:containment", "Containment", ("containment",), "questions"),
-    Spec("tables.questions:position", "Position", ("position",), "questions"),
+    Spec("tables.representation:containment", "Containment", ("containment",), "questions"),
+    Spec("tables.representation:position", "Position", ("position",), "questions"),
     Spec("tables.questions:search", "Per-language search", ("search",), "questions"),
-    Spec("tables.supporting:capture", "Capture by layer", ("capture",)),
-    Spec("tables.supporting:capture_by_rank", "Capture by rank", ("capture", "minima")),
-    Spec("tables.supporting:probes", "Probe sweeps", ("probes",)),
-    Spec("tables.supporting:boundary", "Boundary check", ("boundary",)),
-    Spec("tables.supporting:calibration", "Dose calibration", ("calibration",)),
-    Spec("tables.supporting:grid", "The grid", ("grid",)),
-    Spec("tables.supporting:grid_by_language", "The grid by language", ("grid_by_language",)),
-    Spec("tables.supporting:grid_counts", "Counts over the grid", ("grid_counts",)),
-    Spec("tables.supporting:conditions", "Prompt conditions", ("conditions",)),
-    Spec("tables.supporting:cue", "The cue control", ("conditions",)),
+    Spec("tables.representation:capture", "Capture by layer", ("capture",)),
+    Spec("tables.representation:capture_by_rank", "Capture by rank", ("capture", "minima")),
+    Spec("tables.representation:probes", "Probe sweeps", ("probes",)),
+    Spec("tables.representation:boundary", "Boundary check", ("boundary",)),
+    Spec("tables.grid:calibration", "Dose calibration", ("calibration",)),
+    Spec("tables.grid:grid", "The grid", ("grid",)),
+    Spec("tables.grid:grid_by_language", "The grid by language", ("grid_by_language",)),
+    Spec("tables.grid:grid_counts", "Counts over the grid", ("grid_counts",)),
+    Spec("tables.prompts:conditions", "Prompt conditions", ("conditions",)),
+    Spec("tables.prompts:cue", "The cue control", ("conditions",)),
     Spec("tables.questions:drift", "Drift", ("drift",)),
 )
 TABLES = {spec.name: spec for spec in EXHIBITS if spec.kind == "table"}

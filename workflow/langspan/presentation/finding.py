@@ -5,17 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from langspan.presentation.verdict import (
-    AUDIT_ADVICE,
-    READING_FLAG,
-    Row,
-    amount,
-    between,
-    digits_below,
-    doubted,
-    flags,
-    sample_size,
-)
+from langspan.presentation.verdict import AUDIT_ADVICE, READING_FLAG, doubted, flags, sample_size
+from langspan.presentation.wording import Row, amount, between, digits_below
 from langspan.statistics.exact import ALPHA
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.panel import NAMED, TIE
@@ -52,15 +43,13 @@ def _finding(row: Row) -> list[str]:
         sentences = [f"Refuted: {result} It is worse than the baseline there."]
     else:
         sentences = [f"Not confirmed: {result} That cannot be told from zero."]
-    others = [
-        name for name in ("accuracy", "fidelity") if name != metric.name and row[f"{name}_delta"] is not None
-    ]
-    if changes := [amount(row[f"{name}_delta"]) for name in others]:
-        others = [metric_of({**row, "metric": name}).words for name in others]
-        also = "".join(
-            f" and {name} by {change}" for name, change in zip(others[1:], changes[1:], strict=True)
-        )
-        sentences.append(f"{others[0].capitalize()} there changes by {changes[0]}{also}.")
+    others: list[str] = []
+    for name in ("accuracy", "fidelity"):
+        if name != metric.name and row[f"{name}_delta"] is not None:
+            words, verb = metric_of({**row, "metric": name}).words, "by" if others else "there changes by"
+            others.append(f"{words} {verb} {amount(row[f'{name}_delta'])}")
+    if others:
+        sentences.append(f"{listed(others).capitalize()}.")
     opening = [f"{READING_FLAG}."] if doubted([row]) else []
     return [*opening, *sentences, *flags([row])]
 

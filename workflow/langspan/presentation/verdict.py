@@ -1,17 +1,14 @@
 """What a comparison shows, in sentences: how much of a gain holds, and what the sample could detect."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import polars as pl
 
-from langspan.statistics.exact import ALPHA
-from langspan.statistics.metrics import metric_of, metrics_for
-from langspan.statistics.panel import TIE
+from langspan.presentation.wording import Row, amount, between
+from langspan.statistics.metrics import GRADED, metric_of, metrics_for
+from langspan.statistics.panel import POOLED, TIE
 from langspan.statistics.power import POWER
 from langspan.words import counted, listed
-
-Row = Mapping[str, Any]
 
 WHOLE = 0.9  # the share of an accuracy gain that must be a joint gain for all of it to be said to hold
 SMALL_SAMPLE = 100  # with fewer problems, the noise that they show is a poor guide to a larger sample's
@@ -74,30 +71,24 @@ def sample_size(problems: int, clusters: int) -> str:
     return f"{size} in {counted(clusters, 'cluster')}" if clusters < problems else size
 
 
-def amount(change: float) -> str:
-    """A change in a proportion, as `+1.6 points`."""
-    return f"{100 * change:+z.1f} points"
-
-
-def digits_apart(low: float, high: float, digits: int = 1) -> int:
-    """The decimals, `digits` or more, with which an interval that excludes zero is seen to, in points."""
-    nearest = 100 * min(abs(low), abs(high))
-    while low * high > 0 and round(nearest, digits) == 0:
-        digits += 1
-    return digits
-
-
-def digits_below(p: float, digits: int, style: str = "f") -> int:
-    """The digits, `digits` or more, with which a p-value under the threshold is seen to be."""
-    while p < ALPHA <= float(f"{p:.{digits}{style}}"):
-        digits += 1
-    return digits
-
-
-def between(low: float, high: float) -> str:
-    """An interval in points, as `-1.8 to +1.5`."""
-    digits = digits_apart(low, high)
-    return f"{100 * low:+z.{digits}f} to {100 * high:+z.{digits}f}"
+def sample_notes(frame: pl.DataFrame) -> list[str]:
+    """What any table of changes says of its sample: clusters, missing responses, and a model's reading."""
+    notes = []
+    if "clusters" in frame and (clustered := frame.filter(pl.col("clusters") < pl.col("problems"))).height:
+        size = sample_size(*clustered["problems", "clusters"].sort("problems").row(-1))
+        notes.append(f"A cluster, such as a passage's questions, is one observation: there are {size}.")
+    if "missing" in frame and frame["missing"].sum():
+        once = frame.filter(pl.col("missing") > 0)
+        for column in {"metric", "rule"}.intersection(once.columns):  # each repeats the count
+            once = once.filter(pl.col(column) == once[column][0])
+        if "language" in once and POOLED in once["language"]:
+            once = once.filter(language=POOLED)
+        notes.append(
+            f"{counted(int(once['missing'].sum()), 'missing response')}: each is left out with its partner."
+        )
+    for model in frame["read_by"].drop_nulls().unique(maintain_order=True) if "read_by" in frame else ():
+        notes += read_by(model, graded=metrics_for(frame) is GRADED)
+    return notes
 
 
 def flags(rows: Sequence[Row]) -> Iterator[str]:

@@ -13,8 +13,6 @@ from langspan.words import counted
 
 Frames = Mapping[str, pl.DataFrame]
 
-CELL = ["model", "cell", "subspace", "operator", "rank", "dose"]
-
 
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
     """A column's values in the order of their first appearance, which is the config's."""
@@ -60,11 +58,16 @@ def spread(
     )
 
 
+def by_metric(grid: pl.DataFrame, column: str) -> pl.DataFrame:
+    """A row per `cell`, with one of the grid's columns for each metric, such as `accuracy_delta`."""
+    return spread(grid, ["cell"], column, {f"{metric}_{column}": {"metric": metric} for metric in METRICS})
+
+
 def cells(grid: pl.DataFrame) -> pl.DataFrame:
     """A row per cell, the baseline too: `accuracy`, `accuracy_delta`, and so for the other metrics."""
-    values = spread(grid, CELL, "value", {metric: {"metric": metric} for metric in METRICS})
-    deltas = spread(grid, CELL, "delta", {f"{metric}_delta": {"metric": metric} for metric in METRICS})
-    return values.hstack(deltas.drop(CELL))
+    settings = ["model", "cell", "subspace", "operator", "rank", "dose"]
+    values = spread(grid, settings, "value", {metric: {"metric": metric} for metric in METRICS})
+    return values.join(by_metric(grid, "delta"), on="cell", maintain_order="left")
 
 
 @dataclass(frozen=True)

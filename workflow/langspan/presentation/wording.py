@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from langspan.data.languages import language_name as known_name
-from langspan.presentation.verdict import digits_apart, digits_below
 from langspan.statistics import metrics
+from langspan.statistics.exact import ALPHA
 
 Row = Mapping[str, Any]
 
 MISSING = "–"
+INTERVAL = "Simultaneous 95% interval"
 NO_ACCURACY = "This task has no right answers, so fidelity stands in for accuracy and joint accuracy."
 SUBSPACES = {
     "mean_svd": "Mean-SVD",
@@ -23,13 +24,6 @@ METRICS = {name: metrics.METRICS[name].label for name in metrics.DEFAULT}  # as 
 SPLITS = {"held_out": "held out", "cross_corpus": "cross-corpus"}
 METHODS = {"none": "No removal", "projection": "Projection", "leace": "LEACE", "inlp": "INLP"}
 FITTED_ON = {"cross_corpus": "other corpus", "same_corpus": "same corpus"}
-_PROMPTS = {
-    "native": "Native prompt",
-    "switch": "{} switch",
-    "translate_test": "{} translate-test",
-    "cue": "{} examples, native cue",
-    "instruction": "{} + target instruction",
-}
 
 
 def fixed(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
@@ -56,7 +50,7 @@ def interval(low: float | None, high: float | None, digits: int = 2) -> str:
     """The bounds of a change, in percentage points. Rounding never makes them seem to reach zero."""
     if low is None or high is None:
         return MISSING
-    digits = digits_apart(low, high, digits)
+    digits = _digits_apart(low, high, digits)
     return f"{points(low, digits)} to {points(high, digits)}"
 
 
@@ -68,6 +62,32 @@ def p_value(p: float | None, floor: float = 0.0001) -> str:
         return fixed(p, digits_below(p, 4))
     bound = 0.0001 if p else max(0.0001, math.ceil(round(10_000 * floor, 6)) / 10_000)
     return f"<{bound:.4f}" if bound < 1 else "≤1"
+
+
+def amount(change: float) -> str:
+    """A change in a proportion, as `+1.6 points`."""
+    return f"{100 * change:+z.1f} points"
+
+
+def between(low: float, high: float) -> str:
+    """An interval in points, as `-1.8 to +1.5`."""
+    digits = _digits_apart(low, high)
+    return f"{100 * low:+z.{digits}f} to {100 * high:+z.{digits}f}"
+
+
+def _digits_apart(low: float, high: float, digits: int = 1) -> int:
+    """The decimals, `digits` or more, with which an interval that excludes zero is seen to, in points."""
+    nearest = 100 * min(abs(low), abs(high))
+    while low * high > 0 and round(nearest, digits) == 0:
+        digits += 1
+    return digits
+
+
+def digits_below(p: float, digits: int, style: str = "f") -> int:
+    """The digits, `digits` or more, with which a p-value under the threshold is seen to be."""
+    while p < ALPHA <= float(f"{p:.{digits}{style}}"):
+        digits += 1
+    return digits
 
 
 def plain(value: Any) -> str:
@@ -91,8 +111,3 @@ def subspace_name(name: str) -> str:
 
 def operator_name(name: str) -> str:
     return OPERATORS.get(name, name)
-
-
-def prompt_name(row: Row, languages: Mapping[str, str] | None = None) -> str:
-    """A prompt condition as the paper's tables word it: `English switch`."""
-    return _PROMPTS[row["condition"]].format(row["pivot"] and language_name(row["pivot"], languages))

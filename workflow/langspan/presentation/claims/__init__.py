@@ -1,11 +1,11 @@
-"""The paper's claims in words, with a study's evidence. `statistics.claims` reaches the verdicts."""
+"""The paper's claims, each with a study's evidence and its verdict by a fixed rule."""
 
 from dataclasses import replace
 
+from langspan.presentation import Context
 from langspan.presentation.catalogue import RESCORED
 from langspan.presentation.claims import generation, representation
 from langspan.presentation.claims.findings import Claim, Finding
-from langspan.presentation.context import Context
 from langspan.presentation.verdict import AUDIT_ADVICE, READING_FLAG
 from langspan.presentation.views import Frames
 

@@ -1,25 +1,20 @@
-"""A claim, and a study's finding on it in words."""
+"""A claim, a study's finding on it, and how the findings on its parts make one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
-from langspan.presentation.context import Context
+from langspan.presentation import Context
 from langspan.presentation.views import Frames
-from langspan.presentation.wording import percent
-from langspan.statistics.claims.generation import UNSEEN
-from langspan.statistics.claims.verdicts import Doubt, Judgement, Verdict, every
 from langspan.words import counted
 
-_DOUBTS = {
-    Doubt.BOTH_ANSWERS: "Inconclusive because the intervals allow both answers.",
-    Doubt.FEW_CHANGES: "Inconclusive because too few problems changed for an exact test to show it.",
-    Doubt.NO_ACCURACY_GAIN: "Inconclusive because there is no accuracy gain to trade for.",
-    Doubt.TIED_CELLS_DISAGREE: "Inconclusive because the tied cells disagree.",
-    Doubt.PICK_FAILS_HELD_OUT: "Inconclusive because picking the best cell gains nothing on other problems.",
-    Doubt.GAIN_IS_NOT_ROBUST: "Inconclusive because no accuracy gain survives the other runs and seeds.",
-    Doubt.NO_LOSS_TO_RESTORE: "Inconclusive because the switch shows no clear loss to restore.",
-    Doubt.CLEAN_PROBE_AT_CHANCE: "Inconclusive because the clean probe is not clearly above chance.",
-}
+
+class Verdict(StrEnum):
+    """What a study says of a claim."""
+
+    SUPPORTED = "supported"
+    NOT_SUPPORTED = "not supported"
+    INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
@@ -31,11 +26,14 @@ class Finding:
     """
 
     verdict: Verdict
-    evidence: Sequence[str]
+    evidence: Sequence[str] = ()
     responses: tuple[tuple[str, str], ...] = ()
     rescored: "Finding | None" = None
     flagged: bool = False
     doubts: Sequence[str] = ()  # the sentences of the evidence that say why it is inconclusive
+
+
+SUPPORTED, NOT_SUPPORTED = Finding(Verdict.SUPPORTED), Finding(Verdict.NOT_SUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -58,35 +56,38 @@ class Claim:
         if finding.verdict is Verdict.INCONCLUSIVE:
             return " ".join(dict.fromkeys(finding.doubts))
         supported, refuted = self.because
-        return (
-            f"Supported: {supported}."
-            if finding.verdict is Verdict.SUPPORTED
-            else f"Not supported: {refuted}."
-        )
-
-
-def found(
-    judgement: Judgement,
-    evidence: Sequence[str],
-    problems: int,
-    needed: int,
-    responses: Sequence[tuple[str, str]] = (),
-    unit: str = "problem",
-) -> Finding:
-    """A judgement on that many of the `unit`, with its evidence, which ends with the reason for any doubt."""
-    size = counted(problems, unit)
-    reasons = _DOUBTS | {
-        Doubt.TOO_SMALL: f"Too small to tell: {size}, where the rule needs {needed}.",
-        Doubt.COULD_BE_MISSED: f"Inconclusive because {size} can miss a change of "
-        f"{percent(UNSEEN / max(problems, UNSEEN), 1)} points, which would alter the answer.",
-    }
-    reason = [reasons[judgement.doubt]] if judgement.doubt else []
-    return Finding(judgement.verdict, [*evidence, *reason], tuple(responses), doubts=reason)
+        because = supported if finding.verdict is Verdict.SUPPORTED else refuted
+        return f"{finding.verdict.capitalize()}: {because}."
 
 
 def untested(reason: str) -> Finding:
     """The finding of a study that lacks what the claim is about."""
     return Finding(Verdict.INCONCLUSIVE, [reason], doubts=[reason])
+
+
+def undecided(because: str = "the intervals allow both answers") -> Finding:
+    """The finding of a study whose numbers leave the claim open."""
+    return untested(f"Inconclusive because {because}.")
+
+
+def above(threshold: float, low: float, high: float) -> Finding:
+    """Whether a quantity that lies between `low` and `high` exceeds the threshold. NaN is inconclusive."""
+    if low > threshold:
+        return SUPPORTED
+    return NOT_SUPPORTED if high < threshold else undecided()
+
+
+def every(parts: Iterable[Finding]) -> Finding:
+    """All parts must hold: one that fails refutes the whole, and none at all shows nothing."""
+    worst_first = [Verdict.NOT_SUPPORTED, Verdict.INCONCLUSIVE, Verdict.SUPPORTED]
+    return min(parts, key=lambda part: worst_first.index(part.verdict), default=undecided())
+
+
+def found(judged: Finding, evidence: Sequence[str], size: int, needed: int, unit: str = "problem") -> Finding:
+    """A verdict with its evidence, unless it rests on fewer of the `unit` than are `needed`."""
+    if size < needed:
+        judged = untested(f"Too small to tell: {counted(size, unit)}, where the rule needs {needed}.")
+    return replace(judged, evidence=[*evidence, *judged.doubts])
 
 
 def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
@@ -98,7 +99,6 @@ def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
         for subject, finding in findings.items()
     ]
     responses = tuple(pair for finding in findings.values() for pair in finding.responses)
-    verdict = every(Judgement(finding.verdict) for finding in findings.values()).verdict
     doubts = [doubt for finding in findings.values() for doubt in finding.doubts]
     flagged = any(finding.flagged for finding in findings.values())
-    return Finding(verdict, lines, responses, flagged=flagged, doubts=doubts)
+    return Finding(every(findings.values()).verdict, lines, responses, flagged=flagged, doubts=doubts)

@@ -1,17 +1,49 @@
-"""The claims about edits and prompts, in words."""
+"""The claims about edits and prompts, and the rules that judge them.
 
+Each reads rows of the paper's bootstrap table that also have `p_exact`, the exact test's Holm-adjusted p.
+A sample's size is its number of `clusters`, in which a problem that stands alone is one.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
-from langspan.presentation.context import Context
+from langspan.presentation import Context
+from langspan.presentation.claims import findings
+from langspan.presentation.claims.findings import SUPPORTED, Claim, Finding, undecided, untested
 from langspan.presentation.verdict import read_by, reading_flag
 from langspan.presentation.views import Frames, best, named_prompts
 from langspan.presentation.wording import Row, interval, language_name, percent, points
-from langspan.statistics.claims import generation as rules
-from langspan.statistics.claims.generation import NEGLIGIBLE, PROBLEMS, RESTORED
-from langspan.statistics.claims.verdicts import Judgement
+from langspan.statistics.claims import UNSEEN, plausible
+from langspan.statistics.exact import ALPHA
+from langspan.statistics.panel import TIE
+from langspan.words import counted
+
+PROBLEMS = 30
+NEGLIGIBLE = 0.01
+RESTORED = 0.5  # of the joint accuracy that the switch lost
+GAIN, LOSS = 1, -1
+
+
+def shows(direction: int, row: Row) -> Finding:
+    """Whether a change is a gain, or a loss: supported if it is shown, not supported if it is ruled out."""
+    least, most = sorted(direction * bound for bound in plausible(row))
+    if least > 0 and row["p_exact"] < ALPHA:
+        return SUPPORTED
+    if least > 0:
+        return undecided("too few problems changed for an exact test to show it")
+    if most < NEGLIGIBLE:
+        return findings.NOT_SUPPORTED
+    least, most = sorted(direction * row[f"{end}_simultaneous"] for end in ("low", "high"))
+    if least > 0 or most < NEGLIGIBLE:  # the interval decides, but only within what the sample can miss
+        size, unseen = counted(row["clusters"], _unit(row)), percent(UNSEEN / row["clusters"], 1)
+        return undecided(f"{size} can miss a change of {unseen} points, which would alter the answer")
+    return undecided()
+
+
+def _unit(row: Row) -> str:
+    return "cluster" if row["clusters"] < row["problems"] else "problem"
 
 
 def _change(row: Row) -> str:
@@ -26,15 +58,15 @@ def _flags(*rows: Row) -> list[str]:
     return [cut, *reading_flag(rows)] if rows[0]["flagged"] else reading_flag(rows)
 
 
-def _found(
-    judgement: Judgement, evidence: list[str], rows: list[Row], responses: list[tuple[str, str]]
-) -> Finding:
-    """The finding that rests on the changes in `rows`."""
-    fewest = min(rows, key=lambda row: row["clusters"])
-    unit = "cluster" if fewest["clusters"] < fewest["problems"] else "problem"
+def _found(judged: Finding, evidence: list[str], joints: list[Row], others: Sequence[Row] = ()) -> Finding:
+    """The finding on these changes in joint accuracy, which also rests on the `others`."""
+    rows, fewest = [*others, *joints], min(joints, key=lambda row: row["clusters"])
     evidence = [*evidence, *read_by(next(filter(None, (row["read_by"] for row in rows)), None))]
-    finding = found(judgement, evidence, fewest["clusters"], PROBLEMS, responses, unit)
-    return replace(finding, flagged=bool(reading_flag(rows)))
+    finding = findings.found(judged, evidence, fewest["clusters"], PROBLEMS, _unit(fewest))
+    responses = tuple(
+        ("grid", row["cell"]) if "cell" in row else (row["group"], row["prompt"]) for row in joints
+    )
+    return replace(finding, responses=responses, flagged=bool(reading_flag(rows)))
 
 
 def _one(frame: pl.DataFrame, **match: object) -> Row | None:
@@ -46,26 +78,28 @@ def _subject(row: Row, context: Context) -> str:
     return f"{row['group']}, {language_name(row['pivot'], context.language_names)}"
 
 
-def _among(cells: int) -> str:
-    return f"It is picked from {cells} cells." if cells > 1 else "It is this study's only cell."
-
-
 def _best_loses_joint(frames: Frames, context: Context) -> Finding:
-    winner = best(frames["grid"], "accuracy")
+    grid = frames["grid"]
+    winner = best(grid, "accuracy")
     if winner is None:
         return untested("This study has no edited cell with an accuracy.")
     cell, tied = winner.cell, [cell["cell"] for cell in winner.tied]
-    joints = frames["grid"].filter(pl.col("cell").is_in(tied), metric="joint").to_dicts()
-    accuracy = frames["grid"].filter(cell=cell["cell"], metric="accuracy").row(0, named=True)
+    joint, *others = grid.filter(pl.col("cell").is_in(tied), metric="joint").to_dicts()
+    accuracy = grid.filter(cell=cell["cell"], metric="accuracy").row(0, named=True)
+    judged = shows(LOSS, joint)
+    if accuracy["delta"] <= TIE:
+        judged = undecided("there is no accuracy gain to trade for")
+    elif any(shows(LOSS, other).verdict is not judged.verdict for other in others):
+        judged = undecided("the tied cells disagree")
+    cells = grid.drop_nulls("subspace")["cell"].n_unique()
     evidence = [
-        f"{cell['cell']} changes accuracy by {points(cell['accuracy_delta'])} points, fidelity by "
-        f"{points(cell['fidelity_delta'])}, and joint accuracy by {_change(joints[0])}.",
-        *_flags(accuracy, joints[0]),
+        f"{cell['cell']} changes accuracy by {points(accuracy['delta'])} points, fidelity by "
+        f"{points(cell['fidelity_delta'])}, and joint accuracy by {_change(joint)}.",
+        *_flags(accuracy, joint),
         *winner.remarks,
-        _among(frames["grid"].drop_nulls("subspace")["cell"].n_unique()),
+        f"It is picked from {cells} cells." if cells > 1 else "It is this study's only cell.",
     ]
-    judgement = rules.best_loses_joint(cell["accuracy_delta"], joints)
-    return _found(judgement, evidence, [accuracy, *joints[:1]], [("grid", cell["cell"])])
+    return _found(judged, evidence, [joint], [accuracy])
 
 
 def _rank_one_gains(frames: Frames, context: Context) -> Finding:
@@ -73,14 +107,31 @@ def _rank_one_gains(frames: Frames, context: Context) -> Finding:
     if row is None:
         return untested("This study has no joint accuracy for that cell, mean_svd-projection-r1-d1.")
     evidence = [f"{row['cell']} changes joint accuracy by {_change(row)}.", *_flags(row)]
-    picked = _one(frames["selection"], cell=row["cell"], metric="joint")
+    judged, picked = shows(GAIN, row), _one(frames["selection"], cell=row["cell"], metric="joint")
     if picked is not None:
         evidence.append(
             f"It wins {percent(picked['win_share'], 1)}% of the splits. Picking the best cell, or keeping "
             f"the baseline, gains {points(picked['selected_gain'])} points as selected and "
             f"{points(picked['honest_gain'])} held out."
         )
-    return _found(rules.rank_one_gains(row, picked), evidence, [row], [("grid", row["cell"])])
+    holds_up = picked is not None and (not picked["selected"] or picked["honest_gain"] > 0)
+    if judged == SUPPORTED and not holds_up:
+        judged = undecided("picking the best cell gains nothing on other problems")
+    return _found(judged, evidence, [row])
+
+
+def _one_gains(accuracies: Sequence[Row]) -> Finding:
+    """One switch's gain is enough, so it must survive the number of tries, and no seed may contradict it."""
+    tries = len({(row["run"], row["seed"]) for row in accuracies})
+    contradicted = {(row["run"], row["pivot"]) for row in accuracies if row["delta"] <= 0}
+    gains = [shows(GAIN, row) for row in accuracies]
+    shown = [row for row, gain in zip(accuracies, gains, strict=True) if gain == SUPPORTED]
+    for row in shown:
+        if row["p_exact"] * tries < ALPHA and (row["run"], row["pivot"]) not in contradicted:
+            return SUPPORTED
+    if shown:
+        return undecided("no accuracy gain survives the other runs and seeds")
+    return next((gain for gain in gains if gain.doubts), findings.NOT_SUPPORTED)
 
 
 def _switches_trade(frames: Frames, context: Context) -> Finding:
@@ -88,38 +139,34 @@ def _switches_trade(frames: Frames, context: Context) -> Finding:
     accuracies, joints = (switches.filter(metric=metric).to_dicts() for metric in ("accuracy", "joint"))
     if not joints:
         return untested("No run of this study has an accuracy under the switch condition.")
-    evidence = [
-        " ".join(
-            [
-                f"{_subject(joint, context)}: accuracy changes by {_change(accuracy)}, joint accuracy by "
-                f"{_change(joint)}.",
-                *_flags(accuracy, joint),
-            ]
-        )
-        for accuracy, joint in zip(accuracies, joints, strict=True)
-    ]
-    responses = [(row["group"], row["prompt"]) for row in joints]
-    return _found(rules.switches_trade(accuracies, joints), evidence, [*accuracies, *joints], responses)
+    evidence = []
+    for accuracy, joint in zip(accuracies, joints, strict=True):
+        changes = f"accuracy changes by {_change(accuracy)}, joint accuracy by {_change(joint)}"
+        evidence.append(" ".join([f"{_subject(joint, context)}: {changes}.", *_flags(accuracy, joint)]))
+    judged = findings.every([_one_gains(accuracies), *(shows(LOSS, row) for row in joints)])
+    return _found(judged, evidence, joints, accuracies)
 
 
 def _instruction_restores(frames: Frames, context: Context) -> Finding:
     joint = named_prompts(frames["conditions"]).drop_nulls("delta").filter(metric="joint")
-    findings = {}
+    each = {}
     for row in joint.filter(condition="instruction").iter_rows(named=True):
         switch = _one(joint, group=row["group"], pivot=row["pivot"], condition="switch")
         if switch is None:
             continue
+        (low, high), (switch_low, switch_high) = plausible(row), plausible(switch)
+        judged = findings.above(0, low - (1 - RESTORED) * switch_high, high - (1 - RESTORED) * switch_low)
+        if shows(LOSS, switch) != SUPPORTED:
+            judged = undecided("the switch shows no clear loss to restore")
         evidence = [
             f"Joint accuracy changes by {_change(switch)} with the switch, and by {_change(row)} with the "
             "instruction.",
             *_flags(row),
             *(["Under the switch:", *reading_flag([switch])] if reading_flag([switch]) else []),
         ]
-        judgement, responses = rules.instruction_restores(switch, row), [(row["group"], row["prompt"])]
-        findings[_subject(row, context)] = _found(judgement, evidence, [switch, row], responses)
-    return together(
-        findings, "No run of this study has an accuracy under both the switch and the instruction."
-    )
+        each[_subject(row, context)] = _found(judged, evidence, [row], [switch])
+    if_none = "No run of this study has an accuracy under both the switch and the instruction."
+    return findings.together(each, if_none)
 
 
 _POINT = f"{100 * NEGLIGIBLE:g} point"

@@ -1,87 +1,102 @@
-"""The claims about capture and probes, in words."""
+"""The claims about capture and probes, and the rules that judge them in each model."""
 
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
-from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
-from langspan.presentation.context import Context
+from langspan.presentation import Context
+from langspan.presentation.claims import findings
+from langspan.presentation.claims.findings import Claim, Finding, above, every, found, together
 from langspan.presentation.views import Frames, distinct, full_removal, last_token
 from langspan.presentation.wording import Row, fixed, subspace_name
-from langspan.statistics.claims import representation as rules
-from langspan.statistics.claims.representation import DIP, ESTIMATORS, NEARLY, PROBLEMS, SURVIVING
+from langspan.statistics.claims import wilson, with_bounds
 from langspan.words import counted
+
+PROBLEMS = 10
+DIP = 0.05
+NEARLY = 0.75  # of Mean-SVD's capture
+SURVIVING = 0.75  # of the clean probe's lead over chance
+ESTIMATORS = ("mean_svd", "diffpca")
 
 
 def _observations(problems: int, context: Context) -> int:
     return round(problems / context.cluster_size)
 
 
-def _on_capture(test: Callable[[pl.DataFrame, Row, int], Finding]) -> Callable[[Frames, Context], Finding]:
+def _on_capture(
+    test: Callable[[pl.DataFrame, Row, int], Finding], frames: Frames, context: Context
+) -> Finding:
     """Run a test on each model's cross-corpus capture. The probes count that corpus's problems.
 
     Standard errors are over problems, so they are widened as if a cluster's problems were all alike.
     """
-
-    def run(frames: Frames, context: Context) -> Finding:
-        findings = {}
-        for minimum in last_token(frames["minima"]).filter(split="cross_corpus").iter_rows(named=True):
-            model = minimum["model"]
-            rows = last_token(frames["capture"]).filter(
-                model=model, split="cross_corpus", rank=minimum["rank"]
-            )
-            problems = min(distinct(frames["probes"].filter(model=model), "problems"), default=0)
-            findings[model] = test(
-                rows.with_columns(pl.col("se") * context.cluster_size**0.5),
-                minimum,
-                _observations(problems, context),
-            )
-        return together(findings, "This study measures no capture.")
-
-    return run
+    capture = last_token(frames["capture"]).with_columns(pl.col("se") * context.cluster_size**0.5)
+    each = {}
+    for minimum in last_token(frames["minima"]).filter(split="cross_corpus").iter_rows(named=True):
+        model = minimum["model"]
+        rows = capture.filter(model=model, split="cross_corpus", rank=minimum["rank"])
+        problems = min(distinct(frames["probes"].filter(model=model), "problems"), default=0)
+        each[model] = test(rows, minimum, _observations(problems, context))
+    return together(each, "This study measures no capture.")
 
 
 def _dips(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
+    """Whether each estimator captures less at the minimum than at its highest before and after it."""
     layer, layers = minimum["layer"], distinct(capture, "layer")
     if not min(layers) < layer < max(layers):
-        return untested(f"The minimum, layer {layer}, has no layer on one side of it.")
-    judgement, courses = rules.capture_dips(capture, layer, problems)
-    said = (
-        f"{subspace_name(name)} from {' to '.join(map(fixed, course))}" for name, course in courses.items()
-    )
-    evidence = [f"Minimum at layer {layer} (depth {fixed(minimum['depth'], 2)}).", f"{', '.join(said)}."]
-    return found(judgement, evidence, problems, PROBLEMS)
+        return findings.untested(f"The minimum, layer {layer}, has no layer on one side of it.")
+    rows = with_bounds(capture.filter(pl.col("subspace").is_in(ESTIMATORS)), problems)
+    parts, courses = [], []
+    for subspace in ESTIMATORS:
+        before, bottom, after = (
+            rows.filter(side, subspace=subspace).select(pl.max("capture", "low", "high")).row(0, named=True)
+            for side in (pl.col("layer") < layer, pl.col("layer") == layer, pl.col("layer") > layer)
+        )
+        for peak in (before, after):
+            parts.append(above(DIP, peak["low"] - bottom["high"], peak["high"] - bottom["low"]))
+        course = " to ".join(fixed(stage["capture"]) for stage in (before, bottom, after))
+        courses.append(f"{subspace_name(subspace)} from {course}")
+    evidence = [f"Minimum at layer {layer} (depth {fixed(minimum['depth'], 2)}).", f"{', '.join(courses)}."]
+    return found(every(parts), evidence, problems, PROBLEMS)
 
 
 def _pca_is_close(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
-    layer = minimum["layer"]
-    judgement, pca, mean = rules.pca_is_close(capture, layer, problems)
-    evidence = f"At layer {layer}, Activation-PCA captures {fixed(pca)} and Mean-SVD {fixed(mean)}."
-    return found(judgement, [evidence], problems, PROBLEMS)
+    """Whether Activation-PCA captures nearly as much as Mean-SVD at the minimum."""
+    layer, pair = minimum["layer"], ("activation_pca", "mean_svd")
+    rows = with_bounds(capture.filter(pl.col("subspace").is_in(pair), layer=layer), problems)
+    pca, mean = (rows.row(by_predicate=pl.col("subspace") == name, named=True) for name in pair)
+    judged = above(0, pca["low"] - NEARLY * mean["high"], pca["high"] - NEARLY * mean["low"])
+    captures = f"Activation-PCA captures {fixed(pca['capture'])} and Mean-SVD {fixed(mean['capture'])}"
+    return found(judged, [f"At layer {layer}, {captures}."], problems, PROBLEMS)
 
 
 def _probe_survives(frames: Frames, context: Context) -> Finding:
+    """Whether every retrained probe keeps most of the clean probe's lead over guessing."""
     removed = full_removal(frames["probes"], context.reference_rank)
-    findings = {}
+    each = {}
     for clean in last_token(frames["probes"]).filter("designated", probe="clean").iter_rows(named=True):
         model, problems = clean["model"], _observations(clean["problems"], context)
+        chance = 1 / clean["languages"]
+        needed = chance + SURVIVING * (clean["accuracy"] - chance)
         retrained = removed.filter(pl.col("subspace").is_in(ESTIMATORS), model=model, probe="retrained")
-        accuracies = retrained["accuracy"].to_list()
-        result = rules.probe_survives(clean["accuracy"], accuracies, clean["languages"], problems)
-        scores = " and ".join(
-            f"{fixed(accuracy)} without {subspace_name(name)} (95% interval {fixed(low)} to {fixed(high)})"
-            for name, accuracy, (low, high) in zip(
-                retrained["subspace"], accuracies, result.intervals, strict=True
-            )
-        )
+        parts, scores = [], []
+        for name, accuracy in retrained["subspace", "accuracy"].rows():
+            low, high = wilson(accuracy, problems)
+            parts.append(above(needed, low, high))
+            bounds = f"95% interval {fixed(low)} to {fixed(high)}"
+            scores.append(f"{fixed(accuracy)} without {subspace_name(name)} ({bounds})")
+        judged = every(parts)
+        if wilson(clean["accuracy"], problems)[0] <= chance:
+            judged = findings.undecided("the clean probe is not clearly above chance")
         evidence = [
-            f"At layer {clean['layer']} the retrained probe scores {scores}.",
+            f"At layer {clean['layer']} the retrained probe scores {' and '.join(scores)}.",
             f"On these {counted(clean['problems'], 'problem')} the clean probe scores "
-            f"{fixed(clean['accuracy'])} and chance (1/L) is {fixed(result.chance)}, so each whole interval "
-            f"must lie above {fixed(result.needed)}.",
+            f"{fixed(clean['accuracy'])} and chance (1/L) is {fixed(chance)}, so each whole interval "
+            f"must lie above {fixed(needed)}.",
         ]
-        findings[model] = found(result.judgement, evidence, problems, PROBLEMS)
-    return together(findings, "This study trains no probes.")
+        each[model] = found(judged, evidence, problems, PROBLEMS)
+    return together(each, "This study trains no probes.")
 
 
 _SCOPE = (
@@ -96,7 +111,7 @@ CLAIMS = (
         f"On the evaluation corpus, both estimators' capture at the interior minimum lies more than {DIP} "
         "below the highest earlier layer and the highest later one, by 95% intervals that hold for all "
         f"layers at once. Not supported if they put either gap under {DIP}. {_SCOPE}",
-        _on_capture(_dips),
+        partial(_on_capture, _dips),
         ("figure-figure1", "table-table4"),
     ),
     Claim(
@@ -107,7 +122,7 @@ CLAIMS = (
         f"At the evaluation corpus's minimum, Activation-PCA captures more than {NEARLY:.0%} of what "
         "Mean-SVD does, by 95% intervals that hold for both at once. Not supported if they put it under "
         f"that. {_SCOPE}",
-        _on_capture(_pca_is_close),
+        partial(_on_capture, _pca_is_close),
         ("figure-figure1", "table-table4"),
     ),
     Claim(

@@ -2,20 +2,26 @@
 
 import importlib
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import matplotlib as mpl
+from fontTools.subset import Options
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from langspan.presentation.catalogue import FIGURES
-from langspan.presentation.context import Context
+from langspan.presentation import Context
+from langspan.presentation.catalogue import FIGURES, caption_of
 from langspan.presentation.figures.style import RC, Drawn, footnote
 from langspan.presentation.views import Frames
 from langspan.storage import PathLike, atomic
 
 DPI = 200
+# A PDF places each glyph itself, so its font needs no tables for that. To cut them down to the glyphs in use
+# takes most of the time of saving it, and matplotlib has no setting that leaves them out.
+_UNUSED_TABLES = [*Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 
 class Drawing(NamedTuple):
@@ -26,14 +32,19 @@ class Drawing(NamedTuple):
     caption: str
     draw: Callable[[], Drawn]
 
+    @classmethod
+    def of(
+        cls, drawer: Callable[..., Drawn], title: str, *data: Any, group: str = "", ending: str = ""
+    ) -> "Drawing":
+        """The figure that has a function's name, with any `ending`, and its docstring as the caption."""
+        title = f"{title}: {group}" if group else title
+        return cls(drawer.__name__ + ending, title, caption_of(drawer), partial(drawer, *data))
 
+
+@mpl.rc_context(RC)
 def draw(name: str, frames: Frames, context: Context) -> Figure:
     """The catalogue's figure of that name."""
-    with mpl.rc_context(RC):
-        figure = FIGURES[name].build(frames, context)
-        footnote(figure, context.note)
-        FigureCanvasAgg(figure)
-    return figure
+    return footnote(FIGURES[name].build(frames, context), context.note)
 
 
 def remarks(name: str, frames: Frames, context: Context) -> list[str]:
@@ -42,25 +53,34 @@ def remarks(name: str, frames: Frames, context: Context) -> list[str]:
     return remark(frames, context) if remark else []
 
 
+@mpl.rc_context(RC)
 def files(drawing: Drawing, note: str | None = None) -> tuple[list[str], dict[str, bytes]]:
     """The sentences that a drawing adds to its caption, and its `png` and `pdf` with the note under them."""
-    with mpl.rc_context(RC):
-        figure, sentences = drawing.draw()
-        footnote(figure, note)
-    return sentences, {kind: rendered(figure, kind) for kind in ("pdf", "png")}
+    figure, sentences = drawing.draw()
+    return sentences, _both(footnote(figure, note))
 
 
+@mpl.rc_context(RC)
+def _both(figure: Figure) -> dict[str, bytes]:
+    """The figure in both formats. It is laid out only once, which takes as long as to draw it twice."""
+    FigureCanvasAgg(figure).figure.set_dpi(DPI)
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+    return {kind: rendered(figure, kind) for kind in ("pdf", "png")}
+
+
+@mpl.rc_context(RC)
+@patch.object(Options, "_drop_tables_default", _UNUSED_TABLES, create=True)
 def rendered(figure: Figure, kind: str) -> bytes:
     """The figure as a `pdf` or `png` file. The same figure gives the same bytes."""
     file = BytesIO()
-    with mpl.rc_context(RC):
-        figure.savefig(file, format=kind, dpi=DPI, metadata={"CreationDate": None} if kind == "pdf" else None)
+    figure.savefig(file, format=kind, dpi=DPI, metadata={"CreationDate": None} if kind == "pdf" else None)
     return file.getvalue()
 
 
 def write(name: str, frames: Frames, context: Context, pdf: PathLike, png: PathLike) -> None:
     """Write the figure of that name in both formats."""
-    figure = draw(name, frames, context)
-    for kind, path in (("pdf", pdf), ("png", png)):
+    for path, content in zip((pdf, png), _both(draw(name, frames, context)).values(), strict=True):
         with atomic(path) as scratch:
-            scratch.write_bytes(rendered(figure, kind))
+            scratch.write_bytes(content)

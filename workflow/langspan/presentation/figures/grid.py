@@ -2,43 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from langspan.presentation.context import Context
-from langspan.presentation.figures.style import (
-    GREY,
-    MARKERS,
-    PALETTE,
-    SHAPES,
-    assigned,
-    blank,
-    canvas,
-    key,
-    legend,
-)
-from langspan.presentation.views import Frames, best, cells, distinct, has_accuracy
+from langspan.presentation import Context
+from langspan.presentation.figures import style
+from langspan.presentation.figures.style import MARKERS, PALETTE, SHAPES, Style, assigned, blank
+from langspan.presentation.views import Frames, best, cells, distinct, gathered, has_accuracy
 from langspan.presentation.wording import NO_ACCURACY, Row, operator_name, points, subspace_name
 from langspan.statistics.bootstrap import significant
 from langspan.statistics.metrics import METRICS
 from langspan.words import counted
 
 _COLOURS = {"projection": PALETTE[0], "oblique": PALETTE[1], "wiener": PALETTE[2]}
-_HOLLOW: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.2, "linestyle": ""}
+_HOLLOW: Style = {"fillstyle": "none", "markeredgewidth": 1.2, "linestyle": ""}
 _NOTHING = "This study has no edited cell with an accuracy."
-
-
-def _limits(values: np.ndarray, headroom: float) -> tuple[float, float]:
-    """Limits that hold the values and zero, with `headroom` of their span free at the top."""
-    low, high = min(values.min(), 0), max(values.max(), 0)
-    if high - low < 1:
-        low, high = low - 0.5, high + 0.5
-    return low - 0.07 * (high - low), high + headroom * (high - low)
 
 
 def _label_best(ax: Axes, winners: Sequence[tuple[str, Row]]) -> None:
@@ -78,32 +59,34 @@ def figure3(frames: Frames, context: Context) -> Figure:
     if accuracy is None or joint is None:
         return blank(_NOTHING)
     edited = cells(grid).drop_nulls("subspace")
-    x, y = _spots(edited)
     colours = assigned(distinct(edited, "operator"), _COLOURS, PALETTE)
     markers = assigned(distinct(edited, "subspace"), MARKERS, list(SHAPES))
-    figure = canvas(6.6, 4.6)
-    ax = figure.subplots()
-    ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
-    ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    figure, ax = style.plane(4.3, "fidelity", "accuracy")
     # Cells often share a point. Hollow marks, of one size for each operator, show one inside another.
     sizes = {name: 5 + 4 * place for place, name in enumerate(colours)}
     for (operator, subspace), alike in edited.group_by("operator", "subspace", maintain_order=True):
         look = {"color": colours[operator], "marker": markers[subspace], "markersize": sizes[operator]}
         ax.plot(*_spots(alike), **look, **_HOLLOW)
-    ax.set(xlim=_limits(x, 0.07), ylim=_limits(y, 0.3))
-    ax.set(xlabel="Change in fidelity (points)", ylabel="Change in accuracy (points)")
+    ax.update_datalim([(-0.5, -0.5), (0.5, 0.5)])
+    ax.margins(0.07)
+    ax.set_ylim(top=ax.dataLim.y1 + 0.3 * ax.dataLim.height)  # room for the labels
     if accuracy.cell["cell"] == joint.cell["cell"]:
         _label_best(ax, [("Best accuracy and best joint", accuracy.cell)])
     else:
         _label_best(ax, [("Best accuracy", accuracy.cell), ("Best joint", joint.cell)])
     for spot, count in _shared_spots(edited):
         ax.annotate(f"×{count}", spot, xytext=(9, -9), textcoords="offset points", fontsize=7, color="0.2")
-    keys = [
-        key(operator_name(name).capitalize(), color=colour, marker="o", markersize=sizes[name], **_HOLLOW)
+    keys = {
+        operator_name(name).capitalize(): {
+            "color": colour,
+            "marker": "o",
+            "markersize": sizes[name],
+            **_HOLLOW,
+        }
         for name, colour in colours.items()
-    ]
-    keys += [key(subspace_name(name), color="0.3", marker=m, **_HOLLOW) for name, m in markers.items()]
-    legend(figure, keys, min(len(keys), 5))
+    }
+    keys |= {subspace_name(name): {"color": "0.3", "marker": m, **_HOLLOW} for name, m in markers.items()}
+    style.legend(figure, keys)
     return figure
 
 
@@ -124,30 +107,19 @@ def figure3_remarks(frames: Frames, context: Context) -> list[str]:
 def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: str, reach: float) -> None:
     steps = sorted(distinct(rows, by))
     values = np.full((len(pairs), len(steps)), np.nan)
-    texts = np.full(values.shape, "", dtype=object)
     for row in rows.iter_rows(named=True):
-        place = pairs.index((row["subspace"], row["operator"])), steps.index(row[by])
-        values[place] = 100 * row["delta"]
-        star, dagger = "*" if row["significant"] else "", "†" if row["flagged"] else ""
-        texts[place] = points(row["delta"], 1) + star + dagger
-    sns.heatmap(
-        values,
-        annot=texts,
-        fmt="",
-        annot_kws={"fontsize": 8.5},
-        cmap="RdBu",
-        vmin=-reach,
-        vmax=reach,
-        cbar=False,
-        linewidths=1,
-        xticklabels=[f"{step:g}" for step in steps],
-        yticklabels=[f"{subspace_name(subspace)}, {operator_name(operator)}" for subspace, operator in pairs],
-        ax=ax,
-    )
-    ax.grid(visible=False)
-    ax.tick_params(axis="y", rotation=0)
+        line, step = pairs.index((row["subspace"], row["operator"])), steps.index(row[by])
+        values[line, step] = 100 * row["delta"]
+        text = points(row["delta"], 1) + ("*" if row["significant"] else "") + ("†" if row["flagged"] else "")
+        colour = "white" if abs(values[line, step]) > reach / 2 else "0.15"
+        ax.text(step + 0.5, line + 0.5, text, ha="center", va="center", color=colour, fontsize=8.5)
     for line, step in np.argwhere(np.isnan(values)):
         ax.text(step + 0.5, line + 0.5, "no cell", ha="center", va="center", color="0.6", fontsize=7)
+    ax.pcolormesh(values, cmap="RdBu", vmin=-reach, vmax=reach, edgecolors="white")
+    ax.set_xticks(np.arange(len(steps)) + 0.5, [f"{step:g}" for step in steps])
+    ax.set_yticks(np.arange(len(pairs)) + 0.5, [f"{subspace_name(s)}, {operator_name(o)}" for s, o in pairs])
+    ax.set(ylim=(len(pairs), 0), frame_on=False)
+    ax.grid(visible=False)
 
 
 def _mapped(grid: pl.DataFrame) -> pl.DataFrame:
@@ -162,11 +134,7 @@ def figure5(frames: Frames, context: Context) -> Figure:
     changes = _mapped(frames["grid"])
     if changes.is_empty():
         return blank(_NOTHING)
-    pairs = [
-        (s, o)
-        for s in distinct(changes, "subspace")
-        for o in distinct(changes.filter(subspace=s), "operator")
-    ]
+    pairs = gathered(changes["subspace", "operator"].unique(maintain_order=True), "subspace").rows()
     placed = changes.with_columns(
         pl.col("rank").fill_null(context.reference_rank), significant=significant(context.rule)
     )
@@ -177,9 +145,8 @@ def figure5(frames: Frames, context: Context) -> Figure:
     ]
     widths = [rows[by].n_unique() for rows, by, _ in maps]
     reach = max(1.0, 100 * float(np.abs(changes["delta"].to_numpy()).max()))
-    figure = canvas(
-        max(6.0, 2.6 + 0.75 * sum(widths), 2.6 + 1.2 * len(maps)), max(2.6, 0.9 + 0.42 * len(pairs))
-    )
+    width = max(6.0, 2.6 + 0.75 * sum(widths), 2.6 + 1.2 * len(maps))
+    figure = style.canvas(width, max(2.6, 0.9 + 0.42 * len(pairs)))
     axes = figure.subplots(1, len(maps), width_ratios=widths, sharey=True, squeeze=False)[0]
     for ax, (rows, by, label) in zip(axes, maps, strict=True):
         _heat_map(ax, rows, pairs, by, reach)

@@ -5,29 +5,41 @@ from typing import Any
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from langspan.presentation.context import Context
-from langspan.presentation.figures.style import (
-    COLOURS,
-    GREY,
-    MARKERS,
-    PALETTE,
-    blank,
-    curve,
-    key,
-    legend,
-    log_ticks,
-    model_panels,
-    title,
-)
+from langspan.presentation import Context
+from langspan.presentation.figures import style
+from langspan.presentation.figures.style import COLOURS, GREY, MARKERS, PALETTE, ZERO, Style, blank, legend
 from langspan.presentation.views import Frames, distinct, last_token
 from langspan.presentation.wording import FITTED_ON, METHODS, SPLITS, SUBSPACES
 
-_CHANCE: dict[str, Any] = {"color": GREY, "linestyle": ":"}
-_RING: dict[str, Any] = {"marker": "o", "markersize": 8, "fillstyle": "none", "color": "k", "linestyle": ""}
+_CHANCE: Style = {"color": GREY, "linestyle": ":"}
+_RING: Style = {"marker": "o", "markersize": 8, "fillstyle": "none", "color": "k", "linestyle": ""}
 _PROPORTION = (0, 1.06)
+_DESIGNATED: Style = {"color": "0.7", "linewidth": 0.8}
+_DEPTH: dict[str, Any] = {"xlim": (0, 1), "xticks": [0, 0.25, 0.5, 0.75, 1], "xlabel": "Relative depth"}
+
+
+def _panels(data: pl.DataFrame, rows: int) -> tuple[Figure, dict[str, list[Axes]]]:
+    """Each model's panels, for the accuracy of probes."""
+    figure, panels = style.panels(distinct(data, "model"), rows)
+    figure.axes[0].set_ylim(_PROPORTION)
+    figure.supylabel("Probe accuracy", fontsize="medium")
+    return figure, panels
+
+
+def _curve(ax: Axes, rows: pl.DataFrame, x: str, y: str, **look: Any) -> None:
+    if rows.height:
+        line = rows.select(x, y).drop_nulls().drop_nans().sort(x, y)
+        ax.plot(line[x], line[y], **look)
+
+
+def _ticks(ax: Axes, rows: pl.DataFrame, x: str, label: str, scale: str = "log") -> None:
+    """An x axis that is labelled at the values that were measured."""
+    ax.set(xscale=scale, xlabel=label)
+    ticks = distinct(rows, x)
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    ax.minorticks_off()
 
 
 def figure1(frames: Frames, context: Context) -> Figure:
@@ -39,13 +51,13 @@ def figure1(frames: Frames, context: Context) -> Figure:
         return blank("This study measures no capture.")
     splits = [split for split in SPLITS if split in minima["split"]]
     dashes = {"mean_svd": "-", "diffpca": "-", "activation_pca": "--"}
-    figure, panels = model_panels(distinct(minima, "model"), len(splits))
+    figure, panels = style.panels(distinct(minima, "model"), len(splits))
     for minimum in minima.iter_rows(named=True):
         model, split, rank = minimum["model"], minimum["split"], minimum["rank"]
         ax = panels[model][splits.index(split)]
         for subspace, dash in dashes.items():
             rows = capture.filter(model=model, split=split, rank=rank, subspace=subspace).sort("depth")
-            curve(ax, rows, "depth", "capture", color=COLOURS[subspace], linestyle=dash)
+            _curve(ax, rows, "depth", "capture", color=COLOURS[subspace], linestyle=dash)
             low, high = (rows["capture"] + side * rows["se"] for side in (-2, 2))
             ax.fill_between(rows["depth"], low, high, color=COLOURS[subspace], alpha=0.18, linewidth=0)
         spot = (minimum["depth"], minimum["mean_svd"])
@@ -59,57 +71,40 @@ def figure1(frames: Frames, context: Context) -> Figure:
             fontsize=8,
             bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1},
         )
-        ax.set(xlim=(0, 1), ylim=_PROPORTION, xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="Relative depth")
-        ax.set_ylabel(f"Rank-{rank} capture\n{minimum['corpus']}, {SPLITS[split]}")
+        ax.set(
+            **_DEPTH, ylim=_PROPORTION, ylabel=f"Rank-{rank} capture\n{minimum['corpus']}, {SPLITS[split]}"
+        )
         ax.label_outer()
-    for model, axes in panels.items():
-        title(axes[0], model)
-    keys = [key(SUBSPACES[name], color=COLOURS[name], linestyle=dash) for name, dash in dashes.items()]
-    legend(figure, [*keys, key("Minimum", **_RING)])
+    keys = {SUBSPACES[name]: {"color": COLOURS[name], "linestyle": dash} for name, dash in dashes.items()}
+    legend(figure, keys | {"Minimum": _RING})
     return figure
 
 
-def _probe_curves(ax: Axes, rows: pl.DataFrame, x: str, *, marked: bool) -> None:
+def _frozen(rows: pl.DataFrame, *, marked: bool) -> dict[str, Style]:
+    """The style of a frozen probe for each of the rows' subspaces."""
+    return {
+        name: {"color": COLOURS[name], "marker": MARKERS[name] if marked else None, "markersize": 3.5}
+        for name in SUBSPACES
+        if name in rows["subspace"]
+    }
+
+
+def _probe_curves(ax: Axes, rows: pl.DataFrame, x: str, styles: dict[str, Style]) -> None:
     """Retrained curves often coincide at 1, so their dashes interleave and every colour stays visible."""
-    subspaces = [subspace for subspace in SUBSPACES if subspace in rows["subspace"]]
-    for turn, subspace in enumerate(subspaces):
+    for turn, (subspace, look) in enumerate(styles.items()):
         frozen, retrained = (rows.filter(subspace=subspace, probe=p) for p in ("frozen", "retrained"))
-        colour = {"color": COLOURS[subspace], "markeredgecolor": COLOURS[subspace]}
-        curve(
-            ax, frozen, x, "accuracy", marker=MARKERS[subspace] if marked else None, markersize=3.5, **colour
-        )
-        curve(
-            ax,
-            retrained,
-            x,
-            "accuracy",
-            linestyle=(2.2 * turn, (1.5, 2.2 * max(len(subspaces), 2) - 1.5)),
-            linewidth=2.2,
-            marker="x" if retrained.height == 1 else None,  # a single point has no line
-            zorder=3,
-            **colour,
-        )
-    _accuracy_axis(ax)
+        dashes = {"linestyle": (2.2 * turn, (1.5, 2.2 * max(len(styles), 2) - 1.5)), "linewidth": 2.2}
+        marker = "x" if retrained.height == 1 else None  # a single point has no line
+        _curve(ax, frozen, x, "accuracy", **look)
+        _curve(ax, retrained, x, "accuracy", color=look["color"], marker=marker, zorder=3, **dashes)
 
 
-def _accuracy_axis(ax: Axes) -> None:
-    place = ax.get_subplotspec()
-    ax.set(ylim=_PROPORTION, ylabel="Probe accuracy" if place is None or place.is_first_col() else "")
-
-
-def _probe_keys(rows: pl.DataFrame, *, marked: bool) -> list[Line2D]:
-    keys = [
-        key(name, color=COLOURS[subspace], marker=MARKERS[subspace] if marked else None, markersize=3.5)
-        for subspace, name in SUBSPACES.items()
-        if subspace in rows["subspace"]
-    ]
-    dot = "o" if marked else None
-    return [
-        *keys,
-        key("Frozen probe", color="k", marker=dot, markersize=3.5),
-        key("Retrained probe", color="k", linestyle=(0, (1.5, 0.7)), linewidth=2.2),
-        key("Chance", **_CHANCE),
-    ]
+def _probe_keys(styles: dict[str, Style], dot: str | None = None) -> dict[str, Style]:
+    return {SUBSPACES[name]: look for name, look in styles.items()} | {
+        "Frozen probe": {"color": "k", "marker": dot, "markersize": 3.5},
+        "Retrained probe": {"color": "k", "linestyle": (0, (1.5, 0.7)), "linewidth": 2.2},
+        "Chance": _CHANCE,
+    }
 
 
 def figure2(frames: Frames, context: Context) -> Figure:
@@ -120,7 +115,8 @@ def figure2(frames: Frames, context: Context) -> Figure:
     sweep = probes.filter(sweep="depth")
     if sweep.is_empty():
         return blank("This study has no depth sweep.")
-    figure, panels = model_panels(distinct(sweep, "model"), 1)
+    figure, panels = _panels(sweep, 1)
+    styles = _frozen(sweep, marked=False)
     for model, (ax,) in panels.items():
         rows, measured = sweep.filter(model=model), probes.filter(model=model, probe="chance")
         chance = (
@@ -129,14 +125,13 @@ def figure2(frames: Frames, context: Context) -> Figure:
             .join(measured.select("layer", "accuracy"), on="layer", how="left")
             .with_columns(pl.col("accuracy").fill_null(strategy="mean"))
         )
-        curve(ax, chance, "depth", "accuracy", **_CHANCE)
+        _curve(ax, chance, "depth", "accuracy", **_CHANCE)
         ax.plot(measured["depth"], measured["accuracy"], ".", color=GREY, clip_on=False)
         for depth in distinct(rows.filter("designated"), "depth"):
-            ax.axvline(depth, color="0.7", linewidth=0.8)
-        _probe_curves(ax, rows, "depth", marked=False)
-        ax.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="Relative depth")
-        title(ax, model)
-    legend(figure, [*_probe_keys(sweep, marked=False), key("Designated layer", color="0.7", linewidth=0.8)])
+            ax.axvline(depth, **_DESIGNATED)
+        _probe_curves(ax, rows, "depth", styles)
+        ax.set(**_DEPTH)
+    legend(figure, _probe_keys(styles) | {"Designated layer": _DESIGNATED})
     return figure
 
 
@@ -148,20 +143,19 @@ def figure4(frames: Frames, context: Context) -> Figure:
     sweeps = probes.filter(pl.col("sweep").is_in(["rank", "strength"]))
     if sweeps.is_empty():
         return blank("This study has no rank or strength sweep.")
-    figure, panels = model_panels(distinct(sweeps, "model"), 2)
+    figure, panels = _panels(sweeps, 2)
+    styles = _frozen(sweeps, marked=True)
     for model, (top, bottom) in panels.items():
         rows = probes.filter(model=model)
         for ax, sweep in ((top, "rank"), (bottom, "strength")):
             for chance in rows.filter(probe="chance")["accuracy"]:
                 ax.axhline(chance, **_CHANCE)
-            _probe_curves(ax, rows.filter(sweep=sweep), sweep, marked=True)
-        log_ticks(top, distinct(rows.filter(sweep="rank"), "rank"))
-        top.set_xlabel("Rank (λ = 1)")
-        strengths = distinct(rows.filter(sweep="strength"), "strength")
-        bottom.set_xticks(strengths, [f"{strength:g}" for strength in strengths])
-        bottom.set_xlabel(f"Strength λ (rank {context.reference_rank})")
-        title(top, f"{model}, layer {rows['layer'][0]}")
-    legend(figure, _probe_keys(sweeps, marked=True))
+            _probe_curves(ax, rows.filter(sweep=sweep), sweep, styles)
+        _ticks(top, rows.filter(sweep="rank"), "rank", "Rank (λ = 1)")
+        label = f"Strength λ (rank {context.reference_rank})"
+        _ticks(bottom, rows.filter(sweep="strength"), "strength", label, "linear")
+        top.set_title(f"{top.get_title()}, layer {rows['layer'][0]}")
+    legend(figure, _probe_keys(styles, "o"))
     return figure
 
 
@@ -173,13 +167,12 @@ def containment(frames: Frames, context: Context) -> Figure:
     if data.is_empty():
         return blank("This study has no containment test.")
     colours = {"cross_corpus": PALETTE[1], "same_corpus": PALETTE[0]}
-    methods: dict[str, dict[str, Any]] = {
+    methods: dict[str, Style] = {
         "projection": {"marker": "o", "linestyle": "-", "markersize": 4},
         "leace": {"marker": "s", "linestyle": "--", "markersize": 6, "fillstyle": "none"},
         "inlp": {"marker": "^", "linestyle": "-", "markersize": 4},
     }
-    unremoved: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
-    figure, panels = model_panels(distinct(data, "model"), 2)
+    figure, panels = _panels(data, 2)
     for model, (top, bottom) in panels.items():
         rows = data.filter(model=model)
         once = rows.filter(pl.col("method").is_in(["projection", "leace"]))
@@ -188,20 +181,18 @@ def containment(frames: Frames, context: Context) -> Figure:
             for (method, fitted_on), line in shown.sort(x).group_by(
                 "method", "fitted_on", maintain_order=True
             ):
-                style = {"color": colours[fitted_on], "elinewidth": 0.8, **methods[method]}
-                ax.errorbar(line[x], line["accuracy"], 2 * line["se"].fill_null(0), **style)
+                look = {"color": colours[fitted_on], "elinewidth": 0.8, **methods[method]}
+                ax.errorbar(line[x], line["accuracy"], 2 * line["se"].fill_null(0), **look)
             ax.axhline(rows["chance"][0], **_CHANCE)
             for accuracy in rows.filter(method="none")["accuracy"]:
-                ax.axhline(accuracy, **unremoved, zorder=1)
-            _accuracy_axis(ax)
-        log_ticks(top, distinct(once, "problems"))
-        top.set_xlabel("Problems in the fit")
+                ax.axhline(accuracy, **ZERO)
+        _ticks(top, once, "problems", "Problems in the fit")
         bottom.set(xlabel="Dimensions removed by INLP", xlim=(0, None))
         bottom.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        title(top, f"{model}, layer {rows['layer'][0]}")
-    keys = [
-        key(f"Fitted on {FITTED_ON[name]}", color=colour, linewidth=4) for name, colour in colours.items()
-    ]
-    keys += [key(METHODS[name], color="k", **style) for name, style in methods.items()]
-    legend(figure, [*keys, key(METHODS["none"], **unremoved), key("Chance", **_CHANCE)])
+        top.set_title(f"{top.get_title()}, layer {rows['layer'][0]}")
+    keys = {
+        f"Fitted on {FITTED_ON[name]}": {"color": colour, "linewidth": 4} for name, colour in colours.items()
+    }
+    keys |= {METHODS[name]: {"color": "k", **look} for name, look in methods.items()}
+    legend(figure, keys | {METHODS["none"]: ZERO, "Chance": _CHANCE})
     return figure

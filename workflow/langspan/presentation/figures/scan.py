@@ -1,11 +1,9 @@
 """A scan as a figure of block by strength, and as a sentence. Draw it under `style.RC`."""
 
-from functools import partial
-
 import polars as pl
 from matplotlib.ticker import MaxNLocator
 
-from langspan.presentation.figures.groups import Drawing
+from langspan.presentation.figures import Drawing
 from langspan.presentation.figures.style import Drawn, canvas
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.words import counted
@@ -30,37 +28,37 @@ def scan_sentence(scan: pl.DataFrame) -> str:
     return " ".join(said)
 
 
-def scan_drawing(arm: str, scan: pl.DataFrame) -> Drawing:
-    caption = "Each block and strength that was tried, against the baseline on choosing problems only."
-    return Drawing(f"scan-{arm}", f"Where to steer: {arm}", caption, partial(_draw, scan))
+def scan_drawing(arm: str, tried: pl.DataFrame) -> Drawing:
+    return Drawing.of(scan, "Where to steer", tried, group=arm, ending=f"-{arm}")
 
 
-def _draw(scan: pl.DataFrame) -> Drawn:
-    """A panel for the metric that decides, and one for fidelity if that is another."""
-    panels = {scan["metric"][0]: "gain"}
+def scan(tried: pl.DataFrame) -> Drawn:
+    """Each block and strength that was tried, against the baseline on choosing problems only."""
+    panels = {tried["metric"][0]: "gain"}  # for the metric that decides, and for fidelity if that is another
     panels.setdefault("fidelity", "fidelity_gain")
-    strengths = scan["strength"].unique().sort().to_list()
-    last = int(scan["block"].to_numpy().max())
+    strengths = tried["strength"].unique().sort().to_list()
+    last = int(tried["block"].to_numpy().max())
     largest = min(_SIDE, _ROW / (last + 1)) ** 2
-    scan = scan.with_columns(
+    tried = tried.with_columns(
         row=pl.col("strength").rank("dense") - 1, area=largest * pl.col("problems") / pl.max("problems")
     )
-    figure, chosen = canvas(6.6, 0.5 + len(panels) * (0.9 + 0.25 * len(strengths))), scan.filter("chosen")
-    axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-    for ax, (metric, column) in zip(axes, panels.items(), strict=True):
-        gains = 100 * scan[column].to_numpy()
+    figure, chosen = canvas(6.6, 0.5 + len(panels) * (0.9 + 0.25 * len(strengths))), tried.filter("chosen")
+    for metric, ax in figure.subplot_mosaic([[metric] for metric in panels], sharex=True).items():
+        gains = 100 * tried[panels[metric]].to_numpy()
         reach = max(abs(gains).max(), 1)
         colours = {"c": gains, "cmap": "RdBu", "vmin": -reach, "vmax": reach, "edgecolors": "0.4"}
-        marks = ax.scatter(scan["block"], scan["row"], s=scan["area"], marker="s", linewidths=0.4, **colours)
+        marks = ax.scatter(
+            tried["block"], tried["row"], s=tried["area"], marker="s", linewidths=0.4, **colours
+        )
         ax.scatter(chosen["block"], chosen["row"], s=3 * largest, facecolors="none", edgecolors="black")
         ax.set_yticks(range(len(strengths)), [f"{strength:g}" for strength in strengths])
-        title = metrics_for(scan)[metric].words.capitalize()
+        title = metrics_for(tried)[metric].words.capitalize()
         ax.set(ylim=(-0.6, len(strengths) - 0.4), ylabel="Strength", title=title)
         figure.colorbar(marks, ax=ax, label="Gain (points)", aspect=8, pad=0.02)
-    axes[-1].set(xlabel="Block", xlim=(-0.8, last + 0.8))
-    axes[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Block", xlim=(-0.8, last + 0.8))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     sizes = (
-        f"A mark's area is its number of problems, up to {scan['problems'].to_numpy().max():,}: "
+        f"A mark's area is its number of problems, up to {tried['problems'].to_numpy().max():,}: "
         "small marks are noisy, and answered other problems than large ones. The ring is the choice."
     )
-    return figure, [sizes, scan_sentence(scan)]
+    return figure, [sizes, scan_sentence(tried)]

@@ -1,28 +1,34 @@
-"""What the figures have in common: one colour for a subspace, one dash for a probe, and one layout."""
+"""What the figures have in common: one colour for a subspace, one look for a condition, and one layout."""
 
+import re
 import textwrap
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import accumulate, cycle
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+
+Style = dict[str, Any]  # the properties of a line or a mark
+Drawn = tuple[Figure, list[str]]  # a figure, and sentences for its caption
 
 _COLOUR_BLIND = "#0173b2 #de8f05 #029e73 #d55e00 #cc78bc #ca9161 #fbafe4 #949494 #ece133 #56b4e9"  # seaborn's
 PALETTE = _COLOUR_BLIND.split()
 COLOURS = {"mean_svd": PALETTE[0], "diffpca": PALETTE[3], "activation_pca": PALETTE[2], "random": PALETTE[4]}
 MARKERS = {"mean_svd": "o", "diffpca": "^", "activation_pca": "s", "random": "D"}
 SHAPES = "o^sDvP<X>*hp"
-Drawn = tuple[Figure, list[str]]  # a figure, and sentences for its caption
-
 GREY = "0.45"
 RC = mpl.rc_params_from_file(Path(__file__).with_name("paper.mplstyle"), use_default_template=False)
+ZERO: Style = {"color": GREY, "linewidth": 0.8, "zorder": 1}
+BASELINE: Style = {"color": GREY, "linestyle": "--", "linewidth": 1}
+NOTHING = "There is no condition besides the baseline."
 _PER_LINE = 4
+_STRENGTH = re.compile(r"(@|-d)-?\d[-+.\de]*$")  # or a cell's dose
 
 
 def assigned(names: Sequence[str], known: Mapping[str, Any], choices: Sequence[Any]) -> dict[str, Any]:
@@ -31,67 +37,66 @@ def assigned(names: Sequence[str], known: Mapping[str, Any], choices: Sequence[A
     return {name: known[name] if name in known else next(free) for name in names}
 
 
-def canvas(width: float, height: float) -> Figure:
-    """An empty figure of this size in inches, which keeps its parts from overlapping."""
-    return Figure(figsize=(width, height), layout="constrained")
-
-
-def model_panels(models: Sequence[str], rows: int) -> tuple[Figure, dict[str, list[Axes]]]:
-    """A column of `rows` panels for each model, all on one y scale. More than four models wrap."""
-    columns = min(len(models), _PER_LINE)
-    lines = -(-len(models) // columns)
-    figure = canvas(max(6.0, 2.5 * columns + 0.6), (2.3 if rows > 1 else 2.7) * rows * lines + 0.5)
-    axes = figure.subplots(rows * lines, columns, sharey=True, squeeze=False)
-    stacks = [list(axes[rows * line : rows * (line + 1), c]) for line in range(lines) for c in range(columns)]
-    for stack in stacks[len(models) :]:
-        for ax in stack:
-            ax.remove()
-    return figure, dict(zip(models, stacks, strict=False))
-
-
-def title(ax: Axes, text: str) -> None:
-    ax.set_title(textwrap.fill(text, 30), fontweight="bold")
-
-
-def curve(ax: Axes, rows: pl.DataFrame, x: str, y: str, **style: Any) -> None:
-    if rows.height:
-        line = rows.select(x, y).drop_nulls().drop_nans().sort(x, y)
-        style = {"markeredgecolor": "w", "markeredgewidth": 0.75, **style}
-        ax.plot(line[x], line[y], **style)
-
-
-def log_ticks(ax: Axes, values: Sequence[int]) -> None:
-    """A logarithmic x axis, labelled at the values that were measured."""
-    ax.set_xscale("log")
-    ticks = np.unique(values)
-    ax.set_xticks(ticks, [str(tick) for tick in ticks])
-    ax.minorticks_off()
-
-
-def key(label: str, **style: Any) -> Line2D:
-    """One entry of a legend."""
-    return Line2D([], [], label=label, **style)
-
-
-def legend(figure: Figure, keys: Sequence[Line2D], columns: int | None = None) -> None:
-    columns = columns or (len(keys) if figure.get_figwidth() > 10 else 4)
-    figure.legend(
-        handles=keys, loc="outside upper center", ncols=columns, handlelength=2.4, columnspacing=1.4
-    )
-
-
-def styles_of(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+def styles_of(names: Sequence[str]) -> dict[str, Style]:
     """A colour and a shape for each condition."""
     looks = zip(names, cycle(PALETTE), cycle(SHAPES), strict=False)
     return {name: {"color": colour, "marker": shape, "linestyle": ""} for name, colour, shape in looks}
 
 
-def legend_above(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+def condition_styles(names: Sequence[str]) -> dict[str, Style]:
+    """A colour and a shape for each condition. An arm's strengths, `arm@0.5`, differ only in size."""
+    arms = {name: _STRENGTH.sub("", name) for name in names}
+    looks, styles = styles_of(list(dict.fromkeys(arms.values()))), {}
+    for name, arm in arms.items():
+        strengths = [other for other in names if arms[other] == arm]
+        styles[name] = looks[arm] | {"markersize": 4 + 5 * strengths.index(name) / len(strengths)}
+    return styles
+
+
+def leading(rows: pl.DataFrame, column: str, size: pl.Expr, count: int) -> list[str]:
+    """The `count` values of a column whose rows have the largest `size`, in their own order."""
+    sizes = rows.group_by(column, maintain_order=True).agg(size=size.round(9))
+    return sizes.filter(pl.col("size").rank("ordinal", descending=True) <= count)[column].to_list()
+
+
+def canvas(width: float, height: float) -> Figure:
+    """An empty figure of this size in inches, which keeps its parts from overlapping."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def plane(height: float, x: str, y: str) -> tuple[Figure, Axes]:
+    """One panel for the changes in two metrics, with the baseline at the origin."""
+    figure = canvas(6.6, height)
+    ax = figure.add_subplot(xlabel=f"Change in {x} (points)", ylabel=f"Change in {y} (points)")
+    ax.axhline(0, **ZERO)
+    ax.axvline(0, **ZERO)
+    return figure, ax
+
+
+def panels(
+    names: Sequence[str], rows: int = 1, width: float = 2.5, height: float = 2.5
+) -> tuple[Figure, dict[str, list[Axes]]]:
+    """A column of `rows` panels under each name, all on one y scale. More than four columns wrap."""
+    columns = min(len(names), _PER_LINE)
+    lines = -(-len(names) // columns)
+    figure = canvas(max(6.0, width * columns + 0.6), height * rows * lines + 0.3)
+    axes = figure.subplots(rows * lines, columns, sharey=True, squeeze=False)
+    stacks = [list(axes[rows * line : rows * (line + 1), c]) for line in range(lines) for c in range(columns)]
+    for name, stack in zip(names, stacks, strict=False):
+        stack[0].set_title(textwrap.fill(name, 30))
+    for stack in stacks[len(names) :]:
+        for ax in stack:
+            ax.remove()
+    return figure, dict(zip(names, stacks, strict=False))
+
+
+def legend(figure: Figure, styles: Mapping[str, Style]) -> None:
     """Name each style above the panels, in as many columns as fit. The figure grows to hold them."""
-    labels = [short_name(name) for name in styles]
-    columns = max(1, min(len(labels), int(13 * figure.get_figwidth() / (max(map(len, labels)) + 9))))
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
-    legend(figure, [key(text, **style) for text, style in zip(labels, styles.values(), strict=True)], columns)
+    keys = [Line2D([], [], label=short_name(name), **style) for name, style in styles.items()]
+    widest = sorted((len(str(key.get_label())) + 9 for key in keys), reverse=True)  # in letters, with the key
+    columns = max(1, bisect_right(list(accumulate(widest)), 14 * figure.get_figwidth()))
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(keys) // columns))
+    figure.legend(handles=keys, loc="outside upper center", ncols=columns)
 
 
 def short_name(name: str) -> str:
@@ -100,11 +105,12 @@ def short_name(name: str) -> str:
     return name if len(name) <= 60 else f"{name[:28]}…{name[-28:]}"
 
 
-def footnote(figure: Figure, note: str | None) -> None:
+def footnote(figure: Figure, note: str | None) -> Figure:
     """Print the study's note under the panels. The figure grows to hold it."""
     if lines := textwrap.wrap(note or "", int(15.5 * figure.get_figwidth())):
         figure.set_figheight(figure.get_figheight() + 0.14 * len(lines))
         figure.supxlabel("\n".join(lines), fontsize=8, color="0.3")
+    return figure
 
 
 def blank(message: str) -> Figure:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.presentation.context import Context
+from langspan.presentation import Context
 from langspan.presentation.published import published
 from langspan.presentation.tables import build
 from langspan.presentation.tables.layout import Column, Table, label

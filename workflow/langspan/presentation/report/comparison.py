@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import polars as pl
 
 from langspan.data.generation import BASELINE
 from langspan.presentation.analysis import Analysis, Grouped, analyse
-from langspan.presentation.figures import Drawing
-from langspan.presentation.figures import comparison as drawers
+from langspan.presentation.figures import Drawing, curves
 from langspan.presentation.figures.groups import endings, every_figure
 from langspan.presentation.figures.scan import scan_drawing, scan_sentence
 from langspan.presentation.finding import confirmation_sentence
@@ -21,7 +19,7 @@ from langspan.presentation.report.page import Page
 from langspan.presentation.report.provenance import Provenance, models_fact
 from langspan.presentation.report.verdicts import facts_of, findings
 from langspan.presentation.tables import comparison as builders
-from langspan.presentation.tables import overview_markup
+from langspan.presentation.tables import overview
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import distinct
 from langspan.scoring.notes import notes
@@ -95,7 +93,7 @@ def _with_paper_table(exhibit: Exhibit, grouped: Grouped) -> Exhibit:
     """The table by language also saves the same numbers as a paper sets them, with languages as columns."""
     if exhibit.anchor != "table-by_language" or grouped.pooled.is_empty():
         return exhibit
-    texts = {"results.tex": overview_markup.latex(grouped), "results.md": overview_markup.markdown(grouped)}
+    texts = {"results.tex": overview.latex(grouped), "results.md": overview.markdown(grouped)}
     return replace(exhibit, for_paper={name: text.encode() for name, text in texts.items()})
 
 
@@ -201,7 +199,7 @@ def methods_page(
 
     held_out = confirmation.drop_nulls("p").with_columns(group=pl.lit("held out"))
     bounded = _with_intervals(arms, analysis.pooled)
-    strengths = Drawing("strengths", *drawers.CAPTIONS["strengths"], partial(drawers.strengths, bounded))
+    strengths = Drawing.of(curves.strengths, "Strength", bounded)
     scanned = [exhibits.drawn(scan_drawing(name, scan), note) for name, scan in scans.items()]
     shown = [
         _table("confirmation", replace(builders.confirmation(confirmation), shown=held_out), note),

@@ -7,9 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from langspan.presentation import claims, figures, tables
+from langspan.presentation import Context, claims, figures, tables
 from langspan.presentation.catalogue import EXHIBITS, SECTIONS, Spec
-from langspan.presentation.context import Context
 from langspan.presentation.report import beside_paper, exhibits, languages, opening
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from langspan.presentation import Context
 from langspan.presentation.catalogue import RESCORED, TABLES
-from langspan.presentation.context import Context
 from langspan.presentation.tables import markup
-from langspan.presentation.tables.changes import sample_notes
 from langspan.presentation.tables.layout import Table
+from langspan.presentation.verdict import sample_notes
 from langspan.presentation.views import Frames
 from langspan.storage import PathLike, write_text
 from langspan.storage.export import csv_text

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from langspan.presentation import Context
 from langspan.presentation.claims import Finding, judge
-from langspan.presentation.context import Context
 from langspan.presentation.tables.layout import Column, Table
 from langspan.presentation.views import Frames
 from langspan.presentation.wording import Row, plain

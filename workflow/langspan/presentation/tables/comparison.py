@@ -1,4 +1,4 @@
-"""The tables of a comparison of conditions, and of a choice among arms."""
+"""The tables of a comparison of conditions, and of a choice among arms. A docstring is a table's caption."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,41 +6,16 @@ from functools import partial
 
 import polars as pl
 
-from langspan.presentation.tables.changes import INTERVAL, measures, sample_notes
+from langspan.presentation.catalogue import caption_of
 from langspan.presentation.tables.layout import POINTS, Column, Table, bounds, condition, label, number
-from langspan.presentation.verdict import rough_estimate
+from langspan.presentation.verdict import rough_estimate, sample_notes
 from langspan.presentation.views import gathered
-from langspan.presentation.wording import MISSING, Row, p_value, percent, points
+from langspan.presentation.wording import INTERVAL, MISSING, Row, p_value, percent, points
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.panel import POOLED, TIE
 from langspan.statistics.power import POWER
 from langspan.words import counted, listed
 
-CAPTIONS = {
-    "changes": (
-        "Changes",
-        "Each condition against the baseline on the same problems, with languages weighted equally.",
-    ),
-    "by_language": ("Changes by language", "Each condition against the baseline, in each language."),
-    "gain_split": (
-        "Where the change came from",
-        "The part of the change from responses in the language asked, and that from those that drifted.",
-    ),
-    "power": (
-        "What this sample could detect",
-        "The smallest change that would be significant, and the problems that a given gain needs.",
-    ),
-    "selection": (
-        "Picking the best",
-        "The best condition is picked on half of the problems and scored on the rest, over repeated splits. "
-        "Keeping the baseline is a candidate.",
-    ),
-    "arms": ("Arms", "Each arm and strength on the problems that the winner was chosen on."),
-    "confirmation": (
-        "Held-out test",
-        "The winner against the baseline, on problems that played no part in the choice.",
-    ),
-}
 FLAGS = {  # each value of `flagged_for`: its mark, and what that means
     "truncation": ("†", "Truncation differs from the baseline's, so the token limit may be the cause."),
     "reading": ("?", "Doubtful readings could account for this result, or hide another."),
@@ -58,21 +33,17 @@ def interval_name(table: pl.DataFrame) -> str:
 
 
 def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
-    """The table of `langspan.compare`, with or without its rows per language and its columns of groups.
-
-    Where it is one group's, `family` is the table of all groups.
-    """
-    family = table if family is None else family
+    """Each condition against the baseline on the same problems, with languages weighted equally."""
+    family = table if family is None else family  # where `table` is one group's, the table of all groups
     several = _tests(family) > 1
-    value, change, interval = measures(interval_name(family), digits=1)
     columns = [
         *_groups(table),
         condition("Condition"),
         *([label("Language", "language")] if "language" in table.columns else []),
         _METRIC,
-        value,
-        Column(change.header, _if_tested(change.text)),
-        interval,
+        number("Value (%)", "value", _percent),
+        Column("Change", _if_tested(lambda row: _points(row["delta"]))),
+        _bounds(interval_name(family), "low_simultaneous", "high_simultaneous"),
         number("p (Holm)" if several else "p", "p_holm", p_value),
         Column("Significant", _if_tested(lambda row: "yes" if row["shown"] else "no"), numeric=False),
     ]
@@ -91,12 +62,12 @@ def changes(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
 
 
 def by_language(table: pl.DataFrame, family: pl.DataFrame | None = None) -> Table:
-    """The rows per language, with each value under the baseline's."""
+    """Each condition against the baseline, in each language."""
     return replace(changes(table, family), shown=gathered(table, *_group_names(table), "language", "metric"))
 
 
 def gain_split(table: pl.DataFrame) -> Table:
-    """The accuracy change of each condition as the sum of two parts."""
+    """The part of the change from responses in the language asked, and that from those that drifted."""
     data = table.drop_nulls("delta_in_language").select(
         *_group_names(table), "condition", "delta", "delta_in_language", "delta_with_drift"
     )
@@ -116,7 +87,7 @@ def gain_split(table: pl.DataFrame) -> Table:
 
 
 def power(table: pl.DataFrame) -> Table:
-    """What each condition's noise allows to be detected."""
+    """The smallest change that would be significant, and the problems that a given gain needs."""
     sizes = ("problems", "clusters", "detectable", "target_gain", "problems_needed", "graded")
     data = table.drop_nulls("p").select(*_group_names(table), "condition", "metric", *sizes)
     gain = "".join(f" for {100 * size:g} points" for size in data["target_gain"].head(1))
@@ -133,7 +104,9 @@ def power(table: pl.DataFrame) -> Table:
 
 
 def selection(frame: pl.DataFrame) -> Table:
-    """The condition that wins on all problems, and what such a pick gains on others."""
+    """The best condition is picked on half of the problems and scored on the rest, over repeated splits.
+    Keeping the baseline is a candidate.
+    """
     columns = [
         *_groups(frame),
         _METRIC,
@@ -156,7 +129,7 @@ def selection_ties(frame: pl.DataFrame) -> list[str]:
 
 
 def arms(frame: pl.DataFrame) -> Table:
-    """The rows of arms.csv."""
+    """Each arm and strength on the problems that the winner was chosen on."""
     named = metrics_for(frame)
     metrics = [metric for name, metric in named.items() if name in frame and frame[name].is_not_null().any()]
     deciding, change = named[frame["objective"][0]], "Change"
@@ -189,7 +162,7 @@ def _tokens(frame: pl.DataFrame) -> list[Column]:
 
 
 def confirmation(frame: pl.DataFrame) -> Table:
-    """The row of confirmation.csv."""
+    """The winner against the baseline, on problems that played no part in the choice."""
     columns = [
         condition("Winner"),
         _METRIC,
@@ -213,6 +186,18 @@ def confirmation(frame: pl.DataFrame) -> Table:
     return Table(frame, columns, notes, frame.drop_nulls("p"), "The baseline won, so nothing was tested.")
 
 
+_TITLES = {
+    changes: "Changes",
+    by_language: "Changes by language",
+    gain_split: "Where the change came from",
+    power: "What this sample could detect",
+    selection: "Picking the best",
+    arms: "Arms",
+    confirmation: "Held-out test",
+}
+CAPTIONS = {builder.__name__: (title, caption_of(builder)) for builder, title in _TITLES.items()}
+
+
 def _tests(table: pl.DataFrame) -> int:
     """How many changes in one metric the table tests."""
     return max(table.drop_nulls("p")["metric"].unique_counts(), default=0)
@@ -229,16 +214,13 @@ def _groups(table: pl.DataFrame) -> list[Column]:
 
 def family_words(table: pl.DataFrame) -> str:
     """The changes that a table's p-values and intervals allow for."""
+    languages = set(table["language"]) if "language" in table else set()
+    words = counted(table["condition"].n_unique() - 1, "condition")
     if groups := _group_names(table):
-        both = "language" in table and POOLED in table["language"]
-        apart = " (the pooled rows apart from the others)" if both else ""
-        return f"all changes in a metric in {counted(table.n_unique(groups), 'group')}{apart}"
-    conditions = counted(table["condition"].n_unique() - 1, "condition")
-    if "language" not in table.columns:
-        return conditions
-    languages = set(table["language"])
-    each = f"{conditions} in {counted(len(languages - {POOLED}), 'language')}"
-    return f"{each} (the pooled rows: for the conditions alone)" if POOLED in languages else each
+        words = f"all changes in a metric in {counted(table.n_unique(groups), 'group')}"
+    elif languages:
+        words += f" in {counted(len(languages - {POOLED}), 'language')}"
+    return f"{words} (the pooled rows apart from the others)" if POOLED in languages else words
 
 
 def _outcome(row: Row) -> str:

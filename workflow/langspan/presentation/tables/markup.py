@@ -1,19 +1,17 @@
 """A table as Markdown and as LaTeX. Whatever a label holds, it stays text."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import accumulate
+from collections.abc import Iterable
 
 from langspan.presentation.tables.layout import Column, Table
 
 # What a page of LaTeX's `article` holds in a table's small type. Journals' pages hold as much or more.
-_PAGE_LINES, _LINE_LETTERS, _COLUMN_LETTERS = 44, 85, 68
+_PAGE_LINES, _HEAD_LINES, _COLUMN_LETTERS = 47, 3, 68
+_CAPTION_LETTERS = 65  # that take up as much room as a row
 _PROSE_WIDTH, _LETTER = 520, 4.6  # in points: a table of wrapped text before it shrinks, and a letter
 _WAITING_FLOATS = 12  # LaTeX stops when too many floats wait for a page
 
-Rows = list[list[str]]
+Section = tuple[list[str], list[tuple[str, float]]]  # in LaTeX: a head, and rows with their height in lines
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -56,22 +54,23 @@ def tex(text: str) -> str:
     return _one_line(text).translate(_LATEX)
 
 
-def pipe_table(table: Table) -> str:
-    """The header and the rows alone, in Markdown."""
-    header = [f"{c.group}: {c.header}" if c.group else c.header for c in table.columns]
-    lines = [
-        [md(text) for text in header],
-        ["---:" if column.numeric else ":---" for column in table.columns],
-        *([md(text) for text in row] for row in table.rows()),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def pipe_table(rows: list[list[str]], align: str) -> str:
+    """A header and its rows in Markdown. `align` has an `l` or an `r` for each column."""
+    header, *body = ([md(text) for text in row] for row in rows)
+    rule = ["---:" if side == "r" else ":---" for side in align]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *body))
+
+
+def _align(table: Table) -> str:
+    return "".join("r" if column.numeric else "l" for column in table.columns)
 
 
 def markdown(table: Table, title: str, caption: str, note: str | None) -> str:
     """The table under its title and caption, then its notes and the study's."""
     blocks = [f"**{md(title)}.** {md(caption)}"]
     if table.records():
-        blocks += [pipe_table(table), md(" ".join(table.notes))]
+        header = [f"{c.group}: {c.header}" if c.group else c.header for c in table.columns]
+        blocks += [pipe_table([header, *table.rows()], _align(table)), md(" ".join(table.notes))]
     else:
         blocks.append(md(table.if_empty))
     if note:
@@ -79,7 +78,7 @@ def markdown(table: Table, title: str, caption: str, note: str | None) -> str:
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def tex_row(texts: list[str]) -> str:
+def tex_row(texts: Iterable[str]) -> str:
     """A row of a `tabular`, from cells that are LaTeX already."""
     return " & ".join(texts) + r" \\"
 
@@ -103,7 +102,7 @@ def _tex_head(table: Table) -> list[str]:
         rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}" if name else ""
         start += span
     groups = [tex_row(headings), rules] if headings else []
-    return [r"\toprule", *groups, tex_row(headers), r"\midrule"]
+    return [*groups, tex_row(headers), r"\midrule"]
 
 
 def _is_wide(table: Table) -> bool:
@@ -118,47 +117,36 @@ def _height(table: Table, row: list[str]) -> float:
     return max((1 + len(text) // (share * _PROSE_WIDTH / _LETTER) for share, text in wrapped), default=1)
 
 
-def paginated(
-    blocks: Sequence[Rows], first: float, later: float, height: Callable[[list[str]], float], head: int = 0
-) -> list[dict[int, Rows]]:
-    """The rows of each block on each page, given the free lines of the `first` page and of `later` ones.
+def latex(table: Table, name: str, caption: str, note: str | None) -> str:
+    """The table as a fragment to `\\input`, labelled `tab:<name>`, for a page of one column or two."""
+    said = " ".join([caption, *(table.notes if table.records() else [table.if_empty]), note or ""])
+    rows = [(tex_row(map(_tex_cell, table.columns, row)), _height(table, row)) for row in table.rows()]
+    return floats([(_tex_head(table), rows)], _align(table), name, said, wide=_is_wide(table))
 
-    A block is cut only if it is longer than a page. Its `head` takes up lines on each of its pages.
-    """
-    pages: list[dict[int, Rows]] = [{}]
-    free = first
-    for number, rows in enumerate(blocks):
-        while rows:
-            needs = [head + lines for lines in accumulate(map(height, rows))]
-            if pages[-1] and needs[-1] > free:
-                pages.append({})
-                free = later
-            fitting = max(1, bisect_right(needs, free))
-            pages[-1][number], rows = rows[:fitting], rows[fitting:]
-            free -= needs[fitting - 1]
+
+def _pages(sections: list[Section], free: float) -> list[list[str]]:
+    """The lines of each page, where the first has room for `free`. Only a section that fits none is cut."""
+    pages: list[list[str]] = [[]]
+    for head, rows in sections:
+        if pages[-1] and _HEAD_LINES + sum(height for _, height in rows) > free:
+            pages.append([])
+            free = _PAGE_LINES
+        pages[-1] += [r"\midrule", *head] if pages[-1] else head
+        free -= _HEAD_LINES
+        for place, (line, height) in enumerate(rows):
+            if place and height > free:
+                pages.append([*head])
+                free = _PAGE_LINES - _HEAD_LINES
+            pages[-1].append(line)
+            free -= height
     return pages
 
 
-def latex(table: Table, name: str, caption: str, note: str | None) -> str:
-    """The table as a fragment to `\\input`, labelled `tab:<name>`, for a page of one column or two.
-
-    A long table is a series of floats, because `longtable` refuses two columns.
-    """
-    said = " ".join([caption, *(table.notes if table.records() else [table.if_empty]), note or ""])
-    align = "".join("r" if column.numeric else "l" for column in table.columns)
-    free = _PAGE_LINES - 1.3 * len(said) / _LINE_LETTERS  # a caption's letters are larger
-    parts = [
-        [*_tex_head(table), *(tex_row(list(map(_tex_cell, table.columns, row))) for row in page.get(0, []))]
-        for page in paginated([table.rows()], free, _PAGE_LINES, partial(_height, table))
-    ]
-    return floats(parts, align, name, said, wide=_is_wide(table))
-
-
-def floats(parts: list[list[str]], align: str, name: str, caption: str, *, wide: bool) -> str:
-    """A float for each part, which is the lines of a `tabular`. A `wide` one spans both columns of a page."""
+def floats(sections: list[Section], align: str, name: str, caption: str, *, wide: bool) -> str:
+    """A float for each page, because `longtable` refuses two columns. A `wide` one spans them both."""
     environment = "table*" if wide else "table"
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for number, part in enumerate(parts):
+    for number, page in enumerate(_pages(sections, _PAGE_LINES - len(caption) / _CAPTION_LETTERS)):
         heading = rf"\tablename~\ref{{tab:{name}}}, continued\par"
         lines += [
             *([r"\clearpage"] if number and number % _WAITING_FLOATS == 0 else []),
@@ -168,7 +156,8 @@ def floats(parts: list[list[str]], align: str, name: str, caption: str, *, wide:
             r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{align}}}",
-            *part,
+            r"\toprule",
+            *page,
             r"\bottomrule",
             r"\end{tabular}}",
             rf"\end{{{environment}}}",

@@ -1,25 +1,15 @@
-"""The paper's tables of prompt conditions: 2, 6 and 7."""
+"""The tables of prompt conditions: the paper's 2, 6 and 7, and every condition's changes."""
 
 import polars as pl
 
-from langspan.presentation.context import Context
+from langspan.presentation import Context
 from langspan.presentation.published import imported_change
-from langspan.presentation.tables.layout import POINTS, Column, Table, label, number
-from langspan.presentation.views import (
-    Frames,
-    distinct,
-    gathered,
-    main_seed,
-    named_prompts,
-    spread,
-)
-from langspan.presentation.wording import (
-    METRICS,
-    language_name,
-    percent,
-    points,
-    prompt_name,
-)
+from langspan.presentation.tables import grid
+from langspan.presentation.tables.layout import POINTS, Column, Table, condition, label, number
+from langspan.presentation.views import Frames, distinct, gathered, main_seed, named_prompts, spread
+from langspan.presentation.wording import METRICS, Row, language_name, percent, points
+
+_PROMPTS = {"native": "Native prompt", "switch": "{} switch", "instruction": "{} + target instruction"}
 
 
 def _other_seeds(conditions: pl.DataFrame) -> list[str]:
@@ -85,7 +75,7 @@ def table2(frames: Frames, context: Context) -> Table:
     return Table(data, columns, notes, if_empty="No run of this study has the switch condition.")
 
 
-def changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str], context: Context) -> Table:
+def _changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str], context: Context) -> Table:
     """A row per pivot and run, with the three metrics' changes under each of the conditions in `headings`."""
     wanted = pl.col("condition").is_in(list(headings))
     data = spread(
@@ -96,8 +86,8 @@ def changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str], context
     ).select(pl.exclude("seed"), "seed")
     pivot = label("Pivot", "pivot", lambda code: language_name(code, context.language_names))
     columns = [pivot, label("Run", "run"), number("Seed", "seed")] + [
-        number(name, f"{condition}_{metric}_delta", points, heading)
-        for condition, heading in headings.items()
+        number(name, f"{prompt}_{metric}_delta", points, heading)
+        for prompt, heading in headings.items()
         for metric, name in METRICS.items()
     ]
     notes = [POINTS, "Fidelity is always judged against the problem's original language."]
@@ -109,12 +99,17 @@ def changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str], context
 def table6(frames: Frames, context: Context) -> Table:
     """Changes under a prompt-language switch and under translate-test, against each run's native prompts."""
     headings = {"switch": "Prompt-language switch", "translate_test": "Translate-test"}
-    return changes_by_pivot(frames["conditions"], headings, context)
+    return _changes_by_pivot(frames["conditions"], headings, context)
 
 
 def table7(frames: Frames, context: Context) -> Table:
     """Joint accuracy per seed, with and without an instruction to answer in the problem's language."""
-    order = ["native", "switch", "instruction"]
+
+    def prompt(row: Row) -> str:
+        pivot = row["pivot"] and language_name(row["pivot"], context.language_names)
+        return _PROMPTS[row["condition"]].format(pivot)
+
+    order = list(_PROMPTS)
     joint = frames["conditions"].filter(
         (pl.col("condition") == "instruction").any().over("run"),
         pl.col("condition").is_in(order),
@@ -127,7 +122,20 @@ def table7(frames: Frames, context: Context) -> Table:
     data = gathered(data.sort(pl.col("condition").cast(pl.Enum(order)), maintain_order=True), "run", "pivot")
     columns = [
         label("Run", "run"),
-        Column("Prompt", lambda row: prompt_name(row, context.language_names), numeric=False, key=True),
+        Column("Prompt", prompt, numeric=False, key=True),
         *(number(f"Seed {seed} (%)", f"joint_seed{seed}", percent) for seed in seeds),
     ]
     return Table(data, columns, if_empty="No run of this study has the instruction condition.")
+
+
+def conditions(frames: Frames, context: Context) -> Table:
+    """Every prompt condition against the native prompts of the same run and seed."""
+    data = frames["conditions"]
+    columns = [label("Run", "run"), number("Seed", "seed"), condition("Prompt", "prompt")]
+    shown = grid.with_families(named_prompts(data), "run", "seed")
+    return Table(data, [*columns, *grid.change_columns(context)], grid.NOTES, shown)
+
+
+def cue(frames: Frames, context: Context) -> Table:
+    """Changes when the examples switch language but the answer cue stays in the problem's language."""
+    return _changes_by_pivot(frames["conditions"], {"cue": ""}, context)

@@ -1,12 +1,12 @@
-"""The tables that answer what the paper leaves open."""
+"""The tables that answer what the paper leaves open about responses."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from langspan.presentation.context import Context
-from langspan.presentation.tables import changes
+from langspan.presentation import Context
+from langspan.presentation.tables import grid
 from langspan.presentation.tables.comparison import selection_ties
 from langspan.presentation.tables.layout import (
     POINTS,
@@ -18,11 +18,8 @@ from langspan.presentation.tables.layout import (
     label,
     number,
 )
-from langspan.presentation.tables.paper import unconverged
-from langspan.presentation.tables.supporting import NO_THINKING
 from langspan.presentation.views import Frames, gathered
-from langspan.presentation.wording import FITTED_ON, METHODS, METRICS, SPLITS, fixed, percent, points
-from langspan.words import counted
+from langspan.presentation.wording import METRICS, percent, points
 
 
 def selection(frames: Frames, context: Context) -> Table:
@@ -93,59 +90,6 @@ def scorer_audit(frames: Frames, context: Context) -> Table:
     return Table(data, columns, notes, shown)
 
 
-def _inlp_outcomes(containment: pl.DataFrame) -> list[str]:
-    outcomes = []
-    runs = containment.filter(method="inlp").group_by("model", "fitted_on", "problems", maintain_order=True)
-    for (model, fitted_on, problems), rounds in runs:
-        ordered = rounds.sort("dimensions").to_dicts()
-        end = next((row for row in ordered if row["at_chance"]), ordered[-1])
-        verb = "reaches chance" if end["at_chance"] else "stops short of chance"
-        outcome = f"{verb}, at {fixed(end['accuracy'])}, after {counted(end['dimensions'], 'dimension')}"
-        fit = f"{counted(problems, 'problem')} of the {FITTED_ON[fitted_on]}"
-        outcomes.append(f"{model}: INLP on {fit} {outcome}.")
-    return outcomes
-
-
-def containment(frames: Frames, context: Context) -> Table:
-    """Why does language survive removal? Accuracy of a retrained probe after a removal fitted on the other
-    corpus or on other problems of the same one.
-    """
-    data = frames["containment"]
-    columns = [
-        label("Model", "model"),
-        number("Layer", "layer"),
-        label("Method", "method", METHODS.__getitem__),
-        label("Fitted on", "fitted_on", FITTED_ON.__getitem__),
-        number("Problems", "problems"),
-        number("Dimensions", "dimensions"),
-        decimal("Accuracy", "accuracy"),
-        decimal("Standard error", "se"),
-        decimal("Shuffled labels", "chance"),
-        number("At chance", "at_chance"),
-    ]
-    return Table(data, columns, ["No test problem is in any fit.", *_inlp_outcomes(data), *unconverged(data)])
-
-
-def position(frames: Frames, context: Context) -> Table:
-    """Does the position matter? Capture and probes at the last prompt token and at the token before the
-    thinking prefix, each at its own minimum.
-    """
-    tokens = {"last": "last token", "before_think": "before the prefix"}
-    columns = [
-        label("Model", "model"),
-        label("Position", "position", tokens.__getitem__),
-        label("Data", "split", SPLITS.__getitem__),
-        number("Layer", "layer"),
-        decimal("Depth", "depth", 2),
-        decimal("Mean-SVD", "mean_svd", group="Capture"),
-        decimal("DiffPCA", "diffpca", group="Capture"),
-        decimal("Frozen", "frozen", group="Probe"),
-        decimal("Retrained", "retrained", group="Probe"),
-    ]
-    notes = ["Probes run at the held-out minimum only."]
-    return Table(frames["position"], columns, notes, if_empty=NO_THINKING)
-
-
 def drift(frames: Frames, context: Context) -> Table:
     """The language of the responses, for each language of the problems."""
     return drift_table(frames["drift"], [label("Group", "group")])
@@ -179,18 +123,18 @@ def controls(frames: Frames, context: Context) -> Table:
         decimal("Energy ratio", "energy_ratio", 2),
         number("Out of reach", "languages_out_of_reach"),
         number("Changed", "changed_responses"),
-        *(column for column in changes.columns(context) if column.header != "p"),
+        *(column for column in grid.change_columns(context) if column.header != "p"),
         number("Change", "versus_delta", points, "Matched cell minus control"),
         bounds("Unadjusted 95% interval", "versus_low", "versus_high", "Matched cell minus control"),
     ]
     notes = [
-        *changes.NOTES,
+        *grid.NOTES,
         "The controls are a family of their own for Holm's correction. Out of reach: languages in which no "
         "strength that grid.control_scale allows matches the cell's energy. Changed: responses whose text "
         "differs from the baseline's.",
     ]
     data, if_empty = frames["controls"], "This study's grid has no cell that a control is matched to."
-    return Table(data, columns, notes, changes.with_families(data), if_empty)
+    return Table(data, columns, notes, grid.with_families(data), if_empty)
 
 
 def search(frames: Frames, context: Context) -> Table:
