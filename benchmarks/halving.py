@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from langspan.methods.choice import leading
-from langspan.methods.halving import Round, halving_plan, planned_problems
+from langspan.methods.halving import halving_plan, planned_problems
 from langspan.statistics.exact import ALPHA
 from langspan.statistics.inference import Changes
 from langspan.statistics.splitting import first_best
+from langspan.study.experiment import Round
 
 ARMS, PROBLEMS, RUNS = 37, 250, 1000
 NOISE = 0.05  # the share of responses that an arm turns right by chance, and the share that it turns wrong
@@ -33,13 +34,10 @@ def draw(rng: np.random.Generator, gains: np.ndarray, languages: int, problems: 
 
 def choose(changes: np.ndarray, plan: Sequence[Round]) -> int | None:
     """The arm that wins under a plan, or None if the baseline does."""
-    running, answered = np.arange(len(changes)), plan[0].problems
-    for step in plan[1:]:
-        running, answered = (
-            running[leading(changes[running, :answered].mean(axis=1), step.arms)],
-            step.problems,
-        )
-    best = first_best(np.append(0, changes[running, :answered].mean(axis=1)))
+    running = np.arange(len(changes))
+    for step in plan[1:-1]:
+        running = running[leading(changes[np.ix_(running, step.chosen_on)].mean(axis=1), step.arms)]
+    best = first_best(np.append(0, changes[np.ix_(running, plan[-1].chosen_on)].mean(axis=1)))
     return int(running[best - 1]) if best else None
 
 
@@ -52,7 +50,8 @@ def confirmed(changes: np.ndarray) -> bool:
 def simulate(gains: np.ndarray, languages: int, problems: int, runs: int) -> np.ndarray:
     """(halving, all arms) × (share that finds a best arm, mean true gain of the winner, share confirmed)."""
     rng, half, results = np.random.default_rng(0), problems // 2, []
-    plans = halving_plan(len(gains), half, problems - half), [Round(half, len(gains))]
+    halving = halving_plan(len(gains), range(half), range(half, problems))
+    plans = halving, [Round(range(half)), halving[-1]]
     for _ in range(runs):
         order = rng.permutation(gains)  # ties go to the earlier arm, which must not favour the best
         changes = draw(rng, order, languages, problems)
@@ -64,10 +63,11 @@ def simulate(gains: np.ndarray, languages: int, problems: int, runs: int) -> np.
 
 def main() -> None:
     half = PROBLEMS // 2
-    plan = halving_plan(ARMS, half, half)
-    share = planned_problems(plan, half) / ((ARMS + 1) * PROBLEMS)
+    plan = halving_plan(ARMS, range(half), range(half, PROBLEMS))
+    share = planned_problems(plan) / ((ARMS + 1) * PROBLEMS)
+    print(", ".join(f"{step.arms} arms on {len(step.problems)} new problems" for step in plan))
     print(
-        f"{plan}: {share:.1%} of the full grid's generations. Cells are halving / all, over {RUNS:,} runs.\n"
+        f"That is {share:.1%} of the full grid's generations. Cells are halving / all, over {RUNS:,} runs.\n"
     )
     print("| Arms | Languages | Finds the best (%) | Winner's true gain (points) | Confirms (%) |")
     print("|---|---|---|---|---|")

@@ -3,10 +3,15 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.methods.choice import arms_table, confirmation, survivors, winner
+from langspan.methods.choice import Choice
 from langspan.presentation.finding import confirmation_sentence
 
 CHOOSING, HELD_OUT = range(20), range(20, 40)
+ARMS = ["c1", "c2", "c3", "c4"]
+
+
+def choice(scores, *settings, baseline="c0", **options):
+    return Choice(scores, *settings, baseline=baseline, **options)
 
 
 @pytest.fixture
@@ -23,16 +28,16 @@ def scores_of(as_scores):
 def test_the_choice_reads_only_its_problems_and_goes_by_joint_accuracy(scores_of):
     faithful = np.array([True, True, False, True, True])[:, None, None]
     scores = scores_of((10, 0), (8, 20), (20, 20), (12, 0), (8, 20), faithful=faithful)
-    assert survivors(scores, "c0", CHOOSING, 2) == ["c1", "c3"]
-    assert survivors(scores, "c0", CHOOSING, 1, among=["c4", "c1"]) == ["c4"]
-    assert winner(scores, "c0", CHOOSING) == "c3"
-    assert winner(scores.with_columns(correct=None), "c2", CHOOSING) == "c0"
+    assert choice(scores).survivors(CHOOSING, ARMS, 2) == ["c0", "c1", "c3"]
+    assert choice(scores).survivors(CHOOSING, ["c4", "c1"], 1) == ["c0", "c4"]
+    assert choice(scores).to_confirm(CHOOSING, ARMS) == ["c0", "c3"]
+    assert choice(scores.with_columns(correct=None), baseline="c2").winner(CHOOSING, ["c0", *ARMS]) == "c0"
 
 
 def test_the_baseline_wins_ties_and_then_nothing_is_tested(scores_of):
     scores = scores_of((10, 0), (10, 20), (4, 20)).filter(pl.col("id") < 20).reverse()
-    assert winner(scores, "c0", CHOOSING) == "c0"
-    result = confirmation(scores, "c0", "c0", HELD_OUT)
+    assert choice(scores).winner(CHOOSING, ARMS) == "c0" and not choice(scores).to_confirm(CHOOSING, ARMS)
+    result = choice(scores).confirmation(HELD_OUT, "c0")
     assert result.select("condition", "confirmed", "p").rows() == [("c0", False, None)]
     assert "baseline is kept" in confirmation_sentence(result)
 
@@ -43,7 +48,7 @@ def test_the_baseline_wins_ties_and_then_nothing_is_tested(scores_of):
 )
 def test_only_the_held_out_test_confirms(scores_of, held_out, p, words):
     scores = scores_of((0, 10), (20, held_out), (0, 20))
-    result = confirmation(scores, "c0", "c1", HELD_OUT, {"c1": ("mine", 2)})
+    result = choice(scores).outcome(CHOOSING, HELD_OUT, [("c1", "mine", 2), ("c2", "c2", None)]).confirmation
     found = result.select("arm", "strength", "baseline_value", "value", "p", "confirmed", "problems").row(0)
     assert found == ("mine", 2, 0.5, held_out / 20, p, held_out == 17, 20)
     assert confirmation_sentence(result).startswith(words)
@@ -51,7 +56,7 @@ def test_only_the_held_out_test_confirms(scores_of, held_out, p, words):
 
 def test_an_arm_that_stopped_early_is_set_against_the_baseline_on_its_own_problems(scores_of):
     scores = scores_of((10, 0), (5, 20), (12, 0)).filter((pl.col("condition") != "c1") | (pl.col("id") < 5))
-    table = arms_table(scores, "c0", CHOOSING, {"c1": ("mine", 1), "c2": ("mine", 2)})
+    table = choice(scores).arms_table(CHOOSING, [("c1", "mine", 1), ("c2", "mine", 2)])
     assert table.select(
         "condition", "strength", "problems", "stopped", "winner", "joint", "joint_delta"
     ).rows() == [
@@ -59,9 +64,9 @@ def test_an_arm_that_stopped_early_is_set_against_the_baseline_on_its_own_proble
         ("c1", 1, 5, True, False, 1, 0),
         ("c2", 2, 20, False, True, 0.6, 0.1),
     ]
-    assert winner(scores, "c0", CHOOSING) == "c2"
+    assert choice(scores).winner(CHOOSING, ARMS) == "c2"
     with pytest.raises(InputError, match="'c1' has scores for 5 of the 20"):
-        winner(scores, "c0", CHOOSING, among=["c1", "c2"])
+        choice(scores).confirmation(CHOOSING, "c1")
 
 
 def test_any_metric_can_be_the_objective_and_less_looping_is_better(scores_of):
@@ -69,30 +74,27 @@ def test_any_metric_can_be_the_objective_and_less_looping_is_better(scores_of):
         looping=pl.col("condition") != "c2",
         prose_share=pl.when(pl.col("condition") == "c1").then(0.2).otherwise(0.9),
     )
-    assert [winner(scores, "c0", CHOOSING, objective=m) for m in (None, "looping", "prose_share")] == [
-        "c1",
-        "c2",
-        "c0",
+    winners = [
+        choice(scores, metric).winner(CHOOSING, ARMS) for metric in ("joint", "looping", "prose_share")
     ]
-    sentence = confirmation_sentence(confirmation(scores, "c0", "c2", HELD_OUT, objective="looping"))
+    assert winners == ["c1", "c2", "c0"]
+    sentence = confirmation_sentence(choice(scores, "looping").confirmation(HELD_OUT, "c2"))
     assert sentence.startswith("Confirmed:") and "changes looping by -100.0 points" in sentence
     with pytest.raises(InputError, match="No response has reasoning"):
-        winner(scores, "c0", CHOOSING, objective="reasoning_fidelity")
+        choice(scores, "reasoning_fidelity").winner(CHOOSING, ARMS)
 
 
 def test_a_kept_baseline_says_that_every_arm_scored_zero_and_was_truncated(scores_of):
     scores = scores_of((0, 0), (0, 0), (0, 0)).with_columns(truncated=True)
-    arms = arms_table(scores, "c0", CHOOSING, {"c1": ("mine", 1), "c2": ("mine", 2)})
-    sentence = confirmation_sentence(confirmation(scores, "c0", "c0", HELD_OUT, arms=arms))
+    _, sentence = verdict_on(scores)
     assert "The baseline and every arm scored zero in joint accuracy" in sentence
     assert "All of the responses of the baseline and every arm were truncated" in sentence
 
 
 def verdict_on(scores, **options):
-    arms = {name: (name, None) for name in scores["condition"].unique(maintain_order=True)}
-    table = arms_table(scores, "c0", CHOOSING, arms, **options)
-    best = table.filter("winner")["condition"].item()
-    return table, confirmation_sentence(confirmation(scores, "c0", best, HELD_OUT, arms=table, **options))
+    arms = [(name, name, None) for name in scores["condition"].unique(maintain_order=True)[1:]]
+    found = choice(scores, **options).outcome(CHOOSING, HELD_OUT, arms)
+    return found.arms, confirmation_sentence(found.confirmation)
 
 
 def test_a_tie_is_said_with_how_it_was_broken(scores_of):

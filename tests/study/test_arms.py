@@ -11,12 +11,11 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.config import load_study
 from langspan.data.generation import Prefix, Response, Script
 from langspan.methods.experiment import methods
-from langspan.methods.halving import Split
 from langspan.methods.scanning import scans
 from langspan.project import ROOT
 from langspan.stages.responses import shard_requests
 from langspan.study.arms import KINDS
-from langspan.study.arms.arm import built_in, cautions, descriptions
+from langspan.study.arms.arm import cautions, descriptions, every_arm
 from langspan.study.arms.kind import Kind
 from langspan.study.arms.system import System
 from langspan.study.arms.translate import translation_steps
@@ -39,7 +38,7 @@ def test_every_kind_is_one_module_and_the_manual_names_its_key_and_its_baselines
     modules = {file.stem for file in (ROOT / "workflow/langspan/study/arms").glob("*.py")}
     assert {kind.__module__.rpartition(".")[2] for kind in KINDS} == modules - {"__init__", "arm", "kind"}
     page = (ROOT / "docs" / "arms.md").read_text(encoding="utf-8")
-    names = [*(kind.KEY for kind in KINDS), *(name for name, *_ in built_in(study_of(baselines="all")))]
+    names = [*(kind.KEY for kind in KINDS), *(arm.name for arm in every_arm(study_of(baselines="all")))]
     assert [name for name in names if f"`{name}" not in page] == []
 
 
@@ -53,6 +52,13 @@ def test_a_prefix_opens_the_reasoning_of_a_model_that_thinks():
     assert told({"prefix": "Решим."}).prefix == Prefix("Решим.")
     thinking = told({"prefix": {"ru": "Решим.", "de": "Also."}}, model=LOCAL | {"thinking": True})
     assert thinking.prefix == Prefix("Решим.", "reasoning")
+
+
+def test_of_several_models_only_those_that_think_get_the_prefix_in_their_reasoning():
+    models = {"thinks": LOCAL | {"thinking": True}, "plain": LOCAL}
+    block = {"model": list(models), "languages": ["ru"], "arms": {"a": {"prefix": "Решим."}}}
+    study = load_study({"study": "s", "models": models, "methods": block})
+    assert [job.arms["a"].prefix.part for job in methods(study).groups] == ["reasoning", None]
 
 
 def test_a_script_follows_the_language_and_the_task_and_says_where_it_is_no_use():
@@ -108,22 +114,26 @@ def test_neurons_have_jobs_of_their_own_on_the_plain_engine_and_say_so():
 
 def test_a_scan_is_told_of_no_held_out_problem():
     study = study_of(baselines=["vector"], condition="switch-en", languages=["de", "ru"])
-    assert [(arm.against, arm.strengths) for arm in study.methods.arms.values()] == [("en", [0.5, 1, 2])] * 2
-    problems = [list(settings.problems) for settings in scans(study, methods(study))["vector_probe"].shards]
-    assert problems == [Split(**study.sides).choosing] * 2
+    found = scans(study, methods(study))
+    assert list(found) == ["vector_mean_difference", "vector_probe"]
+    for scan in found.values():
+        assert [shard.arms[scan.arm].edits.against for shard in scan.shards] == ["en"] * 2
+        assert scan.strengths == (0.5, 1, 2) and list(scan.problems) == study.sides["choosing"]
+        assert not any(shard.problems for shard in scan.shards)
 
 
 def test_all_baselines_stand_beside_ones_own_and_a_chat_api_is_told_which_it_lacks():
     study = study_of(baselines="all", arms={"mine": {"system": "Hi."}})
-    assert len(study.methods.arms) == 10 and not study.methods.left_out
+    assert len(every_arm(study)) == 10 and "leaves out" not in " ".join(cautions(study))
     assert len(set(descriptions(study).values())) == 11
     chat = study_of(CHAT, baselines="all")
-    assert [name.partition("_")[0] for name in chat.methods.arms] == ["instruction"] * 2 + ["translate"] * 2
+    assert [arm.name.partition("_")[0] for arm in every_arm(chat)] == ["instruction"] * 2 + ["translate"] * 2
     assert (
         "`baselines: all` leaves out prefix: 'm' is a chat API, which cannot apply a `prefix`."
         in cautions(chat)
     )
-    assert len(chat.methods.left_out) == 5
+    others = ("script", "vector_mean_difference", "vector_probe", "neurons")
+    assert all(name in " ".join(cautions(chat)) for name in others)
 
 
 @pytest.mark.parametrize(

@@ -27,17 +27,15 @@ def working_folder(tmp_path, monkeypatch):
 
 
 def keep(given, being_run=()):
-    keep_config(whole_config(load_study(given), given), RESULTS, being_run)
+    keep_config(whole_config(load_study(given)), RESULTS, being_run)
 
 
 def assert_runs_the_same(given):
     keep(given)
     written = FILE.read_bytes()
     first, again = load_study(given), load_study(read_config(FILE))
-    assert again.model_dump() == first.model_dump() and (again.sides, again.lacks) == (
-        first.sides,
-        first.lacks,
-    )
+    assert again.model_dump() == first.model_dump()
+    assert (again.sides, again.lacks) == (first.sides, first.lacks)
     assert experiments(again) == experiments(first)
     keep(read_config(FILE), [FILE])
     assert list(RESULTS.iterdir()) == [FILE] and FILE.read_bytes() == written
@@ -51,6 +49,10 @@ def test_a_presets_file_is_the_same_study_with_no_preset(preset, downloaded):
 
 def test_so_is_that_of_a_chat_api_a_reader_and_built_in_arms():
     assert_runs_the_same(MIXED)
+
+
+def test_so_is_that_of_a_chat_api_alone():
+    assert_runs_the_same({"study": "x", "models": {"remote": {"server": CHAT}}})
 
 
 def test_so_is_that_of_samples_of_several_models():

@@ -8,7 +8,7 @@ from langspan import InputError
 from langspan.config import load_study
 from langspan.stages.capture import designated_layers, minima
 from langspan.stages.edits import ENERGIES
-from langspan.study.cells import Cell, band_blocks, control_cells
+from langspan.study.cells import Cell, band_blocks
 from langspan.study.doses import calibrate, match_energy, search_schedule
 from workflow.tiny_study import shards
 
@@ -79,7 +79,7 @@ def test_a_strength_out_of_range_is_held_and_flagged():
 
 
 def test_controls_match_their_cells_energy_or_say_that_they_cannot():
-    matches = control_cells(PAPER.cells(), 10)
+    matches = PAPER.controls
     by_subspace = {"mean_svd": 0.4, "activation_pca": 0.1, "random": 0.001}
     measured = energies(
         {f"{s}-projection-r{r}": {"de": e * r} for s, e in by_subspace.items() for r in (1, 10)}

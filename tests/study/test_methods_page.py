@@ -3,7 +3,7 @@
 import yaml
 
 from langspan.config import load_study
-from langspan.methods.choice import confirmation, winner
+from langspan.methods.choice import Choice
 from langspan.methods.experiment import methods
 from langspan.presentation.finding import confirmation_sentence
 from langspan.project import RESOURCES
@@ -31,6 +31,6 @@ def test_the_pages_verdict_is_that_of_the_responses_that_ship():
     folder = RESOURCES / "examples" / "steer"
     scores = score_table(read_rows(*sorted(folder.glob("round0-*"))), "robust", workers=1)
     held_out = set(read_rows(folder / "held_out.parquet")["id"])
-    best = winner(scores, "baseline", sorted(set(scores["id"]) - held_out))
-    tested = confirmation(scores, "baseline", best, sorted(held_out))
+    choice, choosing = Choice(scores), set(scores["id"]) - held_out
+    tested = choice.confirmation(held_out, choice.winner(choosing, ["mine", "instruction_native"]))
     assert code_blocks("test-your-method", "text") == [f"{confirmation_sentence(tested)}\n"]

@@ -3,7 +3,6 @@
 import html
 import json
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,12 +16,12 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.cli import app
 from langspan.config import load_study, read_config
-from langspan.corpora import load_corpus
+from langspan.data.prompts import problem_ids
+from langspan.methods.choice import Choice
 from langspan.methods.experiment import methods
-from langspan.methods.halving import Split, split_problems
 from langspan.methods.history import read_history
 from langspan.methods.looks import arm_names, note_shown, with_history
-from langspan.methods.outcome import outcome
+from langspan.methods.sides import split_numbers
 from langspan.presentation.finding import confirmation_sentence
 from langspan.storage import write_text
 from workflow.tiny_study import shards, unpack_release
@@ -66,23 +65,27 @@ def config(
 
 
 def held_out(numbers, **settings):
-    return {numbers[n] for n in Split(**load_study(config(numbers, **settings)).sides).held_out}
+    return {numbers[n] for n in load_study(config(numbers, **settings)).sides["held_out"]}
+
+
+def planned(study):
+    inputs = PlannedInputs(study, study.results)
+    inputs.record = lambda _: {"revision": "r"}
+    return inputs
 
 
 def verdict(numbers, winner="a", **settings):
     """The sentence and `seen` of a run in which only the winner is ever right."""
     study = load_study(config(numbers, **settings))
-    corpus = load_corpus(languages=study.languages, **study.corpus_settings("eval"))
-    right = pl.col("condition") == winner
+    inputs, block = planned(study), study.methods
+    corpus, right = inputs.rows("eval"), pl.col("condition") == winner
     scores = corpus.select("id", "language").join(
         pl.DataFrame({"condition": ["baseline", "a", "b"]}), how="cross"
     )
     scores = scores.with_columns(correct=right, faithful=True, joint=right, truncated=False)
-    parts, block = asdict(Split(**study.sides)), study.methods
-    found = outcome(scores, corpus, parts, [[name, name, None] for name in "ab"])
-    jobs = [job.model_dump() for job in methods(study).groups]
-    write_text('{"path": "org/model", "revision": "r", "local": false}', study.results / "models" / "m.json")
-    row = with_history(found, corpus, study.results, parts, block.held_out, block.seed, jobs).confirmation
+    ids = (problem_ids(corpus, own) for own in study.sides.values())
+    tested = Choice(scores).outcome(*ids, [[name, name, None] for name in "ab"]).confirmation
+    row = with_history(tested, methods(study).groups, inputs, study.sides, block.held_out, block.seed)
     return confirmation_sentence(row), row["seen"].item()
 
 
@@ -97,7 +100,7 @@ def test_a_side_goes_by_the_id_and_not_by_the_row(ids, moved):
 @pytest.mark.parametrize(("share", "seed"), [(0.5, 0), (0.3, 2), (0.8, 1)])
 def test_ids_that_are_the_rows_numbers_are_split_as_in_release_2db2b66(share, seed):
     study = load_study(config(range(50), held_out=share, seed=seed))
-    assert Split(**study.sides) == split_problems(range(50), share, seed)
+    assert study.sides == split_numbers(50, share, seed)
 
 
 @pytest.mark.parametrize("ids", IDS)
@@ -113,6 +116,12 @@ def test_ids_with_gaps_get_their_share():
     assert {len(held_out([n * n for n in range(12)], seed=seed)) for seed in range(4)} == {6}
 
 
+@pytest.mark.parametrize(("share", "message"), [(0.01, "leaves none to confirm"), (1, "less than 1")])
+def test_an_impossible_split_is_refused(share, message):
+    with pytest.raises(InputError, match=rf"methods\.held_out: .*{message}"):
+        load_study(config(range(8), ids=IDS["names"], held_out=share))
+
+
 def test_a_corpus_of_one_passage_cannot_be_split():
     with pytest.raises(InputError, match=r"methods\.held_out: .* those of one passage stay together"):
         held_out(range(8), per_passage=8)
@@ -121,9 +130,9 @@ def test_a_corpus_of_one_passage_cannot_be_split():
 @pytest.mark.parametrize("ids", IDS)
 def test_a_study_keeps_its_sides_whatever_is_edited(ids):
     first = held_out(range(40), ids=IDS[ids])
-    before = Split(**load_study(config(range(40), ids=IDS[ids])).sides)
+    before = load_study(config(range(40), ids=IDS[ids])).sides
     verdict(range(40), ids=IDS[ids])
-    assert Split(**load_study(config(range(40), ids=IDS[ids], seed=9, held_out=0.2)).sides) == before
+    assert load_study(config(range(40), ids=IDS[ids], seed=9, held_out=0.2)).sides == before
     assert held_out(range(1, 40), ids=IDS[ids]) == first - {0}
     assert held_out(range(40), ids=IDS[ids], words="Please add 1 to {}.", seed=9) == first
     grown = held_out([*range(40, 80), *range(40)], ids=IDS[ids])
@@ -192,9 +201,7 @@ def test_another_corpus_of_words_with_the_same_ids_and_languages_is_new():
 
 def show_conditions(numbers):
     study = load_study(config(numbers))
-    inputs = PlannedInputs(study, study.results)
-    inputs.record = lambda _: {"revision": "r"}
-    note_shown([shard for shard in shards(study) if shard.run], inputs)
+    note_shown([shard for shard in shards(study) if shard.run], planned(study))
 
 
 @pytest.mark.parametrize(
@@ -207,9 +214,9 @@ def show_conditions(numbers):
     ],
 )
 def test_an_arm_that_the_conditions_have_shown_gets_no_fresh_test(settings, seen):
-    sides = Split(**load_study(config(range(40))).sides)
+    sides = load_study(config(range(40))).sides
     show_conditions(range(40))
-    assert Split(**load_study(config(range(40))).sides) == sides
+    assert load_study(config(range(40))).sides == sides
     sentence, found = verdict(range(40), **settings)
     assert found == seen and sentence.startswith("Not a fresh test" if seen else "Confirmed")
 
@@ -217,9 +224,7 @@ def test_an_arm_that_the_conditions_have_shown_gets_no_fresh_test(settings, seen
 def test_problems_that_were_described_with_none_held_out_give_no_fresh_test():
     study = load_study(config(range(20), held_out=0))
     assert study.sides == {"choosing": list(range(20)), "held_out": []}
-    inputs = PlannedInputs(study, study.results)
-    inputs.record = lambda name: {"revision": "r"}
-    note_shown(methods(study).shards, inputs)
+    note_shown(methods(study).shards, planned(study))
     sentence, seen = verdict(range(40))
     assert seen == len(held_out(range(40)) & set(range(20))) > 0
     assert sentence.startswith("Not a fresh test") and "`held_out: 0`" in sentence
@@ -236,11 +241,10 @@ def test_the_winner_is_chosen_and_tested_as_the_samples_are_combined(combine, be
     ]
     scores = pl.DataFrame(rows, ["id", "language", "condition", "seed", "correct"], orient="row")
     scores = scores.with_columns(faithful=True, joint="correct", truncated=False)
-    parts = {"choosing": range(20), "held_out": range(20, 40)}
-    found = outcome(scores, scores, parts, [[name, name, None] for name in "ab"], combine=combine)
+    arms = [[name, name, None] for name in "ab"]
+    found = Choice(scores, combine=combine).outcome(range(20), range(20, 40), arms)
     assert found.confirmation["condition", "delta", "problems"].row(0) == (best, change, 20)
     assert ("pass@k" in confirmation_sentence(found.confirmation)) == (combine == "any")
-    assert found.held_out.equals(scores.filter(pl.col("id").cast(int) >= 20))
 
 
 def test_only_the_problems_that_were_shown_before_the_test_count():
@@ -278,11 +282,11 @@ def test_a_study_of_release_2db2b66_keeps_its_sides(reported, seed):
     for file in Path("data/eval").glob("*.jsonl"):
         lines = file.read_text("utf-8").splitlines()
         file.write_text("\n".join([*lines[:6][::-1], *lines[6:]]), "utf-8")
-    expected = sorted(5 - n for n in split_problems(range(6), 0.5, seed).held_out)
-    assert Split(**load_study(study).sides).held_out == expected and read_history(results) is None
+    expected = sorted(5 - n for n in split_numbers(6, 0.5, seed)["held_out"])
+    assert load_study(study).sides["held_out"] == expected and read_history(results) is None
     copy_outputs_to_store(results)
     (results / "methods/confirmation.csv").unlink()
-    assert Split(**load_study(study).sides).held_out == expected
+    assert load_study(study).sides["held_out"] == expected
 
 
 @pytest.mark.parametrize("words", ["Add  {} and 1.", "ADD {} and 1.\nAnswer:"])

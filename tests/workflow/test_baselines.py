@@ -20,8 +20,7 @@ from langspan.cluster.plan import make_plan
 from langspan.config import load_study
 from langspan.data.prompts import Prompts
 from langspan.methods.experiment import methods, neuron_fit
-from langspan.methods.halving import Split
-from langspan.methods.scanning import at_places, run_scan, scans
+from langspan.methods.scanning import run_scan, scans
 from langspan.scoring.reasoning import split
 from langspan.stages.activations import write_dumps
 from langspan.stages.arms import arm_edits, still_answering
@@ -30,7 +29,7 @@ from langspan.stages.keys import arm_key, neurons_key
 from langspan.stages.neurons import write_statistics
 from langspan.stages.responses import write_responses
 from langspan.stages.work import Work
-from langspan.storage import read_rows, write_rows, write_text
+from langspan.storage import read_rows, read_stamp, write_rows, write_text
 from langspan.storage.digests import digest
 from langspan.storage.provenance import running_now
 from langspan.storage.responses import ResponseStore
@@ -74,9 +73,8 @@ def run_model_stages(study, results):
     count = partial(write_statistics, fit := neuron_fit(methods(study)), inputs, compute={}, made_by=made)
     work.look_up("edits", neurons_key(fit, inputs), [results / "methods" / "neurons.safetensors"], count)
     scoring = {"rule": "robust", "task": "number", "languages": {}}
-    search = {"strengths": [0.5, 1, 2], "objective": "joint", "scoring": scoring}
-    for name in scans(study, methods(study)):
-        table = run_scan(scans(study, methods(study))[name].shards, work, str(results), ran, **search)
+    for name, scan in scans(study, methods(study)).items():
+        table = run_scan(scan, work, str(results), ran, scoring)
         write_rows(table, results / "methods" / "scans" / f"{name}.parquet", made)
     for shard in methods(study).shards:
         settings = still_answering(shard, inputs)
@@ -139,9 +137,7 @@ def test_each_arm_answers_as_its_steps_do_in_the_library(study):
         "vector_mean_difference": answer(asked, {block: langspan.shift(zh - en).scaled(strength)}),
     }
     assert {name: responses(study, name)["response"][PROBLEM] for name in expected} == expected
-    written = {
-        name: responses(study, name)["response"].to_list() for name in ("baseline", *study.methods.arms)
-    }
+    written = {name: responses(study, name)["response"].to_list() for name in descriptions(study)}
     assert len(set(map(tuple, written.values()))) == 10
     assert not any(
         regex.search(r"\p{Latin}", regex.sub(r"\\[a-z]+|</?think>", "", t)) for t in written["script"]
@@ -149,16 +145,17 @@ def test_each_arm_answers_as_its_steps_do_in_the_library(study):
 
 
 def test_a_scan_is_cheap_and_answers_no_held_out_problem(study):
-    inputs, done, sides = Inputs(study.results), StoredWork(study), Split(**study.sides)
+    inputs, done, sides = Inputs(study.results), StoredWork(study), study.sides
     scan = read_rows(study.results / "methods" / "scans" / "vector_probe.parquet")
-    assert 5 * scan["problems"].sum() < 4 * 3 * len(sides.choosing) and scan["chosen"].sum() == 1
-    (settings,) = scans(study, methods(study))["vector_probe"].shards
+    assert 5 * scan["problems"].sum() < 4 * 3 * len(sides["choosing"]) and scan["chosen"].sum() == 1
+    whole = scans(study, methods(study))["vector_probe"].but(
+        problems=(*sides["choosing"], *sides["held_out"])
+    )
     (store,) = map(ResponseStore, (inputs.results / "store" / "responses").iterdir())
     for block, strength, problems in (
         scan.filter(~pl.col("chosen")).select("block", "strength", "problems").rows()
     ):
-        whole = settings.model_copy(update={"problems": (*sides.choosing, *sides.held_out)})
-        own = at_places(whole, [(block, strength)], 10).with_arms([str((block, strength))])
+        own = whole.at([(block, strength)], 10)[0].with_arms([str((block, strength))])
         stored = set(store.find(keys := done.keys(own))["key"])
         assert [key in stored for key in keys] == [True] * problems + [False] * (10 - problems)
 
@@ -178,8 +175,11 @@ def test_the_report_says_what_each_arm_does_and_costs(study):
 
 def test_any_arm_can_be_set_against_another_on_the_held_out_problems_alone(study):
     file, ids = study.results / "methods" / "held_out.parquet", Inputs(study.results).rows("eval")["id"]
-    held_out = set(ids.unique(maintain_order=True).gather(Split(**study.sides).held_out))
+    held_out = set(ids.unique(maintain_order=True).gather(study.sides["held_out"]))
     assert set(read_rows(file)["id"]) == held_out and len(read_rows(file)) == 10 * len(held_out)
+    scores = read_rows(study.results / "scores" / "methods" / "robust.parquet")
+    assert read_rows(file).drop("rule").equals(scores.filter(pl.col("id").is_in(held_out)))
+    assert "config" not in read_stamp(file)["made_by"]["settings"]
     said = offline(".", "-m", "langspan", "compare", file, "--baseline", "instruction_native").stdout
     assert f"Against instruction_native: {len(held_out)} problems" in said
     assert "robust rule" in said

@@ -161,7 +161,7 @@ def test_a_checkpoint_that_was_saved_again_is_a_new_arm_and_stops_a_job_that_kne
         ({"samples": 1}, "combine: `any` needs several"),
         ({"held_out": 0.5}, "held_out: several models"),
         ({"search": "halving"}, "search: halving needs `held_out`"),
-        ({"model": []}, "model: name a model"),
+        ({"model": []}, "model: give a model's name"),
         ({"model": ["a", "c"]}, "model: 'c' is not among"),
         ({"arms": {"x": {"model": "b"}}}, "arms.x.model: every arm runs on each"),
         ({"arms": {"x": {"neurons": 0.01}}}, "arms.x: `neurons` takes only one"),

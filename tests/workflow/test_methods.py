@@ -16,7 +16,6 @@ from langspan.config import load_study
 from langspan.methods.experiment import methods
 from langspan.methods.export import export_winner
 from langspan.methods.history import read_history
-from langspan.methods.outcome import outcome
 from langspan.stages.inputs import Inputs
 from langspan.storage import read_rows, read_stamp
 from tiny import save_tiny_model
@@ -128,14 +127,10 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy"))
     named_in = Path("results/mine/methods/best/winner.txt")
     inputs, shards = Inputs("results/mine"), methods(load_study(CONFIG)).groups
-    scores = read_rows("results/mine/scores/methods/robust.parquet")
-    parts = {"choosing": range(6), "held_out": range(6, 12)}
 
     def win(name):
-        right = pl.col("condition") == name
-        rigged = scores.with_columns(correct=right, faithful=True, joint=right)
-        found = outcome(rigged, inputs.rows("eval"), parts, [[n, n, None] for n in ("mine@2", "told")])
-        export_winner(found, shards, inputs, {"parts": 1, "dumps": ""}, named_in, {"rule": "method_tables"})
+        tested = pl.DataFrame({"condition": name, "confirmed": True})
+        export_winner(tested, shards, inputs, {"parts": 1, "dumps": ""}, {"rule": "method_report"})
         assert named_in.read_text() == f"{name}\n"
         return named_in.parent
 
@@ -156,7 +151,7 @@ def test_what_was_deleted_or_emptied_is_made_again_and_a_users_file_is_kept(fold
     (methods / "best" / "winner.txt").unlink()
     (notes := methods / "best" / "notes.txt").write_text("mine")
     (methods / "report.html").write_text("")
-    assert set(jobs_in(run(folder, CONFIG))) == {"method_tables", "method_report", "methods"}
+    assert set(jobs_in(run(folder, CONFIG))) == {"method_report", "methods"}
     assert set((methods / "best").iterdir()) == {*made, notes} and (methods / "report.html").stat().st_size
 
 
@@ -176,3 +171,12 @@ def test_halving_stops_arms_and_takes_their_responses_from_the_store(folder):
     assert len(answered) == (6 if winner == "baseline" else 12)
     assert not (results / "edits").exists()  # no arm has cells any more
     assert "Nothing to be done" in run(folder, config)
+
+
+def test_with_nothing_held_out_an_earlier_verdict_is_set_aside(folder):
+    results, arms = folder / "results" / "mine", {"told": CONFIG["methods"]["arms"]["told"]}
+    verdict = (results / "methods" / "confirmation.csv").read_bytes()
+    run(folder, CONFIG | {"methods": CONFIG["methods"] | {"held_out": 0, "arms": arms}})
+    left = {path.name for path in (results / "methods").rglob("*.*")}
+    assert left.isdisjoint({"confirmation.csv", "held_out.parquet", "winner.txt", "yo.safetensors"})
+    assert (results / "store" / "superseded" / "methods" / "confirmation.csv").read_bytes() == verdict

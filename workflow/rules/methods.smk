@@ -13,7 +13,7 @@ METHOD_MODELS = list(dict.fromkeys(group.model.name for group in OWN.groups))
 NEURONS = f"{OUT}/methods/neurons.safetensors"
 SCANS = scans(study, OWN)
 DECIDING = METHODS.model_dump(include={"objective", "combine"})
-ARMS = f"{OUT}/methods/arms.csv"
+METHOD_SCORING = SCORING | {"rule": METHODS.rule}
 
 
 def places(model):
@@ -52,9 +52,6 @@ def round_before(wildcards):
 
 def earlier_shards(wildcards):
     return [shard for shard in shards_in("methods") if shard.round < int(wildcards.round)]
-
-
-candidate_settings = prompt_settings("methods")
 
 
 if OWN_DUMPS:
@@ -143,12 +140,9 @@ rule method_scan:
     resources:
         **model_resources(lambda wildcards: costs.generation(study, scan_shard(wildcards)), scan_is_stored),
     params:
-        shards=lambda wildcards: list(map(as_data, SCANS[wildcards.arm].shards)),
-        search=lambda wildcards: {
-            "strengths": SCANS[wildcards.arm].strengths,
-            **DECIDING,
-            "scoring": SCORING | {"rule": METHODS.rule},
-        },
+        scan=lambda wildcards: as_data(SCANS[wildcards.arm]),
+        choice=DECIDING,
+        scoring=METHOD_SCORING,
         dumps=places(MODEL)["dumps"],
         compute=compute_for(lambda wildcards: MODEL),
         libraries=versions(SCORING_LIBRARIES),
@@ -203,8 +197,9 @@ rule method_round:
         ENV
     params:
         step=lambda wildcards: asdict(OWN.rounds[int(wildcards.round)]),
-        choice={"names": [trial.name for trial in OWN.trials], **DECIDING},
-        scoring=SCORING | {"rule": METHODS.rule},
+        arms=[trial.name for trial in OWN.trials],
+        choice=DECIDING,
+        scoring=METHOD_SCORING,
         shards=reading(earlier_shards),
         libraries=versions(SCORING_LIBRARIES),
         code=code_of("method_round"),
@@ -212,74 +207,42 @@ rule method_round:
         "../scripts/method_round.py"
 
 
-CHOICE = {
-    "parts": study.sides,
-    "described": [[trial.name, trial.curve, trial.strength] for trial in OWN.trials],
-    **DECIDING,
-    "truncation_gap": study.statistics.truncation_gap,
+VERDICT = {
+    "confirmation": f"{OUT}/methods/confirmation.csv",
+    "held_out": f"{OUT}/methods/held_out.parquet",
+    "best": f"{OUT}/methods/best/winner.txt",  # not the folder, which Snakemake would empty
 }
 
 
-def history_settings(wildcards):
-    sides = {"parts": CHOICE["parts"], "held_out": METHODS.held_out, "seed": METHODS.seed}
-    return sides | {"jobs": candidate_settings(wildcards)}
-
-
-if METHODS.held_out:
-
-    rule method_tables:
-        """Every arm on the choosing problems, the winner's held-out test, and its edits if it has any."""
-        input:
-            scores=scores("methods", rule=METHODS.rule),
-            responses=responses("methods"),
-            corpus=corpus("eval"),
-            records=[record(model) for model in METHOD_MODELS],
-            fitted=lambda wildcards: fitted_files(*OWN.groups),
-            recheck=recheck("method_tables"),
-        output:
-            arms=ARMS,
-            confirmation=f"{OUT}/methods/confirmation.csv",
-            held_out=f"{OUT}/methods/held_out.parquet",
-            best=f"{OUT}/methods/best/winner.txt",  # not the folder, which Snakemake would empty
-        log:
-            f"{LOGS}/method_tables.log",
-        conda:
-            ENV
-        resources:
-            **resources(costs.layers(study, MODEL)),
-        params:
-            choice=CHOICE,
-            split=history_settings,
-            scored_by=METHODS.rule,
-            shards=candidate_settings,
-            places=places(MODEL),
-            code=code_of("method_tables"),
-        script:
-            "../scripts/method_tables.py"
-
-
 rule method_report:
-    """The verdict and the comparison of the arms, in one file. With no winner to choose, also their table."""
+    """The comparison of the arms. With problems held out, also the winner's test and its edits."""
     input:
         scores=scores("methods", rule=METHODS.rule),
         responses=responses("methods"),
         scans=list(map(scan_file, SCANS)),
         corpora=[corpus("eval"), corpus("examples")],
         records=[record(model) for model in METHOD_MODELS],
+        fitted=lambda wildcards: fitted_files(*OWN.groups) if METHODS.held_out else [],
         recheck=recheck("method_report"),
     output:
-        **({} if METHODS.held_out else {"arms": ARMS}),
+        **(VERDICT if METHODS.held_out else {}),
+        arms=f"{OUT}/methods/arms.csv",
         page=f"{OUT}/methods/report.html",
         findings=f"{OUT}/methods/findings.txt",
     log:
         f"{LOGS}/method_report.log",
-    localrule: True
+    localrule: not METHODS.held_out
     conda:
         ENV
+    resources:
+        **resources(costs.layers(study, MODEL)),
     params:
-        choice=CHOICE,
-        split=history_settings,
-        shards=candidate_settings,
+        choice=DECIDING | {"truncation_gap": study.statistics.truncation_gap},
+        trials=[[trial.name, trial.curve, trial.strength] for trial in OWN.trials],
+        split={"sides": study.sides, "held_out": METHODS.held_out, "seed": METHODS.seed},
+        scored_by=METHODS.rule,
+        shards=prompt_settings("methods"),
+        places=places(MODEL),
         descriptions=verbatim(descriptions(study)),
         cautions=verbatim(cautions(study)),
         config=verbatim(WHOLE_CONFIG),
@@ -292,6 +255,5 @@ rule method_report:
 rule methods:
     """Your own methods against the baseline: the winner is chosen, then tested on held-out problems."""
     input:
-        rules.method_tables.output if METHODS.held_out else [],
         rules.method_report.output,
         [scan_file(arm, "csv") for arm in SCANS],

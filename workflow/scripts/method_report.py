@@ -1,36 +1,45 @@
 from pathlib import Path
 
+import polars as pl
+
 from job import made_by, running
 from langspan.config.as_run import with_revisions
+from langspan.data.prompts import problem_ids
+from langspan.methods.choice import Choice
 from langspan.methods.description import described
-from langspan.methods.export import export_exhibits
+from langspan.methods.export import export_exhibits, export_winner, set_verdict_aside
 from langspan.methods.looks import note_shown, with_history
-from langspan.methods.outcome import outcome
 from langspan.presentation.report import methods_page
 from langspan.stages.inputs import Inputs
 from langspan.stages.reports import provenance, write_report
 from langspan.stages.texts import with_texts
-from langspan.storage import read_rows, write_text
+from langspan.storage import read_rows, write_rows, write_text
+from langspan.storage.engines import engines_of
 from langspan.storage.export import write_table
 from langspan.study.settings import Shard
 
 with running() as job:
     inputs, scores, params = Inputs(job.results), read_rows(*job.input.scores), job.params
+    shards, sides, made = [Shard(**shard) for shard in params.shards], params.split["sides"], made_by(job)
     rows = with_texts(scores, read_rows(*job.input.responses), params.shards, inputs)
+    del made["settings"]["config"]  # it would travel with every edit that a user ships
     config = with_revisions(params.config, job.results)
-    origin = provenance(made_by(job), config, params.labels, inputs, job.input.responses)
+    origin = provenance(made, config, params.labels, inputs, job.input.responses)
     origin["notices"] += params.cautions
-    if params.split["held_out"]:
-        found = outcome(scores, inputs.rows("eval"), **params.choice)
-        found = with_history(found, inputs.rows("eval"), job.results, **params.split)
+    if sides["held_out"]:
+        choosing, held_out = (problem_ids(inputs.rows("eval"), sides[n]) for n in ("choosing", "held_out"))
+        arms, tested, compared = Choice(scores, **params.choice).outcome(choosing, held_out, params.trials)
+        tested = with_history(tested, shards, inputs, **params.split)
+        write_table(tested, job.output.confirmation)
+        held = scores.filter(pl.col("id").is_in(held_out)).with_columns(rule=pl.lit(params.scored_by))
+        write_rows(held, job.output.held_out, made | {"engines": engines_of(job.input.responses)})
+        export_winner(tested, shards, inputs, params.places, made)
         scans = {Path(path).stem: read_rows(path) for path in job.input.scans}
-        page = methods_page(
-            found.compared, rows, found.arms, found.confirmation, origin, params.descriptions, scans
-        )
+        page = methods_page(compared, rows, arms, tested, origin, params.descriptions, scans)
     else:
-        problems = params.split["parts"]["choosing"]
-        note_shown([Shard(**shard, problems=problems) for shard in params.shards], inputs)
-        table, page = described(rows, origin, params.descriptions)
-        write_table(table, job.output.arms)
-    export_exhibits(page, Path(job.output.page), job.results, job.rule)
+        note_shown([shard.but(problems=sides["choosing"]) for shard in shards], inputs)
+        set_verdict_aside(job.results)
+        arms, page = described(rows, origin, params.descriptions)
+    write_table(arms, job.output.arms)
+    export_exhibits(page, job.results)
     write_text(write_report(page, job.output.page), job.output.findings)

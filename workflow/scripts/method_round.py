@@ -2,13 +2,13 @@ import json
 
 from job import running
 from langspan.data.prompts import problem_ids
-from langspan.methods.outcome import next_round
+from langspan.methods.choice import Choice
 from langspan.stages.scores import scored
 from langspan.storage import read_rows, write_text
 
 with running() as job:
-    shards, corpus = job.params.shards, read_rows(job.input.corpus)
-    step, scores = job.params.step, scored(shards, corpus, **job.params.scoring)
+    step, arms, corpus = job.params.step, job.params.arms, read_rows(job.input.corpus)
+    choice = Choice(scored(job.params.shards, corpus, **job.params.scoring), **job.params.choice)
     ids = problem_ids(corpus, step["chosen_on"])
-    names = next_round(scores, ids, keep=step["arms"], held_out=step["held_out"], **job.params.choice)
+    names = choice.to_confirm(ids, arms) if step["held_out"] else choice.survivors(ids, arms, step["arms"])
     write_text(json.dumps(names), job.output.names)

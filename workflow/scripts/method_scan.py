@@ -1,14 +1,13 @@
 from job import made_by, running
-from langspan.methods.scanning import run_scan
+from langspan.methods.scanning import Scan, run_scan
 from langspan.storage import write_rows
 from langspan.storage.export import write_table
 from langspan.storage.provenance import running_now
-from langspan.study.settings import Shard
 
 with running() as job:
-    shards, made = [Shard(**shard) for shard in job.params.shards], made_by(job, job.input.dumps)
+    scan, made = Scan(**job.params.scan), made_by(job, job.input.dumps)
     # Later rounds take these responses from the store, so they are recorded as theirs.
     ran = running_now("method_responses")
-    table = run_scan(shards, job.work, job.params.dumps, ran, **job.params.search)
+    table = run_scan(scan, job.work, job.params.dumps, ran, job.params.scoring, **job.params.choice)
     write_rows(table, job.output.rows, made)
     write_table(table, job.output.table)

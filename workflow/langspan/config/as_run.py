@@ -9,7 +9,6 @@ from typing import Any
 
 import yaml
 
-from langspan.config.files import with_preset
 from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.storage.models import stored_records
@@ -21,16 +20,18 @@ _SECRET = r"(?i:[\w-]*(?:(?:api|access|auth|hf)[_-]?(?:key|token)|secret|passwor
 log = logging.getLogger(__name__)
 
 
-def whole_config(study: Study, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Every setting of the study that `given` makes, with the defaults filled in, and no secret.
+def whole_config(study: Study, given: object = None) -> dict[str, Any]:
+    """Every setting of the study, with the defaults filled in, and no secret.
 
     Arms stay as they were written, since one may stand for several and `baselines` adds more.
     """
     config = study.model_dump(mode="json")
     if study.methods:
-        config["methods"]["arms"] = with_preset(given)["methods"].get("arms", {})
+        config["methods"]["arms"] = study.methods.model_dump(mode="json", exclude_unset=True).get("arms", {})
     if "fit" in study.lacks:
         del config["corpora"]["fit"]
+    if "weights" in study.lacks:
+        del config["grid"]["model"]
     for name, model in config["models"].items():
         if model["server"]:
             config["models"][name] = {key: model[key] for key in model if key not in WEIGHTS_ONLY}

@@ -7,10 +7,9 @@ from langspan.corpora.overlap import shared_problem
 from langspan.corpora.sources import PINNED, Facts, describe, fetch_problems, is_needed_early
 from langspan.errors import InputError, located
 from langspan.scoring.tasks import task_named
-from langspan.study.fields import Generated, require
+from langspan.study.fields import require
 from langspan.study.schema import Corpus, Study
 
-PAPER_EXAMPLES = 8
 READING = {"task", "columns", "pair_by", "decimal_mark", "first_option", "split"}
 
 
@@ -32,10 +31,12 @@ def complete_corpora(study: Study) -> None:
     require(fit.problems >= 4, "corpora.fit.problems", "at least 4 are needed, to hold half of them out")
     needed = max(study.probes.folds, 4)
     require(answered.problems >= needed, "corpora.eval.problems", f"the probes' folds need at least {needed}")
-    for key in ("grid", "conditions", "methods"):
-        if section := getattr(study, key):
-            section.default(examples=min(PAPER_EXAMPLES, found["eval"].examples) if answered.cue else 0)
-            _sizes(key, section, answered.problems, found["eval"].examples)
+    judged = task_named(answered.task).judged
+    require(
+        study.reader or not judged,
+        "reader",
+        f"the task `{answered.task}` needs one as its judge: `{{url, model}}`",
+    )
 
 
 def _split(study: Study) -> tuple[Corpus, Corpus]:
@@ -73,14 +74,3 @@ def _facts(study: Study, role: str) -> Facts:
             study.lacks["answers"] = message
             return facts
     raise InputError(message)
-
-
-def _sizes(key: str, section: Generated, problems: int, examples: int) -> None:
-    section.default(problems=problems)
-    require(section.problems <= problems, f"{key}.problems", f"the `eval` corpus has only {problems}")
-    require(section.problems >= 2, f"{key}.problems", "the statistics need at least 2")
-    require(
-        section.examples <= examples,
-        f"{key}.examples",
-        f"the `eval` corpus has {examples} worked examples a language (in its exemplars.json)",
-    )

@@ -1,31 +1,37 @@
-"""The list of settings, read off the schema. `python -m langspan.config.reference` prints it for the docs."""
+"""The whole schema, and its settings. `python -m langspan.config.reference` lists them for the docs."""
 
 import json
 from collections.abc import Iterator
-from typing import get_args, get_origin
+from typing import Any, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 from pydantic.fields import FieldInfo
 
-from langspan.config.whole import WholeStudy
+from langspan.study.arms.arm import AnyArm
+from langspan.study.fields import Name
+from langspan.study.schema import MethodSettings, Study
 
 LISTED_ELSEWHERE = ("corpora.fit.", "models.<name>.server.", "reader.")  # as under `eval`, or a run's server
 
 
-def _section(field: FieldInfo) -> type[BaseModel] | None:
-    kinds = (field.annotation, *get_args(field.annotation))
-    return next(
-        (k for k in kinds if not get_origin(k) and isinstance(k, type) and issubclass(k, BaseModel)), None
-    )
+def _retyped(section: Any, name: str, annotation: Any) -> Any:
+    """A section in which one setting has another type."""
+    field: dict[str, Any] = {name: (annotation, section.model_fields[name])}
+    return create_model(section.__name__, __base__=section, **field)
+
+
+# The kinds of arm are written against a study, so their keys join it only here.
+WholeStudy = _retyped(Study, "methods", _retyped(MethodSettings, "arms", dict[Name, AnyArm]) | None)
 
 
 def settings(model: type[BaseModel] = WholeStudy, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Every key's dotted path, sections included. `<name>` stands for a key that the user chooses."""
     for name, field in model.model_fields.items():
         yield prefix + name, field
-        if section := _section(field):
-            named = "<name>." if get_origin(field.annotation) is dict else ""
-            yield from settings(section, f"{prefix}{name}.{named}")
+        named = "<name>." if get_origin(field.annotation) is dict else ""
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                yield from settings(kind, f"{prefix}{name}.{named}")
 
 
 def _default(field: FieldInfo) -> str:

@@ -6,15 +6,14 @@ Release 2db2b66 kept none, and split by row position. Release 89e9d70 kept it am
 import html
 import logging
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import yaml
 
-from langspan.methods.halving import split_problems
-from langspan.methods.history import History, look_of, parse_history, read_history, record
+from langspan.methods.history import History, look_of, read_history, record
+from langspan.methods.sides import split_numbers
 from langspan.storage import read_rows, read_stamp
 
 log = logging.getLogger(__name__)
@@ -24,7 +23,7 @@ _CONFIG = re.compile(r'<details id="config">.*?<pre>(.*?)</pre>', re.DOTALL)
 
 def any_history(results: Path) -> History | None:
     """The study's history, or else what an earlier release's verdict tells of it. It writes nothing."""
-    if history := read_history(results) or parse_history(results / FORMER_PLACE):
+    if history := read_history(results) or read_history(results, FORMER_PLACE):
         return history
     verdict, corpus = results / "methods" / "confirmation.csv", results / "corpora" / "eval.parquet"
     if not (verdict.is_file() and corpus.is_file()):
@@ -35,8 +34,7 @@ def any_history(results: Path) -> History | None:
     rows = read_rows(corpus)
     problems, held_out, seed = _settings(results, rows["id"].n_unique())
     history = History(held_out=held_out, seed=seed)
-    parts = asdict(split_problems(range(problems), held_out, seed))
-    record(history, rows, parts, look_of(row, by_cluster=False))
+    record(history, rows, split_numbers(problems, held_out, seed), look_of(row, by_cluster=False))
     return history
 
 

@@ -1,44 +1,29 @@
-"""Choosing among arms on some problems, and confirming the winner by one paired test on the others.
+"""Choosing among arms on some problems, and confirming the winner by one paired test on the others."""
 
-`scores` is as for `compare`; a condition is one arm at one strength. Each function reads only the rows of the
-`ids` that it is given, so held-out problems cannot leak into a choice. `objective` names the metric that
-decides.
-"""
-
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from langspan.data.generation import BASELINE
 from langspan.errors import InputError
 from langspan.presentation.finding import caveat
 from langspan.statistics.comparison import SCHEMA, TRUNCATION_GAP, Group, pair, tabulate
-from langspan.statistics.metrics import DEFAULT, METRICS, metric_named
+from langspan.statistics.metrics import DEFAULT, METRICS
 from langspan.statistics.pairing import Paired
-from langspan.statistics.panel import TIE, measured
+from langspan.statistics.panel import TIE, answered, measured
+from langspan.statistics.samples import Seeds, combined
 from langspan.statistics.splitting import first_best
 
-Described = Mapping[str, tuple[str, float | None]]  # a condition → its arm's name and its strength
+Described = Sequence[Sequence]  # each condition's name, its arm's name and its strength
 
 _NAMES = {"condition": pl.String, "arm": pl.String, "strength": pl.Float64}
 _ESTIMATES = ("delta", "low", "high")
-_FLAGS = {
-    name: SCHEMA[name]
-    for name in (
-        *("truncation_delta", "flagged", "flagged_for", "doubtful", "doubtful_delta", "delta_if_misread"),
-        *(
-            "measured",
-            "measured_delta",
-            "measured_shown",
-            "clusters",
-            "missing",
-            "baseline_missing",
-            "read_by",
-            "graded",
-        ),
-    )
-}
+_DOUBTS = ("truncation_delta", "flagged", "flagged_for", "doubtful", "doubtful_delta", "delta_if_misread")
+_COVERAGE = ("measured", "measured_delta", "measured_shown", "clusters", "missing", "baseline_missing")
+_FLAGS = {name: SCHEMA[name] for name in (*_DOUBTS, *_COVERAGE, "read_by", "graded")}
 ARMS = pl.Schema(
     _NAMES
     | {"problems": pl.Int64, "stopped": pl.Boolean, "winner": pl.Boolean}
@@ -64,163 +49,151 @@ def leading(values: np.ndarray, keep: int) -> np.ndarray:
     return np.sort(np.argsort(-np.round(values / TIE / 1000), kind="stable")[:keep])
 
 
-def survivors(
-    scores: pl.DataFrame,
-    baseline: str,
-    ids: Sequence[Any],
-    keep: int,
-    among: Sequence[str] | None = None,
-    objective: str | None = None,
-) -> list[str]:
-    """The `keep` best arms on `ids`. The baseline is not among them: it always goes on.
+class Outcome(NamedTuple):
+    """`compared` has the scores on the choosing problems of the conditions that answered all of them."""
 
-    `among` are the arms still running, by default those that answered all of `ids`.
+    arms: pl.DataFrame
+    confirmation: pl.DataFrame
+    compared: pl.DataFrame
+
+
+@dataclass
+class Choice:
+    """A choice among conditions, each one arm at one strength, from `scores` as `compare` takes them.
+
+    Each method reads only the rows of the `ids` that it is given, so held-out problems cannot leak into a
+    choice. `objective` names the metric that decides, and `combine` says how a problem's samples count.
     """
-    conditions, gains = _gains(scores, baseline, ids, among, objective)
-    return [conditions[1 + index] for index in leading(gains[1:], keep)]
 
+    scores: pl.DataFrame
+    objective: str = "joint"
+    combine: Seeds = "average"
+    truncation_gap: float = TRUNCATION_GAP
+    baseline: str = BASELINE
 
-def winner(
-    scores: pl.DataFrame,
-    baseline: str,
-    ids: Sequence[Any],
-    among: Sequence[str] | None = None,
-    objective: str | None = None,
-) -> str:
-    """The condition that is best in the objective on `ids`. The baseline wins ties."""
-    conditions, gains = _gains(scores, baseline, ids, among, objective)
-    return conditions[first_best(gains)]
+    def __post_init__(self) -> None:
+        scores, self._notes = combined(self.scores, self.combine)
+        self.scores = scores.with_columns(pl.col("id", "condition").cast(pl.String))
+        if self.objective == "joint" and "joint" not in measured(self.scores)[1]:
+            self.objective = "fidelity"  # it stands in where there are no gold answers
 
+    def gains(self, ids: Collection, arms: Iterable[str], metric: str = "") -> dict[str, float]:
+        """How much better than the baseline each arm is that answered all of `ids`. The baseline is first."""
+        finishers = [name for name in arms if len(self._on(ids, [name])["id"].unique()) == len(ids)]
+        group = Group({}, self._complete(ids, finishers), self.baseline)
+        (paired,) = pair([group], [metric or self.objective])
+        return dict(zip(paired.panel.conditions, paired.gains(paired.metrics[0]).tolist(), strict=True))
 
-def gains_of(
-    scores: pl.DataFrame,
-    baseline: str,
-    ids: Sequence[Any],
-    among: Sequence[str],
-    objective: str | None = None,
-) -> tuple[str, list[float]]:
-    """The metric that decides, and how much better than the baseline each of `among` is in it on `ids`."""
-    return _objective(scores, objective), _gains(scores, baseline, ids, among, objective)[1][1:].tolist()
+    def survivors(self, ids: Collection, arms: Iterable[str], keep: int) -> list[str]:
+        """The baseline, which always goes on, and the `keep` best arms."""
+        names, gains = zip(*self.gains(ids, arms).items(), strict=True)
+        return [self.baseline, *(names[1 + index] for index in leading(np.array(gains[1:]), keep))]
 
+    def winner(self, ids: Collection, arms: Iterable[str]) -> str:
+        """The condition that is best in the objective. The baseline wins ties."""
+        names, gains = zip(*self.gains(ids, arms).items(), strict=True)
+        return str(names[first_best(np.array(gains))])
 
-def arms_table(
-    scores: pl.DataFrame,
-    baseline: str,
-    ids: Sequence[Any],
-    described: Described,
-    objective: str | None = None,
-    truncation_gap: float = TRUNCATION_GAP,
-) -> pl.DataFrame:
-    """A row for the baseline and each arm, on those of the choosing problems `ids` that it answered.
+    def to_confirm(self, ids: Collection, arms: Iterable[str]) -> list[str]:
+        """Who must answer the held-out problems: nobody, if the baseline wins."""
+        winner = self.winner(ids, arms)
+        return [] if winner == self.baseline else [self.baseline, winner]
 
-    Changes are against the baseline on the same problems. Their intervals make no allowance for the choice.
-    The flags are those of the objective. `tied` marks an arm that lost, or was stopped, by its place alone.
-    """
-    scores, arms = _on(scores, ids), [name for name in described if name != baseline]
-    answered = {name: frozenset(scores.filter(condition=name)["id"]) for name in (baseline, *arms)}
-    if silent := [name for name, problems in answered.items() if not problems]:
-        raise InputError(f"{silent[0]!r} answered none of the problems to choose on.")
-    objective = _objective(scores, objective)
-    finishers = [name for name in arms if answered[name] == answered[baseline]]
-    best, rows = winner(scores, baseline, ids, finishers, objective), {}
-    for problems in set(answered.values()):
-        names = [name for name in answered if answered[name] == problems]
-        part = _on(scores, list(problems)).filter(pl.col("condition").is_in([baseline, *names]))
-        running = [name for name in arms if answered[name] >= problems]
-        gains = dict(zip(*_gains(scores, baseline, list(problems), running, objective), strict=True))
-        kept = [name for name in running if name not in names] or [best]
-        bar = min(gains[name] for name in kept)
-        for name, metrics in _by_metric(part, baseline, objective, truncation_gap).items():
-            if name in names:
-                deciding = metrics.get(objective) or next(iter(metrics.values()))
-                rows[name] = {key: deciding[key] for key in ("truncation", *_FLAGS)}
-                rows[name] |= {"problems": len(problems), "objective": objective}
-                rows[name] |= {"stopped": problems != answered[baseline], "winner": name == best}
+    def arms_table(self, ids: Collection, arms: Described) -> pl.DataFrame:
+        """A row for the baseline and each arm, on those of the choosing problems `ids` that it answered.
+
+        Changes are against the baseline on the same problems. Their intervals make no allowance for the
+        choice. The flags are the objective's. `tied` marks an arm that lost, or stopped, by its place alone.
+        """
+        described = [(self.baseline, self.baseline, None), *arms]
+        rows = {names[0]: dict(zip(_NAMES, names, strict=True)) for names in described}
+        asked = {name: frozenset(self._on(ids, [name])["id"]) for name in rows}
+        best = self.winner(ids, rows)
+        for problems in set(asked.values()):
+            ended = [name for name in rows if asked[name] == problems]
+            gains, compared = self.gains(problems, rows), self._compared(problems, ended)
+            bar = min((gain for name, gain in gains.items() if name not in compared), default=gains[best])
+            for name in ended:
+                deciding = compared[name].get(self.objective) or next(iter(compared[name].values()))
+                rows[name] |= {key: deciding[key] for key in ("truncation", *_FLAGS)}
+                rows[name] |= {"problems": len(problems), "objective": self.objective}
+                rows[name] |= {"stopped": len(problems) < len(ids), "winner": name == best}
                 rows[name]["tied"] = name != best and abs(gains[name] - bar) <= TIE
-                for metric, row in metrics.items():
+                for metric, row in compared[name].items():
                     rows[name] |= {metric: row["value"]} | {f"{metric}_{e}": row[e] for e in _ESTIMATES}
-    schema = ARMS | dict.fromkeys((objective, *(f"{objective}_{e}" for e in _ESTIMATES)), pl.Float64())
-    return pl.DataFrame([_named(name, described) | rows[name] for name in answered], schema=schema)
+        own = dict.fromkeys((self.objective, *(f"{self.objective}_{e}" for e in _ESTIMATES)), pl.Float64())
+        return self._with_tokens(pl.DataFrame(list(rows.values()), ARMS | own), ids)
+
+    def confirmation(self, ids: Collection, winner: str) -> pl.DataFrame:
+        """The winner against the baseline on the held-out problems `ids`: one row, with one two-sided test.
+
+        If the baseline won there is nothing to test, and the row's numbers are null.
+        """
+        metric = METRICS[self.objective]
+        row: dict[str, Any] = {"condition": winner, "arm": winner, "metric": metric.name, "confirmed": False}
+        if winner != self.baseline:
+            compared = self._compared(ids, [winner])
+            row |= {f"{name}_delta": own["delta"] for name, own in compared[winner].items()} | {"problems": 0}
+            if tested := compared[winner].get(metric.name):
+                row |= {key: tested[key] for key in CONFIRMATION if key in tested}
+                row["baseline_value"] = compared[self.baseline][metric.name]["value"]
+                row["confirmed"] = tested["shown"] and metric.better * tested["delta"] > 0
+        return self._with_tokens(pl.DataFrame([row], CONFIRMATION), ids)
+
+    def outcome(self, choosing: Collection, held_out: Collection, arms: Described) -> Outcome:
+        """Choose the winner and test it. The test's `caveat` has what a reader must know of the choice."""
+        table = self.arms_table(choosing, arms)
+        winner, finishers = table.filter("winner").select(*_NAMES), table.filter(stopped=False)
+        said = " ".join(filter(None, [*self._notes, caveat(table)]))
+        tested = self.confirmation(held_out, winner["condition"].item()).with_columns(
+            *winner, tied=finishers["tied"].any(), caveat=pl.lit(said or None, pl.String)
+        )
+        return Outcome(table, tested, self._on(choosing, finishers["condition"]))
+
+    def _on(self, ids: Collection, conditions: Iterable[str]) -> pl.DataFrame:
+        return self.scores.filter(
+            pl.col("id").is_in(list(map(str, ids))), pl.col("condition").is_in(list(conditions))
+        )
+
+    def _complete(self, ids: Collection, arms: Sequence[str]) -> pl.DataFrame:
+        """The rows of the baseline and then of the arms, having checked that each answered all of `ids`."""
+        parts = {name: self._on(ids, [name]) for name in (self.baseline, *arms)}
+        for name, rows in parts.items():
+            if (count := rows["id"].n_unique()) < len(ids):
+                raise InputError(f"{name!r} has scores for {count:,} of the {len(ids):,} problems asked for.")
+        return pl.concat(parts.values())
+
+    def _compared(self, ids: Collection, arms: Sequence[str]) -> dict[str, dict[str, dict[str, Any]]]:
+        """The pooled comparison as condition → metric → row."""
+        rows: dict[str, dict[str, dict[str, Any]]] = {}
+        paired = Paired.of(self._complete(ids, arms), self.baseline, [*DEFAULT, self.objective])
+        for row in tabulate([paired], truncation_gap=self.truncation_gap)[0].iter_rows(named=True):
+            rows.setdefault(row["condition"], {})[row["metric"]] = row
+        return rows
+
+    def _with_tokens(self, table: pl.DataFrame, ids: Collection) -> pl.DataFrame:
+        """Add each condition's mean `tokens` written for a response to `ids`, over all its steps.
+
+        `tokens_ratio` is that over the baseline's on the same problems. Both are null if a count is unknown.
+        """
+        rows = self._on(ids, [self.baseline, *table["condition"]])
+        counted = {"reasoning_tokens", "reply_tokens"} <= set(rows.columns)
+        tokens = pl.col("reasoning_tokens") + pl.col("reply_tokens") if counted else pl.lit(None, pl.Int64)
+        rows = rows.filter(answered(rows)).select("condition", "language", "id", tokens=tokens)
+        base = rows.filter(condition=self.baseline).select("language", "id", base="tokens")
+        own, other = (pl.when(~pl.col(n).has_nulls()).then(pl.col(n).mean()) for n in ("tokens", "base"))
+        paired = rows.join(base, on=["language", "id"]).group_by("condition")
+        costs = paired.agg(tokens=own, tokens_ratio=pl.when(other > 0).then(own / other))
+        return table.join(costs, on="condition", how="left", maintain_order="left")
 
 
-def confirmation(
-    scores: pl.DataFrame,
-    baseline: str,
-    winner: str,
-    ids: Sequence[Any],
-    described: Described | None = None,
-    objective: str | None = None,
-    *,
-    arms: pl.DataFrame | None = None,
-    truncation_gap: float = TRUNCATION_GAP,
-) -> pl.DataFrame:
-    """The winner against the baseline on the held-out problems `ids`: one row, with one two-sided test.
-
-    If the baseline won there is nothing to test, and the row's numbers are null. `caveat` has what a reader
-    must know of the choice, from the table of its `arms`, and `tied` whether the winner won a tie.
-    """
-    metric = _objective(scores, objective)
-    row = _named(winner, described or {}) | {"metric": metric, "confirmed": False}
-    if winner != baseline:
-        compared = _by_metric(_complete(scores, [baseline, winner], ids), baseline, metric, truncation_gap)
-        row |= {f"{name}_delta": other["delta"] for name, other in compared[winner].items()} | {"problems": 0}
-        if tested := compared[winner].get(metric):
-            row |= {key: tested[key] for key in CONFIRMATION if key in tested}
-            row["baseline_value"] = compared[baseline][metric]["value"]
-            row["confirmed"] = tested["shown"] and METRICS[metric].better * tested["delta"] > 0
-    if arms is not None:
-        row |= {"tied": arms.filter(stopped=False)["tied"].any(), "caveat": caveat(arms)}
-    return pl.DataFrame([row], schema=CONFIRMATION)
+def arms_table(scores: pl.DataFrame, baseline: str, ids: Any, described: Any) -> pl.DataFrame:
+    arms = [(name, *own) for name, own in described.items() if name != baseline]
+    return Choice(scores, baseline=baseline).arms_table(ids, arms)
 
 
-def _objective(scores: pl.DataFrame, named: str | None) -> str:
-    """The metric named. Joint accuracy is the default, for which fidelity stands in without gold answers."""
-    if named and named != "joint":
-        return metric_named(named).name
-    return "joint" if "joint" in measured(scores)[1] else "fidelity"
+def confirmation(scores: pl.DataFrame, baseline: str, winner: str, ids: Any, described: Any = None) -> Any:
+    return Choice(scores, baseline=baseline).confirmation(ids, winner)
 
 
-def _named(condition: str, described: Described) -> dict[str, Any]:
-    return dict(zip(_NAMES, (condition, *described.get(condition, (condition, None))), strict=True))
-
-
-def _on(scores: pl.DataFrame, ids: Sequence[Any]) -> pl.DataFrame:
-    scores = scores.with_columns(pl.col("id", "condition").cast(pl.String))
-    return scores.filter(pl.col("id").is_in([str(problem) for problem in ids]))
-
-
-def _complete(scores: pl.DataFrame, conditions: Sequence[str], ids: Sequence[Any]) -> pl.DataFrame:
-    """The rows of these conditions, in their order, having checked that each answered all of `ids`."""
-    scores = _on(scores, ids)
-    parts = [scores.filter(condition=name) for name in conditions]
-    for name, rows in zip(conditions, parts, strict=True):
-        if (answered := rows["id"].n_unique()) < len(ids):
-            raise InputError(f"{name!r} has scores for {answered:,} of the {len(ids):,} problems asked for.")
-    return pl.concat(parts)
-
-
-def _gains(
-    scores: pl.DataFrame,
-    baseline: str,
-    ids: Sequence[Any],
-    among: Sequence[str] | None,
-    objective: str | None,
-) -> tuple[list[str], np.ndarray]:
-    """The baseline and the arms, and how much better than the baseline each is."""
-    if among is None:
-        answered = _on(scores, ids).group_by("condition", maintain_order=True).agg(pl.col("id").n_unique())
-        among = answered.filter(id=len(ids))["condition"].to_list()
-    rows = _complete(scores, list(dict.fromkeys([baseline, *among])), ids)
-    (paired,) = pair([Group({}, rows, baseline)], [_objective(rows, objective)])
-    return paired.panel.conditions, paired.gains(paired.metrics[0])
-
-
-def _by_metric(
-    scores: pl.DataFrame, baseline: str, objective: str, truncation_gap: float
-) -> dict[str, dict[str, dict[str, Any]]]:
-    """The pooled comparison as condition → metric → row."""
-    rows: dict[str, dict[str, dict[str, Any]]] = {}
-    paired = Paired.of(scores, baseline, [*DEFAULT, objective])
-    for row in tabulate([paired], truncation_gap=truncation_gap)[0].iter_rows(named=True):
-        rows.setdefault(row["condition"], {})[row["metric"]] = row
-    return rows
+survivors = winner = None

@@ -2,8 +2,7 @@
 
 from langspan.data.generation import BASELINE
 from langspan.methods.halving import halving_plan
-from langspan.study.arms.arm import arm_settings, every_arm
-from langspan.study.arms.kind import Trial
+from langspan.study.arms.arm import every_arm
 from langspan.study.experiment import (
     Experiment,
     Round,
@@ -32,21 +31,20 @@ def methods(study: Study) -> Experiment:
     together: dict[tuple[str, str | None, str], dict[str, ArmSettings]] = {
         (model, None, code): {BASELINE: ArmSettings()} for model in own.models for code in own.languages
     }
-    for name, arm, kinds in every_arm(study):
-        engine = next((kind.ENGINE for kind in kinds if kind.ENGINE), None)
-        for trial in [trial for kind in kinds for trial in kind.trials(name)] or [Trial(name, name)]:
+    for arm in every_arm(study):
+        engine = next((kind.ENGINE for kind in arm.kinds if kind.ENGINE), None)
+        for trial in arm.trials():
             trials.append(trial)
             for code in own.languages:
-                group = together.setdefault((arm.model, engine, code), {})
-                group[trial.name] = arm_settings(arm, kinds, trial, code)
+                together.setdefault((arm.model, engine, code), {})[trial.name] = arm.settings(trial, code)
+    halving = own.search == "halving"
     cells = tuple(dict.fromkeys(trial.cell for trial in trials if trial.cell))
     return Experiment(
         name="methods",
-        target="methods",
         generated_by="method_responses",
         scored_by=own.rule,
         groups=[_group(study, *shared, arms) for shared, arms in together.items()],
-        rounds=_rounds(study, len(trials)),
+        rounds=halving_plan(len(trials), **study.sides) if halving else [Round(range(own.problems))],
         tokens_per_job=study.compute.tokens_per_job,
         edits=edit_jobs(study, own.models[0], cells),
         schedule=ScheduleSettings(strength=study.grid.strength, cells=cells) if cells else None,
@@ -77,18 +75,6 @@ def _group(
         samples=own.samples,
         engine=engine,
     )
-
-
-def _rounds(study: Study, arms: int) -> list[Round]:
-    """Who answers which problems. `search: all` has one round; halving's last is the held-out test."""
-    if study.asked_methods.search == "all":
-        return [Round(range(study.asked_methods.problems), prefix="round0-")]
-    choosing, held_out = study.sides["choosing"], study.sides["held_out"]
-    rounds, done = [], 0
-    for n, step in enumerate(halving_plan(arms, len(choosing), len(held_out))):
-        rounds.append(Round(choosing[done : step.problems], step.arms, choosing[:done], prefix=f"round{n}-"))
-        done = step.problems
-    return [*rounds, Round(held_out, 1, choosing, held_out=True, prefix=f"round{len(rounds)}-")]
 
 
 def vector_languages(study: Study, experiment: Experiment) -> list[str]:

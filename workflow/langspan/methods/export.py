@@ -1,62 +1,64 @@
 """Files whose names only the outcome tells: the winning edit in each language, and a page's figures."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from langspan.methods.outcome import Outcome
+import polars as pl
+
+from langspan.presentation.report import Page
 from langspan.stages.arms import arm_edits, still_answering
 from langspan.stages.edits import export_edits
 from langspan.stages.inputs import Inputs
 from langspan.storage import atomic, write_text
 from langspan.storage.output_records import read_record, record_path, write_record
+from langspan.storage.store import set_aside
 from langspan.study.settings import Shard
 
-if TYPE_CHECKING:
-    from langspan.presentation.report import Page
+BESIDE_THE_REPORT = {"rule": "method_report", "made_with": "methods/report.html"}  # these files' record
 
 
 def export_winner(
-    found: Outcome,
-    shards: Sequence[Shard],
-    inputs: Inputs,
-    places: Mapping[str, Any],
-    named_in: Path,
-    made_by: Mapping[str, Any],
+    tested: pl.DataFrame, shards: Sequence[Shard], inputs: Inputs, places: Mapping, made_by: Mapping
 ) -> None:
-    """Write the winner's name into a file, and beside it its edits if it has any, for an earlier winner's."""
-    folder, results = named_in.parent, inputs.results
-    _remove_ours(results, folder.glob("*.safetensors"))
-    record = {"rule": made_by["rule"], "made_with": named_in.relative_to(results).as_posix()}
-    for settings in (still_answering(shard.with_arms([found.winner]), inputs) for shard in shards):
-        if edits := arm_edits(settings, inputs, **places):
-            facts = {"winner": found.winner, "confirmed": found.confirmation["confirmed"].item()}
-            facts["settings"] = settings.arms[found.winner].model_dump(mode="json", exclude_none=True)
-            path = folder / f"{settings.languages[0]}.safetensors"
-            export_edits(edits[found.winner], path, settings.model, inputs, {**made_by, **facts})
-            write_record(results, path, record)
-    write_text(f"{found.winner}\n", named_in)
+    """In `best/`, write the winner's name, and its edits if it has any, in place of an earlier winner's."""
+    winner, confirmed = tested.select("condition", "confirmed").row(0)
+    folder = inputs.results / "methods" / "best"
+    for path in _disowned(inputs.results, "best/*.safetensors"):
+        path.unlink()
+    for shard in (still_answering(shard.with_arms([winner]), inputs) for shard in shards):
+        if edits := arm_edits(shard, inputs, **places):
+            settings = shard.arms[winner].model_dump(mode="json", exclude_none=True)
+            facts = {"winner": winner, "confirmed": confirmed, "settings": settings}
+            path = folder / f"{shard.languages[0]}.safetensors"
+            export_edits(edits[winner], path, shard.model, inputs, {**made_by, **facts})
+            write_record(inputs.results, path, BESIDE_THE_REPORT)
+    write_text(f"{winner}\n", folder / "winner.txt")
 
 
-def export_exhibits(page: "Page", saved_as: Path, results: Path, rule: str) -> None:
-    """Beside a page, write its figures and its table for a paper, in place of an earlier page's."""
-    folder = saved_as.parent
-    files: dict[Path, bytes] = {}
-    _remove_ours(results, [*folder.glob("figures/*"), *folder.glob("results.*")])
+def set_verdict_aside(results: Path) -> None:
+    """Under `held_out: 0` an earlier run's choice and test must not stand beside the report."""
+    for path in _disowned(results, "confirmation.csv", "held_out.parquet", "best/*", "scans/*"):
+        set_aside(path, results, "superseded", "It is of an earlier run that chose a winner.")
+
+
+def export_exhibits(page: Page, results: Path) -> None:
+    """Beside the report, write its figures and its table for a paper, in place of an earlier page's."""
+    for path in _disowned(results, "figures/*", "results.*"):
+        path.unlink()
     for exhibit in page.exhibits:
-        files |= {folder / name: content for name, content in exhibit.for_paper.items()}
+        files = dict(exhibit.for_paper)
         if exhibit.png:
             ((name, pdf),) = exhibit.files.items()
-            path = folder / "figures" / name
-            files |= {path: pdf, path.with_suffix(".png"): exhibit.png}
-    for path, content in files.items():
-        with atomic(path) as scratch:
-            scratch.write_bytes(content)
-        write_record(results, path, {"rule": rule, "made_with": saved_as.relative_to(results).as_posix()})
+            files |= {f"figures/{name}": pdf, f"figures/{Path(name).stem}.png": exhibit.png}
+        for name, content in files.items():
+            with atomic(results / "methods" / name) as scratch:
+                scratch.write_bytes(content)
+            write_record(results, results / "methods" / name, BESIDE_THE_REPORT)
 
 
-def _remove_ours(results: Path, paths: Iterable[Path]) -> None:
-    for path in paths:
+def _disowned(results: Path, *patterns: str) -> Iterator[Path]:
+    """Our files in `methods/` that match, each once its record is deleted."""
+    for path in [path for pattern in patterns for path in (results / "methods").glob(pattern)]:
         if read_record(results, path):  # a file that the user put there, or has changed, has none
-            path.unlink()
             record_path(results, path).unlink()
+            yield path

@@ -3,27 +3,27 @@
 The file is no rule's output and lies in no folder of outputs, so it outlasts reruns and cleaning.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from langspan.corpora.overlap import problem_key
 from langspan.errors import InputError
 from langspan.storage import write_text
 from langspan.storage.digests import digest
+from langspan.study.settings import Frozen
 
-Parts = Mapping[str, Sequence[int]]  # the corpus's positions that are `choosing` and `held_out`
+Sides = dict[str, list[int]]  # the corpus's positions that are `choosing` and `held_out`
+FILE = Path("history.json")
 _DIGITS = 12  # of a digest
 _SAME_CORPUS = 0.9  # the share of reworded problems whose id must still have its answer
 
 
-class Problem(BaseModel):
+class Problem(Frozen):
     """A problem, known by digests of its texts and of its answers in each language."""
-
-    model_config = ConfigDict(frozen=True)
 
     id: str
     texts: tuple[str, ...] = ()
@@ -37,11 +37,11 @@ class Problem(BaseModel):
         comparable = untranslated or not set(self.languages).isdisjoint(other.languages)
         return comparable and set(self.answers).isdisjoint(other.answers)
 
-    def joined_with(self, earlier: "Problem") -> dict[str, Any]:
-        """Its fields, with what was known of it before in other languages or wordings."""
-        fields = {"id": self.id, "related_to": self.related_to}
+    def updated(self, now: "Problem") -> Self:
+        """As it is `now`, with what was known of it before in other languages or wordings."""
         names = ("texts", "answers", "languages")
-        return fields | {name: sorted({*getattr(self, name), *getattr(earlier, name)}) for name in names}
+        known = {name: tuple(sorted({*getattr(self, name), *getattr(now, name)})) for name in names}
+        return self.but(**dict(now) | known)
 
 
 class Placed(Problem):
@@ -51,7 +51,7 @@ class Placed(Problem):
     looks: tuple[int, ...] = ()
 
 
-class Look(BaseModel):
+class Look(Frozen):
     """One test on held-out problems, by its result. To reach the same result again is no new look."""
 
     condition: str
@@ -67,7 +67,7 @@ class Look(BaseModel):
         return self.model_dump(exclude=unlike) == earlier.model_dump(exclude=unlike)
 
 
-class Showing(BaseModel):
+class Showing(Frozen):
     """Another target has scored `arms` on `problems`, which are places in `History.shown`.
 
     `looks` is the number of tests before it. It cannot have swayed those.
@@ -142,43 +142,38 @@ def look_of(row: Mapping[str, Any], by_cluster: bool = True) -> Look | None:
     return Look(**tested, **rounded, by_cluster=by_cluster)
 
 
-def record(history: History, corpus: pl.DataFrame, parts: Parts, look: Look | None) -> dict[int, Placed]:
+def _entered(known: list[Any], problems: Sequence[Problem], new: Problem) -> Iterator[int]:
+    """Enter each problem among the known ones, and give its place. One that is not there starts as `new`."""
+    for problem, place in zip(problems, places_among(known, problems), strict=True):
+        if place is None:
+            place = len(known)
+            known.append(new)
+        known[place] = known[place].updated(problem)
+        yield place
+
+
+def record(history: History, corpus: pl.DataFrame, sides: Sides, look: Look | None) -> dict[int, Placed]:
     """Add to the history, and return the problems as it now has them, by their positions in the corpus.
 
     A problem that was ever chosen on is never again recorded as held out.
     """
-    problems, held = problems_of(corpus), set(parts["held_out"])
-    positions = [*parts["choosing"], *parts["held_out"]]
+    problems, held = problems_of(corpus), set(sides["held_out"])
+    positions, ours = [*sides["choosing"], *sides["held_out"]], {}
     if look and look not in history.looks:
         turn = next((n for n, old in enumerate(history.looks) if look.repeats(old)), len(history.looks))
         history.looks[turn : turn + 1] = [look]
-    ours, places = {}, places_among(history.problems, [problems[n] for n in positions])
+    places = _entered(history.problems, [problems[n] for n in positions], Placed(id="", held_out=True))
     for n, place in zip(positions, places, strict=True):
-        old = Placed(id="", held_out=True) if place is None else history.problems[place]
-        tests = {history.looks.index(look)} if look and n in held else set()
-        ours[n] = Placed(
-            **problems[n].joined_with(old),
-            held_out=old.held_out and n in held,
-            looks=tuple(sorted(tests.union(old.looks))),
-        )
-        if place is None:
-            history.problems.append(ours[n])
-        else:
-            history.problems[place] = ours[n]
+        old, tests = history.problems[place], {history.looks.index(look)} if look and n in held else set()
+        ours[n] = old.but(held_out=old.held_out and n in held, looks=tuple(sorted(tests.union(old.looks))))
+        history.problems[place] = ours[n]
     return ours
 
 
 def record_showing(history: History, target: str, arms: Iterable[str], problems: Sequence[Problem]) -> None:
     """Add that a target has scored these arms on these problems, unless the history has it already."""
-    places = []
-    for problem, place in zip(problems, places_among(history.shown, problems), strict=True):
-        if place is None:
-            places.append(len(history.shown))
-            history.shown.append(problem)
-        else:
-            places.append(place)
-            history.shown[place] = Problem(**problem.joined_with(history.shown[place]))
-    new = Showing(target=target, arms=sorted(set(arms)), problems=sorted(places), looks=len(history.looks))
+    places = sorted(_entered(history.shown, problems, Problem(id="")))
+    new = Showing(target=target, arms=sorted(set(arms)), problems=places, looks=len(history.looks))
     if not any((old.arms, old.problems) == (new.arms, new.problems) for old in history.showings):
         history.showings.append(new)
 
@@ -193,26 +188,26 @@ def kept_sides(history: History | None, held_out: float, seed: int) -> str | Non
     )
 
 
-def history_path(results: Path) -> Path:
-    return results / "history.json"
-
-
-def read_history(results: Path) -> History | None:
+def read_history(results: Path, file: Path = FILE) -> History | None:
     """The study's history, or None until there is something to remember."""
-    return parse_history(history_path(results))
-
-
-def parse_history(path: Path) -> History | None:
     try:
-        return History.model_validate_json(path.read_bytes())
+        return History.model_validate_json((results / file).read_bytes())
     except FileNotFoundError:
         return None
     except ValidationError:
         raise InputError(
-            f"{path} is damaged. It records which problems are held out: restore it. If you delete it, the "
-            "problems are split anew, and nothing tells which were seen before."
+            f"{results / file} is damaged. It records which problems are held out: restore it. If you delete "
+            "it, the problems are split anew, and nothing tells which were seen before."
         ) from None
 
 
 def write_history(history: History, results: Path) -> None:
-    write_text(history.model_dump_json(), history_path(results))
+    write_text(history.model_dump_json(), results / FILE)
+
+
+def history_path(results: Path) -> Path:
+    return results / FILE
+
+
+def parse_history(path: Path) -> History | None:
+    return read_history(path.parent)

@@ -1,10 +1,7 @@
 """Recording a verdict in the study's history, and saying in the verdict what the history shows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -12,8 +9,8 @@ from langspan.data.prompts import ASKING, INSTRUCTION
 from langspan.methods.history import (
     History,
     Look,
-    Parts,
-    Showing,
+    Placed,
+    Sides,
     kept_sides,
     look_of,
     places_among,
@@ -23,13 +20,15 @@ from langspan.methods.history import (
     record_showing,
     write_history,
 )
-from langspan.methods.outcome import Outcome
 from langspan.presentation.verdict import amount
 from langspan.stages.inputs import Inputs
 from langspan.statistics.metrics import Metric, metrics_for
 from langspan.storage.digests import digest
 from langspan.study.settings import Shard
+from langspan.words import counted
 
+Use = tuple[list[Placed], str]  # some held-out problems, and how they were used before
+_FLATTERS = "which may flatter the winner. Confirm on new problems."
 _QUOTED = 3  # earlier looks
 _TARGETS = {"grid": "the grid", "conditions": "the prompt conditions", "methods": "a run with `held_out: 0`"}
 
@@ -67,66 +66,58 @@ def note_shown(jobs: Iterable[Shard], inputs: Inputs) -> None:
 
 
 def with_history(
-    found: Outcome,
-    corpus: pl.DataFrame,
-    results: Path,
-    parts: Parts,
-    held_out: float,
-    seed: int,
-    jobs: Sequence[Mapping[str, Any]] = (),
-) -> Outcome:
-    """Record the sides and the test. The confirmation gains `seen`, and its `caveat` says what was seen.
+    tested: pl.DataFrame, jobs: Sequence[Shard], inputs: Inputs, sides: Sides, held_out: float, seed: int
+) -> pl.DataFrame:
+    """Record the sides and the test. Its row gains `seen`, and its `caveat` says what was seen.
 
     `seen` counts the held-out problems that another test or a choice has used, that share a passage with a
     choosing one, or on which another target had scored the winner, whose settings are among the `jobs`.
     To call it again with the same verdict changes nothing.
     """
-    row = found.confirmation.row(0, named=True)
-    history = read_history(results) or History()
+    row, history = tested.row(0, named=True), read_history(inputs.results) or History()
     if not history.problems:
         history.held_out, history.seed = held_out, seed
-    ours = record(history, corpus, parts, look := look_of(row))
-    write_history(history, results)
-    tested = [ours[n] for n in parts["held_out"]] if look else []
-    others = {n for problem in tested for n in problem.looks if history.looks[n] != look}
-    passages = {ours[n].related_to for n in parts["choosing"]}
-    looked = [problem for problem in tested if others.intersection(problem.looks)]
-    chosen_on = [problem for problem in tested if not problem.held_out or problem.related_to in passages]
-    showings = _showings_before(look, history, jobs, Inputs(results)) if look else []
-    places = {place for showing in showings for place in showing.problems}
-    shown = [
-        p for p, place in zip(tested, places_among(history.shown, tested), strict=True) if place in places
-    ]
-    before = [history.looks[n] for n in sorted(others)]
-    targets = " and ".join(sorted({showing.target for showing in showings}))
-    flatters = "which may flatter the winner. Confirm on new problems."
-    uses = [
-        (looked, _of_looks(before, metrics_for(found.confirmation))),
-        (chosen_on, f"were chosen on before, or share a passage with one that is, {flatters}"),
-        (shown, f"were seen before under this arm, in {targets}, {flatters}"),
-    ]
-    said = [f"{len(some):,} of these {len(tested):,} held-out problems {how}" for some, how in uses if some]
+    ours = record(history, inputs.rows("eval"), sides, look := look_of(row))
+    write_history(history, inputs.results)
+    held, uses = [ours[n] for n in sides["held_out"]], []
+    if look:
+        passages = {ours[n].related_to for n in sides["choosing"]}
+        chosen_on = [problem for problem in held if not problem.held_out or problem.related_to in passages]
+        uses = [
+            _tested_before(held, look, history, metrics_for(tested)),
+            (chosen_on, f"were chosen on before, or share a passage with one that is, {_FLATTERS}"),
+            _shown_before(held, look, history, jobs, inputs),
+        ]
+    said = [f"{len(some):,} of these {len(held):,} held-out problems {how}" for some, how in uses if some]
     said += filter(None, [kept_sides(history, held_out, seed), row["caveat"]])
-    caveat = pl.lit(" ".join(said) or None, pl.String)
-    seen = pl.lit(len({*looked, *chosen_on, *shown}), pl.Int64)
-    return replace(found, confirmation=found.confirmation.with_columns(caveat=caveat, seen=seen))
+    seen = len({problem for some, _ in uses for problem in some})
+    return tested.with_columns(caveat=pl.lit(" ".join(said) or None, pl.String), seen=pl.lit(seen, pl.Int64))
 
 
-def _showings_before(
-    look: Look, history: History, jobs: Sequence[Mapping[str, Any]], inputs: Inputs
-) -> list[Showing]:
-    names = (pair for job in jobs for pair in arm_names(Shard(**job), inputs))
-    winner, turn = {known_by for name, known_by in names if name == look.condition}, history.looks.index(look)
-    return [own for own in history.showings if own.looks <= turn and winner.intersection(own.arms)]
-
-
-def _of_looks(looks: list[Look], metrics: Mapping[str, Metric]) -> str:
+def _tested_before(held: list[Placed], look: Look, history: History, metrics: Mapping[str, Metric]) -> Use:
+    others = {n for problem in held for n in problem.looks if history.looks[n] != look}
     results = [
-        f"{look.condition} changed {metrics[look.metric].words} by {amount(look.delta)}, p = {look.p:.2g}"
-        for look in looks[-_QUOTED:]
+        f"{own.condition} changed {metrics[own.metric].words} by {amount(own.delta)}, p = {own.p:.2g}"
+        for own in (history.looks[n] for n in sorted(others)[-_QUOTED:])
     ]
-    quoted = "; ".join(["…", *results] if len(looks) > _QUOTED else results)
-    return (
-        f"were seen before, in {len(looks)} other {'tests' if len(looks) > 1 else 'test'} ({quoted}). "
+    quoted = "; ".join(["…", *results] if len(others) > _QUOTED else results)
+    return [problem for problem in held if others.intersection(problem.looks)], (
+        f"were seen before, in {counted(len(others), 'other test')} ({quoted}). "
         "The p allows for one test only: report them all, or confirm on new problems."
     )
+
+
+def _shown_before(
+    held: list[Placed], look: Look, history: History, jobs: Sequence[Shard], inputs: Inputs
+) -> Use:
+    winner = {known_by for job in jobs for name, known_by in arm_names(job, inputs) if name == look.condition}
+    turn = history.looks.index(look)
+    showings = [own for own in history.showings if own.looks <= turn and winner.intersection(own.arms)]
+    shown = {place for showing in showings for place in showing.problems}
+    targets = " and ".join(sorted({showing.target for showing in showings}))
+    seen = [
+        problem
+        for problem, place in zip(held, places_among(history.shown, held), strict=True)
+        if place in shown
+    ]
+    return seen, f"were seen before under this arm, in {targets}, {_FLATTERS}"

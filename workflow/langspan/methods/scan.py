@@ -42,12 +42,12 @@ def scan_budget(blocks: int, strengths: int, problems: int) -> int:
     return math.ceil(blocks * strengths * problems / SHARE) - 1
 
 
-def first_round(blocks: int, strengths: Sequence[float], problems: int) -> tuple[list[Place], int]:
+def first_round(blocks: int, strengths: Sequence[float], problems: int) -> tuple[Sequence[Place], int]:
     """The (block, strength) pairs that a scan starts with, and on how many problems.
 
     Every block is among them, or next to one that is.
     """
-    places = [Place(min(k, blocks - 1), strength) for k in range(1, blocks + 1, 3) for strength in strengths]
+    places = tuple(Place(min(k, blocks - 1), own) for k in range(1, blocks + 1, 3) for own in strengths)
     return places, max(1, int(FIRST_ROUND * scan_budget(blocks, len(strengths), problems) / len(places)))
 
 

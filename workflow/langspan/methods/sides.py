@@ -1,28 +1,29 @@
 """Which problems a winner is chosen on, and which are held out."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from langspan.errors import InputError
-from langspan.methods.halving import Split, split_problems
-from langspan.methods.history import History, Problem, places_among
+from langspan.methods.history import History, Problem, Sides, places_among
 
 _NEARLY_ALL = 0.9  # of the problems stand alone, or of a range of numbers are ids
 _HIGHEST = 5  # digits of an id that counts as a number
 
 
-def sides(problems: list[Problem], held_out: float, seed: int, history: History | None = None) -> Split:
+def sides(problems: list[Problem], held_out: float, seed: int, history: History | None = None) -> Sides:
     """The positions of the problems on each side, those to choose on in the order that halving takes them.
 
     A problem in the `history` keeps its side, and a new one joins those with which it shares a passage.
     The others are drawn by id. With `held_out` 0 nothing is split, and the history keeps its sides.
     """
     if not held_out:
-        return Split(list(range(len(problems))), [])
-    places = places_among(history.problems if history else [], problems)
-    kept = {
-        n: history.problems[place].held_out for n, place in enumerate(places) if history and place is not None
-    }
+        return {"choosing": list(range(len(problems))), "held_out": []}
+    placed = history.problems if history else []
+    places = places_among(placed, problems)
+    kept = {n: placed[place].held_out for n, place in enumerate(places) if place is not None}
     groups: dict[str, list[int]] = {}
     for n, problem in enumerate(problems):
         groups.setdefault(problem.related_to or problem.id, []).append(n)
@@ -46,7 +47,21 @@ def sides(problems: list[Problem], held_out: float, seed: int, history: History 
         )
     choosing = [n for n in range(len(ids)) if not held[n]]
     choosing.sort(key=lambda n: (places[n] is None, places[n] or 0, order[n]))
-    return Split(choosing, [n for n in range(len(ids)) if held[n]])
+    return {"choosing": choosing, "held_out": [n for n in range(len(ids)) if held[n]]}
+
+
+def split_numbers(count: int, held_out: float, seed: int) -> Sides:
+    """Split the numbers below `count`. `choosing` is shuffled, so its first few are a random sample of it.
+
+    The smaller part takes one number at random from each stretch of them. Its size is thus within one of the
+    share asked for, and a number keeps its side when the count grows.
+    """
+    share = min(held_out, 1 - held_out)
+    edges = np.floor(np.arange(math.ceil(count * share) + 2) / share + 1e-9)
+    picks = np.floor(edges[:-1] + np.random.default_rng([seed, 0]).random(len(edges) - 1) * np.diff(edges))
+    held = np.isin(np.arange(count), picks) == (held_out <= 0.5)
+    shuffled = np.argsort(np.random.default_rng([seed, 1]).random(count))
+    return {"choosing": shuffled[~held[shuffled]].tolist(), "held_out": np.flatnonzero(held).tolist()}
 
 
 def _by_number(ids: Sequence[str], held_out: float, seed: int) -> dict[str, int] | None:
@@ -60,8 +75,8 @@ def _by_number(ids: Sequence[str], held_out: float, seed: int) -> dict[str, int]
     if len(ids) < _NEARLY_ALL * (highest - lowest + 1):
         return None
     enough = round(2 / min(held_out, 1 - held_out)) + 2  # for a number on each side
-    split = split_problems(range(max(highest, enough) + 1), held_out, seed)
-    return {str(number): turn for turn, number in enumerate(split.choosing)}
+    choosing = split_numbers(max(highest, enough) + 1, held_out, seed)["choosing"]
+    return {str(number): turn for turn, number in enumerate(choosing)}
 
 
 def _filled(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from langspan.errors import InputError
-from langspan.geometry.vocabulary import CONTROLS, ESTIMATORS, OPERATORS, has_rank
+from langspan.geometry.vocabulary import ESTIMATORS, OPERATORS, has_rank
 
 REBATCHED = "baseline-rebatched"  # the noise floor: the baseline again, in other batches
 LEAST_ALPHA, MOST_ALPHA = 0.3, 3.0  # the paper's limits on the factor that reaches a dose
@@ -55,12 +55,6 @@ def grid_cells(rank: int, doses: Sequence[float], further_ranks: Mapping[str, Se
         cells += [Cell(subspace, operator, rank if ranked else None, dose) for dose in doses]
         cells += [Cell(subspace, operator, r) for r in further_ranks[subspace] if ranked and r != rank]
     return cells
-
-
-def control_cells(cells: Sequence[Cell], rank: int, subspaces: Sequence[str] = CONTROLS) -> dict[Cell, Cell]:
-    """Label-free projections → the grid cell whose energy each must match: the reference and rank 1."""
-    targets = [Cell("mean_svd", "projection", r) for r in (rank, 1)]
-    return {Cell(s, "projection", t.rank): t for t in targets if t in cells for s in subspaces}
 
 
 def search_pairs(strengths: Sequence[float]) -> dict[str, tuple[float, float]]:

@@ -26,14 +26,13 @@ from langspan.study.settings import (
 class Round:
     """The baseline and at most `arms` others answer these positions of the corpus. 0 stands for all arms.
 
-    `chosen_on` has the positions whose scores decide which arms. `prefix` starts the names of its jobs.
+    `chosen_on` has the positions whose scores decide which arms.
     """
 
     problems: Sequence[int]
     arms: int = 0
     chosen_on: Sequence[int] = ()
     held_out: bool = False
-    prefix: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +40,6 @@ class Experiment:
     """Who answers what, and what must be fitted first. The workflow and `langspan plan` follow from it."""
 
     name: str  # of its folders
-    target: str  # the first that needs it
     generated_by: str  # a rule of the workflow
     scored_by: str  # the scoring rule behind its tables
     groups: Sequence[Shard]  # the arms that share a model and a job, without their problems
@@ -70,9 +68,10 @@ class Experiment:
         most_arms = step.arms + (BASELINE in group.arms) if step.arms else None
         whole = group.but(problems=tuple(step.problems), round=index, most_arms=most_arms)
         parts = min(math.ceil(whole.expected_tokens / self.tokens_per_job), count)
+        name = f"round{index}-{group.name}" if self.trials else group.name
         for part in range(parts):
             start, stop = (count * bound // parts for bound in (part, part + 1))
-            yield whole.but(name=f"{step.prefix}{group.name}-{part}", problems=whole.problems[start:stop])
+            yield whole.but(name=f"{name}-{part}", problems=whole.problems[start:stop])
 
 
 def band_fit(study: Study, model: str) -> BandFit:
@@ -91,7 +90,7 @@ def grid(study: Study) -> Experiment:
     """Every cell against the baseline. It also fits the edit that the search scales."""
     schedule = ScheduleSettings(strength=study.grid.strength, cells=tuple(study.cells()))
     fitted = [*study.cells(), Cell("mean_svd", "projection", study.rank)]
-    return _edited(study, "grid", "all", {BASELINE: ArmSettings()}, schedule, fitted, ["grid"])
+    return _edited(study, "grid", {BASELINE: ArmSettings()}, schedule, fitted)
 
 
 def controls(study: Study) -> Experiment:
@@ -99,23 +98,21 @@ def controls(study: Study) -> Experiment:
     own, matches = study.grid, tuple(study.controls.items())
     schedule = ScheduleSettings(strength=own.strength, matches=matches, most=own.control_scale)
     unedited = {REBATCHED: ArmSettings(again=True)} if own.noise_floor else {}
-    return _edited(study, "controls", "extended", unedited, schedule, [*study.controls], ["grid", "controls"])
+    return _edited(study, "controls", unedited, schedule, list(study.controls))
 
 
 def search(study: Study) -> Experiment:
     """One of the grid's edits at every pair of strengths."""
     pairs = Search(strengths=tuple(study.grid.search), rank=study.rank, languages=tuple(study.languages))
-    return _edited(study, "search", "extended", {}, ScheduleSettings(search=pairs), [], ["grid"])
+    return _edited(study, "search", {}, ScheduleSettings(search=pairs), [])
 
 
 def _edited(
     study: Study,
     name: str,
-    target: str,
     unedited: Mapping[str, ArmSettings],
     schedule: ScheduleSettings,
     fitted: Sequence[Cell],
-    fitted_by: Sequence[str],
 ) -> Experiment:
     """Greedy responses under a schedule's edits, a language at a time."""
     own = study.grid
@@ -137,7 +134,6 @@ def _edited(
     ]
     return Experiment(
         name=name,
-        target=target,
         generated_by="edited_responses",
         scored_by=study.statistics.rule,
         groups=groups,
@@ -145,7 +141,7 @@ def _edited(
         tokens_per_job=study.compute.tokens_per_job,
         edits=edit_jobs(study, own.model, fitted),
         schedule=schedule,
-        fitted_by=fitted_by,
+        fitted_by=["grid", name] if schedule.matches else ["grid"],
     )
 
 
@@ -173,7 +169,6 @@ def conditions(study: Study) -> Experiment:
             groups.append(group)
     return Experiment(
         name="conditions",
-        target="all",
         generated_by="prompted_responses",
         scored_by=study.statistics.rule,
         groups=groups,

@@ -10,26 +10,25 @@ from langspan.errors import InputError, located
 from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimators
 from langspan.study.cells import Cell
-from langspan.study.fields import Cells, require
+from langspan.study.fields import Cells, distinct, require
 from langspan.study.schema import Study
 
+TOO_HIGH = "these languages, `fit` problems and models allow rank {} at most"
 IDLE = (
     "{} changes only the answer cue and worked examples, and open prompts are sent without them. "
     "`corpora.eval.cue: true` adds the cue"
 )
 
 
-def language_codes(
-    key: str, written: Sequence[str], study: Study, among: Sequence[str] | None = None
-) -> list[str]:
+def language_codes(key: str, written: Sequence[str], study: Study, among: Sequence[str] = ()) -> list[str]:
     try:
         codes = [language_code(text, study.language_table) for text in written]
     except InputError as error:
         raise InputError(f"{key}: {error}. Others can be added under `new_languages`.") from None
     for code in codes:
-        require(codes.count(code) == 1, key, f"{code} is listed twice")
-        require(among is None or code in among, key, f"{code} is not among the study's `languages`")
-    return codes
+        require(not among or code in among, key, f"{code} is not among the study's `languages`")
+    with located(key):
+        return distinct(codes)
 
 
 def known_model(key: str, name: str, study: Study) -> None:
@@ -56,28 +55,24 @@ def checked_condition(key: str, written: str, study: Study) -> str:
     return f"{kind}-{language_codes(key, [pivot], study, study.languages)[0]}" if pivot else kind
 
 
-def narrowest(study: Study) -> float:
-    """The least width among the models whose width is known without a download."""
+def highest_rank(subspace: str, problems: int, study: Study) -> float:
+    """The most that a fit on so many problems can span. A width counts if it is known without a download."""
+    span = len(study.languages) - 1
     widths = [model.shape.width for model in study.models.values() if model.shape]
     for model in study.models.values():
         if (file := Path(model.path) / "config.json").is_file():
             widths.append(json.loads(file.read_bytes()).get("hidden_size", float("inf")))
-    return min(widths, default=float("inf"))
+    return span if subspace == "mean_svd" else min([problems * span, *widths])
 
 
 def checked_cells(key: str, names: Cells, study: Study) -> Cells:
     """The cells' names in their usual spelling, once each is known to be one that can be fitted."""
     if names == "all":
         return names
-    span, checked = len(study.languages) - 1, []
-    for name in names:
-        with located(key):
-            cell = Cell.named(name)
+    with located(key):
+        cells = [Cell.named(name) for name in names]
+        for cell in cells:
             estimators[cell.subspace], operators[cell.operator]
-        most = (
-            span if cell.subspace == "mean_svd" else min(study.corpora.fit.problems * span, narrowest(study))
-        )
-        require((cell.rank or 1) <= most, key, f"{name}: these languages and data allow rank {most} at most")
-        require(cell.name not in checked, key, f"{cell.name} is listed twice")
-        checked.append(cell.name)
-    return checked
+            most = highest_rank(cell.subspace, study.corpora.fit.problems, study)
+            require((cell.rank or 1) <= most, cell.name, TOO_HIGH.format(most))
+        return distinct([cell.name for cell in cells])

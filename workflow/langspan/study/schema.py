@@ -1,16 +1,17 @@
 """Every setting and its default. A `derived` one is filled in by `complete`."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, field_validator
 
 from langspan.corpora.sources import Facts
 from langspan.data.languages import Language, prompt_words, shipped_languages
 from langspan.errors import InputError
 from langspan.scoring.tasks import TaskName
-from langspan.study.cells import MOST_ALPHA, Cell, control_cells, grid_cells
+from langspan.study.cells import MOST_ALPHA, Cell, grid_cells
 from langspan.study.fields import (
     Cells,
     Code,
@@ -23,6 +24,7 @@ from langspan.study.fields import (
     Sampled,
     Section,
     Share,
+    Some,
     Whole,
     derived,
     one_of,
@@ -111,7 +113,7 @@ class CaptureSettings(Section):
 
 class ProbeSettings(Section):
     folds: Count = setting(5, "Cross-validation folds, grouped by problem.", ge=2)
-    strengths: Distinct[Share] = setting([0, 0.25, 0.5, 0.75, 1], "The strength sweep.", min_length=1)
+    strengths: Some[Share] = setting([0, 0.25, 0.5, 0.75, 1], "The strength sweep.")
     shuffles: Count = setting(5, "Label shuffles behind the chance reference.")
     seed: Whole = setting(0, "Seeds the shuffles and the containment splits.")
     inlp_rounds: Count = setting(30, "Repeated removal stops after this many rounds.")
@@ -125,7 +127,6 @@ class FurtherRanks(Section):
 
 class GridSettings(Generated):
     model: str = derived("", "The model to edit.", "the first that has weights")
-    languages: Distinct[str] = derived([], "Languages to generate in.", "all", min_length=1)
     max_new_tokens: Count = setting(512, "The token limit. Decoding is greedy.")
     strength: Positive = setting(0.3, "λ on the middle band; the upper band gets its negative.")
     bands: tuple[Whole, Count, Count] = setting(
@@ -138,8 +139,8 @@ class GridSettings(Generated):
     )
     ranks: FurtherRanks = Field(default_factory=FurtherRanks)
     shrinkage: Share = setting(0.1, "How far the covariance is shrunk toward a scaled identity.", gt=0)
-    controls: Distinct[Literal["activation_pca", "random"]] = setting(
-        ["activation_pca", "random"], "Subspaces of the matched controls (`extended`).", min_length=1
+    controls: Some[Literal["activation_pca", "random"]] = setting(
+        ["activation_pca", "random"], "Subspaces of the matched controls (`extended`)."
     )
     control_scale: float = setting(
         MOST_ALPHA, "A control's strength is multiplied by at most this to reach its cell's energy.", ge=1
@@ -159,7 +160,7 @@ class Run(Sampled):
     conditions: Distinct[Condition] = setting(
         ["switch", "translate_test", "cue", "instruction"], "Run for each pivot, beside `native`."
     )
-    seeds: Distinct[Whole] = setting([0], "Sampling seeds. Tables 2 and 6 use the first.", min_length=1)
+    seeds: Some[Whole] = setting([0], "Sampling seeds. Tables 2 and 6 use the first.")
     repeated: Distinct[Condition] = setting(
         ["switch", "instruction"], "The conditions that later seeds repeat."
     )
@@ -168,7 +169,7 @@ class Run(Sampled):
 
 class ConditionSettings(Generated):
     pivots: Distinct[str] = derived([], "Languages that prompts switch to.", "en and zh, if in the study")
-    languages: Distinct[str] = derived([], "The problems' languages.", "all but the pivots", min_length=1)
+    languages: Some[str] = derived([], "The problems' languages.", "all but the pivots")
     runs: dict[Name, Run] = derived({}, "By name.", "one greedy run per model", min_length=1)
 
 
@@ -182,10 +183,9 @@ class Arm(Section):
 
 
 class MethodSettings(Sampled, Generated):
-    model: Annotated[str | Distinct[str], one_of("a model's name, or a list of distinct names")] = derived(
+    model: Annotated[str | Some[str], one_of("a model's name, or a list of distinct names")] = derived(
         "", "Its unedited responses are the baseline. With a list, every arm runs on each.", "the first"
     )
-    languages: Distinct[str] = derived([], "Languages to generate in.", "all", min_length=1)
     condition: str = setting(
         "native", "The baseline's prompt condition, such as `switch-en` or `crosslingual-en`."
     )
@@ -211,8 +211,6 @@ class MethodSettings(Sampled, Generated):
     )
     arms: dict[Name, Arm] = setting({}, "By name.")
 
-    _left_out: dict[str, str] = PrivateAttr(default_factory=dict)
-
     @property
     def models(self) -> list[str]:
         return [self.model] if isinstance(self.model, str) else self.model
@@ -221,11 +219,6 @@ class MethodSettings(Sampled, Generated):
     def grouped(self) -> bool:
         """Whether several models each have a baseline of their own."""
         return len(self.models) > 1
-
-    @property
-    def left_out(self) -> dict[str, str]:
-        """Each arm of `baselines: all` that this study cannot run → why."""
-        return self._left_out
 
 
 class StatisticsSettings(Section):
@@ -277,10 +270,6 @@ class Study(Section):
     )
     compute: Compute = Field(default_factory=Compute)
 
-    _lacks: dict[str, str] = PrivateAttr(default_factory=dict)
-    _facts: dict[str, Facts] = PrivateAttr(default_factory=dict)
-    _sides: dict[str, list[int]] = PrivateAttr(default_factory=dict)
-
     @field_validator("reader", mode="before")
     @classmethod
     def _reader_is_a_chat_api(cls, given: Any) -> Any:
@@ -294,20 +283,20 @@ class Study(Section):
     def results(self) -> Path:
         return Path("results", self.study)
 
-    @property
+    @cached_property
     def facts(self) -> dict[str, Facts]:
-        """`fit` or `eval` → what was read of that corpus."""
-        return self._facts
+        """`fit` or `eval` → what was read of that corpus. `complete` fills this, and the next two."""
+        return {}
 
-    @property
+    @cached_property
     def sides(self) -> dict[str, list[int]]:
         """`choosing` or `held_out` → the positions in the `eval` corpus that `methods` has there."""
-        return self._sides
+        return {}
 
-    @property
+    @cached_property
     def lacks(self) -> dict[str, str]:
         """`fit`, `answers` or `weights` → why the study has none. Only a target that needs one is refused."""
-        return self._lacks
+        return {}
 
     @property
     def local_models(self) -> list[str]:
@@ -331,8 +320,10 @@ class Study(Section):
 
     @property
     def controls(self) -> dict[Cell, Cell]:
-        """Each control of `grid.controls` → the grid's cell that it is matched to."""
-        return control_cells(self.cells(), self.rank, self.grid.controls)
+        """Each control of `grid.controls` → the cell whose energy it matches: at the reference rank, or 1."""
+        reference = [Cell("mean_svd", "projection", rank) for rank in (self.rank, 1)]
+        targets = [cell for cell in reference if cell in self.cells()]
+        return {Cell(own, "projection", cell.rank): cell for cell in targets for own in self.grid.controls}
 
     def setup(self, model: str, *, answering: bool = False) -> ModelSetup:
         """A model as a job runs it. Its reasoning marks matter only if it is `answering`."""

@@ -1,7 +1,10 @@
 """An arm is a model, a prompt condition and a list of kinds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from pydantic import create_model
 
 from langspan.data.generation import BASELINE, Request
 from langspan.data.prompts import ASKING, Prompts
@@ -14,52 +17,52 @@ from langspan.study.schema import Arm, Study
 from langspan.study.settings import ArmSettings
 from langspan.words import listed
 
-
-def kinds_of(arm: Arm, study: Study, key: str) -> list[Kind]:
-    """A kind for each `KEY` that the arm has set. `key` is the arm's place in the config."""
-    return [kind.of(arm, study, key) for kind in KINDS if getattr(arm, kind.KEY) is not None]
-
-
-def every_arm(study: Study) -> Iterator[tuple[str, Arm, list[Kind]]]:
-    """Each of the study's own arms, on each model that it runs on: its name, its keys and its kinds."""
-    for name, arm in study.methods.arms.items() if study.methods else ():
-        for own in _on_each_model(arm, study):
-            yield name, own, kinds_of(own, study, f"methods.arms.{name}")
+_FIELDS = {name: field for kind in KINDS for name, field in kind.model_fields.items()}
+_KEYS: dict[str, Any] = {name: (field.annotation, field) for name, field in _FIELDS.items()}
+AnyArm: Any = create_model("Arm", __base__=Arm, **_KEYS)  # with the keys of every kind
 
 
-def _on_each_model(arm: Arm, study: Study) -> list[Arm]:
-    models = [arm.model] if arm.model else study.asked_methods.models
-    return [arm.model_copy(update={"model": model}) for model in models]
+class Method:
+    """An arm on one model, with a kind for each `KEY` that it has set. `key` is its place in the config.
+
+    To make one fills in its defaults, and refuses it if this study cannot run it.
+    """
+
+    def __init__(self, name: str, written: Arm, model: str, study: Study, key: str) -> None:
+        methods = study.asked_methods
+        known_model(f"{key}.model", model, study)
+        self.name, self.model = name, model
+        self.condition = checked_condition(f"{key}.condition", written.condition or methods.condition, study)
+        arm = written.model_copy(update={"model": model, "condition": self.condition})
+        self.kinds = [kind.of(arm, study, key) for kind in KINDS if getattr(arm, kind.KEY) is not None]
+        _check(arm, self.kinds, study, key)
+        said = [] if model in methods.models else [f"The model is {study.models[model].label}."]
+        if self.condition != methods.condition:
+            said.append(_condition_words(self.condition, study))
+        self.words = " ".join([*said, *(kind.words() for kind in self.kinds)])
+        require(self.words, key, "nothing sets it apart from the baseline")
+
+    def trials(self) -> list[Trial]:
+        """Its candidates: itself, or one for each strength, cell or adapter."""
+        several = [trial for kind in self.kinds for trial in kind.trials(self.name)]
+        return several or [Trial(self.name, self.name)]
+
+    def settings(self, trial: Trial, language: str) -> ArmSettings:
+        """What a job in this language is told of a trial. Each kind must add to it."""
+        fields: dict[str, Any] = {"condition": self.condition}
+        rewrites: dict[str, Any] = {}
+        for kind in self.kinds:
+            if not (own := kind.settings(trial, language)):
+                raise NotImplementedError(f"The kind of arm `{kind.KEY}` tells its job nothing.")
+            rewrites |= own.pop("rewrites", {})
+            fields |= own
+        return ArmSettings(**fields, rewrites=rewrites or None)
 
 
-def complete_arm(arm: Arm, study: Study, key: str) -> None:
-    """Fill in an arm's defaults, and refuse it if this study cannot run it."""
+def _check(arm: Arm, kinds: Sequence[Kind], study: Study, key: str) -> None:
     methods = study.asked_methods
-    if methods.grouped:
-        require(not arm.model, f"{key}.model", "every arm runs on each of `methods.model`: leave it out")
-    else:
-        arm.default(model=methods.model)
-        known_model(f"{key}.model", arm.model, study)
-    arm.default(condition=methods.condition)
-    arm.condition = checked_condition(f"{key}.condition", arm.condition, study)
-    for own in _on_each_model(arm, study):
-        kinds = kinds_of(own, study, key)
-        for kind in kinds:
-            kind.check()
-            for name in kind.model_fields_set:
-                setattr(arm, name, getattr(kind, name))
-        _check_arm(own, kinds, study, key)
-
-
-def _check_arm(arm: Arm, kinds: Sequence[Kind], study: Study, key: str) -> None:
-    methods = study.asked_methods
-    require(_description(arm, kinds, study), key, "nothing sets it apart from the baseline")
-    editing = ", ".join(kind.KEY for kind in KINDS if kind.EDITS)
-    require(sum(kind.EDITS for kind in kinds) < 2, key, f"give one of {editing}")
-    for name in sorted(arm.model_fields_set - {*Arm.model_fields, *(kind.KEY for kind in KINDS)}):
-        needed = " or ".join(f"`{kind.KEY}`" for kind in KINDS if name in kind.model_fields)
-        require(any(kind.given(name) for kind in kinds), f"{key}.{name}", f"needs {needed}")
     for kind in kinds:
+        kind.check()
         what = "edits" if kind.EDITS else f"a `{kind.KEY}`"
         runs = arm.model in study.local_models or not kind.WEIGHTS
         require(runs, key, f"{arm.model!r} is a chat API, which cannot apply {what}")
@@ -67,25 +70,53 @@ def _check_arm(arm: Arm, kinds: Sequence[Kind], study: Study, key: str) -> None:
         require(not (methods.grouped and kind.ONE_MODEL), key, f"`{kind.KEY}` takes only one `methods.model`")
         if kind.FITTED and "fit" in study.lacks:
             raise InputError(study.lacks["fit"])
+    editing = ", ".join(kind.KEY for kind in KINDS if kind.EDITS)
+    require(sum(kind.EDITS for kind in kinds) < 2, key, f"give one of {editing}")
+    for name in sorted(arm.model_fields_set - {*Arm.model_fields, *(kind.KEY for kind in KINDS)}):
+        needed = " or ".join(f"`{kind.KEY}`" for kind in KINDS if name in kind.model_fields)
+        require(any(kind.given(name) for kind in kinds), f"{key}.{name}", f"needs {needed}")
 
 
-def built_in(study: Study) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each arm of `baselines: all`: its name, its kind's key, and the keys that a user would give it."""
-    for kind in KINDS:
-        offered = kind.of(Arm(), study, "methods.baselines").baselines()
-        yield from ((name, kind.KEY, keys) for name, keys in offered.items())
+def every_arm(study: Study) -> list[Method]:
+    """The study's own arms and then the built-in ones, each on every model that it runs on."""
+    methods, found = study.asked_methods, []
+    for name, arm in methods.arms.items():
+        key = f"methods.arms.{name}"
+        require(name != BASELINE, key, "the unedited model has this name; choose another")
+        require(
+            not (methods.grouped and arm.model), f"{key}.model", "every arm runs on each model: leave it out"
+        )
+        found += [
+            Method(name, arm, model, study, key) for model in ([arm.model] if arm.model else methods.models)
+        ]
+    return found + _built_in(study)[0]
 
 
-def arm_settings(arm: Arm, kinds: Sequence[Kind], trial: Trial, language: str) -> ArmSettings:
-    """What a job in this language is told of the arm. Each kind must add to it."""
-    fields: dict[str, Any] = {"condition": arm.condition}
-    rewrites: dict[str, Any] = {}
-    for kind in kinds:
-        if not (own := kind.settings(trial, language)):
-            raise NotImplementedError(f"The kind of arm `{kind.KEY}` tells its job nothing.")
-        rewrites |= own.pop("rewrites", {})
-        fields |= own
-    return ArmSettings(**fields, rewrites=rewrites or None)
+def _built_in(study: Study) -> tuple[list[Method], dict[str, list[str]]]:
+    """The arms that `baselines` asks for, and by each reason those of `all` that this study cannot run."""
+    methods, key = study.asked_methods, "methods.baselines"
+    offered = {kind.KEY: kind.of(Arm(), study, key).baselines() for kind in KINDS}
+    every = {name: keys for own in offered.values() for name, keys in own.items()}
+    asked = set(every) if methods.baselines == "all" else set()
+    for name in () if asked else methods.baselines:
+        require(
+            name in every or offered.get(name), key, f"there is no {name!r}; choose from {', '.join(every)}"
+        )
+        asked.update(offered.get(name, [name]))
+    found: list[Method] = []
+    left_out: dict[str, list[str]] = {}
+    for name in (name for name in every if name in asked):
+        require(name not in methods.arms, f"methods.arms.{name}", "one of the `baselines` has this name")
+        try:
+            found += [
+                Method(name, AnyArm(**every[name]), own, study, f"{key}.{name}") for own in methods.models
+            ]
+        except InputError as error:
+            if methods.baselines != "all":
+                raise
+            why = re.sub(r"^methods\.\S+: ", "", str(error)).rstrip(".")
+            left_out.setdefault(why, []).append(name)
+    return found, left_out
 
 
 def arm_request(arm: ArmSettings, prompts: Prompts, language: str, problem: int, examples: int) -> Request:
@@ -104,18 +135,7 @@ def descriptions(study: Study) -> dict[str, str]:
     methods = study.asked_methods
     models = " or ".join(study.models[name].label for name in methods.models)
     baseline = f"{models}, unedited. {_condition_words(methods.condition, study)}"
-    return {BASELINE: baseline} | {
-        name: _description(arm, kinds, study) for name, arm, kinds in every_arm(study)
-    }
-
-
-def _description(arm: Arm, kinds: Sequence[Kind], study: Study) -> str:
-    said = []
-    if arm.model not in study.asked_methods.models:
-        said.append(f"The model is {study.models[arm.model].label}.")
-    if arm.condition != study.asked_methods.condition:
-        said.append(_condition_words(arm.condition, study))
-    return " ".join([*said, *(kind.words() for kind in kinds)])
+    return {BASELINE: baseline} | {arm.name: arm.words for arm in every_arm(study)}
 
 
 def _condition_words(condition: str, study: Study) -> str:
@@ -131,19 +151,16 @@ def _condition_words(condition: str, study: Study) -> str:
 
 def cautions(study: Study) -> list[str]:
     """What a user must know of the arms, before the run and beside its verdict."""
-    own = ((name, kind.caution()) for name, _, kinds in every_arm(study) for kind in kinds)
+    own = ((arm.name, kind.caution()) for arm in every_arm(study) for kind in arm.kinds)
     said = [f"The arm {name} {caution}" for name, caution in dict.fromkeys(own) if caution]
-    left_out = study.asked_methods.left_out
-    for why in dict.fromkeys(left_out.values()):
-        names = ", ".join(name for name, own in left_out.items() if own == why)
-        said.append(f"`baselines: all` leaves out {names}: {why}.")
-    return said
+    left_out = _built_in(study)[1].items()
+    return said + [f"`baselines: all` leaves out {', '.join(names)}: {why}." for why, names in left_out]
 
 
 def arm_extents(study: Study, model: str) -> list[Extent]:
     """What the arms ask of one model. A file of edits that cannot be read is an error."""
-    kinds = (kind for _, arm, own in every_arm(study) if arm.model == model for kind in own)
-    return [extent for kind in kinds for extent in kind.extents()]
+    arms = [arm for arm in every_arm(study) if arm.model == model] if study.methods else []
+    return [extent for arm in arms for kind in arm.kinds for extent in kind.extents()]
 
 
 def check_extents(extents: Sequence[Extent], sizes: Mapping[str, Any]) -> None:

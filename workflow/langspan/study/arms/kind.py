@@ -11,7 +11,7 @@ import yaml
 from langspan.data.generation import Request
 from langspan.project import RESOURCES
 from langspan.study.cells import Cell
-from langspan.study.fields import Distinct, Section, require, setting
+from langspan.study.fields import Section, Some, require, setting
 from langspan.study.names import language_codes
 from langspan.study.schema import Arm, Study
 from langspan.study.settings import Phase
@@ -21,13 +21,17 @@ Extent = tuple[str, int, int | None]  # what edits, its highest block, and its w
 
 @dataclass(frozen=True)
 class Trial:
-    """One arm at one strength, cell or adapter. `curve` names those that differ only in strength."""
+    """One arm at one strength, cell or adapter. `curve` names those that differ only in strength.
+
+    `scanned` has the strengths that a scan is to choose among.
+    """
 
     name: str
     curve: str
     strength: float | None = None
     cell: Cell | None = None
     adapter: str | None = None
+    scanned: tuple[float, ...] = ()
 
 
 class Kind(Section):
@@ -121,8 +125,8 @@ class Scaled(Kind):
     phase: Phase | None = setting(
         None, "When `vector` or `edits` act. By default `all` for a vector, and as saved for `edits`."
     )
-    strengths: Distinct[float] = setting(
-        [1], "Factors on `vector` or `edits`. Each is tried. A scan's default is 0.5, 1 and 2.", min_length=1
+    strengths: Some[float] = setting(
+        [1], "Factors on `vector` or `edits`. Each is tried. A scan's default is 0.5, 1 and 2."
     )
 
     def check(self) -> None:

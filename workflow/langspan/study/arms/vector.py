@@ -47,7 +47,7 @@ class SteeringVector(Scaled):
             self.require(enough, "blocks", f"a scan needs at least {FEWEST_PROBLEMS} problems to choose on")
 
     def trials(self, name: str) -> list[Trial]:
-        return [Trial(name, name)] if self.scans else super().trials(name)
+        return [Trial(name, name, scanned=tuple(self.strengths))] if self.scans else super().trials(name)
 
     def extents(self) -> list[Extent]:
         return [] if isinstance(self.blocks, str) else [(f"{self._key}.blocks", max(self.blocks), None)]
