@@ -2,15 +2,12 @@
 
 import json
 import logging
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from langspan.errors import InputError
 from langspan.models.servers.chat import chat_record, chat_settings
-from langspan.models.servers.connection import Busy, Connection
-from langspan.models.servers.served import listed
+from langspan.models.servers.served import listed, unless_gone
 from langspan.stages.inputs import Inputs
 from langspan.stages.keys import last_served_file, server_claim_file
 from langspan.stages.models import Record, stored_records
@@ -20,7 +17,6 @@ from langspan.study.server import ServerSettings
 from langspan.study.settings import Shard
 
 log = logging.getLogger(__name__)
-Answer = TypeVar("Answer")
 
 
 def stored_chat_record(results: Path, model: str, server: ServerSettings) -> Record | None:
@@ -38,7 +34,7 @@ def current_chat_record(
     wherever it moves. A new name takes over from one that has left the study only at the same address.
     """
     stored = stored_chat_record(results, model, server)
-    record = _unless_gone(chat_record, server) if stored else chat_record(server)
+    record = unless_gone(chat_record, server, retries=1) if stored else chat_record(server)
     if record is None:
         assert stored
         return stored
@@ -57,32 +53,17 @@ def current_chat_record(
     return record | {"revision": revision, "name": model, "url": server.url}
 
 
-def _unless_gone(ask: Callable[[ServerSettings], Answer], server: ServerSettings) -> Answer | None:
-    """Stored responses can still be scored once their server is gone. One that is only busy must answer."""
-    try:
-        return ask(server.model_copy(update={"retries": min(server.retries, 1)}))
-    except Busy:
-        return ask(server)
-    except InputError as error:
-        log.warning("%s\nThe study goes on with the model that this server had last.", error)
-        return None
-
-
-def _serving(server: ServerSettings, model: str) -> str:
-    with closing(Connection(server)) as connection:
-        return digest(listed(connection, server.model or model))
-
-
 def now_serving(results: Path, server: ServerSettings, model: str) -> str:
     """A digest of what the completions server at `server.url` lists. `model` is the checkpoint's path."""
     if not (file := last_served_file(results, server.url, server.model)).exists():
-        return _serving(server, model)
-    return _unless_gone(lambda own: _serving(own, model), server) or str(json.loads(file.read_bytes()))
+        return digest(listed(server, model))
+    now = unless_gone(lambda own: listed(own, model), server, retries=1)
+    return str(json.loads(file.read_bytes())) if now is None else digest(now)
 
 
 def confirm_serving(server: ServerSettings, model: str, serving: str) -> None:
     """Before a job generates: the server may have come back since, with another model."""
-    if _serving(server, model) != serving:
+    if digest(listed(server, model)) != serving:
         raise InputError(f"The server at {server.url} has changed its model during this run: run again.")
 
 

@@ -4,7 +4,7 @@ import logging
 
 import polars as pl
 
-from langspan.models.reader.labels import last_object, reply_of, request
+from langspan.models.reader.labels import Row, last_object, reply_of, request
 from langspan.models.reader.stored import Reader
 from langspan.scoring.forced import FORCED
 from langspan.scoring.grades import GRADE, with_joint
@@ -46,7 +46,7 @@ def graded(scores: pl.DataFrame, reader: Reader) -> pl.DataFrame:
     shown = [row for row in rows.iter_rows(named=True) if reply_of(row)]
     name, replies = reader.ask([request(row, INSTRUCTION) for row in shown]) if shown else (None, [])
     grades = dict.fromkeys(rows["_place"], 0.0) | {
-        row["_place"]: _grade(reply, row["response"]) for row, reply in zip(shown, replies, strict=True)
+        row["_place"]: _grade(reply, row) for row, reply in zip(shown, replies, strict=True)
     }
     place, asked = pl.int_range(pl.len()), [row["_place"] for row in shown]
     return with_joint(
@@ -58,10 +58,10 @@ def graded(scores: pl.DataFrame, reader: Reader) -> pl.DataFrame:
     )
 
 
-def _grade(reply: str, response: str) -> float | None:
+def _grade(reply: str, row: Row) -> float | None:
     """The grade in the judge's JSON, or that which is all of its reply, from 0 to 1."""
     try:
-        grade = float(str(last_object(reply, response).get("grade", reply)))
+        grade = float(str(last_object(reply, row).get("grade", reply)))
     except ValueError:
         return None
     return (grade - WORST) / (BEST - WORST) if WORST <= grade <= BEST else None

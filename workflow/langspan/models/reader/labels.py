@@ -16,6 +16,7 @@ from langspan.readers.audit_sheet import language_label
 from langspan.scoring import reasoning
 from langspan.scoring.forced import FORCED
 
+Row = dict[str, Any]
 UNSURE = "?"
 LONGEST = 16_000  # characters of a text that are shown; a longer one loses its middle
 INSTRUCTION = """\
@@ -39,6 +40,7 @@ CORRECT = """\
 - "correct": 1 if the final answer that the response asserts is the message's `gold` answer (several that \
 count are divided by " | "), in whatever language or notation; 0 if it asserts another answer or none.
 """
+_VERDICTS = {"1": True, "true": True, "0": False, "false": False}
 _SPECIAL_TOKEN = re.compile(r"<(?=[/|｜A-Za-z])|\[(?=/?[A-Z_]{4,}\])")  # how one starts, which can end a turn
 _BACKSLASH = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4})|\\')  # an escape that is kept, or else LaTeX
 
@@ -52,27 +54,28 @@ class Labels(NamedTuple):
 
 
 def labels(
-    reader: Reader, rows: pl.DataFrame, asked: Sequence[str], languages: Mapping[str, Language] | None
+    reader: Reader, rows: Sequence[Row], asked: Sequence[str], languages: Mapping[str, Language] | None
 ) -> tuple[str, list[Labels]]:
     """The model's name, and its labels. `rows` are as `statistics.audit.as_shown` gives them.
 
     `asked` has what each row's reader is asked for besides the language: `ANSWER`, `CORRECT` or nothing.
     """
-    name, replies = reader.ask(
-        [
-            request(row, INSTRUCTION.format(keys=keys), row["gold_text"] if keys == CORRECT else None)
-            for row, keys in zip(rows.iter_rows(named=True), asked, strict=True)
-        ]
-    )
-    objects = map(last_object, replies, rows["response"])
-    return name, [
-        Labels(
-            own.get("answer", UNSURE),
-            {"1": True, "true": True, "0": False, "false": False}.get(str(own.get("correct")).lower()),
-            _language(own.get("response_language"), languages),
-        )
-        for own in objects
+    requests = [
+        request(row, INSTRUCTION.format(keys=keys), row["gold_text"] if keys == CORRECT else None)
+        for row, keys in zip(rows, asked, strict=True)
     ]
+    name, replies = reader.ask(requests)
+    return name, [
+        _labels(last_object(reply, row), languages) for reply, row in zip(replies, rows, strict=True)
+    ]
+
+
+def _labels(said: Mapping[str, Any], languages: Mapping[str, Language] | None) -> Labels:
+    language = None
+    if isinstance(written := said.get("response_language"), str):
+        with suppress(InputError):
+            language = language_label(written, languages)
+    return Labels(said.get("answer", UNSURE), _VERDICTS.get(str(said.get("correct")).lower()), language)
 
 
 def filled(
@@ -80,7 +83,7 @@ def filled(
 ) -> dict[str, pl.Series]:
     """The columns of an audit's sheet that its reader fills, for these rows, and the model as `reader`."""
     asked = ["" if gold is None else CORRECT for gold in rows["gold_text"]]
-    name, found = labels(reader, rows, asked, languages)
+    name, found = labels(reader, rows.to_dicts(), asked, languages)
     verdicts = pl.Series([own.correct for own in found], dtype=pl.Int8).cast(pl.String).fill_null(UNSURE)
     return {
         "correct": verdicts.set(rows["gold_text"].is_null(), None),
@@ -89,7 +92,7 @@ def filled(
     }
 
 
-def reply_of(row: Mapping[str, Any]) -> str:
+def reply_of(row: Row) -> str:
     """What the model wrote after its reasoning, or all that it wrote where the reasoning ended oddly.
 
     An opening that it was made to write would show its condition, and earn it fidelity.
@@ -101,7 +104,7 @@ def reply_of(row: Mapping[str, Any]) -> str:
     ).strip()
 
 
-def request(row: Mapping[str, Any], instruction: str, gold: str | None = None) -> Request:
+def request(row: Row, instruction: str, gold: str | None = None) -> Request:
     """The instruction, and as JSON the row's question and reply."""
     texts = {"question": row["question"], "gold": gold, "response": reply_of(row)}
     material = json.dumps({k: _fitting(v) for k, v in texts.items() if v is not None}, ensure_ascii=False)
@@ -116,18 +119,12 @@ def _fitting(text: str) -> str:
     return text if len(text) <= LONGEST else f"{text[: LONGEST // 2]}\n[…]\n{text[-LONGEST // 2 :]}"
 
 
-def last_object(reply: str, response: str) -> dict[str, Any]:
+def last_object(reply: str, row: Row) -> dict[str, Any]:
     """The last JSON object after the reader's reasoning, unless it only quotes that from the response."""
     text = _BACKSLASH.sub(lambda found: found[1] or r"\\", reasoning.split(reply).reply)
     for start in reversed([opening.start() for opening in re.finditer(r'\{\s*"', text)]):
         with suppress(ValueError, RecursionError):
             found, end = json.JSONDecoder(strict=False).raw_decode(text, start)
-            if "".join(text[start:end].split()) not in "".join(response.split()):
+            if "".join(text[start:end].split()) not in "".join(row["response"].split()):
                 return dict(found)
     return {}
-
-
-def _language(written: object, languages: Mapping[str, Language] | None) -> str | None:
-    with suppress(InputError):
-        return language_label(written, languages) if isinstance(written, str) else None
-    return None

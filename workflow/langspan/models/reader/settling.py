@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import polars as pl
 
 from langspan.data.languages import Language, shipped_languages
 from langspan.errors import InputError
 from langspan.models.reader.grading import graded
-from langspan.models.reader.labels import ANSWER, CORRECT, UNSURE, Labels, labels, reply_of
+from langspan.models.reader.labels import ANSWER, CORRECT, UNSURE, Labels, Row, labels, reply_of
 from langspan.models.reader.stored import Reader
 from langspan.readers.audit_sheet import NO_LANGUAGE
 from langspan.scoring import SCORE_COLUMNS
@@ -20,8 +19,6 @@ from langspan.scoring.phrases import Phrases
 from langspan.scoring.tasks import task_named
 from langspan.scoring.tasks.interface import Reply, Task
 from langspan.statistics.audit import as_shown, is_faithful
-
-Row = dict[str, Any]
 
 
 def settled(
@@ -37,19 +34,14 @@ def settled(
     answer = bears_on("answer") & pl.col("found_by").ne_missing("given") & kind.needs_gold
     language = bears_on("language") & pl.col("identified_by").ne_missing("given")
     doubted = pl.struct(answer=answer, language=language)
-    rows = as_shown(scores).with_row_index("_place").with_columns(_doubted=doubted)
-    rows = rows.filter(answer | language, pl.col("response").is_not_null())
-    rows = rows.filter(
-        pl.Series([bool(reply_of(row)) for row in rows.iter_rows(named=True)], dtype=pl.Boolean)
-    )
-    if rows.is_empty():
+    shown = as_shown(scores).with_row_index("_place").with_columns(_doubted=doubted)
+    shown = shown.filter(answer | language, pl.col("response").is_not_null())
+    if not (rows := [row for row in shown.to_dicts() if reply_of(row)]):
         return scores
-    name, found = labels(reader, rows, [_asked(row, kind) for row in rows.iter_rows(named=True)], languages)
-    read = [_read(row, own, kind, name) for row, own in zip(rows.iter_rows(named=True), found, strict=True)]
-    new = pl.DataFrame(read, schema=scores.select(SCORE_COLUMNS).schema)
-    return with_joint(
-        scores.with_columns(scores[column.name].clone().scatter(rows["_place"], column) for column in new)
-    )
+    name, found = labels(reader, rows, [_asked(row, kind) for row in rows], languages)
+    read = [_read(row, own, kind, name) for row, own in zip(rows, found, strict=True)]
+    new, places = pl.DataFrame(read, scores.select(SCORE_COLUMNS).schema), [row["_place"] for row in rows]
+    return with_joint(scores.with_columns(scores[own.name].clone().scatter(places, own) for own in new))
 
 
 def settled_note(before: pl.DataFrame, after: pl.DataFrame) -> str:
@@ -58,12 +50,10 @@ def settled_note(before: pl.DataFrame, after: pl.DataFrame) -> str:
     judged = changed["found_by"] & after["found_by"].eq_missing(GRADE)
     read = changed["read_by"] & (~judged | after["identified_by"].eq_missing("reader"))
     turned = {name: (after[name] != before[name]).sum() for name in ("correct", "faithful")}
-    note = (
-        f"The judge graded {after['correct'].filter(judged).count():,} of {judged.sum():,} replies. "
-        if judged.any()
-        else ""
-    )
-    note += f"The reader settled {read.sum():,} of {before['doubt'].count():,} doubtful responses"
+    note = f"The reader settled {read.sum():,} of {before['doubt'].count():,} doubtful responses"
+    if judged.any():
+        grades = after["correct"].filter(judged).count()
+        note = f"The judge graded {grades:,} of {judged.sum():,} replies. {note}"
     if read.any():
         note += (
             f": {after['read_by'].filter(read)[0]} changed {turned['correct']:,} verdicts on the answer and "

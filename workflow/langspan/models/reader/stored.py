@@ -1,24 +1,19 @@
 """A chat model whose replies are stored, so that it is asked nothing twice."""
 
 import json
-import logging
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from langspan.data.generation import Decoding, Request
-from langspan.errors import InputError
 from langspan.models.servers.chat import ChatBackend, chat_record, chat_settings
-from langspan.models.servers.connection import Busy, Connection
-from langspan.models.servers.served import listed
+from langspan.models.servers.served import listed, unless_gone
 from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.storage.responses import ResponseStore
 from langspan.study.server import ServerSettings
 
-log = logging.getLogger(__name__)
 TOKENS = 2048  # for a reader that reasons first
 
 
@@ -41,10 +36,8 @@ class Reader:
             record = chat_record(self.server)
             write_text(json.dumps(record), address)
             self._generate(record, dict(zip(keys, requests, strict=True)))
-        replies = self._stored(record, keys)
-        return record["served"]["answers_as"] or str(self.server.model), [
-            replies.get(key, "") for key in keys
-        ]
+        name, replies = record["served"]["answers_as"] or self.server.model, self._stored(record, keys)
+        return str(name), [replies.get(key, "") for key in keys]
 
     def _store(self, record: Mapping[str, Any]) -> ResponseStore:
         """Two servers can give two models one name. Only a model whose weights are listed may move."""
@@ -52,16 +45,7 @@ class Reader:
         return ResponseStore(self.folder / digest(record["revision"], address))
 
     def _has_changed(self, record: Mapping[str, Any]) -> bool:
-        """Whether the server may have another model now. Stored replies serve once it is gone, too."""
-        server = self.server.model_copy(update={"retries": 0})
-        try:
-            with closing(Connection(server)) as connection:
-                now = listed(connection, str(server.model))
-        except Busy:
-            return True
-        except InputError:
-            log.warning("The reader at %s cannot be reached. Its stored readings are used.", server.url)
-            return False
+        now = unless_gone(listed, self.server, retries=0) or {}
         return any(record["served"].get(fact) != value for fact, value in now.items())
 
     def _stored(self, record: Mapping[str, Any], keys: Sequence[str]) -> dict[str, str]:

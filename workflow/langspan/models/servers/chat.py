@@ -3,8 +3,9 @@
 import json
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,11 @@ from typing import Any
 from langspan.data.generation import Decoding, Messages, Request, Response
 from langspan.errors import InputError
 from langspan.models.backend import Finished
-from langspan.models.servers.chat_client import NEUTRAL, ChatClient
-from langspan.models.servers.chat_reply import Reply, Usage, as_reasoning, cut_unmarked, starts_in_reasoning
-from langspan.models.servers.connection import Connection, Empty, Refused
+from langspan.models.servers.chat_client import NEUTRAL, ChatClient, Marks
+from langspan.models.servers.connection import Empty, Refused
 from langspan.models.servers.served import listed
-from langspan.models.servers.server import Respond, Server
-from langspan.scoring.reasoning import checked_marks
+from langspan.models.servers.server import Server, check_length
+from langspan.scoring import reasoning
 from langspan.storage.digests import digest
 from langspan.study.server import ServerSettings
 
@@ -33,9 +33,8 @@ def chat_record(settings: ServerSettings) -> dict[str, Any]:
 
     That takes one short request: only a reply names the snapshot behind an alias.
     """
-    with closing(Connection(settings)) as connection:
-        answers_as = ChatClient(connection).test(GREETING).model
-        served = listed(connection, str(settings.model)) | {"answers_as": answers_as}
+    answers_as = ChatClient(settings).test(GREETING).model
+    served = listed(settings) | {"answers_as": answers_as}
     asked = chat_settings(settings)
     revision = f"served:{digest(asked, served)}"
     return {"path": settings.model, "revision": revision, "local": False, "asked": asked, "served": served}
@@ -52,10 +51,8 @@ class ChatBackend(Server):
     A response is `missing` if a content filter blocks it, or if every try brings back nothing.
     """
 
-    def __init__(
-        self, settings: ServerSettings, record: Mapping[str, Any], marks: Sequence[str] | None = None
-    ) -> None:
-        self._record, self._marks = record, checked_marks(marks)
+    def __init__(self, settings: ServerSettings, record: Mapping[str, Any], marks: Marks = None) -> None:
+        self._record, self._marks = record, reasoning.checked_marks(marks)
         super().__init__(settings, [record["revision"], self._marks])
 
     def generate(self, requests: Sequence[Request], *arguments: Any, **options: Any) -> Iterator[Finished]:
@@ -74,52 +71,37 @@ class ChatBackend(Server):
 
     def _reasons_first(self, responses: Sequence[Response]) -> bool:
         if (opened := starts_in_reasoning(responses, self._marks)) is None:
-            with closing(Connection(self.settings)) as connection, suppress(Refused, Empty):
-                greeted = ChatClient(connection).test(GREETING, THOUGHT, NEUTRAL).response(self._marks)
+            with suppress(Refused, Empty):
+                greeted = ChatClient(self.settings).test(GREETING, THOUGHT, NEUTRAL).response(self._marks)
                 opened = starts_in_reasoning([greeted], self._marks)
         if opened is None:
             log.warning("No response ended, so none shows whether those that were cut off are reasoning.")
         return bool(opened)
 
-    @contextmanager
-    def connected(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> Iterator[Respond]:
-        with closing(Connection(self.settings)) as connection:
-            self._check_served(listed(connection, str(self.settings.model)))
-            client = ChatClient(connection)
-            was_cut = _cut_detector(client, [request.messages for request in requests])
+    def connect(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> ChatClient:
+        self._check_served(listed(self.settings))
+        client = ChatClient(self.settings)
+        self._was_cut = _cut_detector(client, [request.messages for request in requests])
+        return client
 
-            def respond(request: Request) -> Response:
-                label = request.label or "a prompt"
-                try:
-                    reply = client.complete(request.messages, decoding, request.seed, label)
-                except Empty as error:
-                    log.warning("%s", error)
-                    return Response("", (), False, missing="null")
-                where = f"The server at {connection.base}, on {label},"
-                if reply.usage and was_cut(request.messages, reply.usage.prompt_tokens):
-                    raise InputError(
-                        f"{where} cut the prompt to {reply.usage.prompt_tokens} tokens. Give it a longer "
-                        "context (for Ollama, OLLAMA_CONTEXT_LENGTH), or show fewer `examples`."
-                    )
-                self._check_reply(reply, decoding.max_new_tokens, where)
-                return reply.response(self._marks)
-
-            yield respond
-
-    def _check_reply(self, reply: Reply, limit: int, where: str) -> None:
+    def respond(self, client: ChatClient, request: Request, decoding: Decoding) -> Response:
+        label = request.label or "a prompt"
+        try:
+            reply = client.complete(request.messages, decoding, request.seed, label)
+        except Empty as error:
+            log.warning("%s", error)
+            return Response("", (), False, missing="null")
+        where = f"The server at {client.base}, on {label},"
+        if self._was_cut(request.messages, reply.prompt_tokens):
+            raise InputError(
+                f"{where} cut the prompt to {reply.prompt_tokens} tokens. Give it a longer "
+                "context (for Ollama, OLLAMA_CONTEXT_LENGTH), or show fewer `examples`."
+            )
         if reply.model:
             self._check_served({"answers_as": reply.model})
-        usage, truncated = reply.usage or Usage(), reply.choices[0].finish_reason == "length"
-        if usage.completion_tokens > limit * (1 + SLACK):
-            raise InputError(
-                f"{where} ignored {self.settings.limit_field}={limit} and wrote "
-                f"{usage.completion_tokens} tokens. Check server.limit_field."
-            )
-        if reply.usage and truncated and usage.written < limit * (1 - SLACK):
-            raise InputError(
-                f"{where} cut the response at {usage.written} of {limit} tokens. "
-                "Give it a longer context, or lower max_new_tokens."
-            )
+        cut_at = reply.written if reply.usage is not None and reply.finish_reason == "length" else None
+        check_length(where, decoding.max_new_tokens, reply.completion_tokens, cut_at, SLACK)
+        return reply.response(self._marks)
 
     def _check_served(self, now: Mapping[str, Any]) -> None:
         for fact, value in now.items():
@@ -144,7 +126,7 @@ def _cut_detector(client: ChatClient, prompts: Sequence[Messages]) -> Callable[[
     @cache
     def count(messages: Messages) -> int | None:
         with suppress(Refused, Empty):  # a server that refuses a long prompt does not cut it
-            return (client.test(messages).usage or Usage()).prompt_tokens
+            return client.test(messages).prompt_tokens
         return None
 
     def was_cut(messages: Messages, counted: int) -> bool:
@@ -155,3 +137,31 @@ def _cut_detector(client: ChatClient, prompts: Sequence[Messages]) -> Callable[[
             return count(twice) == counted and count(longer) == counted
 
     return was_cut
+
+
+def starts_in_reasoning(responses: Iterable[Response], marks: Marks) -> bool | None:
+    """Whether the server's template opens the reasoning: most whole responses then close it unopened.
+
+    None if there is no whole response to tell by.
+    """
+    openings = [pair.open for pair in reasoning.all_marks(marks)]
+    votes = [
+        bool(reasoning.split(text, False, marks).closed) and not any(mark in text for mark in openings)
+        for text in (response.text for response in responses if response.text and not response.truncated)
+    ]
+    return 2 * sum(votes) > len(votes) if votes else None
+
+
+def cut_unmarked(response: Response, marks: Marks) -> bool:
+    """Whether a response was cut off, and does not itself show whether it is reasoning or the reply."""
+    if not (response.truncated and response.text):
+        return False
+    return reasoning.split(response.text, response.reasoning_open, marks).closed is None
+
+
+def as_reasoning(response: Response) -> Response:
+    """A response of `cut_unmarked` as unclosed reasoning."""
+    if response.reply_tokens is None:
+        return replace(response, reasoning_open=True)
+    written = (response.reasoning_tokens or 0) + response.reply_tokens
+    return replace(response, reasoning_open=True, reasoning_tokens=written, reply_tokens=0)

@@ -1,25 +1,24 @@
 """A completions server, with our own tokeniser on both sides: its responses read as a local engine's do."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, model_validator
 
 from langspan.data.generation import Decoding, Request, Response
 from langspan.errors import InputError
-from langspan.models import adapters, checkpoints
+from langspan.models import checkpoints
 from langspan.models.core import devices
 from langspan.models.engines.vllm.environment import usable_environment
 from langspan.models.options import ModelOptions
 from langspan.models.servers.checks import QUESTIONS, ignored_setting
-from langspan.models.servers.connection import Connection, Empty
+from langspan.models.servers.connection import NOTHING, Connection, within
 from langspan.models.servers.dialects import DIALECTS, Call
 from langspan.models.servers.launch import running_server
-from langspan.models.servers.server import Respond, Server
+from langspan.models.servers.server import Server, check_length
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.study.server import ServerSettings
 
@@ -27,25 +26,18 @@ from langspan.study.server import ServerSettings
 TURN_TOKENS = {"<|im_start|>"}
 
 
-class Choice(BaseModel):
-    text: str
-    finish_reason: Literal["stop", "length"]  # anything else, such as `abort`, is no finished response
-    token_ids: list[int] | None = None
-
-
-class Usage(BaseModel):
-    prompt_tokens: int
-    completion_tokens: int
-
-
 class Reply(BaseModel):
-    choices: list[Choice] = Field(min_length=1, max_length=1)
-    usage: Usage
+    text: str = within("choices", 0, "text", default=...)
+    token_ids: list[int] | None = within("choices", 0, "token_ids")
+    # Any other reason, such as `abort`, is no finished response.
+    finish_reason: Literal["stop", "length"] = within("choices", 0, "finish_reason", default=...)
+    prompt_tokens: int = within("usage", "prompt_tokens", default=...)
+    completion_tokens: int = within("usage", "completion_tokens", default=...)
 
     @model_validator(mode="after")
     def _is_the_models(self) -> Self:
-        if not (self.usage.completion_tokens or self.choices[0].text):  # even ending at once takes a token
-            raise Empty("the reply has no tokens")
+        if not (self.completion_tokens or self.text):  # even ending at once takes a token
+            raise ValueError(NOTHING)
         return self
 
 
@@ -58,8 +50,8 @@ class CompletionsBackend(Server):
         dtype = options.dtype if settings.starts_vllm else None
         super().__init__(settings, [serving, prompting, record["path"], record["revision"]], dtype)
         self._folder, self._gpus = checkpoints.folder(record).absolute(), options.gpus
-        if adapter := options.adapter or adapters.locate(self._folder, None):
-            raise InputError(f"A server cannot apply the adapter {adapter}: run this model without `server`.")
+        if "adapter_revision" in record:
+            raise InputError(f"A server cannot apply the adapter of {options.path}: run it without `server`.")
         if options.device == "cuda" and settings.starts_vllm:
             usable_environment("cuda", settings.environment, any_release=True)
         elif options.device == "cuda" and settings.url is None:
@@ -77,25 +69,30 @@ class CompletionsBackend(Server):
     def close(self) -> None:
         self._started.close()
 
-    @contextmanager
-    def connected(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> Iterator[Respond]:
+    def connect(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> Connection:
         self._chat.encode_all(requests, decoding.max_new_tokens)  # refuses a prompt that does not fit
-        calls = {id(request): self.call(request, decoding) for request in requests}
+        self._calls = {id(request): self.call(request, decoding) for request in requests}
         if self._url is None:
             server = running_server(
                 self.settings, self._folder, folder / "server.log", self.dtype, self._gpus
             )
             self._url = self._started.enter_context(server)
-        with closing(Connection(self.settings, self._url)) as connection:
-            complete = partial(self._complete, connection)
-            tests = [self.call(Request(question, label="a test prompt"), decoding) for question in QUESTIONS]
-            if setting := ignored_setting(lambda call: complete(call).text, tests):
-                raise InputError(
-                    f"The server at {connection.base}/completions ignores {setting}, so its own default "
-                    f"would shape the responses. Check that it is a {self.settings.kind} server, as "
-                    "server.kind says."
-                )
-            yield lambda request: self._response(request, complete(calls[id(request)]))
+        connection = Connection(self.settings, self._url)
+        tests = [self.call(Request(question, label="a test prompt"), decoding) for question in QUESTIONS]
+        if setting := ignored_setting(lambda call: self._complete(connection, call).text, tests):
+            raise InputError(
+                f"The server at {connection.base} ignores {setting}, so its own default would shape the "
+                f"responses. Check that it is a {self.settings.kind} server, as server.kind says."
+            )
+        return connection
+
+    def respond(self, connection: Connection, request: Request, decoding: Decoding) -> Response:
+        chat, reply = self._chat, self._complete(connection, self._calls[id(request)])
+        truncated, opened = reply.finish_reason == "length", chat.opens_reasoning(request.messages)
+        if tokens := [token for token in reply.token_ids or () if token not in chat.end_tokens]:
+            return chat.response(tokens, truncated, opened)
+        counted = chat.response(chat.encode_text(reply.text), truncated, opened)
+        return replace(counted, text=reply.text, token_ids=())
 
     def call(self, request: Request, decoding: Decoding) -> Call:
         """A request with the exact prompt that the server receives."""
@@ -111,30 +108,15 @@ class CompletionsBackend(Server):
         seed = 0 if decoding.greedy else request.seed
         return Call(tokens, text, label, chat.special_marks, ends, decoding, seed)
 
-    def _complete(self, connection: Connection, call: Call) -> Choice:
+    def _complete(self, connection: Connection, call: Call) -> Reply:
         body = {"model": self._model} | self._dialect.body(call)
         reply = connection.ask("completions", body, Reply, call.label)
-        choice, usage = reply.choices[0], reply.usage
-        sent, limit = len(call.token_ids), call.decoding.max_new_tokens
-        where = f"The server at {connection.base}/completions, on {call.label},"
-        if usage.prompt_tokens != sent:
+        where = f"The server at {connection.base}, on {call.label},"
+        if reply.prompt_tokens != (sent := len(call.token_ids)):
             raise InputError(
-                f"{where} read {usage.prompt_tokens} prompt tokens where {sent} were sent. It adds special "
+                f"{where} read {reply.prompt_tokens} prompt tokens where {sent} were sent. It adds special "
                 "tokens (a second BOS) or a template, cuts prompts short, or has another tokeniser."
             )
-        if usage.completion_tokens > limit:
-            raise InputError(f"{where} ignored max_tokens={limit} and wrote {usage.completion_tokens}.")
-        if choice.finish_reason == "length" and usage.completion_tokens < limit:
-            raise InputError(
-                f"{where} cut the response at {usage.completion_tokens} of {limit} tokens. "
-                f"Start it with a context of at least {sent + limit} tokens for each request."
-            )
-        return choice
-
-    def _response(self, request: Request, choice: Choice) -> Response:
-        chat = self._chat
-        truncated, opened = choice.finish_reason == "length", chat.opens_reasoning(request.messages)
-        if tokens := [token for token in choice.token_ids or () if token not in chat.end_tokens]:
-            return chat.response(tokens, truncated, opened)
-        counted = chat.response(chat.encode_text(choice.text), truncated, opened)
-        return replace(counted, text=choice.text, token_ids=())
+        cut_at = reply.completion_tokens if reply.finish_reason == "length" else None
+        check_length(where, call.decoding.max_new_tokens, reply.completion_tokens, cut_at)
+        return reply

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import requests
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
@@ -22,6 +22,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0  # seconds; the pause doubles with each r
 CONNECT_TIMEOUT = 30
 TOO_MANY_REQUESTS = 429
 SHOWN = 500  # characters of what a server said
+NOTHING = "it has nothing in it"  # what a shape's validator says of an empty reply
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -39,7 +40,12 @@ class Busy(InputError):
 
 
 class Empty(Busy):
-    """A reply with nothing in it. A reply's validator raises this, and so does `ask` after the last try."""
+    """The last try brought a reply with nothing in it."""
+
+
+def within(*path: str | int, default: Any = None) -> Any:
+    """A field of a reply's shape that lies deeper in the server's JSON. `default=...` requires it."""
+    return Field(default, validation_alias=AliasPath(*path))
 
 
 class Connection:
@@ -63,7 +69,7 @@ class Connection:
             self._headers["api-key"] = self._key
 
     def close(self) -> None:
-        """Make the calls that are waiting to retry give up."""
+        """Make the calls that are waiting give up."""
         self._closed.set()
 
     def ask(self, path: str, body: dict[str, Any] | None, shape: type[Reply], label: str) -> Reply:
@@ -74,26 +80,31 @@ class Connection:
         while True:
             try:
                 reply = shape.model_validate_json(self._once(url, body, label))
-            except (requests.RequestException, ValidationError) as error:
-                if _is_limit(error) and answered < self._answered:  # others got through: its turn will come
-                    failures = 0
-                if not isinstance(error, requests.ConnectionError):
-                    fault = Empty if _is_empty(error) else Busy
-                failures, answered = failures + 1, self._answered
-                cause = self._without_key(_cause(error))[:SHOWN]
-            else:
                 self._answered += 1
                 return reply
-            if failures <= self.settings.retries:
-                seconds = max(pause, self._not_before - time.monotonic())
-                log.warning("%s failed, and is tried again in %.3g s: %s", label, seconds, cause)
-            if failures > self.settings.retries or self._closed.wait(seconds):
+            except requests.ConnectionError as error:
+                cause = str(error)
+            except requests.RequestException as error:
+                fault, cause = Busy, str(error)
+                is_limit = error.response is not None and error.response.status_code == TOO_MANY_REQUESTS
+                if is_limit and answered < self._answered:  # others got through: its turn will come
+                    failures = 0
+            except ValidationError as error:
+                first = error.errors()[0]
+                fault = Empty if first["msg"].endswith(NOTHING) else Busy
+                place = ".".join(map(str, first["loc"])) or "body"
+                cause = f"the reply's {place}: {first['msg']}, in {first['input']!r}"
+            failures, answered, cause = failures + 1, self._answered, self._without_key(cause)[:SHOWN]
+            if failures > self.settings.retries:
                 raise fault(f"The server at {url} gave no response to {label} in {failures} tries: {cause}")
+            seconds = max(pause, self._not_before - time.monotonic())
+            log.warning("%s failed, and is tried again in %.3g s: %s", label, seconds, cause)
+            self._closed.wait(seconds)
             pause = min(2 * pause, LONGEST_PAUSE)
 
     def _once(self, url: str, body: dict[str, Any] | None, label: str) -> bytes:
-        while (left := self._not_before - time.monotonic()) > 0:
-            if self._closed.wait(left):
+        while self._closed.is_set() or time.monotonic() < self._not_before:
+            if self._closed.wait(self._not_before - time.monotonic()):
                 raise InputError(f"{label} was not sent: the job has stopped.")
         with requests.Session() as session:
             session.trust_env = self.settings.url is not None  # a site's proxy cannot reach our loopback
@@ -108,7 +119,7 @@ class Connection:
             )
         status = reply.status_code
         if 400 <= status < 500 and status not in (408, TOO_MANY_REQUESTS):
-            said, advice = self._without_key(reply.text), self._advice(status, body)
+            said, advice = self._without_key(reply.text), self._advice(status)
             message = f"The server at {url} refused {label} (HTTP {status}): {said[:SHOWN]}{advice}"
             raise Refused(message, status, said)
         if not reply.ok:
@@ -125,13 +136,11 @@ class Connection:
                 )
             self._not_before = max(self._not_before, time.monotonic() + seconds)
 
-    def _advice(self, status: int, body: dict[str, Any] | None) -> str:
+    def _advice(self, status: int) -> str:
         if status in (401, 403):
             return "\nCheck the key in the environment variable that server.api_key_variable names."
-        model = f"server.model ({(body or {}).get('model')})"
-        if self.settings.kind != "chat":
-            return f"\nCheck server.kind ({self.settings.kind}) and {model}."
-        return f"\nCheck {model} and server.url (Azure's ends in `?api-version=…`)." if status == 404 else ""
+        names = "\nCheck server.kind, server.model and server.url (Azure's ends in `?api-version=…`)."
+        return names if status == 404 or self.settings.kind != "chat" else ""
 
     def _without_key(self, text: str) -> str:
         """Some servers quote the key in an error, and errors go to log files."""
@@ -144,21 +153,3 @@ def _spellings(character: str) -> str:
     escapes = rf"\\(?:u00|x){code:02x}|%(?:25)*{code:02x}|&(?:amp;)*#(?:0*{code}|x0*{code:02x});"
     named = "" if character.isalnum() else r"|&(?:amp;)*[a-z]+;"
     return rf"\\{{0,15}}(?:(?i:{escapes}){named}|{re.escape(character)})"
-
-
-def _is_limit(error: Exception) -> bool:
-    reply = error.response if isinstance(error, requests.HTTPError) else None
-    return reply is not None and reply.status_code == TOO_MANY_REQUESTS
-
-
-def _is_empty(error: Exception) -> bool:
-    faults = error.errors() if isinstance(error, ValidationError) else []
-    return any(isinstance(fault.get("ctx", {}).get("error"), Empty) for fault in faults)
-
-
-def _cause(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return str(error)
-    fault = error.errors()[0]
-    place = ".".join(map(str, fault["loc"])) or "body"
-    return f"the reply's {place}: {fault['msg'].removeprefix('Value error, ')}, in {fault['input']!r}"

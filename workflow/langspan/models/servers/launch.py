@@ -33,7 +33,8 @@ def running_server(
 
     `dtype` and `gpus` are passed on to vLLM's usual command. Any other server chooses its own.
     """
-    port = _free_port()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     words = settings.command or DIALECTS[settings.kind].command
     command = [word.replace("{port}", str(port)).replace("{model}", str(checkpoint)) for word in words]
     programs = Path(settings.environment).expanduser().absolute() / "bin"
@@ -64,12 +65,6 @@ def running_server(
             cause = cause_of_death(output.read_text(encoding="utf-8", errors="replace"))
             raise InputError(f"`{shlex.join(command)}` {problem}; all its output is in {output}. {cause}")
         yield url
-
-
-def _free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return int(listener.getsockname()[1])
 
 
 def _wait_until_healthy(url: str, process: subprocess.Popen[bytes], timeout: float) -> str | None:

@@ -2,23 +2,22 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from langspan.data.generation import Decoding, Request, Response
+from langspan.errors import InputError
 from langspan.models.backend import Arms, Backend, Finished, refuse_edits
+from langspan.models.servers.connection import Connection
 from langspan.storage import PathLike
 from langspan.storage.digests import digest
 from langspan.storage.progress import Progress
 from langspan.study.server import ServerSettings
 from langspan.terminal import progress_bar
-
-Respond = Callable[[Request], Response]
 
 
 class Server(Backend):
@@ -28,10 +27,12 @@ class Server(Backend):
         self.settings, self._shaped_by, self.dtype = settings, shaped_by, dtype
 
     @abstractmethod
-    def connected(
-        self, requests: Sequence[Request], decoding: Decoding, folder: Path
-    ) -> AbstractContextManager[Respond]:
-        """A function that answers any of these requests, from any thread. `folder` is the job's own."""
+    def connect(self, requests: Sequence[Request], decoding: Decoding, folder: Path) -> Connection:
+        """Reach the server, and see that it is fit to answer these. `folder` is the job's own."""
+
+    @abstractmethod
+    def respond(self, connection: Any, request: Request, decoding: Decoding) -> Response:
+        """Answer one request over what `connect` gave. It is called from many threads."""
 
     def ran_on(self) -> dict[str, str]:
         return {"device": "server", "dtype": self.dtype or "unknown", "engine": self.settings.kind}
@@ -59,10 +60,10 @@ class Server(Backend):
                 yield [(index, response) for name, response in saved.items() for index in askers[name]]
             if len(saved) == len(askers):
                 return
-            respond = stack.enter_context(self.connected(requests, decoding, folder))
+            connection = stack.enter_context(closing(self.connect(requests, decoding, folder)))
 
             def answer(name: str) -> Finished:
-                response = respond(requests[askers[name][0]])
+                response = self.respond(connection, requests[askers[name][0]], decoding)
                 if response.missing != "null":  # where the server gave nothing, a later job asks again
                     progress.save(name, vars(response))
                 return [(index, response) for index in askers[name]]
@@ -75,4 +76,15 @@ class Server(Backend):
 
 
 def _response(fields: dict[str, Any]) -> Response:
-    return replace(Response(**fields), token_ids=tuple(fields["token_ids"]))
+    return Response(**fields | {"token_ids": tuple(fields["token_ids"])})
+
+
+def check_length(where: str, limit: int, written: int, cut_at: int | None, slack: float = 0) -> None:
+    """Refuse a response that runs past the limit, or was cut short of it, by more than the share `slack`."""
+    if written > limit * (1 + slack):
+        raise InputError(f"{where} ignored max_tokens={limit} and wrote {written}. See server.limit_field.")
+    if cut_at is not None and cut_at < limit * (1 - slack):
+        raise InputError(
+            f"{where} cut the response at {cut_at} of {limit} tokens. "
+            "Give it a longer context, or lower max_new_tokens."
+        )
