@@ -1,9 +1,10 @@
+import json
 import time
 
 import pytest
 
 from langspan import terminal
-from langspan.terminal import BAR_MARK, DISPLAY_VARIABLE, progress_bar, stream_id
+from langspan.terminal import DISPLAY_VARIABLE, EVENT_MARK, progress_bar, stream_id
 
 
 @pytest.fixture
@@ -36,9 +37,9 @@ def test_a_log_file_gets_a_whole_line_every_five_minutes_and_none_from_brief_wor
 
 def test_the_display_gets_each_second_and_the_end(work, monkeypatch):
     monkeypatch.setenv(DISPLAY_VARIABLE, stream_id(2))
-    *states, end = work(5).splitlines()
-    assert len(states) == 5 and "5/5" in states[-1]
-    assert end.startswith(BAR_MARK) and end == states[0].partition(" ")[0] + " "
+    before, *states, end = (line and json.loads(line) for line in work(5).split(EVENT_MARK))
+    assert not before and len(states) == 5 and "5/5" in states[-1]["state"]
+    assert end == states[0] | {"state": ""}
 
 
 def test_a_clusters_job_does_not_take_its_log_file_for_the_display(work, monkeypatch):

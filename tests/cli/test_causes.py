@@ -42,21 +42,22 @@ def test_many_failures_are_told_by_cause():
     state = State(say=print)
     causes = ["Disk full."] * 40 + ["A.", "B.", "C.", "C."]
     state.failures = {number: Failure(f"job{number}", cause, None) for number, cause in enumerate(causes)}
-    lines = faults(state, None)
+    lines = faults(state, 1)
     assert lines[:2] == ["langspan: Disk full.", "The job job0 failed, and 39 more for the same cause."]
     assert lines[6:] == ["2 more failed for other causes."]
 
 
-def test_snakemakes_own_error_is_the_cause_where_no_job_failed():
+def test_snakemakes_own_error_is_the_cause_where_no_job_failed(tmp_path):
     state = State(say=print)
+    state.folder = tmp_path
     state.read_event({"event": "error", "level": 40, "text": TRACEBACK.format("PermissionError: 'results'")})
-    assert faults(state, None) == ["langspan: PermissionError: 'results'"]
+    assert faults(state, 1) == ["langspan: PermissionError: 'results'"]
 
 
 def test_an_unknown_target_is_answered_with_the_known_ones():
     state = State(say=print)
     state.errors, state.targets = ["No rule to produce method"], ["method"]
-    assert faults(state, None) == [
+    assert faults(state, 1) == [
         "langspan: No rule to produce method",
         "The targets are all, extended, representation, conditions, methods and any file of the study.",
     ]

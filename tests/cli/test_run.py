@@ -1,5 +1,6 @@
 """`langspan run` on a stand-in workflow: what it prints, and what is left when it is stopped."""
 
+import json
 import os
 import pty
 import shutil
@@ -18,6 +19,7 @@ from cluster.one_node import wait_for
 from langspan.cli import app
 from langspan.cli.monitor import display
 from langspan.cli.monitor.state import State
+from langspan.terminal import EVENT_MARK
 
 LANGSPAN = [sys.executable, "-m", "langspan"]
 RUN = [*LANGSPAN, "run", "--snakefile", str(Path(__file__).with_name("stand_in") / "Snakefile")]
@@ -52,8 +54,18 @@ def test_a_log_file_gets_a_few_lines_and_each_warning_once(finished):
 
 def test_a_message_does_not_run_on_into_what_another_job_wrote_at_that_moment():
     said = []
-    State(said.append).read_output("langspan: One.\n  Two.\nFutureWarning: noise\nlangspan: One.\n  Two.\n")
+    state = State(said.append)
+    state.folder = Path()
+    state.read("langspan: One.\n  Two.\nFutureWarning: noise\nlangspan: One.\n  Two.\n")
     assert said == ["langspan: One.\nTwo."]
+
+
+def test_an_event_is_read_amid_a_jobs_unfinished_line_and_a_damaged_one_is_passed_over():
+    state = State(print)
+    state.folder = Path()
+    event = EVENT_MARK + json.dumps({"event": "progress", "done": 2, "total": 3})
+    state.read(f"{event[:-5]}noise\n{EVENT_MARK}5\n\rLoading: 10%{event}\n")
+    assert (state.done, state.total) == (2, 3)
 
 
 def test_a_run_ends_with_each_targets_findings_and_report(finished):
@@ -179,9 +191,9 @@ def test_without_a_terminal_a_long_job_gets_a_line_now_and_then(monkeypatch, cap
 
 
 SUPERVISED = """
-from langspan.cli.monitor.process import Supervised
+from langspan.cli.monitor.supervisor import Supervised
 with Supervised(["sh", "-c", "trap 'touch interrupted; exit' INT; touch job.pid; sleep 60"]) as command:
-    command.process.wait()
+    command.wait()
 raise SystemExit(command.status)
 """
 
@@ -193,6 +205,17 @@ def test_ctrl_c_and_a_closed_terminal_stop_it_in_the_same_way(tmp_path, number):
     running.communicate(timeout=60)
     assert running.returncode == 128 + number
     assert (tmp_path / "interrupted").exists() and not any(map(alive, family))
+
+
+def test_ctrl_z_holds_the_jobs_too_until_the_run_is_continued(tmp_path):
+    running, family = start([sys.executable, "-c", SUPERVISED], tmp_path, signal.SIGTSTP)
+    (job,) = (process for process in family if process.name() == "sh")
+    running.send_signal(signal.SIGTSTP)
+    wait_for(lambda: job.status() == running.status() == psutil.STATUS_STOPPED, "both to stop")
+    running.resume()
+    wait_for(lambda: job.status() != psutil.STATUS_STOPPED, "the job to go on")
+    running.terminate()
+    running.communicate(timeout=60)
 
 
 def test_a_read_only_folder_is_named(tmp_path):

@@ -45,7 +45,7 @@ def test_an_input_is_never_overwritten_and_names_stay_text(run):
     responses(GERMAN, 1, 2).with_columns(condition=pl.lit("=\x1b[2J")).write_csv("a.csv")
     with pytest.raises(InputError, match="among the inputs"):
         run("score x=a.csv --out ./a.csv")
-    assert r"'=\x1b[2J'" in run("score a.csv --out s.csv")
+    assert r"=\x1b[2J (" in run("score a.csv --out s.csv")
     assert pl.read_csv("s.csv")["condition"][0] == "'=␛[2J"
 
 

@@ -1,10 +1,13 @@
-"""Bars and messages that suit where standard error goes: a terminal, `langspan run` or a log file."""
+"""Tables of text, and bars and messages that suit a terminal, `langspan run` or a log file."""
 
+import json
 import logging
 import os
 import sys
 import time
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from typing import Any
 
 from tqdm import tqdm
@@ -12,8 +15,33 @@ from tqdm import tqdm
 SCREEN_INTERVAL = 1  # seconds between two states of a bar that somebody watches
 LOG_INTERVAL = 300  # seconds between two lines of a bar in a log file
 DISPLAY_VARIABLE = "LANGSPAN_DISPLAY"  # holds the `stream_id` of the pipe that `langspan run` displays
-BAR_MARK = "\x1f"  # a line on that pipe is: mark, the bar's key, a space, its state (nothing once it ends)
+EVENT_MARK = "\x1f"  # on that pipe, the rest of the line is JSON
 INDENT = "  "  # before each line of a job's message but the first
+JOINERS = "\u200b\u200c\u200d"
+
+
+def inert(text: str) -> str:
+    """Text from a file must not move the cursor or start a line. Joiners and odd spaces stay."""
+
+    def is_kept(sign: str) -> bool:
+        return sign.isprintable() or sign in JOINERS or unicodedata.category(sign) == "Zs"
+
+    return "".join(sign if is_kept(sign) else repr(sign)[1:-1] for sign in text)
+
+
+def text_table(rows: Iterable[Iterable[str]], left: Container[int]) -> str:
+    """The rows in columns. Those whose numbers are in `left` are flush left, and the others flush right."""
+    columns = []
+    for index, cells in enumerate(zip(*(map(inert, row) for row in rows), strict=True)):
+        pad, width = str.ljust if index in left else str.rjust, max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return "".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
+
+
+def send_event(fields: dict[str, Any]) -> None:
+    """Tell the display of `langspan run`, in one write, since other processes write there too."""
+    with suppress(BrokenPipeError):  # it was killed, and Snakemake has yet to clean up
+        os.write(2, f"{EVENT_MARK}{json.dumps(fields, default=str)}\n".encode())
 
 
 class MessageFormatter(logging.Formatter):
@@ -42,9 +70,7 @@ def progress_bar(items: Iterable[Any] | None = None, desc: str | None = None, **
     """A `tqdm` bar, which stays hidden while the work is brief."""
     if sys.stderr.isatty():
         return tqdm(items, desc, **{"delay": 2, "mininterval": SCREEN_INTERVAL, "miniters": 1} | options)
-    # A cluster's jobs inherit the variable too, but write to a file.
-    displayed = DISPLAY_VARIABLE in os.environ and os.environ[DISPLAY_VARIABLE] == stream_id(2)
-    return _LineBar(items, desc, displayed, **{"miniters": 1} | options | {"leave": False})
+    return _LineBar(items, desc, **{"miniters": 1} | options | {"leave": False})
 
 
 def stream_id(descriptor: int) -> str:
@@ -56,18 +82,19 @@ def stream_id(descriptor: int) -> str:
 class _LineBar(tqdm):
     """A bar that writes its state as whole lines, at a fixed pace however often it is refreshed."""
 
-    def __init__(
-        self, items: Iterable[Any] | None, desc: str | None, displayed: bool, **options: Any
-    ) -> None:
-        self._prefix = f"{BAR_MARK}{os.getpid()}:{id(self)} " if displayed else ""
-        self._interval = SCREEN_INTERVAL if displayed else LOG_INTERVAL
-        self._due = time.monotonic() + self._interval
-        super().__init__(items, desc, **options)
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # A cluster's jobs inherit the variable too, but write to a file.
+        self._displayed = DISPLAY_VARIABLE in os.environ and os.environ[DISPLAY_VARIABLE] == stream_id(2)
+        self._written = time.monotonic()
+        super().__init__(*arguments, **options)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if msg is None and time.monotonic() >= self._due:
-            self._due = time.monotonic() + self._interval
-            sys.stderr.write(f"{self._prefix}{self}\n")
-        elif msg is not None and self._prefix:  # tqdm blanks a bar that has ended
-            sys.stderr.write(f"{self._prefix}\n")
+        ended = msg is not None  # tqdm then blanks the bar
+        due = time.monotonic() - self._written >= (SCREEN_INTERVAL if self._displayed else LOG_INTERVAL)
+        if self._displayed and (due or ended):
+            send_event({"event": "bar", "key": f"{os.getpid()}:{id(self)}", "state": "" if ended else self})
+        elif due and not ended:
+            sys.stderr.write(f"{self}\n")
+        if due:
+            self._written = time.monotonic()
         return False  # nothing was drawn that tqdm would have to erase

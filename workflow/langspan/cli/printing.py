@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from langspan.api.loading import Loaded
-from langspan.cli.score_text import inert, text_table
 from langspan.presentation.analysis import Analysis, Grouped
 from langspan.presentation.tables import comparison
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.verdict import sample_size
 from langspan.presentation.wording import MISSING
 from langspan.scoring.notes import notes
+from langspan.terminal import inert, text_table
 from langspan.words import counted
+
+_ASCII = str.maketrans({"−": "-", "†": "!", "‡": "#", MISSING: ""})
 
 
 def comparison_text(grouped: Grouped, loaded: Loaded, *, by_language: bool) -> Iterator[str]:
@@ -34,40 +36,33 @@ def _findings(analysis: Analysis, family: Grouped, rule: str, *, by_language: bo
     pooled = analysis.pooled
     if pooled.is_empty():
         return
-    sizes = (
-        sample_size(*pooled["problems", "clusters"].row(0)),
-        counted(_count(analysis, "language"), "language"),
-    )
-    yield f"Against {inert(analysis.baseline)}: {' in '.join(sizes)}, {rule} rule, changes in points"
+    problems = sample_size(*pooled["problems", "clusters"].row(0))
+    languages = counted(analysis.by_language["language"].n_unique(), "language")
+    yield f"Against {inert(analysis.baseline)}: {problems} in {languages}, {rule} rule, changes in points"
     yield _text(comparison.changes(pooled, family.pooled))
     if by_language:
         yield "By language"
         yield _text(comparison.by_language(analysis.by_language, family.by_language))
-    if _count(analysis, "condition") > 2 and analysis.selection.height:
+    if analysis.by_language["condition"].n_unique() > 2 and analysis.selection.height:
         splits = counted(analysis.selection["splits"][0], "split")
         yield f"The best, baseline included: picked on half of the problems, the rest held out ({splits})"
         yield _text(comparison.selection(analysis.selection))
         yield from comparison.selection_ties(analysis.selection)
     for condition, sentence in analysis.verdicts.items():
-        yield f"{inert(condition)}: {inert(sentence)}"
+        yield inert(f"{condition}: {sentence}")
     if analysis.verdicts:
         yield ""
     yield from analysis.power
 
 
-def _count(analysis: Analysis, column: str) -> int:
-    return analysis.by_language[column].n_unique()
-
-
 def _text(table: Table) -> str:
     """The same table as in the report, with numbers in ASCII."""
-    plain = str.maketrans({"−": "-", "†": "!", "‡": "#", MISSING: ""})
+    left = [index for index, column in enumerate(table.columns) if not column.numeric]
     rows = [
         [
-            text.translate(plain) if column.numeric or text == MISSING else text
-            for column, text in zip(table.columns, row, strict=True)
+            text if index in left and text != MISSING else text.translate(_ASCII)
+            for index, text in enumerate(row)
         ]
         for row in table.rows()
     ]
-    left = [index for index, column in enumerate(table.columns) if not column.numeric]
-    return text_table([column.header for column in table.columns], rows, left)
+    return text_table([[column.header for column in table.columns], *rows], left)

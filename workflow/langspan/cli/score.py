@@ -11,12 +11,13 @@ from langspan.api.frames import as_text, stacked
 from langspan.api.given import listed
 from langspan.api.loading import load, refuse_replacing
 from langspan.cli.inputs import Files, reads_responses
-from langspan.cli.score_text import check_text, inert, scores_text
+from langspan.cli.score_text import check_text, scores_text
 from langspan.readers.agreement import agreement
 from langspan.readers.options import Options
 from langspan.scoring import SCORE_COLUMNS
 from langspan.statistics.samples import combined
 from langspan.storage.export import table_format, write_table
+from langspan.terminal import inert
 
 _FIRST = (
     *("id", "language", "condition", "gold", "answer", "correct", "response_language", "faithful", "joint"),

@@ -1,7 +1,8 @@
 """What `langspan score` prints: a table for each condition, and why its scores are what they are."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from langspan.readers.agreement import Agreement
 from langspan.scoring.notes import doubts, notes
 from langspan.scoring.summary import UNIDENTIFIED, summarise
 from langspan.statistics.metrics import METRICS, metrics_in
+from langspan.terminal import inert, text_table
 
 _LISTED = 4  # languages in a cell
 _DIFFERENCES = 10  # that `--check-column` prints
@@ -17,29 +19,20 @@ _ENDING = 60  # characters of each of those responses
 
 def scores_text(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     """A measure that applies to no response has no column, nor has a fault that none of them shows."""
-    metrics = [m for m in metrics_in(scores, METRICS) if m.better > 0 or m.of(scores).sum()]
-    summary = summarise(scores, [metric.of(scores) for metric in metrics])
-    rates = {metric.name: metric.label.lower() for metric in metrics}
-    rates |= {name: name for name in ("bare", "truncation") if name != "bare" or summary[name].sum()}
-    others = {}
-    if "fidelity" in rates:
-        others["drifted to"] = _counts(scores.filter(~pl.col("faithful")), "response_language")
-    if "reasoning_fidelity" in rates:
+    metrics = {m.name: m for m in metrics_in(scores, METRICS) if m.better > 0 or m.of(scores).sum()}
+    table = summarise(scores, [metric.of(scores) for metric in metrics.values()])
+    table = table.rename({name: metric.label.lower() for name, metric in metrics.items()})
+    if not table["bare"].sum():
+        table = table.drop("bare")
+    if "fidelity" in metrics:
+        drifted = scores.filter(~pl.col("faithful"))
+        table = table.with_columns(_commonest(table, drifted, "response_language").alias("drifted to"))
+    if "reasoning_fidelity" in metrics:
         elsewhere = scores.filter(pl.col("reasoning_language") != pl.col("language"))
-        others["reasoned in"] = _counts(elsewhere, "reasoning_language")
-    header = ["language", "responses", *rates.values(), *others]
-    for (condition,), rows in summary.group_by("condition", maintain_order=True):
+        table = table.with_columns(_commonest(table, elsewhere, "reasoning_language").alias("reasoned in"))
+    for (condition,), rows in table.group_by("condition", maintain_order=True):
         yield f"{inert(condition)} ({rule} rule, percent)"
-        lines = [
-            [
-                row["language"],
-                str(row["responses"]),
-                *(_percent(row[name]) for name in rates),
-                *(counts.get((condition, row["language"]), "") for counts in others.values()),
-            ]
-            for row in rows.iter_rows(named=True)
-        ]
-        yield text_table(header, lines, left=(0, *range(2 + len(rates), len(header))))
+        yield _text(rows.drop("condition"))
     if sentences := [*notes(scores, rule, task), *_samples(scores), *_stop_strings(scores), *doubts(scores)]:
         yield "".join(f"{inert(sentence)}\n" for sentence in sentences)
 
@@ -57,10 +50,7 @@ def check_text(checked: Agreement, column: str) -> Iterator[str]:
         *(share.mean().alias(name) for name, share in shares.items()),
         *(count.sum().alias(name) for name, count in counts.items()),
     )
-    cells = [
-        [_percent(v) if k in shares else str(v) for k, v in row.items()] for row in table.rows(named=True)
-    ]
-    yield text_table(table.columns, cells, left=(0,))
+    yield _text(table)
     differing = rows.filter(~agrees)
     if blank := checked.rows.height - rows.height:
         yield f"{blank:,} responses have no verdict in that column, and are left out."
@@ -72,19 +62,19 @@ def check_text(checked: Agreement, column: str) -> Iterator[str]:
         f"({1 - differing.height / rows.height:.1%}). Of the {differing.height:,} others, "
         f"{differing['doubt'].count():,} are marked as doubtful; --out marks them all in `check_agrees`."
     )
-    spread = differing.gather_every(-(-differing.height // _DIFFERENCES))
-    yield text_table(
-        ["condition", "language", "id", "gold", "ours", "its", "doubt", "the response's end"],
-        [
-            [
-                *(row[name] for name in ("condition", "language", "id")),
-                *(_cell(row[name]) for name in ("gold", "answer", "check", "doubt")),
-                " ".join((row["response"] or "").split())[-_ENDING:],
-            ]
-            for row in spread.rows(named=True)
-        ],
-        left=range(8),
-    )
+    lines = [["condition", "language", "id", "gold", "ours", "its", "doubt", "the response's end"]]
+    for row in differing.gather_every(math.ceil(differing.height / _DIFFERENCES)).to_dicts():
+        readings = (_cell(row[name]) for name in ("gold", "answer", "check", "doubt"))
+        end = " ".join((row["response"] or "").split())[-_ENDING:]
+        lines.append([row["condition"], row["language"], row["id"], *readings, end])
+    yield text_table(lines, left=range(8))
+
+
+def _text(table: pl.DataFrame) -> str:
+    """Shares are given in percent, and texts are set flush left."""
+    cells = [map(_percent if column.dtype.is_float() else str, column) for column in table]
+    left = [index for index, column in enumerate(table) if not column.dtype.is_numeric()]
+    return text_table([table.columns, *zip(*cells, strict=True)], left)
 
 
 def _cell(value: object) -> str:
@@ -96,15 +86,15 @@ def _cell(value: object) -> str:
     return text if len(text) <= _ENDING // 2 else f"{text[: _ENDING // 2]}…"
 
 
-def _counts(frame: pl.DataFrame, column: str) -> dict[tuple[str, str], str]:
-    """For each condition and language, the commonest values of `column`, as `en 12, zh 3`."""
+def _commonest(table: pl.DataFrame, scores: pl.DataFrame, column: str) -> pl.Series:
+    """For each row's condition and language, the commonest values of the scores' column, as `en 12, zh 3`."""
     cells = {}
-    for (condition, language), rows in frame.group_by("condition", "language"):
+    for key, rows in scores.group_by("condition", "language"):
         counts = Counter(rows[column].fill_null(UNIDENTIFIED).sort()).most_common()
         if len(counts) > _LISTED + 1:
             counts[_LISTED:] = [("others", sum(count for _, count in counts[_LISTED:]))]
-        cells[condition, language] = ", ".join(f"{code} {count}" for code, count in counts)
-    return cells
+        cells[key] = ", ".join(f"{code} {count}" for code, count in counts)
+    return pl.Series([cells.get(key, "") for key in table.select("condition", "language").rows()])
 
 
 def _samples(scores: pl.DataFrame) -> Iterator[str]:
@@ -122,22 +112,6 @@ def _stop_strings(scores: pl.DataFrame) -> Iterator[str]:
                 f"{condition}: the harness may have cut the {rows.height:,} responses without a reply at one "
                 f"of its stop strings: {rows['stop_strings'].mode().min()!s:.200}."
             )
-
-
-def text_table(header: list[str], rows: list[list[str]], left: Sequence[int]) -> str:
-    lines = [header, *([inert(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    pads = [str.ljust if index in left else str.rjust for index in range(len(header))]
-    return "".join(
-        "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip()
-        + "\n"
-        for line in lines
-    )
-
-
-def inert(text: str) -> str:
-    """A name from a file must not move the cursor or start a line."""
-    return text if text.isprintable() else repr(text)
 
 
 def _percent(share: float | None) -> str:

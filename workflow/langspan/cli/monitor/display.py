@@ -17,6 +17,7 @@ REDRAW = 0.25  # seconds
 ROWS = 4  # the most jobs, and the most bars, on the screen
 LOG_STEPS = 4  # a log file gets a line at each quarter of the jobs,
 LOG_SILENCE = (30, 600)  # and after a tenth of the time so far without one, within these seconds
+STOPPING = "Stopping the jobs. On a cluster this can take three minutes."
 
 
 class Display:
@@ -24,11 +25,10 @@ class Display:
 
     def __init__(self) -> None:
         self._console = Console(stderr=True)
-        self.redraws = sys.stderr.isatty() and self._console.is_interactive
+        self._redraws = sys.stderr.isatty() and self._console.is_interactive
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._started = self._shown = time.monotonic()
         self._logged: tuple[int, int] | None = None
-        self.last_said = ""
 
     @property
     def elapsed(self) -> timedelta:
@@ -36,47 +36,44 @@ class Display:
 
     def say(self, text: str) -> None:
         """Print a line that stays, above the display."""
-        self.last_said = text
         with suppress(OSError):
             if self._live.is_started:
                 self._console.print(Text(text), soft_wrap=True)
             else:
                 print(text, file=sys.stderr)
 
-    def show(self, state: State) -> None:
+    def show(self, state: State, *, stopping: bool = False) -> None:
         since = time.monotonic() - self._shown
-        if self.redraws and state.folder and since >= REDRAW:
+        if self._redraws and state.folder and since >= REDRAW:
             self._shown = time.monotonic()
             with suppress(OSError):
                 if not self._live.is_started:
                     self._live.start()
                     self._console.show_cursor()  # else SIGKILL or Ctrl-Z would leave it hidden
-                self._live.update(self._rows(state), refresh=True)
-        elif not self.redraws and state.running:
+                self._live.update(_row(STOPPING) if stopping else self._rows(state), refresh=True)
+        elif not self._redraws and state.running:
             step = (LOG_STEPS * state.done // state.total, len(state.failures))
             least, most = LOG_SILENCE
             silent = since >= min(max((time.monotonic() - self._started) / 10, least), most)
             if step != self._logged or silent:
                 self._logged, self._shown = step, time.monotonic()
                 doing = [*list(state.running.values())[:ROWS], *list(state.bars.values())[:ROWS]]
-                self.say("; ".join([self._count(state), *(doing if silent else ())]))
+                self.say("; ".join([self.count(state), *(doing if silent else ())]))
 
     def close(self) -> None:
         with suppress(OSError):
             self._live.stop()
 
-    def _count(self, state: State) -> str:
+    def count(self, state: State) -> str:
         failed = f", {len(state.failures)} failed" if state.failures else ""
         return f"{state.done} of {state.total} jobs done{failed} ({self.elapsed})"
 
     def _rows(self, state: State) -> RenderableType:
-        if state.stopping:
-            return _row("Stopping the jobs. On a cluster this can take three minutes.")
         if not state.total:
             return _row(f"Finding what is left to do ({self.elapsed})")
         head = Table.grid(padding=(0, 1))
         width = min(30, self._console.width // 4)
-        head.add_row(ProgressBar(state.total, state.done, width=width), _row(self._count(state)))
+        head.add_row(ProgressBar(state.total, state.done, width=width), _row(self.count(state)))
         jobs = list(state.running.values())
         more = [f"and {len(jobs) - ROWS} more"] if len(jobs) > ROWS else []
         failed = [f"{f.job} failed: {f.cause.splitlines()[0]}" for f in state.failures.values()]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from langspan.cli.monitor.state import PREFIX, Failure, State
+from langspan.cli.monitor.state import PREFIX, Failure, State, exception_in
 
 REPORTING = ("all", "extended", "representation", "conditions", "methods")  # the targets with a report
 MOST_CAUSES = 3
@@ -30,24 +30,28 @@ def findings(state: State, folder: Path) -> list[str]:
     return lines
 
 
-def faults(state: State, log: Path | None, last_said: str = "") -> list[str]:
-    """Each distinct cause of a failed run, with the log of a job that met it. `log` is the whole run's."""
+def faults(state: State, status: int) -> list[str]:
+    """Each distinct cause of a run that ended with this status, with the log of a job that met it."""
     by_cause: dict[str, list[Failure]] = defaultdict(list)
     for failure in state.failures.values():
         by_cause[failure.cause].append(failure)
     # Where a job has failed, Snakemake's own errors only say so again.
     lines = [] if by_cause else [PREFIX + error for error in list(dict.fromkeys(state.errors))[:MOST_CAUSES]]
+    if not (by_cause or lines or state.said):
+        lines = [PREFIX + (exception_in(state.output) or f"Snakemake ended with {status}.")]
     if lines and not state.total and any(t not in REPORTING and "/" not in t for t in state.targets):
         lines.append(f"The targets are {', '.join(REPORTING)} and any file of the study.")
     for cause, (first, *others) in list(by_cause.items())[:MOST_CAUSES]:
-        if lines or last_said != PREFIX + cause:  # else the job has just said it
+        if lines or state.said[-1:] != [PREFIX + cause]:  # else the job has just said it
             lines.append(PREFIX + cause)
         alike = f", and {len(others)} more for the same cause" if others else ""
         where = f" Its log: {_short(first.log)}" if first.log else ""
         lines.append(f"The job {first.job} failed{alike}.{where}")
     if rest := sum(map(len, list(by_cause.values())[MOST_CAUSES:])):
         lines.append(f"{rest} more failed for other causes.")
-    return lines + ([f"The whole run's log: {_short(log)}"] if log else [])
+    if state.log and state.log.exists():
+        lines.append(f"The whole run's log: {_short(state.log)}")
+    return lines
 
 
 def _short(path: Path) -> Path:

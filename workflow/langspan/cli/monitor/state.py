@@ -1,13 +1,16 @@
 """What is known of a running workflow, from Snakemake's events and its jobs' standard error."""
 
+import json
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from langspan.terminal import BAR_MARK, INDENT
+from langspan.terminal import EVENT_MARK, INDENT
 
 PREFIX = "langspan: "
 TRACEBACK = re.compile(r"(?m)^Traceback \(most recent call last\):\n(?:(?:[ \t].*)?\n)*(\S.*)")
@@ -49,34 +52,48 @@ class State:
         self.results: str | None = None  # the study's folder in it, which the Snakefile announces
         self.targets: list[str] = []
         self.partial = False  # whether the targets can be out of date after the run, as with --until
-        self.stopping = False
         self.done = self.total = 0
         self.running: dict[int, str] = {}
         self.bars: dict[str, str] = {}
         self.failures: dict[int, Failure] = {}
         self.errors: list[str] = []  # Snakemake's own
         self.said: list[str] = []
+        self.before_start: list[str] = []  # Snakemake's notes, which are the answer if no workflow starts
+        self.output = ""  # the end of the jobs' standard error
+        self.log: Path | None = None  # of the whole run
         self._say = say
-        self._output = ""
 
-    def read_output(self, text: str) -> str:
-        """Take in whole lines of the jobs' standard error, and return them without the bars' states."""
-        bar = re.compile(rf"{BAR_MARK}(\S+) (.*)\n")
-        self.bars = {key: state for key, state in (self.bars | dict(bar.findall(text))).items() if state}
-        text = bar.sub("", text)
+    def read(self, text: str) -> None:
+        """Take in whole lines of the standard error that Snakemake's events and its jobs share."""
+        for output, event in re.findall(rf"([^{EVENT_MARK}]*)(?:{EVENT_MARK}({{.*)\n)?", text):
+            if output:
+                self._read_output(output)
+            with suppress(json.JSONDecodeError):  # there is none, or another writer has split it
+                self.read_event(json.loads(event))
+
+    def _read_output(self, text: str) -> None:
+        if self.folder is None:  # a dry run, a question such as --summary, or a fault in the config
+            self._say(text.removesuffix("\n"))
+            return
         # A message can follow a library's unfinished progress bar on its line.
         for message in MESSAGE.findall(re.sub(rf"(\r.*?)({PREFIX})", r"\1\n\2", text)):
             self._say_once(message.replace(f"\n{INDENT}", "\n"))
-        self._output = (self._output + text)[-20_000:]
-        return re.sub(r".*\r(?=.)", "", text)  # of a line that was redrawn, the last state
+        self.output = (self.output + text)[-20_000:]
+        self._write_log(re.sub(r".*\r(?=.)", "", text))  # of a line that was redrawn, the last state
 
     def read_event(self, event: dict[str, Any]) -> None:
-        """Take in one event of the logger plugin."""
-        text = event["text"]
+        """Take in one event of the logger plugin, or of a job's bar."""
+        text = event.get("text", "")
         match event["event"]:
             case "workflow_started":
                 self.folder = Path(event["folder"])
                 self.targets, self.partial = event["targets"], event["partial"]
+                self.log = (
+                    self.folder / ".snakemake/log" / f"{datetime.now():%Y-%m-%dT%H%M%S.%f}.langspan.log"
+                )
+            case "bar":
+                bars = self.bars | {event["key"]: event["state"]}
+                self.bars = {key: state for key, state in bars.items() if state}
             case "run_info":
                 self.total = event.get("stats", {}).get("total", self.total)
             case "progress":  # under --until, its total counts jobs that will not run
@@ -89,10 +106,16 @@ class State:
                 self._fail(event)
             case _ if "results" in event:
                 self.results = event["results"]
+            case _ if self.folder is None and event["level"] < logging.WARNING:
+                self.before_start.append(text)
+            case _ if self.folder is None:
+                self._say(text)
             case _ if event["level"] >= logging.ERROR:
                 self.errors.append(exception_in(text) or text.strip())
             case _ if event["level"] == logging.WARNING:
                 self._say_once(f"snakemake: {text.strip()}")
+        if text not in ("", "None"):
+            self._write_log(f"{text}\n")
 
     def _start(self, event: dict[str, Any]) -> None:
         self.running[event["jobid"]] = " ".join([event["rule_name"], *map(str, event["wildcards"].values())])
@@ -105,7 +128,7 @@ class State:
             return
         logs = [self.folder / name for name in event["log"] if name]  # the rule's, then the scheduler's
         log = next((path for path in logs if path.is_file() and path.stat().st_size), None)
-        cause = cause_of_failure(log, event["rule_msg"], self._output)
+        cause = cause_of_failure(log, event["rule_msg"], self.output)
         job = self.running.pop(event["jobid"], event["rule_name"])
         self.failures[event["jobid"]] = Failure(job, cause, log)
         self.bars.clear()  # a job that was killed left its bar open; the others redraw theirs
@@ -114,3 +137,10 @@ class State:
         if message not in self.said:
             self.said.append(message)
             self._say(message)
+
+    def _write_log(self, text: str) -> None:
+        if self.log:
+            with suppress(OSError):  # on a full disk, the job that fails says so
+                self.log.parent.mkdir(parents=True, exist_ok=True)
+                with self.log.open("a", encoding="utf-8", errors="replace") as file:
+                    file.write(text)

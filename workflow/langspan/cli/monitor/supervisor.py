@@ -1,67 +1,101 @@
-"""A program that runs Snakemake for as long as a pipe stays open, then stops it and its jobs.
+"""Snakemake as a process that never outlives `langspan run`.
 
-    python supervisor.py LIFELINE_DESCRIPTOR COMMAND...
-
-`langspan run` holds the pipe's other end, which closes however that process ends, by SIGKILL too.
-Snakemake is stopped with SIGINT: on SIGTERM it waits for its jobs, and on any other signal it leaves the
-folder locked and a cluster's jobs running.
+Run as a program, this file waits until its input closes, and then stops that Snakemake and its jobs.
+`langspan run` holds the input's other end, which closes however that process ends, by SIGKILL too.
 """
 
 import os
-import select
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
+from types import FrameType
+from typing import Any, Self
 
+import psutil
+
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 JOB_GRACE = 3  # seconds from SIGINT until the jobs are killed
 SNAKEMAKE_GRACE = 240  # and Snakemake itself: it waits out the SLURM plugin's pause, of up to 180
 
 
-def supervise(lifeline: int, command: list[str]) -> int:
-    asked: list[int] = []
-    # A handler also undoes an inherited "ignore SIGINT", which a shell gives to `command &`.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: asked.append(number))
-    os.set_inheritable(lifeline, False)
-    snakemake = subprocess.Popen(command, process_group=0, close_fds=False)
-    signal.signal(signal.SIGTSTP, lambda *_: _signal_group(snakemake, signal.SIGSTOP))
-    signal.signal(signal.SIGCONT, lambda *_: _signal_group(snakemake, signal.SIGCONT))
-    while snakemake.poll() is None:
-        if asked or select.select([lifeline], [], [], 0.1)[0]:
-            _stop(snakemake)
-    _signal_group(snakemake, signal.SIGKILL)  # the jobs of a Snakemake that was killed
-    return snakemake.returncode if snakemake.returncode >= 0 else 128 - snakemake.returncode
+class Supervised(subprocess.Popen[bytes]):
+    """A process that a signal to us, or leaving the `with` block, stops cleanly."""
+
+    def __init__(self, command: list[str], **options: Any) -> None:
+        # In a session of its own, it gets the terminal's signals only through us. It must not inherit the
+        # "ignore SIGINT" that a shell gives to `command &`.
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        super().__init__(command, start_new_session=True, preexec_fn=interruptible, **options)
+        watch = [sys.executable, "-P", __file__, str(self.pid)]
+        self._watcher = psutil.Popen(watch, stdin=subprocess.PIPE, start_new_session=True)
+        self.stopped_by: signal.Signals | None = None
+
+    def __enter__(self) -> Self:
+        handlers = dict.fromkeys(STOPPING, self._stop) | {signal.SIGTSTP: self._suspend}
+        self._before = {
+            number: signal.signal(number, handler)
+            for number, handler in handlers.items()
+            if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+        }
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._watcher.stdin.close()
+        self._watcher.wait()
+        self.wait()
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    @property
+    def status(self) -> int:
+        """The exit status, as a shell reports it."""
+        number = self.stopped_by or -self.returncode
+        return 128 + number if number > 0 else self.returncode
+
+    def _stop(self, number: int, _: FrameType | None) -> None:
+        self.stopped_by = self.stopped_by or signal.Signals(number)
+        self._watcher.stdin.close()
+
+    def _suspend(self, number: int, _: FrameType | None) -> None:
+        _signal_group(self.pid, signal.SIGSTOP)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        _signal_group(self.pid, signal.SIGCONT)
 
 
-def _stop(snakemake: subprocess.Popen[bytes]) -> None:
+def _stop_all(snakemake: int) -> None:
+    """Stop Snakemake with SIGINT, and kill what does not end.
+
+    On SIGTERM it waits for its jobs. On any other signal it leaves the folder locked and jobs queued.
+    """
     _signal_group(snakemake, signal.SIGINT)
     _signal_group(snakemake, signal.SIGCONT)
     started = time.monotonic()
-    while snakemake.poll() is None:
-        waited = time.monotonic() - started
-        if waited > SNAKEMAKE_GRACE:
-            snakemake.kill()
-        elif waited > JOB_GRACE:
-            _kill_jobs(snakemake.pid)
-        time.sleep(0.1)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(snakemake)
+        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < started + SNAKEMAKE_GRACE:
+            if time.monotonic() > started + JOB_GRACE:
+                _kill_jobs(snakemake)
+            time.sleep(0.1)
+    _signal_group(snakemake, signal.SIGKILL)  # also the jobs of a Snakemake that was killed
 
 
 def _kill_jobs(group: int) -> None:
     """Kill Snakemake's process group, but for Snakemake and the `scancel` with which it ends queued jobs."""
-    import psutil
-
     for pid in set(psutil.pids()) - {group}:
         with suppress(OSError, psutil.Error):
             if os.getpgid(pid) == group and psutil.Process(pid).name() != "scancel":
                 os.kill(pid, signal.SIGKILL)
 
 
-def _signal_group(snakemake: subprocess.Popen[bytes], number: int) -> None:
+def _signal_group(group: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):  # it has ended
-        os.killpg(snakemake.pid, number)
+        os.killpg(group, number)
 
 
 if __name__ == "__main__":
-    sys.exit(supervise(int(sys.argv[1]), sys.argv[2:]))
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # one that is sent to all of a run's processes
+    sys.stdin.read()
+    _stop_all(int(sys.argv[1]))
