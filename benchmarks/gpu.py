@@ -22,7 +22,7 @@ from typing import Any
 from benchmarks import workload
 from benchmarks.timing import timed
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import make_plan
+from langspan.cluster.plan import Plan
 from langspan.config import load_study
 from langspan.data.generation import Decoding, Script
 from langspan.errors import InputError
@@ -140,7 +140,7 @@ def paper_hours(rates: dict[str, float], start: float) -> float:
         "run": greedy.model_copy(update={"decode": rates[SAMPLED]}),
     }
     for stage, throughput in kinds.items():
-        plan = make_plan(paper, throughput)
+        plan = Plan(paper, throughput)
         jobs = [job for job in plan.jobs if job.stage.split()[0] == stage]
         assert jobs, f"The plan has no stage {stage}."
         hours += sum(plan.hours(job) + plan.start_hours(job) for job in jobs)

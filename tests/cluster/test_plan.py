@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cli import app
-from langspan.cluster.costs import CpuThroughput, Throughput
-from langspan.cluster.plan import describe, make_plan
-from langspan.cluster.plan.gain import describe_gain, smallest_gain
+from langspan.cluster.costs import Throughput
+from langspan.cluster.plan import CpuThroughput, Plan, describe, describe_gain
+from langspan.cluster.plan.gain import smallest_gain
 from langspan.cluster.plan.text import disk
 from langspan.config import load_study, read_config
 from langspan.models.options import ModelOptions
@@ -33,7 +33,7 @@ def requests_of(study, shard):
 
 
 def test_the_papers_plan_needs_no_files_and_says_what_it_assumed():
-    plan = make_plan(load_study({"preset": "paper"}), Throughput())
+    plan = Plan(load_study({"preset": "paper"}), Throughput())
     generations = {job.stage: 0 for job in plan.jobs}
     for job in plan.jobs:
         generations[job.stage] += job.generations
@@ -50,14 +50,14 @@ def test_the_papers_plan_needs_no_files_and_says_what_it_assumed():
 
 def test_gpu_hours_follow_the_stated_throughput():
     study = load_study({"preset": "paper"})
-    plan = make_plan(study, Throughput(prefill=1e30, decode=1000))
+    plan = Plan(study, Throughput(prefill=1e30, decode=1000))
     grid = [plan.hours(job) for job in plan.jobs if job.stage == "grid"]
     assert sum(grid) == pytest.approx(38 * 11 * 250 * 512 / 1000 / 3600)
 
 
 def test_counted_tokens_are_those_of_the_jobs_own_requests(tmp_path):
     study = load_study(read_config(tiny_config(tmp_path, ("qwen2", "glm4"))))
-    plan = make_plan(study, Throughput(), "extended")
+    plan = Plan(study, Throughput(), "extended")
     tokenizer = ChatTokenizer(ModelOptions(study.models["qwen2"].path))
     for job, shard in zip([job for job in plan.jobs if job.generations], shards(study), strict=True):
         lengths = [len(tokenizer.encode(request.prompt)) for request in requests_of(study, shard)]
@@ -121,7 +121,7 @@ def test_the_time_is_that_of_the_device(monkeypatch):
     monkeypatch.setenv("LANGSPAN_SITE", "site.yaml")
     assert "on GPUs" in planned() and "CPU core" in planned(compute={"device": "cpu"})
 
-    plan = make_plan(load_study({"preset": "demo"}), CpuThroughput(cores=2, prefill=1e30, decode=8))
+    plan = Plan(load_study({"preset": "demo"}), CpuThroughput(prefill=1e30, decode=8))
     seconds = sum(job.cost.decode_tokens for job in plan.jobs) / 8 * 134_515_008 / 7.6e9
     assert sum(map(plan.hours, plan.jobs)) == pytest.approx(seconds / 3600)
 
@@ -149,7 +149,7 @@ def test_samples_and_models_multiply_the_generations_and_each_arm_is_a_test_if_n
     arms = {"toward": {"vector": "mean_difference", "against": "en", "blocks": [2], "strengths": [1]}}
     several = ASKING | {"model": ["a", "b"], "temperature": 1, "arms": arms}
     one, four = (
-        make_plan(
+        Plan(
             load_study(DEMO | {"models": models, "methods": several | {"samples": k}}),
             Throughput(),
             "methods",

@@ -11,7 +11,7 @@ from snakemake_executor_plugin_slurm.validation import validate_slurm_extra
 
 from langspan.cluster import costs
 from langspan.cluster.costs import LIGHT, Cost, Throughput
-from langspan.cluster.plan import make_plan
+from langspan.cluster.plan import Plan
 from langspan.cluster.slurm import SITE_VARIABLE, Site, load_site, request
 from langspan.config import load_study
 from langspan.errors import InputError
@@ -127,11 +127,14 @@ def test_the_profile_plans_the_paper_in_jobs_of_at_most_four_hours(tmp_path, mon
     monkeypatch.delenv("LANGSPAN_VLLM", raising=False)
     (tmp_path / "site.yaml").write_text(json.dumps({"partition": "a-b"}))
     env = {SITE_VARIABLE: str(tmp_path / "site.yaml")}
-    output = snakemake(tmp_path, "--profile", ROOT / "slurm", "--dry-run", "all", env=env).stdout
-    assert set(re.findall(r"results/(\w+)/", output)) == {"paper"}
+    telling = f"include: {str(ROOT / 'Snakefile')!r}\nprint('local:', *workflow._localrules)\n"
+    (tmp_path / "Snakefile").write_text(telling)  # a dry run does not say which rules Snakemake keeps local
+    done = snakemake(tmp_path, "--profile", ROOT / "slurm", "--dry-run", "all", env=env, root=tmp_path)
+    output = done.stdout
+    assert set(re.findall(r"results/(\w+)/", output)) == {"paper"} and "RuntimeWarning" not in output
     rules = re.findall(r"(?m)^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", output)
     queued = [(name, dict(re.findall(r"(\w+)=([^,]+)", listed))) for name, listed in rules]
-    local = set(re.findall(r"(?ms)^ *rule (\w+):(?:(?!^ *rule ).)*localrule: True", rule_text())) | {"all"}
+    local = {"all", *re.search(r"(?m)^local:(.*)", output)[1].split()}
     assert "vllm_environment" in local & {name for name, _ in queued} and not (tmp_path / "envs").exists()
     queued = [(name, asked) for name, asked in queued if name not in local]
     for name, asked in queued:
@@ -141,13 +144,9 @@ def test_the_profile_plans_the_paper_in_jobs_of_at_most_four_hours(tmp_path, mon
     with_gpu = [name for name, asked in queued if "gpu" in asked]
     assert set(with_gpu) == {"activations", "edited_responses", "prompted_responses"}
 
-    plan = make_plan(load_study({"preset": "paper"}), Throughput())
+    plan = Plan(load_study({"preset": "paper"}), Throughput())
     assert len(with_gpu) == len(plan.jobs)
     assert len(queued) < 200
-
-
-def rule_text():
-    return "\n".join(file.read_text() for file in (ROOT / "workflow" / "rules").glob("*.smk"))
 
 
 def test_the_conda_environment_pins_every_dependency_within_its_range():

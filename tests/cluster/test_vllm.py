@@ -8,7 +8,7 @@ import pytest
 
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import describe, make_plan
+from langspan.cluster.plan import Plan, describe
 from langspan.cluster.plan.text import disk
 from langspan.config import load_study, read_config
 from langspan.models.engines.vllm.environment import LOCK, pinned_version
@@ -22,9 +22,9 @@ PAPER = load_study({"preset": "paper"})
 def test_the_paper_generates_in_vllm_and_its_starts_take_under_a_tenth():
     assert all(costs.generation(PAPER, shard).vllm for shard in shards(PAPER))
     thrice_the_default = Throughput(decode=1950)
-    plan = make_plan(PAPER, thrice_the_default)
+    plan = Plan(PAPER, thrice_the_default)
     assert all(0 < plan.start_hours(job) < 0.1 * plan.hours(job) for job in plan.jobs if job.generations)
-    assert "over 10% for" in describe(make_plan(PAPER, Throughput(start=1800)))
+    assert "over 10% for" in describe(Plan(PAPER, Throughput(start=1800)))
 
 
 def test_the_plan_counts_vllms_disk_and_a_start_that_grows_with_the_model():
@@ -37,7 +37,7 @@ def test_the_plan_counts_vllms_disk_and_a_start_that_grows_with_the_model():
 
     assert [start(size) for size in (500_000_000, 7_600_000_000, 76_000_000_000)] == [3, 3, 30]
     without = load_study({"preset": "paper", "compute": {"engine": "auto"}})
-    more, less = (sum(disk(make_plan(s, Throughput())).values()) for s in (PAPER, without))
+    more, less = (sum(disk(Plan(s, Throughput())).values()) for s in (PAPER, without))
     assert more - less > 8e9
 
 
@@ -49,7 +49,7 @@ def test_a_study_that_changes_to_vllm_keeps_what_the_first_release_generated(tmp
         config["compute"] |= compute
         for run in config["conditions"]["runs"].values():
             run["server"] = server
-        return {job.done for job in make_plan(load_study(config), Throughput()).jobs if job.generations}
+        return {job.done for job in Plan(load_study(config), Throughput()).jobs if job.generations}
 
     assert done(None, engine="vllm") == done({"shares_responses": True}) == {1}
     assert done({}) == {0, 1}

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -37,11 +38,11 @@ def commit() -> str | None:
     )
 
 
-def needs_full_install(what: str, module: str | None) -> str | None:
-    """What to tell a user whose install lacks `module`. None unless a light install leaves it out."""
-    if (lacking := (module or "").partition(".")[0]) not in HEAVY.values():
+def needs_full_install(what: str, *modules: str | None) -> str | None:
+    """What to tell the user, if a light install has left out one of the modules that `what` needs."""
+    if not (lacking := [name for name in HEAVY.values() if name in modules and not find_spec(name)]):
         return None
     return (
-        f"{what} needs {lacking}, which is not installed. The light install has only `score`, `compare` and "
-        "`audit`. For everything, run `pip install .` in langspan's clone."
+        f"{what} needs {lacking[0]}, which is not installed. The light install has only `score`, `compare` "
+        "and `audit`. For everything, run `pip install .` in langspan's clone."
     )

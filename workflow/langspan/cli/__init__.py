@@ -5,7 +5,6 @@ import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -49,7 +48,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"langspan {version('langspan')}")
+        typer.echo(f"langspan {version('langspan')}")
         raise typer.Exit
 
 
@@ -59,28 +58,24 @@ def _langspan(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Did a multilingual accuracy gain improve the model, or only change its language?"""
-    if context.invoked_subcommand not in LIGHT:
-        lacking = next((module for module in ("torch", "snakemake") if not find_spec(module)), None)
-        if advice := needs_full_install(f"`{context.invoked_subcommand}`", lacking):
-            raise InputError(advice)
+    name = context.invoked_subcommand
+    if name not in LIGHT and (advice := needs_full_install(f"`{name}`", "torch", "snakemake")):
+        raise InputError(advice)
 
 
 def main() -> None:
-    """Run the command. Bad input, a full disk or a folder that is closed to us gives one message."""
+    """Run the command. Bad input, a full disk or a folder that is closed to us gives one message.
+
+    Commands print with `typer.echo`, which flushes, and so fails while that can still be told.
+    """
     try:
-        try:
-            app(prog_name="langspan")
-        finally:
-            sys.stdout.flush()  # while a failure can still be told
+        app(prog_name="langspan")
     except InputError as error:
         _refuse(str(error))
     except ModuleNotFoundError as error:
         if not (advice := needs_full_install("This option", error.name)):
             raise
         _refuse(advice)
-    except BrokenPipeError:  # a reader such as `head` has seen enough
-        _discard_output()
-        sys.exit(1)
     except OSError as error:
         if error.filename is None and error.errno not in CANNOT_WRITE:
             raise
@@ -92,14 +87,9 @@ def _unnamed_file() -> str:
     try:
         print(flush=True)
     except OSError:
-        _discard_output()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
         return "Standard output"
     return "A file cannot be written"
-
-
-def _discard_output() -> None:
-    """Keep Python from trying to write standard output again as it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _refuse(message: str) -> NoReturn:

@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from langspan.cli import options
-from langspan.cli.run import config_arguments
 from langspan.errors import InputError
 from langspan.project import ROOT
 
@@ -33,7 +32,7 @@ def clean(
 
     if records.runs()[0]:
         raise InputError("A study is running in this folder. Clean when it has ended.")
-    arguments = [*config_arguments(preset, configfile), "--cores", "1", *context.args]
+    arguments = [*options.config_arguments(preset, configfile), "--cores", "1", *context.args]
     possible = _plans(["everything"], arguments)
     results = Path(*next(path for path in possible if path.parts[0] == "results").parts[:2])
     for path in sorted(results.glob("models/[!.]*.json")):

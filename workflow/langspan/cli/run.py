@@ -42,7 +42,7 @@ def run(
     given = _as_typed(context.args)
     monitor.require_writable(folder := _working_folder(given))
     # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
-    arguments = config_arguments(preset, configfile)
+    arguments = options.config_arguments(preset, configfile)
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(a.startswith(PLACEMENT) for a in given):
         arguments += ["--cores", "all"]
     if not {"--ignore-incomplete", "--ii"} & set(given):
@@ -52,16 +52,6 @@ def run(
     with records.running(folder):
         status = monitor.run_verbose(arguments) if verbose else monitor.run_displayed(arguments)
     raise typer.Exit(status)
-
-
-def config_arguments(preset: str | None, configfile: Path | None) -> list[str]:
-    """The chosen config, refused here if it cannot be read: Snakemake would give a traceback."""
-    from langspan.study.files import read_config
-
-    if not (preset or configfile):
-        return []
-    read_config(chosen := options.chosen_config(preset, configfile))
-    return ["--configfile", str(chosen)]
 
 
 def _as_typed(arguments: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,7 +11,6 @@ from langspan.models import checkpoints
 from langspan.storage.models import stored_records
 from langspan.study.schema import Shape, Study
 from langspan.study.settings import Shard
-from langspan.words import counted
 
 REFERENCE = Shape(layers=28, width=3584, parameters=7_600_000_000)  # Qwen2.5-7B
 REFERENCE_LAYER = 11 * 7500 * REFERENCE.width  # numbers in one layer of the paper's fit corpus
@@ -31,36 +30,13 @@ class Throughput(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     SOURCE: ClassVar[str] = "`throughput` in profiles/slurm/site.yaml; its defaults are guesses for an A100"
+    DEVICE: ClassVar[str] = "GPUs, whose times are added up"
     DTYPE: ClassVar[str] = "bfloat16"
     FLOOR: ClassVar[float] = SMALLEST_SCALE
 
     prefill: float = Field(8000, gt=0)
     decode: float = Field(650, gt=0)
     start: float = Field(180, ge=0)
-
-    @property
-    def device(self) -> str:
-        return "GPUs, whose times are added up"
-
-
-class CpuThroughput(Throughput):
-    """The same for so many CPU cores."""
-
-    SOURCE = "a rough guess for these cores; `--device cuda` plans for a GPU"
-    DTYPE = "float32"
-    FLOOR = 0
-
-    cores: int
-
-    @classmethod
-    def here(cls) -> Self:
-        from joblib import cpu_count  # slow to import
-
-        return cls(cores=cpu_count(), prefill=6 * cpu_count(), decode=4 * cpu_count(), start=60)
-
-    @property
-    def device(self) -> str:
-        return counted(self.cores, "CPU core")
 
 
 @dataclass(frozen=True)

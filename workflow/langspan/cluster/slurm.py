@@ -13,11 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from langspan.cluster.costs import LIGHT, Cost, Throughput
-from langspan.errors import InputError
+from langspan.errors import located
 from langspan.project import ROOT
+from langspan.readers.options import validated
 from langspan.study.files import read_config
 
 SITE_FILE = Path("profiles/slurm/site.yaml")
@@ -52,12 +53,9 @@ def load_site() -> Site:
     paths = [Path(named)] if named else [path for path in (SITE_FILE, ROOT / SITE_FILE) if path.exists()]
     if not paths:
         return Site()
-    try:
-        return Site.model_validate(read_config(paths[0]))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        known = f" (the settings are {', '.join(Site.model_fields)})" if len(fault["loc"]) == 1 else ""
-        raise InputError(f"{paths[0]}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}{known}.") from None
+    settings = read_config(paths[0])
+    with located(paths[0]):
+        return validated(Site, settings)
 
 
 def placement(site: Site, gpu: bool, gpus: int = 1) -> dict[str, Resource]:
@@ -113,8 +111,11 @@ def job_resources(
 
 
 def default_resources() -> list[str]:
-    """The profile's `default-resources`, for rules that state none. Snakemake evaluates each value."""
-    return [f"{name}={value!r}" for name, value in request(load_site(), LIGHT, 1).items()]
+    """The profile's `default-resources`, for rules that state none. Snakemake evaluates each value.
+
+    SLURM is asked for no disk, and Snakemake's own formula for it prints a Python warning.
+    """
+    return [f"{name}={value!r}" for name, value in (request(load_site(), LIGHT, 1) | {"disk_mb": 0}).items()]
 
 
 def status_command() -> str:

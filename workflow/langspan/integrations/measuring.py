@@ -6,15 +6,15 @@ from dataclasses import asdict
 import polars as pl
 
 from langspan.data.languages import Language, language_code
-from langspan.readers.source import ResponseColumns
+from langspan.readers.source import USUAL
 from langspan.readers.stored import score_schema
 from langspan.scoring import Score
 from langspan.scoring.rules import language_rows, scorer_for
 from langspan.statistics.metrics import Metric
 
 USUAL_COLUMNS = {  # where a data set's record has these
-    "language": ("language", *ResponseColumns.USUAL["language"]),
-    "gold": ("gold", *ResponseColumns.USUAL["gold"], "answer", "answers", "solution"),
+    "language": ("language", *USUAL["language"]),
+    "gold": ("gold", *USUAL["gold"], "answer", "answers", "solution"),
 }
 
 

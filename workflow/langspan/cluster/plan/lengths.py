@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
+from langspan.bookkeeping.planned import NotAtHand
 from langspan.config import Study
 from langspan.data.prompts import Prompts, problem_ids
 from langspan.models import checkpoints
@@ -29,23 +30,17 @@ class Lengths:
 
 
 class Ruler:
-    """Measures prompts with one model's tokeniser, in one thinking mode."""
+    """Measures prompts with one model's tokeniser, in one thinking mode. It may be `NotAtHand`."""
 
     def __init__(self, study: Study, model: str, thinking: bool | None) -> None:
+        own = study.models[model]
+        if own.server or not checkpoints.sizes_at_hand(own.path, own.revision):
+            raise NotAtHand(model)
         from langspan.models.tokenizer import ChatTokenizer  # slow to import, and often not needed
 
-        own = study.models[model]
         prompting = own.model_dump(include={"path", "revision", "chat_template", "reasoning_marks"})
-        self._chat = ChatTokenizer(ModelOptions(thinking=thinking, local_files_only=True, **prompting))
-        self._label, self.render = own.label, self._chat.render
-        self._length = cache(lambda prompt: len(self._chat.encode(prompt)))
-        self.opens_reasoning = self._chat.opens_reasoning("")
-
-    @classmethod
-    def at_hand(cls, study: Study, model: str, thinking: bool | None) -> "Ruler | None":
-        own = study.models[model]
-        at_hand = not own.server and checkpoints.sizes_at_hand(own.path, own.revision)
-        return cls(study, model, thinking) if at_hand else None
+        self.chat = ChatTokenizer(ModelOptions(thinking=thinking, local_files_only=True, **prompting))
+        self._label, self._length = own.label, cache(lambda prompt: len(self.chat.encode(prompt)))
 
     def dump(self, settings: DumpSettings, inputs: Inputs) -> Lengths:
         """The lengths of the zero-shot prompts whose activations are stored."""
@@ -53,7 +48,7 @@ class Ruler:
         for language, texts in dump_prompts(settings, inputs).items():
             for id_, length in zip(ids, map(self._length, texts), strict=True):
                 total += length
-                if length > self._chat.context:
+                if length > self.chat.context:
                     overlong.append(self._fault(f"{settings.role} corpus", language, id_, length, 0))
         return Lengths(total, 0, tuple(overlong), counted=True)
 
@@ -63,7 +58,7 @@ class Ruler:
         The worked examples are tokenised once, and not with each problem, unless a prompt is near the limit.
         """
         new = shard.decoding.max_new_tokens
-        room, ids = self._chat.context - new, problem_ids(inputs.rows("eval"))
+        room, ids = self.chat.context - new, problem_ids(inputs.rows("eval"))
         prompt = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words).prompt
         total, shared, overlong = 0, 0, []
         for condition, language in product(shard.conditions, shard.languages):
@@ -77,10 +72,9 @@ class Ruler:
                 if length > room:
                     place = f"run {shard.run}, {condition}" if shard.run else shard.family
                     overlong.append(self._fault(place, language, ids[i], length, new))
-        return Lengths(
-            total * shard.answering_arms, shared * shard.answering_arms, tuple(overlong), counted=True
-        )
+        arms = shard.answering_arms
+        return Lengths(total * arms, shared * arms, tuple(overlong), counted=True)
 
     def _fault(self, where: str, language: str, problem: str, length: int, new: int) -> str:
         sizes = f"{length:,} tokens" + (f" + {new:,} new" if new else "")
-        return f"{self._label}, {where}, {language}, problem {problem}: {sizes} > {self._chat.context:,}"
+        return f"{self._label}, {where}, {language}, problem {problem}: {sizes} > {self.chat.context:,}"

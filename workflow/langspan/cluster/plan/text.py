@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from langspan.cluster import costs
 from langspan.cluster.plan.estimate import Job, Plan
 from langspan.study.settings import TYPICAL_RESPONSE
+from langspan.terminal import inert, text_table
 
 HEADER = ("", "jobs", "generations", "prompt tokens", "new tokens", "time", "longest job", "done")
 START_SHARE = 0.1  # of a job's time
@@ -13,7 +14,7 @@ RESPONSE_BYTES = 4  # of a generated token's text
 
 
 def describe(plan: Plan) -> str:
-    title = f"Study {plan.study.study}, target `{plan.target}`, on {plan.throughput.device}"
+    title = f"Study {plan.study.study}, target `{plan.target}`, on {plan.throughput.DEVICE}"
     parts = [title], _table(plan), [*_left(plan), *_starts(plan), _disk(plan)], _assumed(plan), _fit(plan)
     return "\n\n".join(map("\n".join, parts))
 
@@ -37,14 +38,10 @@ def _row(plan: Plan, name: str, jobs: Sequence[Job]) -> tuple[str, ...]:
     )
 
 
-def _table(plan: Plan) -> Iterator[str]:
-    rows: list[tuple[str, ...]] = [HEADER]
-    for stage in dict.fromkeys(job.stage for job in plan.jobs):
-        rows.append(_row(plan, f"  {stage}", [job for job in plan.jobs if job.stage == stage]))
-    rows.append(_row(plan, "total", plan.jobs))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+def _table(plan: Plan) -> list[str]:
+    stages = dict.fromkeys(job.stage for job in plan.jobs)
+    rows = [_row(plan, f"  {stage}", [job for job in plan.jobs if job.stage == stage]) for stage in stages]
+    return text_table([HEADER, *rows, _row(plan, "total", plan.jobs)], left=[0]).splitlines()
 
 
 def _left(plan: Plan) -> Iterator[str]:
@@ -75,7 +72,7 @@ def disk(plan: Plan) -> dict[str, int]:
     return {
         "activations": sum(job.stored_bytes for job in plan.jobs),
         "responses": RESPONSE_BYTES * sum(job.cost.decode_tokens for job in plan.jobs),
-        "weights": sum(2 * costs.shape(plan.study, model).parameters for model in plan.models),
+        "weights": sum(2 * costs.shape(plan.study, model).parameters for model in plan.loaded_models),
         "vLLM and its cache": costs.VLLM_BYTES if any(job.cost.vllm for job in plan.jobs) else 0,
     }
 
@@ -100,7 +97,7 @@ def _assumed(plan: Plan) -> Iterator[str]:
         )
     if any(job.stored_bytes and not job.prompts.counted for job in plan.jobs):
         yield "  no template that is still to fetch opens <think>, which would double its model's activations"
-    for model in (model for model in plan.models if costs.known_shape(plan.study, model) is None):
+    for model in (model for model in plan.loaded_models if costs.known_shape(plan.study, model) is None):
         yield f"  {model} is of Qwen2.5-7B's size (set models.{model}.shape)"
 
 
@@ -108,7 +105,7 @@ def _fit(plan: Plan) -> Iterator[str]:
     unchecked = sum(not job.prompts.counted for job in plan.jobs)
     if overlong := plan.overlong:
         yield f"{len(overlong):,} prompts do not fit their model's context:"
-        yield from (f"  {fault if fault.isprintable() else repr(fault)}" for fault in overlong)
+        yield from (f"  {inert(fault)}" for fault in overlong)
         yield "Use fewer examples, shorter problems or a lower max_new_tokens."
     elif not unchecked:
         yield "Every prompt fits its model's context."
