@@ -34,7 +34,7 @@ def test_a_reader_gets_one_interval_which_the_figure_draws_too():
     table, (figure, sentences) = tables.changes(pooled), drawn(figures.trade_off, pooled)
     assert [c.header for c in table.columns if "interval" in c.header] == ["Simultaneous 95% interval"]
     assert sentences[0] == "Bars are simultaneous 95% intervals." and not figure.texts
-    point, _, (_, upright) = figure.axes[0].containers[-1]
+    point, upright = figure.axes[0].lines[-1], figure.axes[0].collections[-1]
     row = pooled.filter(condition="c3", metric="accuracy").row(0, named=True)
     low, high = (100 * row[f"{end}_simultaneous"] for end in ("low", "high"))
     assert point.get_xydata()[0] == pytest.approx([-7.5, 15])
@@ -50,11 +50,34 @@ def test_a_reader_gets_one_interval_which_the_figure_draws_too():
     ]
 
 
+@pytest.mark.parametrize("metrics", [["accuracy"], ["accuracy", "fidelity"]])
+def test_a_condition_with_too_few_clusters_has_no_detectable_change_and_the_others_keep_theirs(metrics):
+    passage = pl.col("id").clip(lower_bound=5).cast(pl.String)  # 35 clusters, of which c2 answers 15
+    lacking = (pl.col("condition") == "c2") & (pl.col("id") >= 20)
+    rows = scores(3).with_columns(cluster=passage, missing=pl.when(lacking).then(pl.lit("filtered")))
+    analysis = analyse(rows, "c0", metrics=metrics, splits=1)
+    known, unknown = analysis.pooled.filter(metric="accuracy")["detectable"][1:]
+    assert (
+        unknown is None
+        and f"about {100 * known:.1f} points (too few clusters to say for c2)" in analysis.power[0]
+    )
+    assert "over 100" not in analysis.power[0]
+
+
+def test_a_change_beyond_any_possible_is_still_said_to_be_so():
+    lacking = (pl.col("condition") == "c2") & (pl.col("id") >= 3)
+    rows = scores(3).with_columns(missing=pl.when(lacking).then(pl.lit("filtered")))
+    assert "to over 100 points" in analyse(rows, "c0", metrics=["accuracy"], splits=1).power[0]
+
+
 def test_of_many_conditions_the_figures_name_those_that_change_most():
     analysis = analyse(scores(15), "c0", splits=5)
     figure, sentences = drawn(figures.trade_off, analysis.pooled)
     assert [text.get_text() for text in figure.legends[0].texts] == [f"c{k}" for k in range(3, 15)]
-    assert len(figure.axes[0].containers) == 14 and "12 of 14" in sentences[-1]
+    assert (
+        sum(line.get_linestyle() == "None" for line in figure.axes[0].lines) == 14
+        and "12 of 14" in sentences[-1]
+    )
     figure, sentences = drawn(figures.languages, analysis.by_language)
     assert [text.get_text() for text in figure.axes[0].get_yticklabels()] == ["German", "Thai"]
     assert "6 of 14" in sentences[-1]

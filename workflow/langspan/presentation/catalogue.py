@@ -7,7 +7,6 @@ one line of `EXHIBITS`.
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from langspan.presentation import Context
@@ -30,53 +29,31 @@ def caption_of(builder: Any) -> str:
     return " ".join(builder.__doc__.split())
 
 
-@dataclass(frozen=True)
 class Spec:
-    """A table or a figure. Its builder is a function of frames and a `Context`, and gives it its name."""
+    """A table or a figure. Its builder is a function of frames and a `Context`, and gives it its name.
 
-    builder: str  # "tables.<module>:<function>" or "figures.<module>:<function>"
-    title: str
-    sources: tuple[str, ...]
-    section: str = ""  # of the report; without one, it is among the supporting tables
+    `builder` is "tables.<module>:<function>" or "figures.<module>:<function>". Without a `section` of the
+    report, it is among the supporting tables. An `extended` one needs generation beyond the paper's. One of
+    the target `representation` needs no generation at all.
+    """
 
-    @property
-    def kind(self) -> str:
-        return "table" if self.builder.startswith("tables.") else "figure"
-
-    @property
-    def name(self) -> str:
-        return self.builder.partition(":")[2]
-
-    @property
-    def module(self) -> str:
-        return f"{__package__}.{self.builder.partition(':')[0]}"
-
-    @property
-    def anchor(self) -> str:
-        return f"{self.kind}-{self.name}"
+    def __init__(self, builder: str, title: str, sources: tuple[str, ...], section: str = "") -> None:
+        self.title, self.sources, self.section = title, sources, section
+        self._builder = f"{__package__}.{builder}"
+        self.module, self.name = self._builder.split(":")
+        self.kind = "table" if builder.startswith("tables.") else "figure"
+        self.anchor = f"{self.kind}-{self.name}"
+        self.extended = not {"controls", "search"}.isdisjoint(sources)
+        self.representation = _WITHOUT_GENERATION.issuperset(sources)
 
     @property
     def caption(self) -> str:
-        return caption_of(self._function)
-
-    @property
-    def extended(self) -> bool:
-        """Whether it needs generation beyond the paper's."""
-        return not {"controls", "search"}.isdisjoint(self.sources)
-
-    @property
-    def representation(self) -> bool:
-        """Whether it needs no generation at all, and so belongs to the target `representation`."""
-        return _WITHOUT_GENERATION.issuperset(self.sources)
+        return caption_of(pkgutil.resolve_name(self._builder))
 
     def build(self, frames: Mapping[str, Any], context: Context) -> Any:
         """Call the builder. It gets no frame but its `sources`, since the DAG provides no other."""
         own = {source: frames[source] for source in self.sources if source in frames}
-        return self._function(own, context)
-
-    @property
-    def _function(self) -> Any:
-        return pkgutil.resolve_name(f"{self.module}:{self.name}")
+        return pkgutil.resolve_name(self._builder)(own, context)
 
 
 EXHIBITS = (  # in the order of the report

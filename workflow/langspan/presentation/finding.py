@@ -62,7 +62,7 @@ def _p(p: float) -> str:
 def caveat(arms: pl.DataFrame) -> str | None:
     """What in the table of `arms_table` makes the choice mean less than it seems to."""
     metric, others = metrics_for(arms)[arms["objective"][0]], arms.slice(1)
-    losers, said = others.filter(~pl.col("winner")), list(_ties(arms))
+    losers, said = others.filter(~pl.col("winner")), list(_ties(arms, metric.words))
     if not others[metric.name].sum() and others.height and not others["winner"].any():
         who = "Every arm" if arms[metric.name][0] else "The baseline and every arm"
         lacking = f", or had no response with {metric.needs}" if others[metric.name].has_nulls() else ""
@@ -76,24 +76,20 @@ def caveat(arms: pl.DataFrame) -> str | None:
     flagged = losers.filter(pl.col("truncation_delta") > 0, pl.col("flagged_for").str.contains("truncation"))
     if (flagged := flagged.join(cut, on="condition", how="anti")).height:
         said.append(f"Flagged: the token limit may have cost {_which(flagged, arms)} the win.")
-    if (misread := losers.filter(metric.better * pl.col("delta_if_misread") > _to_beat(arms))).height:
+    to_beat = arms.filter("winner")[f"{metric.name}_delta"].item() or 0
+    if (misread := losers.filter(metric.better * (pl.col("delta_if_misread") - to_beat) > 0)).height:
         said += [f"Flagged: misreading may have cost {_which(misread, arms)} the win.", AUDIT_ADVICE]
     return " ".join(said) or None
 
 
-def _ties(arms: pl.DataFrame) -> Iterator[str]:
+def _ties(arms: pl.DataFrame, words: str) -> Iterator[str]:
     """Who tied with the winner, or with an arm that went on, and how that was settled."""
-    words, best = metrics_for(arms)[arms["objective"][0]].words, arms.filter("winner")["condition"].item()
+    best = arms.filter("winner")["condition"].item()
     if (level := arms.filter("tied", stopped=False)).height:
         rule = "the baseline" if best == arms["condition"][0] else TIE_BREAK
         yield f"In {words}, {best} tied with {_which(level, arms)}; a tie goes to {rule}."
     if (stopped := arms.filter("tied", "stopped")).height:
         yield f"A tie with an arm that went on stopped {_which(stopped, arms)} early: it goes to {TIE_BREAK}."
-
-
-def _to_beat(arms: pl.DataFrame) -> float:
-    metric = metrics_for(arms)[arms["objective"][0]]
-    return metric.better * (arms.filter("winner")[f"{metric.name}_delta"].item() or 0)
 
 
 def _which(some: pl.DataFrame, arms: pl.DataFrame) -> str:

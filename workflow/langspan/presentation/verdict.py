@@ -7,12 +7,14 @@ import polars as pl
 from langspan.presentation.wording import Row, amount, between
 from langspan.statistics.metrics import GRADED, metric_of, metrics_for
 from langspan.statistics.panel import POOLED, TIE
-from langspan.statistics.power import POWER
+from langspan.statistics.power import FEWEST_CLUSTERS, POWER
 from langspan.words import counted, listed
 
 WHOLE = 0.9  # the share of an accuracy gain that must be a joint gain for all of it to be said to hold
 SMALL_SAMPLE = 100  # with fewer problems, the noise that they show is a poor guide to a larger sample's
 WHO_HAS_GAPS = {True: 0.01, False: 0.1}  # the least change in who has a metric that is told, if shown or not
+# Where this holds, a null `detectable` is not known. Any other lies beyond every possible change.
+_FEW_CLUSTERS = (pl.col("clusters") < pl.col("problems")) & (pl.col("clusters") < FEWEST_CLUSTERS)
 READING_FLAG = "Flagged: misreading may decide this"
 AUDIT_ADVICE = "Have a sample checked with `langspan audit`, and give the sheet to `compare --audit`."
 
@@ -39,13 +41,12 @@ def power_sentences(comparison: pl.DataFrame) -> list[str]:
         (metrics_for(rows)[name].words, rows)
         for (name,), rows in tested.group_by("metric", maintain_order=True)
     ]
-    is_unknown = tested["detectable"].is_null().all()
-    if is_unknown and (tested["clusters"] < tested["problems"]).any():
+    if tested.remove(_FEW_CLUSTERS).is_empty():
         detects = f"These {problems} are too few to say what change they could detect."
-    elif is_unknown:
+    elif tested["detectable"].is_null().all() and tested.filter(_FEW_CLUSTERS).is_empty():
         detects = f"With only {problems}, no change is sure to be detected, however large."
     else:
-        sizes = {name: f"{_span(100 * rows['detectable'], '.1f')} points" for name, rows in metrics}
+        sizes = {name: _detectable(rows) for name, rows in metrics}
         detects = (
             f"The smallest change that these {problems} could detect, {POWER:.0%} of the time, is "
             f"about {_by_metric(sizes)}."
@@ -212,6 +213,13 @@ def _movement(row: Row) -> str:
     if row["shown"]:
         return f"{metric.words} {'rises' if row['delta'] > 0 else 'falls'} ({amount(row['delta'])})"
     return f"the change in {metric.words} ({amount(row['delta'])}) cannot be told from zero"
+
+
+def _detectable(rows: pl.DataFrame) -> str:
+    """One metric's detectable changes, and the conditions for which it is not known."""
+    span = _span(100 * rows.remove(_FEW_CLUSTERS)["detectable"], ".1f") or "an unknown number of"
+    few = rows.filter(_FEW_CLUSTERS)["condition"]
+    return f"{span} points" + (f" (too few clusters to say for {listed(few)})" if len(few) else "")
 
 
 def _span(values: pl.Series, style: str) -> str:

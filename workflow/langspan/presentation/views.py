@@ -1,8 +1,7 @@
 """Selections from a study's statistics that several outputs share, so that they cannot disagree."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -70,36 +69,25 @@ def cells(grid: pl.DataFrame) -> pl.DataFrame:
     return values.join(by_metric(grid, "delta"), on="cell", maintain_order="left")
 
 
-@dataclass(frozen=True)
-class Best:
-    """The edited cells that share the highest value of a metric, in the grid's order. The first one wins."""
+class Best(NamedTuple):
+    """The edited cell with the highest value of a metric: the first of those `tied`, in the grid's order."""
 
-    metric: str
-    tied: list[dict[str, Any]]
-
-    @property
-    def cell(self) -> Row:
-        return self.tied[0]
-
-    @property
-    def remarks(self) -> list[str]:
-        """What a reader must know before calling this cell the best."""
-        name = "joint accuracy" if self.metric == "joint" else self.metric
-        remarks = []
-        if self.cell[f"{self.metric}_delta"] <= TIE:
-            remarks.append(f"No cell exceeds the baseline in {name}.")
-        if len(self.tied) > 1:
-            remarks.append(
-                f"{counted(len(self.tied), 'cell')} tie for best {name}; the first in the grid's order is "
-                f"taken ({self.cell['cell']})."
-            )
-        return remarks
+    cell: Row
+    tied: list[str]
+    remarks: list[str]  # what a reader must know before calling this cell the best
 
 
 def best(grid: pl.DataFrame, metric: str) -> Best | None:
-    """The best edited cells by a metric; None if there is no edited cell, or the task lacks the metric."""
+    """The best edited cell by a metric; None if there is no edited cell, or the task lacks the metric."""
     tied = cells(grid).filter(pl.col("cell").is_in(best_cells(grid, metric)))
-    return Best(metric, tied.to_dicts()) if tied.height else None
+    if tied.is_empty():
+        return None
+    cell, name = tied.row(0, named=True), "joint accuracy" if metric == "joint" else metric
+    remarks = [f"No cell exceeds the baseline in {name}."] if cell[f"{metric}_delta"] <= TIE else []
+    if tied.height > 1:
+        ties = f"{counted(tied.height, 'cell')} tie for best {name}"
+        remarks.append(f"{ties}; the first in the grid's order is taken ({cell['cell']}).")
+    return Best(cell, tied["cell"].to_list(), remarks)
 
 
 def has_accuracy(grid: pl.DataFrame) -> bool:

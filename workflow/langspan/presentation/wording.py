@@ -11,6 +11,7 @@ from langspan.statistics.exact import ALPHA
 Row = Mapping[str, Any]
 
 MISSING = "–"
+POINTS = "Changes are in percentage points."
 INTERVAL = "Simultaneous 95% interval"
 NO_ACCURACY = "This task has no right answers, so fidelity stands in for accuracy and joint accuracy."
 SUBSPACES = {
@@ -107,7 +108,3 @@ def language_name(code: str, own: Mapping[str, str] | None = None) -> str:
 def subspace_name(name: str) -> str:
     """The paper's spelling of its own subspaces; any other keeps the name that it was registered under."""
     return SUBSPACES.get(name, name)
-
-
-def operator_name(name: str) -> str:
-    return OPERATORS.get(name, name)

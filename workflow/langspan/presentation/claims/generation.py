@@ -83,7 +83,7 @@ def _best_loses_joint(frames: Frames, context: Context) -> Finding:
     winner = best(grid, "accuracy")
     if winner is None:
         return untested("This study has no edited cell with an accuracy.")
-    cell, tied = winner.cell, [cell["cell"] for cell in winner.tied]
+    cell, tied, remarks = winner
     joint, *others = grid.filter(pl.col("cell").is_in(tied), metric="joint").to_dicts()
     accuracy = grid.filter(cell=cell["cell"], metric="accuracy").row(0, named=True)
     judged = shows(LOSS, joint)
@@ -96,7 +96,7 @@ def _best_loses_joint(frames: Frames, context: Context) -> Finding:
         f"{cell['cell']} changes accuracy by {points(accuracy['delta'])} points, fidelity by "
         f"{points(cell['fidelity_delta'])}, and joint accuracy by {_change(joint)}.",
         *_flags(accuracy, joint),
-        *winner.remarks,
+        *remarks,
         f"It is picked from {cells} cells." if cells > 1 else "It is this study's only cell.",
     ]
     return _found(judged, evidence, [joint], [accuracy])

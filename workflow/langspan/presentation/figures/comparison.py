@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,7 +17,7 @@ from langspan.statistics.metrics import metrics_for
 
 NAMED = 12  # more conditions than this cannot be told apart by colour and shape
 _TRADED = ("fidelity", "accuracy")
-_UNNAMED: Style = {"color": "0.75", "marker": ".", "zorder": 1.5}
+_UNNAMED: Style = {"color": "0.75", "marker": "."}
 _SHOWN: Style = {"color": PALETTE[0], "marker": "o", "markersize": 4.5}
 _NOT_SHOWN: Style = {"color": GREY, "marker": "o", "markersize": 4.5, "markerfacecolor": "white"}
 _AUDITED: Style = {"color": PALETTE[3], "marker": "D", "markersize": 3.5}
@@ -32,10 +31,11 @@ def trade_off(pooled: pl.DataFrame) -> Drawn:
     styles, left_out = _named(tested, NAMED, "The others are grey.")
     fidelity, accuracy = (metrics_for(pooled)[name].words for name in _TRADED)
     figure, ax = style.plane(4.2, fidelity, accuracy)
-    for name in distinct(tested, "condition"):
+    for name in sorted(distinct(tested, "condition"), key=styles.__contains__):  # the named ones on top
         x, y = (tested.filter(condition=name, metric=metric) for metric in _TRADED)
         look = styles.get(name, _UNNAMED)
-        ax.errorbar(100 * x["delta"], 100 * y["delta"], _reach(y), _reach(x), elinewidth=1, **look)
+        _bars(ax, x, 100 * y["delta"], look)
+        ax.vlines(100 * x["delta"], 100 * y["low_simultaneous"], 100 * y["high_simultaneous"], look["color"])
     legend(figure, styles)
     drift = f"The baseline is at zero. Up and to the left, {accuracy} was bought with drift."
     return figure, [_bars_are(pooled), drift, *left_out]
@@ -115,12 +115,6 @@ def _bars(ax: Axes, rows: pl.DataFrame, heights: Sequence[float] | pl.Series, lo
     """Each row's change with its interval."""
     ax.hlines(heights, 100 * rows["low_simultaneous"], 100 * rows["high_simultaneous"], look["color"])
     ax.plot(100 * rows["delta"], heights, **look | {"linestyle": ""})
-
-
-def _reach(rows: pl.DataFrame) -> np.ndarray:
-    """How far each interval reaches below and above its change, in points."""
-    ends = rows.select(pl.col("low_simultaneous", "high_simultaneous") - pl.col("delta"))
-    return 100 * np.abs(ends.to_numpy().T)
 
 
 def _bars_are(table: pl.DataFrame) -> str:

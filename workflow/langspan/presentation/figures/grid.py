@@ -1,31 +1,36 @@
 """Figures of the grid of edits."""
 
 from collections import Counter
-from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from langspan.presentation import Context
+from langspan.presentation import Context, wording
 from langspan.presentation.figures import style
-from langspan.presentation.figures.style import MARKERS, PALETTE, SHAPES, Style, assigned, blank
+from langspan.presentation.figures.style import PALETTE, SHAPES, Style, blank
 from langspan.presentation.views import Frames, best, cells, distinct, gathered, has_accuracy
-from langspan.presentation.wording import NO_ACCURACY, Row, operator_name, points, subspace_name
+from langspan.presentation.wording import NO_ACCURACY, Row, points, subspace_name
 from langspan.statistics.bootstrap import significant
 from langspan.statistics.metrics import METRICS
 from langspan.words import counted
 
-_COLOURS = {"projection": PALETTE[0], "oblique": PALETTE[1], "wiener": PALETTE[2]}
 _HOLLOW: Style = {"fillstyle": "none", "markeredgewidth": 1.2, "linestyle": ""}
 _NOTHING = "This study has no edited cell with an accuracy."
 
 
-def _label_best(ax: Axes, winners: Sequence[tuple[str, Row]]) -> None:
+def _edit_name(subspace: str, operator: str) -> str:
+    return f"{subspace_name(subspace)}, {wording.OPERATORS.get(operator, operator)}"
+
+
+def _label_best(ax: Axes, accuracy: Row, joint: Row) -> None:
     """Labels stand in the free band above the points, in their points' order so that no lines cross."""
-    ordered = sorted(winners, key=lambda winner: winner[1]["fidelity_delta"])
-    for side, (role, cell) in zip((0, 1) if len(ordered) > 1 else (0,), ordered, strict=True):
+    winners = {"Best accuracy": accuracy, "Best joint": joint}
+    if accuracy["cell"] == joint["cell"]:
+        winners = {"Best accuracy and best joint": joint}
+    for side, (role, cell) in enumerate(sorted(winners.items(), key=lambda pair: pair[1]["fidelity_delta"])):
         spot = (100 * cell["fidelity_delta"], 100 * cell["accuracy_delta"])
         ax.plot(*spot, "o", markersize=21, fillstyle="none", color="k")
         ax.annotate(
@@ -46,10 +51,9 @@ def _spots(edited: pl.DataFrame) -> np.ndarray:
     return 100 * edited.select("fidelity_delta", "accuracy_delta").to_numpy().T
 
 
-def _shared_spots(edited: pl.DataFrame) -> list[tuple[tuple[float, float], int]]:
-    """The points that several cells stand on, with their number."""
-    spots = Counter((x, y) for x, y in np.round(_spots(edited), 6).T)
-    return [(spot, count) for spot, count in spots.items() if count > 1]
+def _crowds(edited: pl.DataFrame) -> Counter[tuple[float, float]]:
+    """The number of cells on each point."""
+    return Counter((x, y) for x, y in np.round(_spots(edited), 6).T)
 
 
 def figure3(frames: Frames, context: Context) -> Figure:
@@ -59,33 +63,24 @@ def figure3(frames: Frames, context: Context) -> Figure:
     if accuracy is None or joint is None:
         return blank(_NOTHING)
     edited = cells(grid).drop_nulls("subspace")
-    colours = assigned(distinct(edited, "operator"), _COLOURS, PALETTE)
-    markers = assigned(distinct(edited, "subspace"), MARKERS, list(SHAPES))
+    # The paper's operators and subspaces look the same in every study.
+    colours = dict(zip(dict.fromkeys([*wording.OPERATORS, *edited["operator"]]), cycle(PALETTE)))
+    markers = dict(zip(dict.fromkeys([*wording.SUBSPACES, *edited["subspace"]]), cycle(SHAPES)))
     figure, ax = style.plane(4.3, "fidelity", "accuracy")
-    # Cells often share a point. Hollow marks, of one size for each operator, show one inside another.
-    sizes = {name: 5 + 4 * place for place, name in enumerate(colours)}
-    for (operator, subspace), alike in edited.group_by("operator", "subspace", maintain_order=True):
-        look = {"color": colours[operator], "marker": markers[subspace], "markersize": sizes[operator]}
-        ax.plot(*_spots(alike), **look, **_HOLLOW)
+    keys = {}
+    for (subspace, operator), alike in edited.group_by("subspace", "operator", maintain_order=True):
+        # Cells often share a point. Hollow marks, of one size for each operator, show one inside another.
+        size = 5 + 4 * distinct(edited, "operator").index(operator)
+        look = {"color": colours[operator], "marker": markers[subspace], "markersize": size, **_HOLLOW}
+        ax.plot(*_spots(alike), **look)
+        keys[_edit_name(subspace, operator)] = look
     ax.update_datalim([(-0.5, -0.5), (0.5, 0.5)])
     ax.margins(0.07)
     ax.set_ylim(top=ax.dataLim.y1 + 0.3 * ax.dataLim.height)  # room for the labels
-    if accuracy.cell["cell"] == joint.cell["cell"]:
-        _label_best(ax, [("Best accuracy and best joint", accuracy.cell)])
-    else:
-        _label_best(ax, [("Best accuracy", accuracy.cell), ("Best joint", joint.cell)])
-    for spot, count in _shared_spots(edited):
-        ax.annotate(f"×{count}", spot, xytext=(9, -9), textcoords="offset points", fontsize=7, color="0.2")
-    keys = {
-        operator_name(name).capitalize(): {
-            "color": colour,
-            "marker": "o",
-            "markersize": sizes[name],
-            **_HOLLOW,
-        }
-        for name, colour in colours.items()
-    }
-    keys |= {subspace_name(name): {"color": "0.3", "marker": m, **_HOLLOW} for name, m in markers.items()}
+    _label_best(ax, accuracy.cell, joint.cell)
+    for spot, count in _crowds(edited).items():
+        if count > 1:
+            ax.annotate(f"×{count}", spot, (9, -9), textcoords="offset points", fontsize=7, color="0.2")
     style.legend(figure, keys)
     return figure
 
@@ -97,9 +92,8 @@ def figure3_remarks(frames: Frames, context: Context) -> list[str]:
     if accuracy is None or joint is None:
         return []
     edited = cells(grid).drop_nulls("subspace")
-    spots = edited.height - sum(count - 1 for _, count in _shared_spots(edited))
     size = f"{edited['model'][0]}: {counted(edited.height, 'cell')}"
-    if spots < edited.height:
+    if (spots := len(_crowds(edited))) < edited.height:
         size += f" on {counted(spots, 'distinct point')}; × counts those that share one"
     return [f"{size}.", *accuracy.remarks, *joint.remarks]
 
@@ -117,7 +111,7 @@ def _heat_map(ax: Axes, rows: pl.DataFrame, pairs: list[tuple[str, str]], by: st
         ax.text(step + 0.5, line + 0.5, "no cell", ha="center", va="center", color="0.6", fontsize=7)
     ax.pcolormesh(values, cmap="RdBu", vmin=-reach, vmax=reach, edgecolors="white")
     ax.set_xticks(np.arange(len(steps)) + 0.5, [f"{step:g}" for step in steps])
-    ax.set_yticks(np.arange(len(pairs)) + 0.5, [f"{subspace_name(s)}, {operator_name(o)}" for s, o in pairs])
+    ax.set_yticks(np.arange(len(pairs)) + 0.5, [_edit_name(*pair) for pair in pairs])
     ax.set(ylim=(len(pairs), 0), frame_on=False)
     ax.grid(visible=False)
 
@@ -158,10 +152,7 @@ def figure5(frames: Frames, context: Context) -> Figure:
 
 def figure5_remarks(frames: Frames, context: Context) -> list[str]:
     """Where the cells without a rank stand, and whether the map is of fidelity."""
-    rankless = _mapped(frames["grid"]).filter(pl.col("rank").is_null())
+    rankless = _mapped(frames["grid"]).filter(pl.col("rank").is_null())["subspace", "operator"].rows()
     mapped = [] if has_accuracy(frames["grid"]) else [NO_ACCURACY]
-    return mapped + [
-        f"{subspace_name(subspace)} with {operator_name(operator)} has no rank setting, and stands under "
-        f"rank {context.reference_rank}."
-        for subspace, operator in rankless.select("subspace", "operator").unique(maintain_order=True).rows()
-    ]
+    placed = f"has no rank setting, and stands under rank {context.reference_rank}."
+    return mapped + [f"“{_edit_name(*pair)}” {placed}" for pair in dict.fromkeys(rankless)]

@@ -17,6 +17,12 @@ _CHANCE: Style = {"color": GREY, "linestyle": ":"}
 _RING: Style = {"marker": "o", "markersize": 8, "fillstyle": "none", "color": "k", "linestyle": ""}
 _PROPORTION = (0, 1.06)
 _DESIGNATED: Style = {"color": "0.7", "linewidth": 0.8}
+_CORPORA = {"cross_corpus": PALETTE[1], "same_corpus": PALETTE[0]}
+_METHODS: dict[str, Style] = {
+    "projection": {"marker": "o", "linestyle": "-", "markersize": 4},
+    "leace": {"marker": "s", "linestyle": "--", "markersize": 6, "fillstyle": "none"},
+    "inlp": {"marker": "^", "linestyle": "-", "markersize": 4},
+}
 _DEPTH: dict[str, Any] = {"xlim": (0, 1), "xticks": [0, 0.25, 0.5, 0.75, 1], "xlabel": "Relative depth"}
 
 
@@ -71,9 +77,8 @@ def figure1(frames: Frames, context: Context) -> Figure:
             fontsize=8,
             bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1},
         )
-        ax.set(
-            **_DEPTH, ylim=_PROPORTION, ylabel=f"Rank-{rank} capture\n{minimum['corpus']}, {SPLITS[split]}"
-        )
+        ax.set(**_DEPTH, ylim=_PROPORTION)
+        ax.set_ylabel(f"Rank-{rank} capture\n{minimum['corpus']}, {SPLITS[split]}")
         ax.label_outer()
     keys = {SUBSPACES[name]: {"color": COLOURS[name], "linestyle": dash} for name, dash in dashes.items()}
     legend(figure, keys | {"Minimum": _RING})
@@ -119,13 +124,8 @@ def figure2(frames: Frames, context: Context) -> Figure:
     styles = _frozen(sweep, marked=False)
     for model, (ax,) in panels.items():
         rows, measured = sweep.filter(model=model), probes.filter(model=model, probe="chance")
-        chance = (
-            rows.select("layer", "depth")
-            .unique()
-            .join(measured.select("layer", "accuracy"), on="layer", how="left")
-            .with_columns(pl.col("accuracy").fill_null(strategy="mean"))
-        )
-        _curve(ax, chance, "depth", "accuracy", **_CHANCE)
+        layers = rows["layer", "depth"].unique().join(measured["layer", "accuracy"], on="layer", how="left")
+        _curve(ax, layers.fill_null(strategy="mean"), "depth", "accuracy", **_CHANCE)
         ax.plot(measured["depth"], measured["accuracy"], ".", color=GREY, clip_on=False)
         for depth in distinct(rows.filter("designated"), "depth"):
             ax.axvline(depth, **_DESIGNATED)
@@ -166,22 +166,14 @@ def containment(frames: Frames, context: Context) -> Figure:
     data = frames["containment"]
     if data.is_empty():
         return blank("This study has no containment test.")
-    colours = {"cross_corpus": PALETTE[1], "same_corpus": PALETTE[0]}
-    methods: dict[str, Style] = {
-        "projection": {"marker": "o", "linestyle": "-", "markersize": 4},
-        "leace": {"marker": "s", "linestyle": "--", "markersize": 6, "fillstyle": "none"},
-        "inlp": {"marker": "^", "linestyle": "-", "markersize": 4},
-    }
     figure, panels = _panels(data, 2)
     for model, (top, bottom) in panels.items():
         rows = data.filter(model=model)
         once = rows.filter(pl.col("method").is_in(["projection", "leace"]))
         rounds = rows.filter(method="inlp").filter(pl.col("problems") == pl.max("problems").over("fitted_on"))
         for ax, shown, x in ((top, once, "problems"), (bottom, rounds, "dimensions")):
-            for (method, fitted_on), line in shown.sort(x).group_by(
-                "method", "fitted_on", maintain_order=True
-            ):
-                look = {"color": colours[fitted_on], "elinewidth": 0.8, **methods[method]}
+            for (method, corpus), line in shown.sort(x).group_by("method", "fitted_on", maintain_order=True):
+                look = {"color": _CORPORA[corpus], "elinewidth": 0.8, **_METHODS[method]}
                 ax.errorbar(line[x], line["accuracy"], 2 * line["se"].fill_null(0), **look)
             ax.axhline(rows["chance"][0], **_CHANCE)
             for accuracy in rows.filter(method="none")["accuracy"]:
@@ -190,9 +182,7 @@ def containment(frames: Frames, context: Context) -> Figure:
         bottom.set(xlabel="Dimensions removed by INLP", xlim=(0, None))
         bottom.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         top.set_title(f"{top.get_title()}, layer {rows['layer'][0]}")
-    keys = {
-        f"Fitted on {FITTED_ON[name]}": {"color": colour, "linewidth": 4} for name, colour in colours.items()
-    }
-    keys |= {METHODS[name]: {"color": "k", **look} for name, look in methods.items()}
+    keys = {f"Fitted on {FITTED_ON[name]}": {"color": _CORPORA[name], "linewidth": 4} for name in _CORPORA}
+    keys |= {METHODS[name]: {"color": "k", **look} for name, look in _METHODS.items()}
     legend(figure, keys | {METHODS["none"]: ZERO, "Chance": _CHANCE})
     return figure

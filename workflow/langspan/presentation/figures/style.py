@@ -31,12 +31,6 @@ _PER_LINE = 4
 _STRENGTH = re.compile(r"(@|-d)-?\d[-+.\de]*$")  # or a cell's dose
 
 
-def assigned(names: Sequence[str], known: Mapping[str, Any], choices: Sequence[Any]) -> dict[str, Any]:
-    """A colour or marker for each name: the `known` one, or else the next of `choices` that is free."""
-    free = cycle(choice for choice in choices if choice not in known.values())
-    return {name: known[name] if name in known else next(free) for name in names}
-
-
 def styles_of(names: Sequence[str]) -> dict[str, Style]:
     """A colour and a shape for each condition."""
     looks = zip(names, cycle(PALETTE), cycle(SHAPES), strict=False)

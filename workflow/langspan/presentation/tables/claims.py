@@ -1,20 +1,13 @@
 """The claims and their verdicts as a table."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from langspan.presentation import Context
 from langspan.presentation.claims import Finding, judge
-from langspan.presentation.tables.layout import Column, Table
+from langspan.presentation.tables.layout import Table, label
 from langspan.presentation.views import Frames
-from langspan.presentation.wording import Row, plain
-
-
-def _prose(header: str, name: str, share: float) -> Column:
-    return Column(header, lambda row: plain(row[name]), numeric=False, prose=share)
-
-
-def _verdict(row: Row) -> str:
-    return f"{row['verdict']}, but flagged" if row["flagged"] else row["verdict"]
 
 
 def _under(rule: str, finding: Finding | None) -> dict[str, str | None]:
@@ -39,14 +32,12 @@ def claims(frames: Frames, context: Context) -> Table:
         }
         for claim, finding in judge(frames, context)
     )
-    other = f"verdict_{context.other_rule}"
-    scored = data[other].is_not_null().any()
-    columns = [
-        _prose("Claim", "statement", 0.15),
-        Column("Verdict", _verdict, numeric=False, prose=0.11),
-        *([_prose(f"Under the {context.other_rule} rule", other, 0.11)] if scored else []),
-        _prose("Evidence", "evidence", 0.3),
-        _prose("Rule", "rule", 0.26),
-    ]
-    note = f"The verdict and evidence on responses are under the {context.rule} scoring rule."
-    return Table(data, columns, [note] if scored else [])
+    other, notes = f"verdict_{context.other_rule}", []
+    prose = [("Claim", "statement", 0.15), ("Verdict", "verdict", 0.11)]
+    if data[other].count():
+        prose.append((f"Under the {context.other_rule} rule", other, 0.11))
+        notes.append(f"The verdict and evidence on responses are under the {context.rule} scoring rule.")
+    prose += [("Evidence", "evidence", 0.3), ("Rule", "rule", 0.26)]
+    columns = [replace(label(header, name), prose=share) for header, name, share in prose]
+    verdict = pl.when("flagged").then(pl.col("verdict") + ", but flagged").otherwise("verdict")
+    return Table(data, columns, notes, data.with_columns(verdict))

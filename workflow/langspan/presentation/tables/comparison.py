@@ -7,10 +7,10 @@ from functools import partial
 import polars as pl
 
 from langspan.presentation.catalogue import caption_of
-from langspan.presentation.tables.layout import POINTS, Column, Table, bounds, condition, label, number
+from langspan.presentation.tables.layout import Column, Table, bounds, condition, label, number
 from langspan.presentation.verdict import rough_estimate, sample_notes
 from langspan.presentation.views import gathered
-from langspan.presentation.wording import INTERVAL, MISSING, Row, p_value, percent, points
+from langspan.presentation.wording import INTERVAL, MISSING, POINTS, Row, p_value, percent, points
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.panel import POOLED, TIE
 from langspan.statistics.power import POWER
@@ -154,11 +154,8 @@ def arms(frame: pl.DataFrame) -> Table:
 
 
 def _tokens(frame: pl.DataFrame) -> list[Column]:
-    def written(form: str) -> Callable[[float | None], str]:
-        return lambda value: MISSING if value is None else form.format(value)
-
     columns = (("Mean", "tokens", "{:,.0f}"), ("× baseline", "tokens_ratio", "{:.2f}"))
-    return [number(header, name, written(form), "Tokens") for header, name, form in columns if name in frame]
+    return [number(header, name, form.format, "Tokens") for header, name, form in columns if name in frame]
 
 
 def confirmation(frame: pl.DataFrame) -> Table:

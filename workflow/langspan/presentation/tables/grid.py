@@ -3,29 +3,10 @@
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.presentation import Context
-from langspan.presentation.tables.layout import (
-    POINTS,
-    Column,
-    Table,
-    bounds,
-    condition,
-    decimal,
-    label,
-    number,
-)
+from langspan.presentation import Context, wording
+from langspan.presentation.tables.layout import Column, Table, bounds, condition, decimal, label, number
 from langspan.presentation.views import Frames, best, by_metric, cells, has_accuracy, spread
-from langspan.presentation.wording import (
-    INTERVAL,
-    METRICS,
-    MISSING,
-    NO_ACCURACY,
-    Row,
-    interval,
-    p_value,
-    percent,
-    points,
-)
+from langspan.presentation.wording import INTERVAL, METRICS, POINTS, Row, p_value, percent, points
 from langspan.words import counted
 
 _FLAG = "† Truncation differs from the baseline's by more than the study's limit."
@@ -75,8 +56,8 @@ def _change(metric: str) -> Column:
 
     def text(row: Row) -> str:
         if row["subspace"] is None or row[f"{metric}_delta"] is None:
-            return MISSING
-        ends = interval(row[f"{metric}_low_simultaneous"], row[f"{metric}_high_simultaneous"])
+            return wording.MISSING
+        ends = wording.interval(row[f"{metric}_low_simultaneous"], row[f"{metric}_high_simultaneous"])
         return f"{points(row[f'{metric}_delta'])} ({ends})"
 
     return Column(METRICS[metric], text, group=f"Change ({INTERVAL.lower()})")
@@ -87,19 +68,13 @@ def table1(frames: Frames, context: Context) -> Table:
     when it is both correct and in the problem's language.
     """
     grid = frames["grid"]
-    chosen: list[Row] = [{"role": "baseline", "cell": BASELINE, "tied_cells": None}]
-    remarks = []
-    for metric in ("accuracy", "joint") if has_accuracy(grid) else ("fidelity",):
-        if winner := best(grid, metric):
-            chosen.append(
-                {"role": f"best_{metric}", "cell": winner.cell["cell"], "tied_cells": len(winner.tied)}
-            )
-            remarks += winner.remarks
-    data = pl.DataFrame(chosen, schema_overrides={"tied_cells": pl.Int64})
-    data = data.join(cells(grid), on="cell", maintain_order="left").select(
-        "role", *cells(grid).columns, "tied_cells"
-    )
-    flags = grid.select("cell", "truncation", "flagged").unique("cell")
+    metrics = ("accuracy", "joint") if has_accuracy(grid) else ("fidelity",)
+    winners = {f"best_{metric}": winner for metric in metrics if (winner := best(grid, metric))}
+    chosen = [(role, winner.cell["cell"], len(winner.tied)) for role, winner in winners.items()]
+    schema = {"role": pl.String, "cell": pl.String, "tied_cells": pl.Int64}
+    data = pl.DataFrame([("baseline", BASELINE, None), *chosen], schema, orient="row")
+    every, flags = cells(grid), grid.select("cell", "truncation", "flagged").unique("cell")
+    data = data.join(every, on="cell", maintain_order="left").select("role", *every.columns, "tied_cells")
     for part in (flags, by_metric(grid, "low_simultaneous"), by_metric(grid, "high_simultaneous")):
         data = data.join(part, on="cell", maintain_order="left")
     columns = [
@@ -112,8 +87,9 @@ def table1(frames: Frames, context: Context) -> Table:
     if grid.is_empty():
         return Table(data, columns, if_empty="This study has no grid.")
     size = f"{grid['model'][0]}, {counted(grid['problems'][0], 'problem')} a language."
+    remarks = [remark for winner in winners.values() for remark in winner.remarks]
     notes = [size, "The cells are chosen and scored on the same problems.", *remarks, POINTS, _FLAG]
-    return Table(data, columns, notes if has_accuracy(grid) else [*notes, NO_ACCURACY])
+    return Table(data, columns, notes if has_accuracy(grid) else [*notes, wording.NO_ACCURACY])
 
 
 def calibration(frames: Frames, context: Context) -> Table:

@@ -1,13 +1,13 @@
 """A table as numbers, and how it is laid out for a reader."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from typing import Any
 
 import polars as pl
 
-from langspan.presentation.wording import Row, fixed, interval, plain
+from langspan.presentation.wording import MISSING, Row, fixed, interval, plain
 
 _LANGUAGES = ("language", "response_language", "pivot")
 _SETTINGS = ("seed", "layer", "rank", "strength")  # numbers that name a row
@@ -67,11 +67,8 @@ class Table:
 
 def label(header: str, name: str, write: Callable[[Any], str] = plain) -> Column:
     """A column of names, set flush left."""
-
-    def text(row: Row) -> str:
-        return plain(None) if row[name] is None else write(row[name])
-
-    return Column(header, text, numeric=False, key=True, language=name if name in _LANGUAGES else "")
+    language = name if name in _LANGUAGES else ""
+    return replace(number(header, name, write), numeric=False, key=True, language=language)
 
 
 def condition(header: str, name: str = "condition", about: Callable[[Row], Row] = lambda row: row) -> Column:
@@ -85,11 +82,16 @@ def condition(header: str, name: str = "condition", about: Callable[[Row], Row] 
         group = row.get("group_name", row.get("group"))
         return {"group": group, "condition": row[name], "language": row.get("language"), **change}
 
-    return Column(header, lambda row: plain(row[name]), numeric=False, responses=responses, key=True)
+    return replace(label(header, name), responses=responses)
 
 
 def number(header: str, name: str, write: Callable[[Any], str] = plain, group: str = "") -> Column:
-    return Column(header, lambda row: write(row[name]), group=group, key=name in _SETTINGS)
+    """A column with each row's field of this `name`, if it has a value."""
+
+    def text(row: Row) -> str:
+        return MISSING if row[name] is None else write(row[name])
+
+    return Column(header, text, group=group, key=name in _SETTINGS)
 
 
 def decimal(header: str, name: str, digits: int = 3, group: str = "") -> Column:
@@ -99,6 +101,3 @@ def decimal(header: str, name: str, digits: int = 3, group: str = "") -> Column:
 def bounds(header: str, low: str, high: str, group: str = "", digits: int = 2) -> Column:
     """A column of intervals of a change, in percentage points."""
     return Column(header, lambda row: interval(row[low], row[high], digits), group=group)
-
-
-POINTS = "Changes are in percentage points."

@@ -49,18 +49,16 @@ def latex(grouped: Grouped) -> str:
         every = [line for _, lines in blocks for line in lines]
         most = max(len(line.languages) for line in every)
         sides = _width([line.names + line.means for line in every])
-        each = max(
-            _width([line.languages for line in lines]) / len(lines[0].languages) for _, lines in blocks
-        )
+        languages = [[line.languages for line in lines] for _, lines in blocks]
+        each = max(_width(rows) / len(rows[0]) for rows in languages)
         if sides + most * each <= _PAGE:
             break
     bands = math.ceil(most / max(_FEWEST_LANGUAGES, (_PAGE - sides) // each))
     across = math.ceil(most / bands)
     sections = [section for heading, lines in blocks for section in _sections(heading, lines, across)]
     caption = f"{TITLE}. {_caption(grouped, intervals=intervals)}"
-    return floats(
-        sections, _align(every[0], across), "results", caption, wide=sides + across * each > _COLUMN
-    )
+    wide = sides + across * each > _COLUMN
+    return floats(sections, _align(every[0], across), "results", caption, wide=wide)
 
 
 def _caption(grouped: Grouped, *, intervals: bool) -> str:
@@ -109,9 +107,8 @@ def _lines(parts: list[Analysis], names: list[str], metric: str, intervals: bool
             is_baseline, changes = mean["condition"] == part.baseline, _changes(mean, intervals)
             own = [str(part.labels[name]) if is_baseline else "" for name in names]
             means = [_value(mean), *("" if is_baseline else text for text in changes.values())]
-            lines.append(
-                _Line([*own, mean["condition"]], [values.get(code, MISSING) for code in codes], means)
-            )
+            cells = [values.get(code, MISSING) for code in codes]
+            lines.append(_Line([*own, mean["condition"]], cells, means))
     headers = [name[:1].upper() + name[1:] for name in (*names, "condition")]
     return [_Line(headers, codes, ["Mean", *changes]), *lines]
 
@@ -153,12 +150,8 @@ def _sections(heading: str, lines: list[_Line], across: int) -> Iterator[Section
             gap = "\\addlinespace[2pt]\n" if place > 1 and any(names[:-1]) else ""  # between groups
             rows.append(gap + tex_row([*map(tex, names), *map(_figure, figures)]))
         title = tex(f"{heading}, continued" if start else heading)
-        head = [
-            tex_row([rf"\multicolumn{{{width}}}{{l}}{{\textit{{{title}}}}}"]),
-            rows[0],
-            rf"\cmidrule{{1-{width}}}",
-        ]
-        yield head, [(row, 1) for row in rows[1:]]
+        above = tex_row([rf"\multicolumn{{{width}}}{{l}}{{\textit{{{title}}}}}"])
+        yield [above, rows[0], rf"\cmidrule{{1-{width}}}"], [(row, 1) for row in rows[1:]]
 
 
 def _figure(cell: str) -> str:

@@ -1,13 +1,16 @@
 """The tables of prompt conditions: the paper's 2, 6 and 7, and every condition's changes."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import polars as pl
 
 from langspan.presentation import Context
 from langspan.presentation.published import imported_change
 from langspan.presentation.tables import grid
-from langspan.presentation.tables.layout import POINTS, Column, Table, condition, label, number
+from langspan.presentation.tables.layout import Column, Table, condition, label, number
 from langspan.presentation.views import Frames, distinct, gathered, main_seed, named_prompts, spread
-from langspan.presentation.wording import METRICS, Row, language_name, percent, points
+from langspan.presentation.wording import METRICS, POINTS, Row, language_name, percent, points
 
 _PROMPTS = {"native": "Native prompt", "switch": "{} switch", "instruction": "{} + target instruction"}
 
@@ -33,67 +36,48 @@ def _other_seeds(conditions: pl.DataFrame) -> list[str]:
     return notes
 
 
+def _side_by_side(
+    rows: pl.DataFrame, index: list[str], headings: dict[str, str], metrics: Iterable[str], note: str
+) -> Table:
+    """A row per `index` with its first seed's changes, side by side for each `part` that has a heading."""
+    matches = {f"{part}_{m}_delta": {"part": part, "metric": m} for part in headings for m in metrics}
+    data = spread(main_seed(rows), [*index, "seed"], "delta", matches).select(pl.exclude("seed"), "seed")
+    columns = [label("Run", "run"), number("Seed", "seed")]
+    for name, match in matches.items():
+        columns.append(number(METRICS[match["metric"]], name, points, headings[match["part"]]))
+    return Table(data, columns, [POINTS, note, *_other_seeds(rows)])
+
+
 def table2(frames: Frames, context: Context) -> Table:
     """Changes in accuracy and fidelity when the examples and the answer cue switch language, beside those
     that Zhao et al. published for their intervention.
     """
     metrics = ("accuracy", "fidelity")
-    seeds = frames["conditions"].filter(pl.col("metric").is_in(metrics), condition="switch")
-    switches = main_seed(seeds)
-    pivots = distinct(switches, "pivot")
-    measured = spread(
-        switches,
-        ["run", "thinking", "seed"],
-        "delta",
-        {f"switch_{p}_{m}_delta": {"pivot": p, "metric": m} for p in pivots for m in metrics},
-    )
-    runs = measured.select("run", "thinking").rows()
-    imported = [
-        pl.Series(
-            f"imported_{metric}_delta",
-            [imported_change(context.hub_ids.get(run, ""), thinking, metric) for run, thinking in runs],
-            pl.Float64,
-        )
-        for metric in metrics
-    ]
-    groups = {"imported": "Zhao et al. (imported)"}
-    groups |= {
-        f"switch_{pivot}": f"{language_name(pivot, context.language_names)} switch" for pivot in pivots
-    }
-    columns = [label("Run", "run"), number("Seed", "seed")] + [
-        number(METRICS[m], f"{key}_{m}_delta", points, group)
-        for key, group in groups.items()
-        for m in metrics
-    ]
-    notes = [
-        POINTS,
+    rows = frames["conditions"].filter(pl.col("metric").is_in(metrics), condition="switch")
+    headings = {"imported": "Zhao et al. (imported)"}
+    for pivot in distinct(rows, "pivot"):
+        headings[f"switch_{pivot}"] = f"{language_name(pivot, context.language_names)} switch"
+    note = (
         "Imported values are published, not measured here. They come from another protocol, and exist only "
-        "for the models and thinking modes of Zhao et al.",
-        *_other_seeds(seeds),
-    ]
-    data = measured.select("run", *imported, pl.exclude("run", "thinking", "seed"), "seed")
-    return Table(data, columns, notes, if_empty="No run of this study has the switch condition.")
+        "for the models and thinking modes of Zhao et al."
+    )
+    rows = rows.with_columns(part="switch_" + pl.col("pivot"))
+    table = _side_by_side(rows, ["run", "thinking"], headings, metrics, note)
+    data, runs = table.data.drop("thinking"), table.data["run", "thinking"].rows()
+    for metric in metrics:
+        imported = [imported_change(context.hub_ids.get(run, ""), thinking, metric) for run, thinking in runs]
+        data = data.with_columns(pl.Series(f"imported_{metric}_delta", imported, pl.Float64))
+    return replace(table, data=data, if_empty="No run of this study has the switch condition.")
 
 
 def _changes_by_pivot(conditions: pl.DataFrame, headings: dict[str, str], context: Context) -> Table:
     """A row per pivot and run, with the three metrics' changes under each of the conditions in `headings`."""
-    wanted = pl.col("condition").is_in(list(headings))
-    data = spread(
-        main_seed(conditions).filter(wanted),
-        ["pivot", "run", "seed"],
-        "delta",
-        {f"{c}_{m}_delta": {"condition": c, "metric": m} for c in headings for m in METRICS},
-    ).select(pl.exclude("seed"), "seed")
+    rows = conditions.filter(pl.col("condition").is_in(list(headings))).with_columns(part="condition")
+    note = "Fidelity is always judged against the problem's original language."
+    table = _side_by_side(rows, ["pivot", "run"], headings, METRICS, note)
     pivot = label("Pivot", "pivot", lambda code: language_name(code, context.language_names))
-    columns = [pivot, label("Run", "run"), number("Seed", "seed")] + [
-        number(name, f"{prompt}_{metric}_delta", points, heading)
-        for prompt, heading in headings.items()
-        for metric, name in METRICS.items()
-    ]
-    notes = [POINTS, "Fidelity is always judged against the problem's original language."]
-    notes += _other_seeds(conditions.filter(wanted))
     if_empty = f"No run of this study has {' or '.join(headings)} prompts."
-    return Table(gathered(data, "pivot"), columns, notes, if_empty=if_empty)
+    return Table(gathered(table.data, "pivot"), [pivot, *table.columns], table.notes, if_empty=if_empty)
 
 
 def table6(frames: Frames, context: Context) -> Table:

@@ -8,18 +8,9 @@ import polars as pl
 from langspan.presentation import Context
 from langspan.presentation.tables import grid
 from langspan.presentation.tables.comparison import selection_ties
-from langspan.presentation.tables.layout import (
-    POINTS,
-    Column,
-    Table,
-    bounds,
-    condition,
-    decimal,
-    label,
-    number,
-)
+from langspan.presentation.tables.layout import Column, Table, bounds, condition, decimal, label, number
 from langspan.presentation.views import Frames, gathered
-from langspan.presentation.wording import METRICS, percent, points
+from langspan.presentation.wording import METRICS, POINTS, percent, points
 
 
 def selection(frames: Frames, context: Context) -> Table:

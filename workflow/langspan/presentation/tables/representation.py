@@ -171,9 +171,8 @@ def containment(frames: Frames, context: Context) -> Table:
         decimal("Shuffled labels", "chance"),
         number("At chance", "at_chance"),
     ]
-    return Table(
-        data, columns, ["No test problem is in any fit.", *_inlp_outcomes(data), *_unconverged(data)]
-    )
+    notes = ["No test problem is in any fit.", *_inlp_outcomes(data), *_unconverged(data)]
+    return Table(data, columns, notes)
 
 
 def position(frames: Frames, context: Context) -> Table:
