@@ -3,14 +3,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from langspan.methods.choice import arms_table
+from langspan.methods.choice import Choice
 from langspan.presentation.analysis import analyse
 from langspan.presentation.figures import comparison as figures
 from langspan.presentation.figures import curves
 from langspan.presentation.figures.style import RC
 from langspan.presentation.tables import comparison as tables
 
-ARMS = {"c1": ("mine", 1), "c2": ("mine", 2), "c3": ("told", None)}
+ARMS = [("c1", "mine", 1), ("c2", "mine", 2), ("c3", "told", None)]
 
 
 def scores(conditions=4):
@@ -88,7 +88,7 @@ def test_of_many_conditions_the_figures_name_those_that_change_most():
 )
 def test_arms_are_drawn_as_changes_once_some_have_stopped_early(answered, axis, line):
     rows = scores().filter((pl.col("condition") != "c1") | (pl.col("id") < answered))
-    arms = arms_table(rows, "c0", range(40), ARMS)
+    arms = Choice(rows, baseline="c0").arms_table(range(40), ARMS)
     ax = drawn(curves.strengths, arms)[0].axes[0]
     assert ax.get_ylabel().startswith(axis)
     assert ax.lines[1].get_xydata() == pytest.approx(np.column_stack([[1, 2], line]))
