@@ -11,6 +11,7 @@ dependencies:
       - babel==2.19.0
       - backports.zstd==1.9.0
       - fastexcel==0.22.0
+      - fonttools==4.69.1
       - grimp==3.21
       - huggingface-hub==2.8.0
       - icu4py==1.2.0
@@ -38,7 +39,6 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
-      - seaborn==0.13.2
       - tenacity==9.2.1
       - threadpoolctl==3.8.0
       - torch==2.13.0
