@@ -56,8 +56,8 @@ def audit(truth: np.ndarray, scored: np.ndarray, doubtful: np.ndarray, read: np.
     """The audited change and its bounds, if the responses that are `read` get their true labels."""
     weight = np.full(truth[0].size, 1 / truth[0].size)
     arrays = (scored, doubtful, np.where(read, truth, np.nan), read)
-    baseline, other = (errors(Responses(weight, *(a[side].ravel() for a in arrays))) for side in (0, 1))
-    return corrected(_changes(np.where(read, truth, scored)), baseline, [other])[:, 0]
+    sides = [errors(Responses(weight, *(a[side].ravel() for a in arrays))) for side in (0, 1)]
+    return corrected(_changes(np.where(read, truth, scored)), [sides])[:, 0]
 
 
 def _changes(right: np.ndarray) -> Changes:

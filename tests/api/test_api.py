@@ -97,6 +97,21 @@ def test_what_was_said_to_read_holds_for_the_later_steps():
     assert score_table(read(thought, reasoning_marks=("<<", ">>")))["reasoning_closed"].all()
 
 
+@pytest.mark.parametrize("kind", ["path", "list"])
+def test_a_users_own_columns_are_kept_and_never_taken_for_scores(kind):
+    more = {"model": "m", "row": 1, "group": "g", "tags": ["a"], "correct": True, "rule": "paper"}
+    records = [row | more | {"length": place} for place, row in enumerate(rows())]
+    given = holder(kind, records)
+    for scores in (score_table(given), score_table(read(given))):
+        assert scores["length"].to_list() == list(range(24)) and scores["correct"].sum() == 14
+        kept = scores.select("model", "row", "group", "tags", correct="own_correct", rule="own_rule")
+        assert kept.unique().to_dicts() == [more]
+    result = report(scores, "base", group_column="model")
+    assert_frame_equal(result.table.drop("model"), compare(rows(), "base"))
+    result.save("page.html")
+    assert set(score_table(given, group_column="model").columns) == set(scores.columns)
+
+
 def test_plain_scores_are_compared_as_they_are():
     scores = score_table(rows(), rule="paper").select("id", "language", "condition", "response", "faithful")
     scores = scores.with_columns(pl.col("id").cast(int), correct=pl.col("condition") == "tuned", model=1)

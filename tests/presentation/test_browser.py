@@ -9,6 +9,7 @@ import synthetic
 from langspan.presentation.report.archive import embed
 from langspan.presentation.report.browser import Responses
 from langspan.statistics.shares import language_shares
+from langspan.statistics.switches import Switches
 from synthetic_representation import frame
 
 
@@ -46,7 +47,7 @@ def test_pairs_are_matched_by_id_and_each_square_and_kind_of_change_comes_before
         *(("edit", id, f"edited {id}", *outcome) for id, outcome in outcomes.items()),
         *(("base", id, f"plain {id}", True, "de") for id in "fedcba"),
     )
-    data = Responses(rows).data(10_000)
+    data = Responses(Switches(rows)).data(10_000)
     (view,) = data["views"]
     order = [pair[0] for pair in view["pairs"]]  # only the baseline answered f
     assert order[0] == "c" and set(order[1:3]) == {"b", "e"} and order.index("a") < order.index("d")
@@ -65,7 +66,7 @@ def test_samples_pair_by_seed_and_weigh_as_one_problem():
         *(("base", id, seed, f"b{seed}", True, "de") for id in "12" for seed in (1, 0)),
         columns="condition id seed:i response correct:b response_language",
     )
-    shown = Responses(rows)
+    shown = Responses(Switches(rows))
     pairs = unpacked(shown.data(10_000))
     seeds = sorted((id, sample, before["seed"], after["seed"]) for id, sample, before, after in pairs)
     assert seeds == [("1", 0, 0, 0), ("1", 1, 1, 1), ("1", 2, 0, 2), ("2", 0, 0, 0), ("2", 1, 1, 0)]
@@ -82,13 +83,15 @@ def test_samples_pair_by_seed_and_weigh_as_one_problem():
 
 def test_a_long_text_is_kept_whole_and_compressed():
     long = "ก" * 90_000 + " the middle " + "ข" * 90_000
-    data = Responses(responses(("base", "1", long, True, "de"), ("edit", "1", "", False, None))).data(50_000)
+    rows = responses(("base", "1", long, True, "de"), ("edit", "1", "", False, None))
+    data = Responses(Switches(rows)).data(50_000)
     ((_, _, before, after),) = unpacked(data)
     assert (before["response"]["text"], after["response"]["text"]) == (long, "")
 
 
 def test_the_budget_holds_in_bytes_and_is_shared_evenly():
-    data = Responses(synthetic.small().responses().with_columns(pl.col("response") + "<" * 300)).data(100_000)
+    rows = synthetic.small().responses().with_columns(pl.col("response") + "<" * 300)
+    data = Responses(Switches(rows)).data(100_000)
     assert 90_000 < len(embed(data).encode()) <= 100_000
     shown = [len(view["pairs"]) for view in data["views"]]
     assert 0 < min(shown) >= max(shown) - 1 and min(shown) < 6

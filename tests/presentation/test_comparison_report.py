@@ -2,23 +2,26 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 import synthetic
+from langspan.api.given import files
 from langspan.cli import app
 from langspan.methods.choice import arms_table, confirmation
-from langspan.presentation import report
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.figures import comparison as drawers
 from langspan.presentation.figures import curves
+from langspan.presentation.report.comparison import comparison_page, methods_page
+from langspan.presentation.report.inputs import with_inputs
 from langspan.presentation.tables import overview
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.scoring.doubt import DOUBTS
-from langspan.statistics.comparison import Group
+from langspan.statistics.groups import Group
 from pages import HTML, broken_links, in_sight, miscounted, offered, pair, rows, saved, sticking_out
 
 TEXTS = {
@@ -44,11 +47,11 @@ def scored(answer, conditions, task="number", seeds=(None,)):
     return score_table(responses, "robust", task=task, workers=1).with_columns(responses["response"])
 
 
-def compared(scores, folder, task="number", **more):
-    path = folder / "page.html"
-    analysis = analyse(scores, "base", splits=20)
-    report.comparison_page(analysis, scores, rule="robust", task=task, **more).save(path)
-    return path
+def compared(scores, folder, sources=(), corpora=(), **said):
+    analysis = analyse_groups([Group({}, scores, "base", scores["task"][0])], splits=20)
+    page = replace(comparison_page(analysis, "robust"), **said)
+    with_inputs(page, files(sources), files(corpora)).save(folder / "page.html")
+    return folder / "page.html"
 
 
 def thinking_and_drifting(condition, language, problem, seed):
@@ -256,14 +259,13 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
     )
     groups = [
         Group({"model": HTML, "benchmark": "sums"}, sums, "base"),
-        Group({"model": "m", "benchmark": "chat"}, scored(answer, ["plain", "edit"], "none"), "plain"),
+        Group(
+            {"model": "m", "benchmark": "chat"}, scored(answer, ["plain", "edit"], "none"), "plain", "none"
+        ),
     ]
     grouped = analyse_groups(groups, metrics=["accuracy", "reasoning_fidelity", "lines"], splits=20)
     names = [part.name for part in grouped.parts]
-    named = [group.scores.with_columns(group=pl.lit(name)) for group, name in zip(groups, names, strict=True)]
-    tasks = dict(zip(names, ("number", "none"), strict=True))
-    scores = pl.concat(named, how="diagonal_relaxed")
-    report.comparison_page(grouped, scores, rule="robust", task=tasks).save(tmp_path / "page.html")
+    comparison_page(grouped, "robust").save(tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     assert page.locator("#verdict h3").all_text_contents() == names and broken_links(page) == []
     assert page.locator(".finding .values").all_text_contents() == [
@@ -348,7 +350,7 @@ def test_text_answers_in_several_samples(visit, tmp_path):
     def answer(condition, language, problem, seed):
         return "Lagos" if condition == "edit" and seed == 7 else "Abuja"
 
-    page = visit(compared(scored(answer, ["base", "edit"], "text", seeds=(7, 3)), tmp_path, "text"))
+    page = visit(compared(scored(answer, ["base", "edit"], "text", seeds=(7, 3)), tmp_path))
     assert "up to 2 samples a problem" in page.text_content(".facts")
     page.select_option("#sample", "2")
     assert pair(page).locator(".response").all_text_contents() == ["Abuja", "Lagos"]
@@ -362,7 +364,7 @@ def test_without_gold_nothing_is_called_right_or_wrong(visit, tmp_path):
     def answer(condition, language, problem, seed):
         return TEXTS["en" if condition == "edit" and problem < 10 else language]
 
-    page = visit(compared(scored(answer, ["base", "edit"], "none"), tmp_path, "none"))
+    page = visit(compared(scored(answer, ["base", "edit"], "none"), tmp_path))
     assert pair(page).locator(".scores span").all_text_contents() == ["✓ German", "✗ English"]
     assert "correct" not in page.text_content("#explorer") and "gold" not in pair(page).text_content()
     assert "Accuracy" not in page.locator("dt").all_text_contents() and broken_links(page) == []
@@ -408,7 +410,7 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
         "methods": {"rule": "robust"},
         "statistics": {"truncation_gap": 0.05},
     }
-    report.methods_page(
+    methods_page(
         scores.filter(pl.col("condition") != "steer-2", pl.col("id").is_in(IDS[:20])),
         scores,
         arms_table(scores, "baseline", IDS[:20], described),

@@ -90,7 +90,7 @@ def test_faulty_tables_are_refused(as_scores):
         (scores.head(5), "c0", "1 rows are missing.*c1/l0/2"),
         (pl.concat([scores, scores.head(1)]), "c0", "repeated.*c0/l0/0"),
         (scores, "base", "'base' is not among"),
-        (scores.drop("faithful"), "c0", "no column `faithful`"),
+        (scores.with_columns(faithful=pl.when(pl.col("id") > 0).then(True)), "c0", "no `faithful`"),
         (scores.with_columns(correct=2), "c0", "true or false"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -118,15 +118,19 @@ def test_faulty_scores_are_refused(as_scores):
         (scores.head(5), "1 rows are missing"),
         (pl.concat([scores, scores.head(1)]), "repeated.*`seed`"),
         (pl.concat([scores, scores.head(1)]).with_columns(seed=0), "repeated"),
-        (scores.drop("correct"), "no column `correct`"),
         (scores.with_columns(correct=pl.when(pl.col("id") > 0).then(True)), "Row 1 .* no `correct`"),
         (scores.with_columns(correct=2), "true or false"),
         (scores.with_columns(correct=1.5), "from 0 to 1"),
-        (scores.clear(), "no rows"),
-        (scores.to_dicts(), "polars DataFrame"),
     ]:
         with pytest.raises(InputError, match=message):
             analyse(faulty, "c0")
+    for faulty, message in [
+        (scores.drop("correct").with_columns(language=pl.lit("de")), "`correct` is missing"),
+        (scores.clear(), "no responses"),
+        (scores.to_numpy(), "ndarray is none"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            compare(faulty, "c0")
     with pytest.raises(InputError, match=r"by.*language"):
         compare(scores, "c0", by="id")
 

@@ -19,7 +19,7 @@ FRENCH = "Nous comptons d'abord les pommes qui restent dans le grand panier, pui
 
 def scored(*responses, **columns):
     rows = pl.DataFrame({"response": responses, "id": [str(n) for n in range(len(responses))]})
-    rows = rows.with_columns(language=pl.lit("de"), condition=pl.lit("a"))
+    rows = rows.with_columns(language=pl.lit("de"), condition=pl.lit("a"), group=pl.lit(""))
     rows = rows.with_columns(pl.Series(name, values) for name, values in columns.items())
     return score_table(rows, "robust", task="none", workers=1).with_columns(rows["response"])
 
@@ -110,7 +110,7 @@ def test_the_manuals_table_is_that_of_r1s_reasoning(shared_data):
         if file.stem in stated
         for row in json.loads(file.read_bytes())
     )
-    shares = summary(Switches(traces.with_columns(response=pl.lit("")), workers=1).places)
+    shares = summary(Switches(traces.with_columns(response=pl.lit(""), group=pl.lit("")), workers=1).places)
     assert len(stated) == 5
     for code, cells in stated.items():
         columns = shares.filter(language=code).select(pl.selectors.float())

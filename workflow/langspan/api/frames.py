@@ -4,48 +4,46 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from itertools import chain
 from typing import Any, TypeVar
 
 import polars as pl
 
 from langspan.api.given import Given
+from langspan.data.tables.columns import folded
 from langspan.errors import InputError, located
-from langspan.readers.groups import Group, stored_name, warn_of_pooled_columns
+from langspan.readers.groups import warn_of_pooled_columns
 from langspan.readers.options import Options, validated
-from langspan.scoring import RULES
+from langspan.readers.source import USUAL, Source
+from langspan.scoring import RULES, SCORE_COLUMNS
 from langspan.scoring.gold_column import Golds
 from langspan.scoring.grades import with_grades
 from langspan.scoring.tasks import TASKS
+from langspan.statistics.groups import Group, as_text, stacked, stored_name
 from langspan.statistics.panel import measured
 
 READ_WITH = "read_with"  # the column that marks our own tables; it has the options that later steps need
 UNRECORDED = "unrecorded"  # the rule of scores that do not say
 _CARRIED = ("group_column", "languages", "reasoning_marks", "seeds")
 _AFTER_READING = (*_CARRIED, "baseline", "task", "first_option", "rule", "workers", "readings")
+_OURS = {*SCORE_COLUMNS, "rule", "task", "check", "source", "stop_strings", READ_WITH} - {"response_language"}
 _KEYS = ("id", "language", "condition")
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 log = logging.getLogger(__name__)
 
 
-def stacked(groups: Sequence[Group]) -> pl.DataFrame:
-    """The groups' rows with a column for each label. Where their tasks differ, golds and answers are text."""
-    mixed = ("gold", "answer") if len({group.task for group in groups}) > 1 else ()
-    frames = [
-        rows.with_columns(
-            *(as_text(rows[name]) for name in mixed if name in rows),
-            **{stored_name(name) if name in rows else name: pl.lit(value) for name, value in labels.items()},
-        )
-        for labels, _, rows, _ in groups
-    ]
-    return pl.concat(frames, how="diagonal_relaxed")
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    """Gold answers or answers as text. A list of accepted ones is written as JSON."""
-    if not isinstance(column.dtype, pl.List):
-        return column.cast(pl.String).str.replace(r"\.0$", "") if column.dtype.is_float() else column
-    texts = [value and json.dumps(value, ensure_ascii=False) for value in column.to_list()]
-    return pl.Series(column.name, texts, pl.String)
+def with_own_columns(groups: Sequence[Group], sources: Sequence[Source]) -> list[Group]:
+    """The groups with the other columns of their tables. One that has a name of ours gets `own_` in front."""
+    records = {place: row for each in sources if each.kind == "text" for place, row in each.records.items()}
+    found = []
+    for group in groups:
+        written, columns = [records.get(place, {}) for place in group.scores["source"]], []
+        for name in dict.fromkeys(chain(*written)):
+            if folded(name) in _OURS or folded(name) not in {*USUAL, *map(folded, group.labels)}:
+                own = pl.Series(name, [row.get(name) for row in written], strict=False)
+                columns.append(own.alias(f"own_{name}") if folded(name) in _OURS else own)
+        found.append(group.with_scores(group.scores.with_columns(columns)))
+    return found
 
 
 def as_table(groups: Sequence[Group], options: Options) -> pl.DataFrame:
@@ -92,7 +90,7 @@ def as_groups(
         raise InputError(f"The table has no column `{absent[0]}` to group by.")
     groups = []
     for values, own in rows.group_by(keys, maintain_order=True) if keys else [((), rows)]:
-        own = own.drop("group", READ_WITH, *set(keys) - {*_KEYS, "seed"}, strict=False)
+        own = own.drop(READ_WITH, *set(keys) - {*_KEYS, "seed"}, strict=False)
         warn_of_pooled_columns(own, options)
         groups.append(_group(dict(zip(options.groups or (), values, strict=True)), own, options))
     return groups, options
@@ -150,4 +148,4 @@ def _group(labels: dict[str, Any], rows: pl.DataFrame, options: Options) -> Grou
         with located("The table's golds"):
             golds = [text and reader.read(text) for text in texts]
         rows = rows.with_columns(pl.Series("gold", golds, TASKS[task].gold_type))
-    return Group(labels, task, rows.with_columns(task=pl.lit(task)))
+    return Group(labels, rows.with_columns(task=pl.lit(task)), task=task)

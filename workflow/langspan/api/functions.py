@@ -13,7 +13,7 @@ from langspan.api.given import listed
 from langspan.api.loading import load, noting, read_given
 from langspan.api.options import CompareOptions
 from langspan.api.result import Report
-from langspan.errors import InputError, LangspanWarning, OtherTaskError
+from langspan.errors import InputError, LangspanWarning, SettingError
 from langspan.readers.agreement import agreement
 from langspan.readers.options import Options, validated
 from langspan.scoring.notes import doubts
@@ -41,13 +41,13 @@ def read(*responses: Any, **keywords: Any) -> pl.DataFrame:
     while True:
         try:
             with noting() as notes:
-                groups, options = read_given(given, options)
+                groups, options = read_given(given, options, own_columns=True)
             break
-        except OtherTaskError as error:
-            if "task" in keywords or error.task in (*tried, "none"):
+        except SettingError as error:
+            if error.setting != "task" or "task" in keywords or error.value in (*tried, "none", ""):
                 raise
-            tried.add(error.task)
-            options = replace(options, task=error.task)
+            tried.add(error.value)
+            options = replace(options, task=error.value)
     if len(tried) > 1:
         notes.append(f"Reading the golds as those of the task {options.task}. `task` names another.")
     _warn(notes)
@@ -60,7 +60,7 @@ def score_table(responses: Any, **keywords: Any) -> pl.DataFrame:
     `responses` is what `read` returns or takes; a dict of those names their conditions. The keywords are the
     command's options, such as `task="choice"`.
     """
-    loaded = load(listed(responses), _options(Options, keywords))
+    loaded = load(listed(responses), _options(Options, keywords), own_columns=True)
     groups, notes = [], [*loaded.notes, *loaded.scoring_notes()]
     for group in loaded.groups:
         rows = group.scores
@@ -68,7 +68,7 @@ def score_table(responses: Any, **keywords: Any) -> pl.DataFrame:
             rows = agreement(rows, group.task, column).rows
         if lines := doubts(rows):
             notes.append(group.about("\n".join(lines)))
-        groups.append(group._replace(scores=rows.with_columns(rule=pl.lit(loaded.rule))))
+        groups.append(group.with_scores(rows.with_columns(rule=pl.lit(loaded.rule))))
     _warn(notes)
     return as_table(groups, loaded.options)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from langspan.data.tables import Table
+from langspan.data.tables.files import Table
 from langspan.errors import InputError
 from langspan.readers.files import read_path, source_of
 from langspan.readers.options import Options, named_path
@@ -85,7 +85,6 @@ def sources(given: list[Given], options: Options) -> list[Source]:
     return found
 
 
-def paths(given: list[Given]) -> list[str]:
-    """The files and folders, as a command is given them."""
-    files = [(name, data) for name, data in given if isinstance(data, Path)]
-    return [f"{name}={path}" if name and "=" not in name else str(path) for name, path in files]
+def files(responses: Any) -> list[tuple[str | None, Path]]:
+    """The files and folders among the responses, each with any name."""
+    return [(name, data) for name, data in listed(responses) if isinstance(data, Path)]

@@ -3,19 +3,19 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from langspan.api.frames import UNRECORDED, as_groups, stacked
-from langspan.api.given import Given, sources
+from langspan.api.frames import UNRECORDED, as_groups, with_own_columns
+from langspan.api.given import Given, files, sources
 from langspan.data.series import by_condition
 from langspan.errors import InputError, located
-from langspan.readers.groups import Group, naming_group
-from langspan.readers.options import Options, named_path, validated
+from langspan.readers.groups import naming_group
+from langspan.readers.options import Options, validated
 from langspan.readers.pairing import baseline_name, paired
 from langspan.readers.responses import read_groups
 from langspan.readers.stored import score_schema
@@ -25,12 +25,14 @@ from langspan.scoring.notes import RANKED
 from langspan.scoring.notes import notes as notes_on
 from langspan.scoring.reasoning import checked_marks
 from langspan.scoring.tasks import TASKS
+from langspan.statistics.groups import Group, together
 
 if TYPE_CHECKING:
     from langspan.models.reader import Reader
 
-_TEXTS = ("response", "prompt", "question", "reasoning", "seed")
+_TEXTS = ("response", "prompt", "question", "reasoning", "seed", "rule")
 _USERS = ("response_language", "correct", "found_by")  # a user's own labels; the last marks grades
+_UNSCORED = pl.col("response").is_not_null() & pl.col("rule").is_null()
 log = logging.getLogger(__name__)
 
 
@@ -49,23 +51,22 @@ class Loaded:
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """Every group's rows, with its name as `group`."""
-        return stacked([group._replace(labels={"group": group.name}) for group in self.groups])
+        return together(self.groups)
 
     def scoring_notes(self) -> list[str]:
         """Why scores are low, or mean less than they seem to."""
-        return [
-            group.about(note)
-            for group in self.groups
-            for note in notes_on(group.scores, self.rule, group.task)
-        ]
+        return [own.about(note) for own in self.groups for note in notes_on(own.scores, self.rule, own.task)]
 
 
-def load(given: list[Given], options: Options, *, common: bool = False, trusting: bool = False) -> Loaded:
-    """Read and score responses. With a baseline, conditions that lack problems need `common`."""
+def load(given: list[Given], options: Options, *, common: bool = False, **how: bool) -> Loaded:
+    """Read and score responses. With a baseline, conditions that lack problems need `common`.
+
+    `how` is as for `read_given`.
+    """
     reader, left_out = chosen_reader(options), list[str]()
     with noting() as notes:
-        groups, options = read_given(given, options, trusting=trusting)
+        groups, options = read_given(given, options, **how)
+        groups = [group.with_scores(_with_every_column(group)) for group in groups]
         rule = _rule(groups, options.rule or "robust")
         if options.baseline is not None:
             groups, left_out = _matched(groups, options.baseline, options, common)
@@ -75,22 +76,27 @@ def load(given: list[Given], options: Options, *, common: bool = False, trusting
                 "The task judged needs a judge: give --reader and --reader-model, or your own grades with "
                 "--correct-column and --correct-range. For the language alone, give --task none."
             )
-        groups = [group._replace(scores=_scored(group, rule, options)) for group in groups]
+        groups = [group.with_scores(_scored(group, rule, options)) for group in groups]
         if reader:
-            groups = [group._replace(scores=_settled(group, reader, options)) for group in groups]
+            groups = [group.with_scores(_settled(group, reader, options)) for group in groups]
     return Loaded(groups, rule, notes, left_out, options)
 
 
 def read_given(
-    given: list[Given], options: Options, *, trusting: bool = False
+    given: list[Given], options: Options, *, trusting: bool = False, own_columns: bool = False
 ) -> tuple[list[Group], Options]:
-    """The groups of responses, and the options that they are read with. `trusting` is as for `as_groups`."""
+    """The groups of responses, and the options that they are read with.
+
+    `trusting` is as for `as_groups`. With `own_columns`, those that play no part are kept too.
+    """
     checked_marks(options.reasoning_marks)
     if options.check_column and options.correct_column:
         raise InputError("--correct-column replaces the readings that --check-column checks: give only one.")
     if read_already := as_groups(given, options, trusting=trusting):
         return read_already
-    return read_groups(sources(given, options), options), options
+    groups = read_groups(found := sources(given, options), options)
+    groups = [Group(group.labels, group.scores, task=group.task) for group in groups]
+    return with_own_columns(groups, found) if own_columns else groups, options
 
 
 def chosen_reader(options: Options) -> "Reader | None":
@@ -143,50 +149,44 @@ def _matched(
                 )
         if left_out:
             notes.append(group.about(left_out))
-        matched.append(group._replace(scores=by_condition(rows), baseline=own))
+        matched.append(replace(group, scores=by_condition(rows), baseline=own))
     return matched, notes
 
 
-def _unscored(rows: pl.DataFrame) -> pl.Series:
-    has_text = rows["response"].is_not_null()
-    return has_text & rows["rule"].is_null() if "rule" in rows else has_text
+def _with_every_column(group: Group) -> pl.DataFrame:
+    """The rows with nulls for each text and score that they lack."""
+    kinds = dict.fromkeys(_TEXTS, pl.String) | dict(score_schema(group.task))
+    absent = {name: pl.lit(None, kind) for name, kind in kinds.items() if name not in group.scores}
+    return group.scores.with_columns(**absent)
 
 
 def _needs_judge(group: Group) -> bool:
-    raw = group.scores.filter(_unscored(group.scores))
+    raw = group.scores.filter(_UNSCORED)
     return TASKS[group.task].judged and raw.height > 0 and not is_graded(raw)
 
 
 def _rule(groups: Sequence[Group], asked: str) -> str:
     """The one rule that all rows are, or will be, scored by. Ranked options need none."""
-    rules, has_text = set[str](), False
-    for group in groups:
-        rows = (
-            group.scores.filter(pl.col("cause").ne_missing(RANKED))
-            if "cause" in group.scores
-            else group.scores
-        )
-        rules.update(
-            rows["rule"].drop_nulls() if "rule" in rows else (), [asked] if _unscored(rows).any() else ()
-        )
-        has_text |= rows.height > 0
-    rules.discard(UNRECORDED)
-    if len(rules) > 1:
+    rule, has_text = (
+        pl.when(_UNSCORED).then(pl.lit(asked)).otherwise("rule"),
+        pl.col("cause").ne_missing(RANKED),
+    )
+    used = pl.concat(group.scores.filter(has_text).select(rule) for group in groups).to_series()
+    if len(rules := set(used.drop_nulls()) - {UNRECORDED}) > 1:
         raise InputError(
             f"The rows would be scored by different rules ({' and '.join(sorted(rules))}). Stored scores "
             "keep theirs: give that --rule for the other files, or give the responses themselves."
         )
-    return next(iter(rules), UNRECORDED if has_text else asked)
+    return next(iter(rules), UNRECORDED if len(used) else asked)
 
 
 def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
-    """The rows in order, each with every column of a score. Stored scores are kept."""
-    rows = group.scores.drop("rule", strict=False).with_row_index("_order")
-    raw = rows.filter(unscored := _unscored(group.scores))
-    if raw.height:
-        users = [name for name in _USERS if name in raw and raw[name].count()]
+    """The rows in order, each with its score. Stored scores are kept."""
+    rows = group.scores.with_row_index("_order")
+    if (raw := rows.filter(_UNSCORED)).height:
+        users = [name for name in _USERS if raw[name].count()]
         scores = score_table(
-            raw.drop(set(SCORE_COLUMNS).difference(users), strict=False),
+            raw.drop(set(SCORE_COLUMNS).difference(users)),
             rule,
             task=group.task,
             languages=options.known_languages,
@@ -194,11 +194,8 @@ def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
             reasoning_marks=options.reasoning_marks,
         )
         scores = scores.with_columns(raw.select("response", "^forced_prefix$"))
-        rows = pl.concat([scores, rows.filter(~unscored)], how="diagonal_relaxed").sort("_order")
-    absent = dict.fromkeys(_TEXTS, pl.String) | dict(score_schema(group.task))
-    return rows.drop("_order").with_columns(
-        pl.lit(None, kind).alias(name) for name, kind in absent.items() if name not in rows
-    )
+        rows = pl.concat([scores, rows.filter(~_UNSCORED)], how="diagonal_relaxed").sort("_order")
+    return rows.drop("_order", "rule")
 
 
 def _settled(group: Group, reader: "Reader", options: Options) -> pl.DataFrame:
@@ -209,11 +206,10 @@ def _settled(group: Group, reader: "Reader", options: Options) -> pl.DataFrame:
     return scores
 
 
-def refuse_replacing(files: Iterable[str], options: Options, outputs: Iterable[Path | None]) -> None:
+def refuse_replacing(responses: Any, options: Options, outputs: Iterable[Path | None]) -> None:
     """No output may be an input, a file in a folder of inputs, or another output."""
     others = options.golds, options.languages, getattr(options, "audit", None)
-    inputs = [*files, *(options.questions or ()), *map(str, filter(None, others))]
-    taken = {named_path(file)[1].resolve() for file in inputs}
+    taken = {path.resolve() for _, path in files([responses, options.questions or (), *filter(None, others)])}
     for output in filter(None, outputs):
         if output.resolve() in taken or (output.exists() and taken & set(output.resolve().parents)):
             raise InputError(f"{output} is among the inputs or is named twice: choose another output file.")

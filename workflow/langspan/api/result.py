@@ -1,7 +1,8 @@
 """A comparison as one value, from which every table, figure and page of it is made."""
 
 from base64 import b64encode
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
@@ -11,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from langspan.api.frames import UNRECORDED
-from langspan.api.given import Given, paths
+from langspan.api.given import Given, files
 from langspan.api.loading import load, refuse_replacing
 from langspan.api.options import CompareOptions
 from langspan.errors import InputError
 from langspan.presentation.analysis import Grouped, analyse_groups
 from langspan.presentation.tables import comparison as tables
 from langspan.presentation.tables import markup, overview
+from langspan.presentation.views import distinct
 from langspan.readers.audit_sheet import read_sheet
-from langspan.statistics.audit import Audit, OtherResponsesError, labelled
-from langspan.statistics.comparison import Group, with_languages
+from langspan.statistics.audit.labels import Audit, OtherResponsesError, labelled
+from langspan.statistics.comparison import with_languages
 from langspan.statistics.metrics import metric_named
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike, write_text
@@ -43,16 +45,14 @@ class Report:
         sheet = read_sheet(options.audit, options.known_languages) if options.audit else None
         self.loaded = load(given, options, common=options.common, trusting=True)
         groups = self.loaded.groups
-        conditions = self.loaded.scores["condition"].unique(maintain_order=True).to_list()
-        names = dict.fromkeys(
-            [*conditions, *(str(name) for group in groups for name in group.labels.values())]
-        )
+        conditions = distinct(self.loaded.scores, "condition")
+        labels = dict.fromkeys(str(label) for group in groups for label in group.labels.values())
         self._descriptions = by_name(options.describe, conditions, "--describe", "conditions")
-        self._labels = by_name(options.label, names, "--label", "conditions and groups")
-        doubts_unknown = self.loaded.rule == UNRECORDED and not self.loaded.scores["doubt"].count()
-        unknown = ["doubt"] if doubts_unknown else []  # which is not the same as no doubts
+        self._labels = by_name(options.label, [*conditions, *labels], "--label", "conditions and groups")
+        if self.loaded.rule == UNRECORDED and not self.loaded.scores["doubt"].count():
+            groups = [group.with_scores(group.scores.drop("doubt")) for group in groups]  # unknown, not none
         self.analysis = analyse_groups(
-            [Group(group.labels, group.scores.drop(unknown), group.baseline) for group in groups],
+            groups,
             metrics=metrics or None,
             seeds=self.loaded.options.seeds,
             audit=None if sheet is None else self._audit(sheet),
@@ -61,7 +61,7 @@ class Report:
             splits=options.splits,
             seed=options.seed,
         )
-        self._short = self.analysis.renamed(self._labels) if self._labels else self.analysis
+        self._short = self.analysis.renamed(self._labels)
 
     @property
     def table(self) -> pl.DataFrame:
@@ -76,11 +76,7 @@ class Report:
     @property
     def verdicts(self) -> dict[str, str]:
         """Each condition's verdict. With groups its name follows its group's, as in `r1 / mgsm / tuned`."""
-        return {
-            f"{part.name} / {condition}" if part.labels else condition: verdict
-            for part in self.analysis.parts
-            for condition, verdict in part.verdicts.items()
-        }
+        return self.analysis.verdicts
 
     @cached_property
     def notes(self) -> list[str]:
@@ -90,7 +86,7 @@ class Report:
     @cached_property
     def figures(self) -> Mapping[str, Any]:
         """matplotlib's figures by name: `changes`, `curves`, `trade_off`, `languages` and `switches`."""
-        return _Figures(self._drawings())
+        return _Figures({drawing.name: drawing for drawing in self._drawings()})
 
     def to_latex(self) -> str:
         """The table for a paper, in the `layout` that was asked for."""
@@ -146,22 +142,11 @@ class Report:
 
     def save(self, path: PathLike) -> None:
         """Write the page as .html, the numbers as .csv, .jsonl or .parquet, or the table as .tex or .md."""
-        suffix = table_format(path, (*PAGES, *FORMATS, *TYPESET))
-        refuse_replacing(paths(self._given), self._options, [Path(path)])
-        if suffix in PAGES:
-            self._write_page(path)
-        elif suffix in TYPESET:
-            write_text(self._typeset(suffix), path)
-        else:
-            write_table(tables.changes(self.table).data, path)
+        self._write("changes", Path(path), (*PAGES, *FORMATS, *TYPESET))
 
     def save_selection(self, path: PathLike) -> None:
         """Write the held-out gain of picking the best, as .csv, .jsonl, .parquet, .tex or .md."""
-        refuse_replacing(paths(self._given), self._options, [Path(path)])
-        if (suffix := table_format(path, (*FORMATS, *TYPESET))) in TYPESET:
-            write_text(self._typeset(suffix, "selection"), path)
-        else:
-            write_table(tables.selection(self.selection).data, path)
+        self._write("selection", Path(path), (*FORMATS, *TYPESET))
 
     def save_figures(self, folder: PathLike) -> list[str]:
         """Write each figure as PDF and PNG, and return their names."""
@@ -169,15 +154,20 @@ class Report:
 
         return write_figures(self._drawings(), Path(folder))
 
+    def _write(self, name: str, path: Path, formats: Sequence[str]) -> None:
+        suffix = table_format(path, formats)
+        refuse_replacing(self._given, self._options, [path])
+        if suffix in PAGES:
+            self._write_page(path)
+        elif suffix in TYPESET:
+            write_text(self._typeset(suffix, name), path)
+        else:
+            write_table(self.table if name == "changes" else self.selection, path)
+
     @cached_property
     def _switches(self) -> Switches:
         options = self.loaded.options
-        return Switches(
-            self.loaded.scores,
-            languages=options.known_languages,
-            reasoning_marks=options.reasoning_marks,
-            workers=options.workers,
-        )
+        return Switches(self.loaded.scores, options.known_languages, options.reasoning_marks, options.workers)
 
     def _drawings(self) -> list["Drawing"]:
         from langspan.presentation.figures.groups import endings, every_figure
@@ -188,48 +178,32 @@ class Report:
             drawings.append(drawing(self._switches, part.name, part.baseline, ending, self._labels))
         return drawings
 
-    def _write_page(self, path: PathLike) -> None:
-        from langspan.presentation.report import comparison_page
+    def _write_page(self, path: Path) -> None:
+        from langspan.presentation.report.comparison import comparison_page
+        from langspan.presentation.report.inputs import with_inputs
 
-        options, loaded = self._options, self.loaded
-        comparison_page(
-            self.analysis,
-            loaded.scores,
-            rule=loaded.rule,
-            task={group.name: group.task for group in loaded.groups},
-            sources=paths(self._given),
-            corpora=[str(corpus) for corpus in (*(options.questions or ()), options.golds) if corpus],
-            notices=loaded.notes,
-            about=options.about,
-            descriptions=self._descriptions,
-            labels=self._labels,
-            switches=self._switches,
-        ).save(path)
+        options = self._options
+        page = comparison_page(self.analysis, self.loaded.rule, switches=self._switches, labels=self._labels)
+        page = replace(page, about=options.about, descriptions=self._descriptions, notices=self.loaded.notes)
+        with_inputs(page, files(self._given), files([options.questions or (), options.golds or ()])).save(
+            path
+        )
 
 
-class _Figures(Mapping[str, Any]):
-    """Each figure is drawn when it is first asked for, since `switches` reads every response again."""
-
-    def __init__(self, drawings: list["Drawing"]) -> None:
-        self._drawings, self._drawn = {drawing.name: drawing for drawing in drawings}, dict[str, Any]()
+class _Figures(UserDict[str, Any]):
+    """Each drawing is drawn when it is first asked for, since `switches` reads every response again."""
 
     def __getitem__(self, name: str) -> Any:
         import matplotlib
 
-        from langspan.presentation.figures import rendered
+        from langspan.presentation.figures import Drawing, rendered
         from langspan.presentation.figures.style import RC
 
-        if name not in self._drawn:
+        if isinstance(self.data[name], Drawing):
             with matplotlib.rc_context(RC):
-                self._drawn[name] = figure = self._drawings[name].draw()[0]
+                self.data[name] = figure = self.data[name].draw()[0]
             setattr(figure, "_repr_png_", partial(rendered, figure, "png"))  # noqa: B010 (shows it without pyplot)
-        return self._drawn[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._drawings)
-
-    def __len__(self) -> int:
-        return len(self._drawings)
+        return self.data[name]
 
 
 def by_name(given: Sequence[str] | None, known: Collection[str], option: str, kind: str) -> dict[str, str]:

@@ -8,9 +8,10 @@ import polars as pl
 from langspan.data.generation import BASELINE
 from langspan.data.series import by_condition
 from langspan.presentation.analysis import analyse_groups
-from langspan.presentation.report import Page, comparison_page
-from langspan.presentation.report.provenance import Provenance, models_fact
-from langspan.statistics.comparison import Group
+from langspan.presentation.report.comparison import comparison_page
+from langspan.presentation.report.page import Page
+from langspan.presentation.report.provenance import Provenance
+from langspan.statistics.groups import Group
 from langspan.statistics.metrics import DEFAULT, metrics_in
 
 ABOUT = "Every arm is set against the baseline on all problems, with Holm's correction. None is chosen."
@@ -21,25 +22,14 @@ def described(
 ) -> tuple[pl.DataFrame, Page]:
     """The pooled comparison and its page, from scores with their texts. Several models are each a `run`."""
     config = provenance["config"]
-    own, note = config["methods"], config["note"] or None
-    labels = {name: model["label"] for name, model in config["models"].items()}
-    scores = scores.with_columns(group=pl.col("run").replace(labels))
+    own, task = config["methods"], config["corpora"]["eval"]["task"]
     groups = [
-        Group({"model": model} if model else {}, by_condition(rows), BASELINE)
-        for (model,), rows in scores.group_by("group", maintain_order=True)
+        Group({"model": config["models"][run]["label"]} if run else {}, by_condition(rows), BASELINE, task)
+        for (run,), rows in scores.group_by("run", maintain_order=True)
     ]
     metrics = [metric.name for metric in metrics_in(scores, [*DEFAULT, own["objective"]])]
-    gap, task = config["statistics"]["truncation_gap"], config["corpora"]["eval"]["task"]
+    gap = config["statistics"]["truncation_gap"]
     compared = analyse_groups(groups, metrics=metrics, seeds=own["combine"], truncation_gap=gap)
-    page = comparison_page(
-        compared, scores, rule=own["rule"], task=task, about=ABOUT, descriptions=descriptions, note=note
-    )
-    verdicts = [
-        f"{part.name}, {name}: {said}" if part.name else f"{name}: {said}"
-        for part in compared.parts
-        for name, said in part.verdicts.items()
-    ]
-    facts, summary = models_fact(provenance) | dict(page.facts), [ABOUT, *verdicts, *compared.cautions]
-    return compared.pooled, replace(
-        page, title=config["study"], facts=facts, provenance=provenance, summary=summary
-    )
+    page = comparison_page(compared, own["rule"], note=config["note"] or None).of_study(provenance)
+    summary = [ABOUT, *page.summary, *compared.cautions]
+    return compared.pooled, replace(page, about=ABOUT, descriptions=descriptions, summary=summary)

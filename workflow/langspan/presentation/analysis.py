@@ -1,73 +1,50 @@
 """Everything that a comparison reports, worked out once for the terminal, the tables and the page."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from langspan.errors import InputError
 from langspan.presentation.verdict import power_sentences, sample_size, verdicts
-from langspan.statistics.audit import Audit, audited
-from langspan.statistics.comparison import (
-    GAIN,
-    TRUNCATION_GAP,
-    Group,
-    group_name,
-    lacking,
-    pair,
-    stacked,
-    tabulate,
-)
+from langspan.statistics.audit.labels import Audit
+from langspan.statistics.comparison import GAIN, TRUNCATION_GAP, lacking, pair, tabulate
+from langspan.statistics.groups import Group
 from langspan.statistics.metrics import METRICS
-from langspan.statistics.pairing import Paired
+from langspan.statistics.panel import Panel
 from langspan.statistics.samples import COMBINING, Seeds, combined
 from langspan.statistics.splitting import SELECTION, selection
 
 FEW_PROBLEMS = 30
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """A comparison's tables and sentences. `cautions` are what a reader must know before trusting it.
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Group):
+    """A group with its tables and sentences. `cautions` are what a reader must know before trusting them."""
 
-    `labels` name its group, if it is one of several.
-    """
-
-    baseline: str
     pooled: pl.DataFrame
     by_language: pl.DataFrame
     selection: pl.DataFrame
     verdicts: dict[str, str]
     power: list[str]
     cautions: list[str]
-    labels: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return group_name(self.labels)
 
     def renamed(self, names: Mapping[str, str]) -> "Analysis":
-        """The same with other `names` for some of its conditions and labels."""
-
-        def new(name: str) -> str:
-            return names.get(name, name)
-
-        conditions = [new(name) for name in self.pooled["condition"].unique(maintain_order=True)]
+        """The same results with other `names` for some of the conditions and labels."""
+        conditions = [names.get(name, name) for name in self.pooled["condition"].unique(maintain_order=True)]
         if twice := [name for name in conditions if conditions.count(name) > 1]:
             raise InputError(f"Two conditions of one comparison would both be labelled {twice[0]!r}.")
-        pooled, by_language, picked = (
-            table.with_columns(pl.col("condition").replace(dict(names)))
-            for table in (self.pooled, self.by_language, self.selection)
-        )
+        condition = pl.col("condition").replace(dict(names))
         return replace(
             self,
-            baseline=new(self.baseline),
-            pooled=pooled,
-            by_language=by_language,
-            selection=picked,
-            verdicts={new(name): verdict for name, verdict in self.verdicts.items()},
-            labels={column: new(value) for column, value in self.labels.items()},
+            labels={column: names.get(value, value) for column, value in self.labels.items()},
+            baseline=names.get(self.baseline, self.baseline),
+            pooled=self.pooled.with_columns(condition),
+            by_language=self.by_language.with_columns(condition),
+            selection=self.selection.with_columns(condition),
+            verdicts={names.get(name, name): verdict for name, verdict in self.verdicts.items()},
         )
 
 
@@ -84,17 +61,26 @@ class Grouped:
     def columns(self) -> list[str]:
         return list(self.parts[0].labels)
 
-    @property
+    @cached_property
     def pooled(self) -> pl.DataFrame:
         return self._stacked([part.pooled for part in self.parts])
 
-    @property
+    @cached_property
     def by_language(self) -> pl.DataFrame:
         return self._stacked([part.by_language for part in self.parts])
 
-    @property
+    @cached_property
     def selection(self) -> pl.DataFrame:
         return self._stacked([part.selection for part in self.parts])
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """Each condition's verdict. With groups its name follows its group's, as in `r1 / mgsm / tuned`."""
+        return {
+            f"{part.name} / {condition}" if part.labels else condition: verdict
+            for part in self.parts
+            for condition, verdict in part.verdicts.items()
+        }
 
     @property
     def cautions(self) -> list[str]:
@@ -116,7 +102,11 @@ class Grouped:
         return Grouped(parts)
 
     def _stacked(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-        return stacked([part.labels for part in self.parts], tables)
+        labelled = []
+        for part, table in zip(self.parts, tables, strict=True):
+            labels = (pl.repeat(value, pl.len()).alias(name) for name, value in part.labels.items())
+            labelled.append(table.select(*labels, pl.all()))
+        return pl.concat(labelled, how="diagonal_relaxed")
 
 
 def analyse(scores: pl.DataFrame, baseline: str, **options: Any) -> Analysis:
@@ -139,44 +129,39 @@ def analyse_groups(
     if audit and seeds in COMBINING:
         raise InputError(f"An audit corrects single responses, so it does not go with --seeds {seeds}.")
     sampled = [combined(group.scores, seeds) for group in groups]
-    groups = [group._replace(scores=rows) for group, (rows, _) in zip(groups, sampled, strict=True)]
-    paired = pair(groups, metrics)
-    pooled, by_language = (tabulate(paired, gain, truncation_gap, by_language=by) for by in (False, True))
-    if audit:
-        pooled, by_language = (_audited(tables, groups, paired, audit) for tables in (pooled, by_language))
+    panels = pair([own.with_scores(rows) for own, (rows, _) in zip(groups, sampled, strict=True)], metrics)
+    tables = (tabulate(panels, gain, truncation_gap, by_language=by, audit=audit) for by in (False, True))
     parts = []
-    for (labels, scores, baseline), pairs, table, languages, (_, said) in zip(
-        groups, paired, pooled, by_language, sampled, strict=True
+    for group, (scores, said), panel, pooled, by_language in zip(
+        groups, sampled, panels, *tables, strict=True
     ):
-        picked, names = SELECTION.to_frame(), [metric.name for metric in pairs.metrics]
-        if pairs.panel.problems > 1:
-            picked = selection(scores, baseline, splits=splits, seed=seed, metrics=names)
-        cautions = [lacking(METRICS[name]) for name in dict.fromkeys(metrics or ()) if name not in names]
-        cautions += said + _cautions(pairs, table) + (audit.notes if audit else [])
-        sentences = verdicts(table, audit.model if audit else None), power_sentences(table), cautions
-        parts.append(Analysis(baseline, table, languages, picked, *sentences, labels))
+        picked, names = SELECTION.to_frame(), [metric.name for metric in panel.metrics]
+        if panel.problems > 1:
+            picked = selection(scores, group.baseline, splits=splits, seed=seed, metrics=names)
+        absent = [lacking(METRICS[name]) for name in dict.fromkeys(metrics or ()) if name not in names]
+        analysis = Analysis(
+            **vars(group),
+            pooled=pooled,
+            by_language=by_language,
+            selection=picked,
+            verdicts=verdicts(pooled, audit.model if audit else None),
+            power=power_sentences(pooled),
+            cautions=[*absent, *said, *_cautions(panel, pooled), *(audit.notes if audit else [])],
+        )
+        parts.append(analysis)
     return Grouped(parts)
 
 
-def _audited(
-    tables: list[pl.DataFrame], groups: Sequence[Group], paired: list[Paired], audit: Audit
-) -> list[pl.DataFrame]:
-    family = dict(pl.concat(tables).drop_nulls("p")["metric"].value_counts().rows())
-    return [
-        audited(table, pairs, audit, group_name(group.labels), family)
-        for table, pairs, group in zip(tables, paired, groups, strict=True)
-    ]
-
-
-def _cautions(paired: Paired, pooled: pl.DataFrame) -> list[str]:
-    cautions, panel = paired.cautions(), paired.panel
+def _cautions(panel: Panel, pooled: pl.DataFrame) -> Iterator[str]:
+    if len(panel.languages) > 1 and panel.observations == panel.asked.sum():
+        yield (
+            "No id is shared between languages, so every problem counts as independent. If they are "
+            "translations, give them one id, or use --pair-by order."
+        )
     if panel.observations < FEW_PROBLEMS:
         size = sample_size(panel.problems, panel.observations)
-        cautions.append(f"With only {size}, a change that is not significant may still be large.")
+        yield f"With only {size}, a change that is not significant may still be large."
     if pooled.drop_nulls("value")["truncation"].has_nulls():
-        cautions.append(
-            "Truncation is not recorded for every response, so a change may be due to the token limit."
-        )
-    if not paired.metrics:
-        cautions.append("No response has any of the metrics, so nothing is compared.")
-    return cautions
+        yield "Truncation is not recorded for every response, so a change may be due to the token limit."
+    if not panel.metrics:
+        yield "No response has any of the metrics, so nothing is compared."

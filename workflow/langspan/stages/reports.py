@@ -2,15 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from langspan.presentation.analysis import analyse, analyse_groups
-from langspan.presentation.report import Page, comparison_page
+from langspan.presentation.analysis import analyse_groups
+from langspan.presentation.report.comparison import comparison_page
+from langspan.presentation.report.page import Page
 from langspan.stages.inputs import Inputs
-from langspan.statistics.comparison import Group
+from langspan.statistics.groups import Group
 from langspan.statistics.metrics import metrics_for
 from langspan.storage import PathLike, versions
 from langspan.storage.engines import engine_notes
@@ -61,15 +63,17 @@ def _notices(ran: Sequence[Ran]) -> list[str]:
     return notices
 
 
-def _findings(lines: Iterable[str], notices: Sequence[str]) -> str:
-    """What the terminal shows of a report."""
-    return "".join(f"{line}\n" for line in [*lines, *notices])
-
-
 def write_report(page: Page, path: PathLike) -> str:
-    """Write the page of a study, or of its methods. Returns the findings."""
+    """Write a page. Returns its findings, which the terminal shows."""
     page.save(path)
-    return _findings(page.summary, page.provenance["notices"] if page.provenance else ())
+    notices = page.provenance["notices"] if page.provenance else page.notices
+    return "".join(f"{line}\n" for line in [*page.summary, *notices])
+
+
+def _runs(rows: pl.DataFrame) -> list[Group]:
+    """The groups of `grouped` rows."""
+    runs = rows.group_by("group", "baseline", maintain_order=True)
+    return [Group({"run": name}, own, baseline, own["task"][0]) for (name, baseline), own in runs]
 
 
 def write_fidelity_reports(
@@ -83,19 +87,16 @@ def write_fidelity_reports(
 ) -> str:
     """For open prompts: a comparison page for each group of `grouped` rows. Returns the findings."""
     frames, lines = [], []
-    for ((group, baseline), own), page in zip(
-        rows.group_by("group", "baseline", maintain_order=True), pages, strict=True
-    ):
-        analysis = analyse(own, baseline, truncation_gap=truncation_gap)
-        comparison_page(analysis, own, rule=rule, task=own["task"][0], sources=[group], notices=notices).save(
-            page
-        )
-        frames.append(analysis.pooled.insert_column(0, pl.lit(group).alias("group")))
-        for (metric,), tested in analysis.pooled.group_by("metric", maintain_order=True):
+    for run, path in zip(_runs(rows), pages, strict=True):
+        compared = analyse_groups([replace(run, labels={})], truncation_gap=truncation_gap)
+        page = comparison_page(compared, rule)
+        replace(page, facts={**page.facts, "Run": run.name}, notices=notices).save(path)
+        frames.append(compared.pooled.select(pl.lit(run.name).alias("group"), pl.all()))
+        for (metric,), tested in compared.pooled.group_by("metric", maintain_order=True):
             words, count = metrics_for(tested)[metric].words, f"{tested['shown'].sum()} of {len(tested) - 1}"
-            lines.append(f"{group}: a change in {words} is significant for {count} conditions.")
+            lines.append(f"{run.name}: a change in {words} is significant for {count} conditions.")
     write_table(pl.concat(frames), table)
-    return _findings(lines, notices)
+    return "".join(f"{line}\n" for line in [*lines, *notices])
 
 
 def write_conditions_report(
@@ -109,10 +110,6 @@ def write_conditions_report(
     truncation_gap: float,
 ) -> str:
     """Each run's prompt conditions against its native prompts, from `grouped` rows. Returns the findings."""
-    runs = rows.group_by("group", "baseline", maintain_order=True)
-    groups = [Group({"run": name}, own, baseline) for (name, baseline), own in runs]
-    compared = analyse_groups(groups, truncation_gap=truncation_gap)
-    comparison_page(compared, rows, rule=rule, task=task, notices=notices).save(page)
+    compared = analyse_groups(_runs(rows.with_columns(task=pl.lit(task))), truncation_gap=truncation_gap)
     write_table(compared.pooled, table)
-    lines = [f"{run.name}, {name}: {said}" for run in compared.parts for name, said in run.verdicts.items()]
-    return _findings(lines, notices)
+    return write_report(replace(comparison_page(compared, rule), notices=notices), page)

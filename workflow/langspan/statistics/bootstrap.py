@@ -3,11 +3,10 @@
 import numpy as np
 import polars as pl
 
-from langspan.errors import InputError
 from langspan.statistics.comparison import TRUNCATION_GAP, tabulate
 from langspan.statistics.exact import ALPHA, LEVEL, TAILS, holm
-from langspan.statistics.pairing import Paired
-from langspan.statistics.panel import TIE, Pool, batches
+from langspan.statistics.panel import TIE, Panel
+from langspan.statistics.pool import Pool, batches
 
 INFERENCE = ("low", "high", "p", "p_holm", "low_simultaneous", "high_simultaneous")
 _TRUNCATION, _SIZES = ("truncation", "truncation_delta", "flagged"), ("problems", "clusters", "missing")
@@ -29,12 +28,10 @@ def paired_bootstrap(
     exact p after Holm's correction as `p_exact`. Clusters are too few to resample safely, so problems that
     come in clusters keep the exact test's intervals and p. So do grades, which the paper does not have.
     """
-    if replicates < 2 or seed < 0 or not truncation_gap >= 0:
-        raise InputError("The bootstrap needs replicates >= 2, seed >= 0 and truncation_gap >= 0.")
-    paired = Paired.of(scores, baseline)
-    (table,) = tabulate([paired])
-    panel, metrics = paired.panel, len(paired.metrics)
-    outcomes = np.array([*(panel[metric.name] for metric in paired.metrics), panel["truncated"]])
+    panel = Panel.of(scores, baseline)
+    (table,), metrics = tabulate([panel]), len(panel.metrics)
+    names = [*(metric.name for metric in panel.metrics), "truncated"]
+    outcomes = np.array([panel.outcomes(panel.scores[name]) for name in names])
     changes = outcomes - outcomes[:, :1]
     value, delta = Pool(outcomes, panel.paired).mean().T, Pool(changes, panel.paired).mean().T
     columns = {  # the table's own are rounded, and the replicates are not
@@ -50,11 +47,11 @@ def paired_bootstrap(
     if table["graded"].any():
         columns = {}
     resampled = {name: pl.when(pl.col(name).is_not_null()).then(column) for name, column in columns.items()}
-    used = np.asarray(panel.paired.any(axis=1))  # the baseline too counts only the problems with a pair
+    problems, clusters = panel.counts(panel.paired)  # the baseline too counts only the problems with a pair
     table = table.with_columns(**resampled, p_exact="p_holm").with_columns(
         flagged=pl.col("truncation_delta").abs() > truncation_gap + TIE,
-        problems=used.sum(axis=1).repeat(metrics),
-        clusters=np.repeat([len(set(panel.clusters[own])) for own in used], metrics),
+        problems=problems.repeat(metrics),
+        clusters=clusters.repeat(metrics),
     )
     return table.select(*COLUMNS, "p_exact", *FOR_CLAIMS, *([] if columns else ["graded"]))
 

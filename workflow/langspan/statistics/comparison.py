@@ -1,19 +1,23 @@
 """The table of a comparison: every condition against a baseline, by an exact paired test."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from langspan.errors import InputError
-from langspan.statistics import doubts, power, readers
+from langspan.errors import InputError, located
+from langspan.scoring.records import RULES_ALONE
+from langspan.statistics import doubts, power
+from langspan.statistics.audit.correction import AUDITED_COLUMNS, audited
+from langspan.statistics.audit.labels import Audit
 from langspan.statistics.exact import ALPHA, holm
+from langspan.statistics.groups import Group, group_name  # noqa: F401
 from langspan.statistics.inference import Changes, infer
 from langspan.statistics.metrics import DEFAULT, Metric, metric_named
-from langspan.statistics.pairing import Paired, having_column
-from langspan.statistics.panel import POOLED, TIE
+from langspan.statistics.panel import POOLED, TIE, Panel
 
 GAIN = 0.02
 TRUNCATION_GAP = 0.05
@@ -33,14 +37,6 @@ SCHEMA = pl.Schema(
 )
 
 
-class Group(NamedTuple):
-    """Scores that have a baseline of their own, such as one model's on one benchmark, and what names them."""
-
-    labels: Mapping[str, Any]
-    scores: pl.DataFrame
-    baseline: str
-
-
 class _Test(NamedTuple):
     """Changes with their p, alone and after Holm's correction."""
 
@@ -49,26 +45,20 @@ class _Test(NamedTuple):
     p_holm: np.ndarray
 
 
-def group_name(labels: Mapping[str, Any]) -> str:
-    """`r1 / mgsm`; empty where there are no groups."""
-    return " / ".join(map(str, labels.values()))
-
-
-def pair(groups: Sequence[Group], metrics: Sequence[str] | None = None) -> list[Paired]:
+def pair(groups: Sequence[Group], metrics: Sequence[str] | None = None) -> list[Panel]:
     """Each group's scores paired with its baseline's. A metric that is named must be in some group."""
-    paired = []
-    for labels, scores, baseline in groups:
-        if taken := [name for name in labels if name in SCHEMA]:
+    panels = []
+    for group in groups:
+        if taken := [name for name in group.labels if name in SCHEMA]:
             raise InputError(f"A comparison has a column `{taken[0]}` of its own, so it cannot name a group.")
-        try:
-            paired.append(Paired.of(scores, baseline, metrics or DEFAULT))
-        except InputError as error:
-            raise InputError(f"In {group_name(labels)}: {error}") if labels else error from None
-    found = {metric.name for group in paired for metric in group.metrics}
+        with located(f"In {group.name}") if group.labels else nullcontext():
+            scores = group.scores.with_columns(group=pl.lit(group.name))
+            panels.append(Panel.of(scores, group.baseline, metrics or DEFAULT))
+    found = {metric.name for panel in panels for metric in panel.metrics}
     for metric in map(metric_named, metrics or ([] if found else DEFAULT)):
         if metric.name not in found:
             raise InputError(lacking(metric))
-    return paired
+    return panels
 
 
 def lacking(metric: Metric) -> str:
@@ -77,28 +67,18 @@ def lacking(metric: Metric) -> str:
     return f"No response has {needs}, so {metric.words} cannot be compared."
 
 
-def stacked(labels: Sequence[Mapping[str, Any]], tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """The groups' tables as one, with a column in front for each of their labels."""
-    return pl.concat(
-        (
-            table.select(*(pl.repeat(value, pl.len()).alias(name) for name, value in named.items()), pl.all())
-            for named, table in zip(labels, tables, strict=True)
-        ),
-        how="diagonal_relaxed",
-    )
-
-
 def with_languages(pooled: pl.DataFrame, by_language: pl.DataFrame) -> pl.DataFrame:
     """Both tables as one, in which the pooled rows come first and have the language "pooled"."""
     return pl.concat([pooled.with_columns(language=pl.lit(POOLED)).select(by_language.columns), by_language])
 
 
 def tabulate(
-    groups: Sequence[Paired],
+    groups: Sequence[Panel],
     gain: float = GAIN,
     truncation_gap: float = TRUNCATION_GAP,
     *,
     by_language: bool = False,
+    audit: Audit | None = None,
 ) -> list[pl.DataFrame]:
     """A table for each group, with languages weighted equally or with rows for each.
 
@@ -106,105 +86,124 @@ def tabulate(
     """
     if not 0 < gain <= 1 or not truncation_gap >= 0:
         raise InputError("`gain` must be a proportion above 0, and `truncation_gap` at least 0.")
-    split = [group.by_language() if by_language else [group] for group in groups]
-    rows: dict[Paired, list[pl.DataFrame]] = {part: [] for parts in split for part in parts}
-    described = {part: _responses(part) for part in rows}
-    for name in dict.fromkeys(metric.name for group in groups for metric in group.metrics):
-        having = {part: metric for part in rows if (metric := part.metric(name))}
-        for part, columns in zip(having, _family(having, gain), strict=True):
-            frame = pl.DataFrame(described[part] | columns | {"metric": name}, nan_to_null=True)
-            rows[part].append(_flagged(frame, truncation_gap).select(*SCHEMA).cast(SCHEMA))
+    schema = pl.Schema(SCHEMA | dict.fromkeys(AUDITED_COLUMNS if audit else (), pl.Float64()))
+    frames = {replace(panel, by_language=by_language): [schema.to_frame()] for panel in groups}
+    described = {panel: _responses(panel) for panel in frames}
+    for name in dict.fromkeys(metric.name for panel in frames for metric in panel.metrics):
+        having = {panel: metric for panel in frames if (metric := panel.metric(name))}
+        for panel, columns in zip(having, _family(having, gain, audit), strict=True):
+            frames[panel].append(pl.DataFrame(described[panel] | columns, nan_to_null=True))
     tables = []
-    for group, parts in zip(groups, split, strict=True):
-        table = pl.concat([SCHEMA.to_frame(), *(frame for part in parts for frame in rows[part])])
-        in_order = pl.col("condition").cast(pl.Enum(group.panel.conditions))
+    for panel, own in frames.items():
+        table = _flagged(pl.concat(own, how="diagonal_relaxed").cast(schema), truncation_gap)
+        in_order = pl.col("condition").cast(pl.Enum(panel.conditions))
         tables.append(table.sort(in_order, "language", maintain_order=True))
     return tables if by_language else [table.drop("language") for table in tables]
 
 
-def _family(parts: Mapping[Paired, Metric], gain: float) -> Iterator[dict[str, np.ndarray]]:
-    """The columns of each part for one metric. A condition without a pair that has it is not tested."""
-    tests = _corrected([part.changes(metric) for part, metric in parts.items()])
-    having = _corrected([part.changes_in_having(metric) for part, metric in parts.items()])
-    logs = {part: readers.by_log_column(metric, part.panel.columns) for part, metric in parts.items()}
-    by_log = tests
-    if any(logs.values()):
-        by_log = _corrected([part.changes(metric, logs[part]) for part, metric in parts.items()])
-    family = max(1, sum(int((test.changes.problems > 0).sum()) for test in tests))
-    for part, (changes, p, p_holm), who_has, logged in zip(parts, tests, having, by_log, strict=True):
-        metric = parts[part]
-        means = partial(part.means, among=metric)
+def _family(metrics: Mapping[Panel, Metric], gain: float, audit: Audit | None) -> Iterator[dict[str, Any]]:
+    """Each group's columns for one metric. A condition without a pair that has it is not tested."""
+    values = {panel: panel.scores[metric.name] for panel, metric in metrics.items()}
+    logged = {panel: own for panel, m in metrics.items() if (own := _by_log(panel.scores, m)) is not None}
+    tests = _corrected(values, metrics)
+    who_has = _corrected({panel: own.is_not_null() for panel, own in values.items()}, {})
+    log_tests = _corrected(values | logged, metrics) if logged else {}
+    family = max(1, sum(int((test.changes.problems > 0).sum()) for test in tests.values()))
+    for panel, (changes, p, p_holm) in tests.items():
+        metric = metrics[panel]
         tested = infer(changes, p, p_holm, family) | {
             "detectable": power.detectable(changes, family),
             "target_gain": np.full(len(p), gain),
             "problems_needed": power.problems_needed(changes, gain, family),
-            **_gain_split(part, metric, changes),
+            **_gain_split(panel, metric, changes),
+            **(audited(panel, metric, audit, family) if audit and metric in audit.metrics else {}),
         }
-        baseline = {"delta": 0.0, "shown": False}
-        columns = {
-            name: np.append(baseline.get(name, np.nan), np.where(changes.problems > 0, rest, np.nan))
-            for name, rest in tested.items()
-        }
-        share, before = part.means(having_column(metric))
-        asked = part.panel.asked[part.places].any(axis=0)
+        columns = {name: np.where(changes.problems > 0, own, np.nan) for name, own in tested.items()}
+        is_baseline = np.array([condition == panel.conditions[0] for condition, _ in panel.rows])
+        share, before = panel.means(values[panel].is_not_null())
         columns |= {
-            "value": means(metric.name)[0],
-            "shown": columns["shown"] > 0,
-            "problems": np.append(asked.sum(), changes.problems),
-            "clusters": np.append(changes.parts.shape[1], changes.clusters),
+            "value": panel.means(values[panel], metric)[0],
+            "delta": np.where(is_baseline, 0, columns["delta"]),
+            "shown": tested["shown"],
+            "problems": np.where(is_baseline, panel.sizes[0], changes.problems),
+            "clusters": np.where(is_baseline, panel.sizes[1], changes.clusters),
             "measured": share,
             "measured_delta": (share - before).round(14),
-            "measured_shown": np.append(False, who_has.p_holm < ALPHA),
+            "measured_shown": who_has[panel].p_holm < ALPHA,
         }
-        columns |= doubts.assessed(metric, part.panel.columns, means, columns)
-        yield columns | _by_log(part, metric, logged, columns)
+        if panel in logged:
+            columns |= _against_log(panel, log_tests[panel], columns, is_baseline)
+        yield columns | doubts.assessed(panel, metric, columns) | {"metric": metric.name}
 
 
-def _corrected(changes: Sequence[Changes]) -> list[_Test]:
-    """The tests of these changes, corrected as one family."""
+def _corrected(columns: Mapping[Panel, pl.Series], among: Mapping[Panel, Metric]) -> dict[Panel, _Test]:
+    """The tests of the changes in each group's column, corrected as one family."""
+    changes = [Changes.in_panel(panel, column, among.get(panel)) for panel, column in columns.items()]
     p = [own.p() for own in changes]
     adjusted, tested = np.concatenate(p), np.concatenate([own.problems > 0 for own in changes])
     adjusted[tested] = holm(adjusted[tested])
-    return list(map(_Test, changes, p, np.split(adjusted, np.cumsum(list(map(len, p)))[:-1])))
+    p_holm = np.split(adjusted, np.cumsum(list(map(len, p)))[:-1])
+    return dict(zip(columns, map(_Test, changes, p, p_holm), strict=True))
 
 
-def _by_log(part: Paired, metric: Metric, test: _Test, ours: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _by_log(scores: pl.DataFrame, metric: Metric) -> pl.Series | None:
+    """The metric by a log's own verdicts, and by ours where it has none. None if they play no part."""
+    if "answer" not in metric.reads or "log_correct" not in scores or not scores["log_correct"].count():
+        return None
+    return metric.of(scores.with_columns(correct=pl.coalesce("log_correct", "correct")))
+
+
+def _against_log(
+    panel: Panel, test: _Test, ours: dict[str, np.ndarray], is_baseline: np.ndarray
+) -> dict[str, np.ndarray]:
     """How often the log's verdicts are ours, and the change by them where both conditions have some.
 
     They overturn ours if they give another verdict, or show a size that our interval excludes.
     """
-    agreement, delta = np.full((2, len(ours["delta"])), np.nan)
-    if readers.by_log_column(metric, part.panel.columns):
-        judged, agrees = part.means("log/judged"), part.means("log/agrees")
-        agreement = agrees[0] / np.where(judged[0] > 0, judged[0], np.nan)
-        delta = np.where((judged > 0).all(axis=0), np.append(np.nan, test.changes.delta), np.nan)
-    shown = np.append(False, test.p_holm < ALPHA)
+    theirs = panel.scores["log_correct"]
+    judged, agrees = panel.means(theirs.is_not_null()), panel.means(theirs == panel.scores["correct"])
+    agreement = agrees[0] / np.where(judged[0] > 0, judged[0], np.nan)
+    delta = np.where((judged > 0).all(axis=0) & ~is_baseline, test.changes.delta, np.nan)
+    shown = test.p_holm < ALPHA
     outside = (delta < ours["low_simultaneous"] - TIE) | (delta > ours["high_simultaneous"] + TIE)
     overturns = ~np.isnan(delta) & ((shown != ours["shown"]) | (shown & outside))
     return {"log_agreement": agreement, "log_delta": delta, "log_overturns": overturns}
 
 
-def _gain_split(part: Paired, metric: Metric, changes: Changes) -> dict[str, np.ndarray]:
+def _gain_split(panel: Panel, metric: Metric, changes: Changes) -> dict[str, np.ndarray]:
     """An accuracy change as the change in joint accuracy, and the rest."""
-    both = part.metric("joint") if metric.name == "accuracy" else None
-    joint = part.changes(both).delta if both else changes.delta * np.nan
+    if metric.name != "accuracy" or not (both := panel.metric("joint")):
+        return {}
+    joint = Changes.in_panel(panel, panel.scores["joint"], both).delta
     return {"delta_in_language": joint, "delta_with_drift": changes.delta - joint}
 
 
-def _responses(part: Paired) -> dict[str, Any]:
+def _responses(panel: Panel) -> dict[str, Any]:
     """The columns that all metrics share. Truncation is NaN where any response's is unknown."""
-    cut, before = np.where(part.means("unknown") > 0, np.nan, part.means("truncated"))
-    missing = part.panel.missing[:, part.places].sum(axis=1)
+    truncated = panel.scores["truncated"]
+    cut, before = np.where(panel.means(truncated.is_null()) > 0, np.nan, panel.means(truncated))
+    conditions, languages = zip(*panel.rows, strict=True)
     return {
-        "condition": part.panel.conditions,
-        "language": part.language or POOLED,
+        "condition": conditions,
+        "language": languages,
         "truncation": cut,
         "truncation_delta": cut - before,
-        "missing": missing,
-        "baseline_missing": int(missing[0]),
-        "read_by": readers.models(part.scores, part.panel.conditions),
-        "graded": part.scores["correct"].dtype.is_float(),
+        "missing": panel.by_row(panel.missing).sum(axis=(1, 2)),
+        "baseline_missing": panel.by_row(panel.missing[:1]).sum(axis=(1, 2)),
+        "read_by": _readers(panel.scores, conditions),
+        "graded": panel.scores["correct"].dtype.is_float(),
     }
+
+
+def _readers(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.Series:
+    """For each condition, the models that read any of its responses or of the baseline's, which is first."""
+    read: dict[str, set[str]] = {name: set() for name in conditions}
+    if "read_by" in scores.columns:
+        pairs = scores.select(pl.col("condition", "read_by").cast(pl.String)).unique()
+        for name, model in pairs.filter(~pl.col("read_by").is_in([RULES_ALONE, ""])).rows():
+            read[name].add(model)
+    names = [", ".join(sorted(read[name] | read[conditions[0]])) or None for name in conditions]
+    return pl.Series(names, dtype=pl.String)
 
 
 def _flagged(rows: pl.DataFrame, truncation_gap: float) -> pl.DataFrame:
@@ -212,11 +211,12 @@ def _flagged(rows: pl.DataFrame, truncation_gap: float) -> pl.DataFrame:
     flags = {
         "truncation": pl.col("truncation_delta").abs() > truncation_gap + TIE,
         "reading": pl.col("delta_if_misread").is_not_null(),
-        "log": pl.col("log_overturns"),
+        "log": pl.col("log_overturns").fill_null(False),
     }
     named = [pl.when(raised).then(pl.lit(name)) for name, raised in flags.items()]
     flagged = pl.any_horizontal(flags.values())
     return rows.with_columns(
+        flags["log"],
         flagged=flagged,
         flagged_for=pl.when(flagged).then(pl.concat_str(named, separator=", ", ignore_nulls=True)),
     )

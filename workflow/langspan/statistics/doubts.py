@@ -6,7 +6,7 @@ that excess were misread. A kind is a set of reasons: a near match with a compet
 is not offset by a competing answer alone. Shared doubt is trusted to cancel only up to a usual amount.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
@@ -14,7 +14,7 @@ import polars as pl
 
 from langspan.scoring.doubt import DOUBTS, SEPARATOR, Reading, bears_on, joined
 from langspan.statistics.metrics import GRADED, Metric
-from langspan.statistics.panel import TIE
+from langspan.statistics.panel import TIE, Panel
 
 USUAL = 0.15  # the share of doubtful failures in both conditions that is taken to cancel
 MOST = 0.5  # a shown change is flagged if doubt can take away this much of it
@@ -25,33 +25,53 @@ LUCK = 3  # a condition's unread answers may be right this many times as often a
 _VERDICTS: dict[Reading, str] = {"answer": "correct", "language": "faithful"}
 
 
-def columns(scores: pl.DataFrame, metric: Metric) -> dict[str, pl.Expr]:
-    """Whether a response is doubtful, and for each kind of doubt how much its value could rise, and fall."""
+def assessed(panel: Panel, metric: Metric, tested: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The columns on doubt, given those of the test. `delta_if_misread` is NaN unless a change is flagged."""
+    scores = panel.scores
     if "doubt" not in scores.columns or not metric.reads:
         return {}
-    doubt, value = pl.col("doubt").cast(pl.String), pl.col(metric.name)
-    written = scores.select(doubt.drop_nulls().unique())
-    about = {reading: written.filter(bears_on(reading))["doubt"].to_list() for reading in metric.reads}
-    by_kind: dict[tuple[str, ...], list[str]] = {}
-    for reasons in sorted(set().union(*about.values())):
-        by_kind.setdefault(_kind(reasons, metric), []).append(reasons)
+    kinds: dict[tuple[str, ...], list[str]] = {}
+    for reasons in scores["doubt"].cast(pl.String).drop_nulls().unique().sort():
+        if kind := _kind(reasons, metric):
+            kinds.setdefault(kind, []).append(reasons)
 
-    def among(doubts: Iterable[str]) -> pl.Expr:
-        return (doubt.is_in(list(doubts)) & value.is_not_null()).fill_null(False)
+    def means(value: pl.Expr) -> np.ndarray:
+        return panel.means(scores.select(value).to_series(), metric)
 
-    ceiling = pl.col("correct").fill_null(0) if metric is GRADED["joint"] else 1
-    room = (ceiling - value.cast(pl.Float64).fill_null(0)) * ~_gibberish(scores, metric)
-    if len(about) > 1:  # a wrong answer stays wrong, whatever its language is read as
-        room *= pl.all_horizontal(pl.col(_VERDICTS[reading]) | among(about[reading]) for reading in about)
-    if "answer" in about:
-        unread = among(chain(*(doubts for kind, doubts in by_kind.items() if kind[0] in UNREAD)))
-        unread &= ~pl.col("correct")
+    doubtful, before = means(_among(chain(*kinds.values()), metric))
+    rise, fall = (
+        np.array([means(_among(own, metric) * room) for own in kinds.values()]).reshape(-1, 2, len(doubtful))
+        for room in scores.select(rise=_room(scores, metric, kinds), fall=pl.col(metric.name).cast(float))
+    )
+    excess = np.concatenate([rise[:, 0] - rise[:, 1], fall[:, 1] - fall[:, 0]])  # what each kind adds
+    shared = np.maximum(rise.min(axis=1).sum(axis=0) - USUAL, 0)
+    up, down = np.maximum(excess, 0).sum(axis=0) + shared, np.maximum(-excess, 0).sum(axis=0) + shared
+    return {
+        "doubtful": doubtful,
+        "doubtful_delta": (doubtful - before).round(14),
+        "delta_if_misread": _overturned(up, down, tested).clip(-1, 1),
+    }
+
+
+def _among(doubts: Iterable[str], metric: Metric) -> pl.Expr:
+    """Whether a response has the metric, and one of these doubts."""
+    is_doubted = pl.col("doubt").cast(pl.String).is_in(list(doubts)).fill_null(False)
+    return is_doubted & pl.col(metric.name).is_not_null()
+
+
+def _room(scores: pl.DataFrame, metric: Metric, kinds: dict[tuple[str, ...], list[str]]) -> pl.Expr:
+    """How much each response's value could rise, if it was misread."""
+    ceiling = pl.col("correct") if metric is GRADED["joint"] else 1
+    room = (ceiling - pl.col(metric.name).cast(pl.Float64)) * ~_gibberish(scores, metric)
+    if len(metric.reads) > 1:  # a wrong answer stays wrong, whatever its language is read as
+        written = pl.DataFrame({"doubt": chain(*kinds.values())}, {"doubt": pl.String})
+        for reading in metric.reads:
+            room *= pl.col(_VERDICTS[reading]) | _among(written.filter(bears_on(reading))["doubt"], metric)
+    if "answer" in metric.reads:
+        doubts = chain(*(doubts for kind, doubts in kinds.items() if kind[0] in UNREAD))
+        unread = _among(doubts, metric) & ~pl.col("correct")
         room *= pl.when(unread).then(_chance(unread)).otherwise(1)
-    found = {f"{metric.name}/doubtful": among(chain(*by_kind.values()))}
-    for number, doubts in enumerate(by_kind.values()):
-        found[f"{metric.name}/{number}/rise"] = among(doubts) * room
-        found[f"{metric.name}/{number}/fall"] = among(doubts) * value.cast(pl.Float64).fill_null(0)
-    return found
+    return room
 
 
 def _gibberish(scores: pl.DataFrame, metric: Metric) -> pl.Expr:
@@ -78,32 +98,6 @@ def _kind(doubt: str, metric: Metric) -> tuple[str, ...]:
     """Those of a response's reasons for doubt that bear on the metric. A user's own bears on all."""
     others = [reason for reason, known in DOUBTS.items() if set(known.bears_on).isdisjoint(metric.reads)]
     return tuple(reason for reason in doubt.split(SEPARATOR) if reason not in ("", *others))
-
-
-def assessed(
-    metric: Metric, names: Sequence[str], means: Callable[[str], np.ndarray], tested: dict[str, np.ndarray]
-) -> dict[str, np.ndarray]:
-    """The columns on doubt, for the baseline and each other condition. `tested` has those of the test.
-
-    `means` is `Paired.means` of a panel's column, and `names` are the panel's columns.
-    `delta_if_misread` is NaN unless the change is flagged.
-    """
-    if f"{metric.name}/doubtful" not in names:
-        return dict.fromkeys(("doubtful", "doubtful_delta", "delta_if_misread"), tested["delta"] * np.nan)
-    doubtful, before = means(f"{metric.name}/doubtful")
-    own = [name for name in names if name.startswith(f"{metric.name}/")]
-    rise, fall = (
-        np.array([means(name) for name in own if name.endswith(end)]).reshape(-1, 2, len(doubtful))
-        for end in ("/rise", "/fall")
-    )
-    excess = np.concatenate([rise[:, 0] - rise[:, 1], fall[:, 1] - fall[:, 0]])  # what each kind adds
-    shared = np.maximum(rise.min(axis=1).sum(axis=0) - USUAL, 0)
-    up, down = np.maximum(excess, 0).sum(axis=0) + shared, np.maximum(-excess, 0).sum(axis=0) + shared
-    return {
-        "doubtful": doubtful,
-        "doubtful_delta": (doubtful - before).round(14),
-        "delta_if_misread": _overturned(up, down, tested).clip(-1, 1),
-    }
 
 
 def _overturned(up: np.ndarray, down: np.ndarray, tested: dict[str, np.ndarray]) -> np.ndarray:

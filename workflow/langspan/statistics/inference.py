@@ -1,20 +1,16 @@
 """Changes against a baseline with their tests and intervals, on arrays. `comparison` makes tables of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 import scipy  # it loads its slow submodules only when they are used
 
 from langspan.statistics.exact import ALPHA, STEPS, sign_flip_p
-from langspan.statistics.panel import TIE
+from langspan.statistics.metrics import Metric
+from langspan.statistics.panel import TIE, Panel, language_weights
 
 SHARE_STEPS = 32  # the changes in a share have every size, and the test's cost is the square of their number
-
-
-def language_weights(present: np.ndarray) -> np.ndarray:
-    """Weights (..., languages, problems) that are equal within a language, and for the languages present."""
-    counts = present.sum(axis=-1, keepdims=True)
-    return present / np.maximum(counts * (counts > 0).sum(axis=-2, keepdims=True), 1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,7 @@ class Changes:
     size: np.ndarray  # each one's number of observations; where their weights differ, Kish's effective number
     problems: np.ndarray  # each one's number of problems that have a pair
     clusters: np.ndarray  # and of the observations that those make
+    offered: np.ndarray  # its number of observations, with a pair or not
     shares: np.ndarray  # whether its outcomes can lie between 0 and 1
 
     @classmethod
@@ -60,19 +57,24 @@ class Changes:
             )
         size = 1 / np.where(problems > 0, (weight**2).sum(axis=1), 1)
         variance, observed = (residuals**2).sum(axis=1), (weight > 0).sum(axis=1)
-        return cls(parts, variance, size, problems, observed, np.broadcast_to(shares, size.shape))
+        offered = np.full(len(parts), parts.shape[1])
+        return cls(parts, variance, size, problems, observed, offered, np.broadcast_to(shares, size.shape))
 
     @classmethod
-    def against_first(
-        cls, values: np.ndarray, present: np.ndarray, clusters: np.ndarray | None = None, shares: bool = False
-    ) -> "Changes":
-        """The changes from the first condition's `values`, pair by pair where both are `present`.
+    def in_panel(cls, panel: Panel, column: pl.Series, among: Metric | None = None) -> "Changes":
+        """Each row's change in a column, where both responses have the metric. The baseline's have no pairs.
 
-        The mean of samples that disagree is a share too: that of many less a single one is skewed.
+        Setting all that have it in one condition against all in the other would take a change in which
+        problems are measured for a change in the metric. The mean of samples that disagree is a share too:
+        that of many less a single one is skewed.
         """
-        both, between = present[1:] & present[:1], (values > 0) & (values < 1)
-        averaged = ((between[1:] | between[:1]) & both).any(axis=(1, 2))
-        return cls.of(values[1:] - values[:1], both, shares=shares | averaged, clusters=clusters)
+        values, present = panel.values(column, among)
+        both, between = present & present[:1], (values > 0) & (values < 1)
+        both[0] = False
+        averaged = panel.by_row((between | between[:1]) & both).any(axis=(1, 2))
+        shares, changes = averaged | bool(among and among.share), panel.by_row(values - values[:1])
+        found = cls.of(changes, panel.by_row(both), shares=shares, clusters=panel.clusters)
+        return replace(found, offered=panel.sizes[1])
 
     @property
     def delta(self) -> np.ndarray:

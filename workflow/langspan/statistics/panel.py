@@ -1,8 +1,9 @@
-"""Scores as a paired array, and the paper's pooling: problems within a language, then languages equally."""
+"""Scores as paired arrays, from which each metric's values and changes are read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 
 from langspan.errors import InputError
 from langspan.scoring.grades import is_graded, shares
-from langspan.statistics.metrics import DEFAULT, metrics_in
+from langspan.statistics.metrics import DEFAULT, Metric, metrics_in
 
 KEY = ("condition", "language", "id")
 POOLED = "pooled"  # the language of a row that weighs all languages equally
@@ -18,34 +19,78 @@ TIE = 1e-12  # far above rounding error, far below the change that one response 
 NAMED = 5  # how many faulty rows a message lists
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
-    """Scores as an array in which every condition has the same problems.
+    """One group's responses, each with its place in an array (conditions, languages, problems).
 
-    `outcomes` is (columns, conditions, languages, problems): a response's value from 0 to 1, or the mean of a
-    problem's samples, and 0 where there is no response.
-    The baseline is condition 0. Problems are in id order, so no result depends on the order of rows.
+    The baseline is condition 0. Problems are in id order, so no result depends on the order of the scores.
+    A missing response is left out with its partner, and each condition is paired with the baseline by itself.
     """
 
-    columns: list[str]
+    scores: pl.DataFrame  # of the responses that are not missing, with a column for each of the metrics
+    metrics: list[Metric]
     conditions: list[str]
     languages: list[str]
-    outcomes: np.ndarray
-    asked: np.ndarray  # bool (languages, problems)
-    samples: np.ndarray  # how many responses each outcome stands for (conditions, languages, problems)
-    missing: np.ndarray  # how many rows have no response (conditions, languages)
+    places: np.ndarray  # each score's, in the flattened array
+    samples: np.ndarray  # how many responses each place has
+    missing: np.ndarray  # and how many rows without one
     clusters: np.ndarray  # each problem's cluster, numbered from 0. A cluster is one observation.
+    by_language: bool = False  # whether results have a row for each language, or weigh them equally
 
-    def __getitem__(self, column: str) -> np.ndarray:
-        return self.outcomes[self.columns.index(column)]
+    @classmethod
+    def of(cls, scores: pl.DataFrame, baseline: str, metrics: Sequence[str] = DEFAULT) -> "Panel":
+        """Pair rows by id and language. Those that differ only in `seed` are samples of one problem.
+
+        Of the named metrics, those that no response has are left out.
+        """
+        scores, names = measured(scores, metrics)
+        conditions, condition = _coded(scores["condition"], lambda name: name != baseline)
+        languages, language = _coded(scores["language"])
+        ids, problem = _coded(scores["id"], lambda text: (len(text), text))
+        if baseline not in conditions:
+            raise InputError(f"The baseline {baseline!r} is not among the conditions: {conditions}.")
+        shape = (len(conditions), len(languages), len(ids))
+        places = np.ravel_multi_index((condition, language, problem), shape)
+
+        def count(which: pl.Series) -> np.ndarray:
+            return np.bincount(places[which.to_numpy()], minlength=np.prod(shape)).reshape(shape)
+
+        there = answered(scores)
+        samples, missing = count(there), count(~there)
+        rows = samples + missing
+        repeated, asked = rows > 1, np.asarray(rows.any(axis=0))
+        if repeated.any() and "seed" in scores:
+            repeated = count(scores.select("seed", place=places).is_duplicated()) > 0
+        for fault, where, hint in (
+            ("repeated", repeated, " Samples of one problem must differ in a column `seed`."),
+            ("missing", (rows == 0) & asked, ""),
+        ):
+            if where.any():
+                named = [f"{conditions[c]}/{languages[n]}/{ids[i]}" for c, n, i in np.argwhere(where)[:NAMED]]
+                raise InputError(
+                    f"Conditions are paired by id and language, but {where.sum():,} rows are {fault}, "
+                    f"such as (condition/language/id) {', '.join(named)}.{hint}"
+                )
+        found, clusters = metrics_in(scores, names), _clusters(scores, problem, asked)
+        places = places[there.to_numpy()]
+        return cls(scores.filter(there), found, conditions, languages, places, samples, missing, clusters)
+
+    @property
+    def panel(self) -> "Panel":
+        return self
 
     @property
     def problems(self) -> int:
-        return self.asked.shape[1]
+        return len(self.clusters)
 
     @property
     def observations(self) -> int:
         return int(self.clusters.max()) + 1
+
+    @cached_property
+    def asked(self) -> np.ndarray:
+        """Which problems each language was asked: (languages, problems)."""
+        return self.samples[0] + self.missing[0] > 0
 
     @cached_property
     def paired(self) -> np.ndarray:
@@ -56,9 +101,72 @@ class Panel:
         return both
 
     @property
-    def changes(self) -> np.ndarray:
-        """Each other condition's outcomes minus the baseline's, and 0 where there is no pair."""
-        return (self.outcomes[:, 1:] - self.outcomes[:, :1]) * self.paired[1:]
+    def rows(self) -> list[tuple[str, str]]:
+        """The condition and the language of each row of results."""
+        return list(product(self.conditions, self.languages if self.by_language else [POOLED]))
+
+    def by_row(self, array: np.ndarray) -> np.ndarray:
+        """The part of an array that each row of results is made from: (rows, its languages, problems)."""
+        whole = np.broadcast_to(array, self.samples.shape)
+        return whole.reshape(-1, 1, self.problems) if self.by_language else whole
+
+    @cached_property
+    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's number of problems that were asked, and of their clusters."""
+        return self.counts(self.asked)
+
+    def counts(self, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same of the problems that are `counted` in any of a row's languages."""
+        used = np.asarray(self.by_row(counted).any(axis=1))
+        return used.sum(axis=1), np.array([np.count_nonzero(np.bincount(self.clusters[own])) for own in used])
+
+    def metric(self, name: str) -> Metric | None:
+        """The metric of this name, if the group has it. Another group's may be graded where this is not."""
+        return next((metric for metric in self.metrics if metric.name == name), None)
+
+    def outcomes(self, column: pl.Series) -> np.ndarray:
+        """A value of each of the `scores`, as the mean of each problem's samples. A null counts as 0."""
+        values = column.cast(pl.Float64).fill_null(0).to_numpy()
+        sums = np.bincount(self.places, values, self.samples.size).reshape(self.samples.shape)
+        if self.samples.max() > 1:
+            return sums / np.maximum(self.samples, 1)
+        return sums.astype(np.int8) if column.dtype == pl.Boolean else sums
+
+    def means(self, column: pl.Series, among: Metric | None = None) -> np.ndarray:
+        """Each row's mean of a column, then the baseline's beside it: (2, rows).
+
+        A mean is over the responses that have the metric `among`, and NaN where none has.
+        """
+        values, present = self.values(column, among)
+        found = []
+        for own, having in ((values, present), (values[:1], present[:1])):
+            counted = self.by_row(having & self.paired)
+            means = (self.by_row(own) * language_weights(counted)).sum(axis=(1, 2))
+            found.append(np.where(counted.any(axis=(1, 2)), means.round(14), np.nan))
+        return np.array(found)
+
+    def gains(self, metric: Metric) -> np.ndarray:
+        """How much better than the baseline each condition is, the baseline first.
+
+        A problem counts as unchanged unless both responses have the metric, so that a condition which has it
+        on a handful of problems cannot lead by those.
+        """
+        values, present = self.values(self.scores[metric.name], metric)
+        changes = (values - values[:1]) * (present & present[:1])
+        return metric.better * (changes * language_weights(self.asked)).sum(axis=(1, 2))
+
+    def values(self, column: pl.Series, among: Metric | None) -> tuple[np.ndarray, np.ndarray]:
+        """Each problem's mean over its samples that have the metric, and whether any has."""
+        if not (among and among.needs):
+            return self.outcomes(column), self.samples > 0
+        having = self.outcomes(self.scores[among.name].is_not_null())
+        return self.outcomes(column) / np.where(having > 0, having, 1), having > 0
+
+
+def language_weights(present: np.ndarray) -> np.ndarray:
+    """Weights (..., languages, problems) that are equal within a language, and for the languages present."""
+    counts = present.sum(axis=-1, keepdims=True)
+    return present / np.maximum(counts * (counts > 0).sum(axis=-2, keepdims=True), 1)
 
 
 def answered(scores: pl.DataFrame) -> pl.Series:
@@ -69,15 +177,7 @@ def answered(scores: pl.DataFrame) -> pl.Series:
 
 
 def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.DataFrame, list[str]]:
-    """A user's scores with a column for each of the named metrics that they have, and those metrics."""
-    if not isinstance(scores, pl.DataFrame):
-        raise InputError(f"The scores must be a polars DataFrame, not {type(scores).__name__}.")
-    for name in (*KEY, "correct", "faithful"):
-        if name not in scores.columns:
-            hint = " For a task without right answers, give it as nulls." if name == "correct" else ""
-            raise InputError(f"The scores have no column `{name}`.{hint}")
-    if scores.is_empty():
-        raise InputError("The scores have no rows.")
+    """Checked scores with a column for each of the named metrics that they have, and those metrics."""
     if "truncated" not in scores.columns:
         scores = scores.with_columns(truncated=None)
     flags = [name for name in ("correct", "faithful", "truncated", "log_correct") if name in scores.columns]
@@ -86,7 +186,7 @@ def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.D
         (shares if graded and name == "correct" else _flags)(scores[name]) for name in flags
     )
     if not there.any():
-        raise InputError("Every response is missing, so there is nothing to compare.")
+        raise InputError("Every response is missing, or there are no responses: nothing can be compared.")
     scores = scores.with_columns(pl.when(there).then(pl.col(flags)))
     metrics = metrics_in(scores, names)
     for metric in (metric for metric in metrics if metric.needs is None):
@@ -112,51 +212,13 @@ def _flags(column: pl.Series) -> pl.Series:
     return column
 
 
-def paired_panel(scores: pl.DataFrame, baseline: str, columns: Sequence[str]) -> Panel:
-    """Pair rows by id and language. Refuses duplicates, unmatched rows and responses without a score.
-
-    Rows that differ only in `seed` are samples of one problem, and are averaged.
-    """
-    there = answered(scores)
-    for name in (*KEY, *columns):
-        _refuse_nulls(scores[name], there if name in columns else True)
-    keys = scores.select(pl.col(k).cast(pl.String).cast(pl.Categorical(pl.Categories.random())) for k in KEY)
-    conditions, condition = _coded(keys["condition"], lambda name: name != baseline)
-    languages, language = _coded(keys["language"])
-    ids, problem = _coded(keys["id"], lambda text: (len(text), text))
-    if baseline not in conditions:
-        raise InputError(f"The baseline {baseline!r} is not among the conditions: {conditions}.")
-    shape = (len(conditions), len(languages), len(ids))
-    place = (condition * len(languages) + language) * len(ids) + problem
-    rows = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
-    asked = np.asarray(rows.any(axis=0))
-    repeated, several = rows > 1, rows.max() > 1
-    if several and "seed" in scores.columns:
-        twice = pl.DataFrame({"place": place, "seed": scores["seed"]}).is_duplicated().to_numpy()
-        repeated = np.bincount(place[twice], minlength=rows.size).reshape(shape) > 0
-    faults = (
-        ("repeated", repeated, " Samples of one problem must differ in a column `seed`."),
-        ("missing", (rows == 0) & asked, ""),
-    )
-    for fault, where, hint in faults:
-        if where.any():
-            named = [f"{conditions[c]}/{languages[n]}/{ids[i]}" for c, n, i in np.argwhere(where)[:NAMED]]
-            raise InputError(
-                f"Conditions are paired by id and language, but {where.sum():,} rows are {fault}, "
-                f"such as (condition/language/id) {', '.join(named)}.{hint}"
-            )
-    whole = not several and all(scores[name].dtype == pl.Boolean for name in columns)
-    outcomes = np.zeros((len(columns), *shape), dtype=np.int8 if whole else float)
-    place = place[there.to_numpy()]
-    samples = np.bincount(place, minlength=rows.size)
-    for outcome, column in zip(outcomes, scores.filter(there).select(columns), strict=True):
-        if several:
-            outcome.ravel()[:] = np.bincount(place, column.to_numpy(), rows.size) / np.maximum(samples, 1)
-        else:
-            outcome.ravel()[place] = column.to_numpy()
-    samples = samples.reshape(shape)
-    missing, clusters = (rows - samples).sum(axis=2), _clusters(scores, problem, asked)
-    return Panel(list(columns), conditions, languages, outcomes, asked, samples, missing, clusters)
+def _coded(column: pl.Series, order: Callable[[str], Any] | None = None) -> tuple[list[str], np.ndarray]:
+    """A column's labels, as first seen or sorted by `order`, and each row's index among them."""
+    _refuse_nulls(column)
+    texts = column.cast(pl.String)
+    seen = texts.unique(maintain_order=True).to_list()
+    labels = sorted(seen, key=order) if order else seen
+    return labels, texts.cast(pl.Enum(labels)).to_physical().to_numpy()
 
 
 def _clusters(scores: pl.DataFrame, problem: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -176,59 +238,3 @@ def _clusters(scores: pl.DataFrame, problem: np.ndarray, asked: np.ndarray) -> n
         graph = coo_array((np.ones(len(own)), (own, first)), shape=(clusters.max() + 1,) * 2)
         clusters = csgraph.connected_components(graph, directed=False)[1][clusters]
     return clusters
-
-
-def _coded(coded: pl.Series, order: Callable[[str], Any] | None = None) -> tuple[list[str], np.ndarray]:
-    """A categorical column's labels, as first seen or sorted by `order`, and each row's index among them."""
-    seen = coded.unique(maintain_order=True)
-    codes = dict(zip(seen.to_list(), seen.to_physical().to_list(), strict=True))
-    labels = sorted(codes, key=order) if order else list(codes)
-    index = np.zeros(max(codes.values(), default=0) + 1, dtype=np.intp)
-    index[[codes[label] for label in labels]] = np.arange(len(labels))
-    return labels, index.take(coded.to_physical().to_numpy())
-
-
-class Pool:
-    """Pooled means of `values` (..., conditions, languages, problems) under many weightings of the problems.
-
-    Only those count where `paired` (conditions, languages, problems) is true. Languages with the same
-    problems are added up first. For values of -1, 0 and 1 a weighting then costs one product of whole
-    numbers, which is exact: a difference of zero comes out as zero, as the p-value needs.
-    """
-
-    def __init__(self, values: np.ndarray, paired: np.ndarray) -> None:
-        self._problems = paired.shape[2]
-        whole = values.dtype.kind != "f" and paired[0].size <= 2**24  # float32 then holds every sum exactly
-        self._dtype = np.float32 if whole else np.float64
-        masks = (paired[:1] if (paired == paired[0]).all() else paired).swapaxes(0, 1).astype(self._dtype)
-        groups: dict[bytes, list[int]] = {}
-        for language, mask in enumerate(masks):
-            groups.setdefault(mask.tobytes(), []).append(language)
-        self._groups = [
-            (len(group), masks[group[0]], values[..., group, :].sum(-2, self._dtype) * masks[group[0]])
-            for group in groups.values()
-        ]
-
-    def means(self, weights: np.ndarray) -> np.ndarray:
-        """(weightings, problems) counts in, (..., conditions, weightings) out. It skips empty languages."""
-        weights = weights.astype(self._dtype).T
-        sizes = [(mask @ weights).astype(float) for _, mask, _ in self._groups]
-        languages = sum(count * (size > 0) for (count, _, _), size in zip(self._groups, sizes, strict=True))
-        pooled, *others = (
-            sums @ weights / np.maximum(size * languages, 1)
-            for (_, _, sums), size in zip(self._groups, sizes, strict=True)
-        )
-        if others:  # fractions with different denominators cancel only up to rounding
-            pooled += sum(others)
-            pooled[np.abs(pooled) < TIE] = 0
-        return pooled
-
-    def mean(self) -> np.ndarray:
-        """The pooled mean in which every problem counts once."""
-        return self.means(np.ones((1, self._problems)))[..., 0]
-
-
-def batches(total: int, problems: int) -> list[int]:
-    """Sizes that add up to `total` weightings, each small enough for the processor's cache."""
-    size = max(1, 2**16 // problems)
-    return [min(size, total - start) for start in range(0, total, size)]

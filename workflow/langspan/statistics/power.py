@@ -4,6 +4,7 @@ A true gain is taken to come on top of the changes that cancel out in the sample
 there. The exact test's power is then approximated by the normal law, with a continuity correction.
 """
 
+from bisect import bisect_left
 from statistics import NormalDist
 
 import numpy as np
@@ -14,7 +15,10 @@ from langspan.statistics.panel import TIE
 
 POWER = 0.8
 FEWEST_CLUSTERS = 30  # in simulations, a change of the estimated size is found in 15% of samples with 7
+CHURN = 0.1  # of a planned study's answers are assumed to turn right or wrong, equally often, under any arm
 _HALVINGS = 30
+_STUDIES = 200  # simulated for each gain
+_POINTS = range(1, 91)
 
 
 def problems_needed(changes: Changes, gain: float, family: int) -> np.ndarray:
@@ -39,16 +43,40 @@ def detectable(changes: Changes, family: int) -> np.ndarray:
     return np.where(possible & ~too_few, high, np.nan)
 
 
+def smallest_gain(cluster: np.ndarray, languages: int, samples: int, family: int) -> int | None:
+    """`detectable` for a planned study, in points. It simulates, since many are too small for the normal law.
+
+    `cluster` numbers each problem's cluster. Each of the `samples`, of which greedy decoding has 0, brings
+    as much noise again, and they are averaged.
+    """
+    asked = np.ones((languages, len(cluster)), bool)
+
+    def is_shown(points: int, seed: int) -> bool:
+        rng = np.random.default_rng(seed)
+        draw = rng.random(asked.shape)
+        turned = (draw < points / 100 + CHURN / 2).astype(float) - (draw > 1 - CHURN / 2)
+        up, down = rng.binomial(samples, CHURN / 2, (2, *asked.shape)) / max(samples, 1)
+        changed = np.where(turned, turned, up - down)
+        changes = Changes.of(changed[None], asked, shares=samples > 1, clusters=cluster)
+        return bool(changes.delta[0] > 0 and changes.p()[0] < ALPHA / family)
+
+    def power(points: int) -> float:
+        return sum(is_shown(points, seed) for seed in range(_STUDIES)) / _STUDIES
+
+    first = bisect_left(_POINTS, POWER, key=power)
+    return _POINTS[first] if first < len(_POINTS) else None
+
+
 def _noise(changes: Changes) -> tuple[np.ndarray, ...]:
     """The mean square of the changes that cancel, and the typical and least size of a problem's change.
 
     Last comes the sum of squares of the two problems that the test of a share adds.
     """
-    sizes = np.abs(changes.parts) * changes.parts.shape[1]
-    moved = sizes.mean(axis=1)
-    typical = np.where(moved > TIE, (sizes**2).mean(axis=1) / np.maximum(moved, TIE), 1)
+    sizes = np.abs(changes.parts) * changes.offered[:, None]
+    moved = sizes.sum(axis=1) / changes.offered
+    typical = np.where(moved > TIE, (sizes**2).sum(axis=1) / changes.offered / np.maximum(moved, TIE), 1)
     least = np.where(sizes > TIE, sizes, 1).min(axis=1)
-    added = 2 * changes.shares * (changes.parts.shape[1] / changes.size) ** 2
+    added = 2 * changes.shares * (changes.offered / changes.size) ** 2
     return typical * np.maximum(moved - np.abs(changes.delta), 0), typical, least, added
 
 

@@ -12,7 +12,8 @@ from langspan.errors import InputError
 from langspan.scoring.grades import is_graded
 from langspan.statistics.exact import TAILS
 from langspan.statistics.metrics import DEFAULT
-from langspan.statistics.panel import TIE, Panel, Pool, answered, batches, measured, paired_panel
+from langspan.statistics.panel import TIE, Panel, answered, measured
+from langspan.statistics.pool import Pool, batches
 
 SELECTED_ON = ("accuracy", "joint")
 OBJECTIVE = np.array([2, 1, 0])  # Zhao et al.'s 2(A − A₀) + (F − F₀), over the DEFAULT metrics
@@ -49,7 +50,7 @@ def selection(
     candidates = panel.conditions
     if len(candidates) < 2 or not metrics or _one_cluster(panel):
         return pl.DataFrame(schema=SELECTION)
-    pool = Pool(panel.outcomes - panel.outcomes[:, :1], panel.paired)
+    pool = Pool(_changes(panel), panel.paired)
     wins, gains = np.zeros((len(metrics), len(candidates))), []
     for picking in _halves(panel.clusters, splits, seed):
         share = _winners(pool.means(picking))
@@ -81,9 +82,9 @@ def search(scores: pl.DataFrame, baseline: str, *, splits: int = 1000, seed: int
     candidates = panel.conditions[1:]
     if not candidates or _one_cluster(panel):
         return pl.DataFrame(schema=SEARCH)
-    rows, estimates = [], []
+    rows, estimates, changes = [], [], _changes(panel)[:, 1:]
     for place, (language, asked) in enumerate(zip(panel.languages, panel.asked, strict=True)):
-        pool = Pool(panel.changes[:, :, [place]][..., asked], panel.paired[1:, [place]][..., asked])
+        pool = Pool(changes[:, :, [place]][..., asked], panel.paired[1:, [place]][..., asked])
         delta = pool.mean().T
         best = first_best(delta @ OBJECTIVE)
         held_out = sum(
@@ -107,7 +108,13 @@ def best_cells(grid: pl.DataFrame, metric: str) -> list[str]:
 def _panel(scores: pl.DataFrame, baseline: str, metrics: Sequence[str]) -> Panel:
     """A response without a grade counts as missing."""
     lacking = pl.any_horizontal(~answered(scores), *(pl.col(name).is_null() for name in metrics))
-    return paired_panel(scores.with_columns(missing=lacking), baseline, metrics)
+    return Panel.of(scores.with_columns(missing=lacking), baseline, metrics)
+
+
+def _changes(panel: Panel) -> np.ndarray:
+    """The outcomes less the baseline's: (metrics, conditions, languages, problems)."""
+    outcomes = np.array([panel.outcomes(panel.scores[metric.name]) for metric in panel.metrics])
+    return np.subtract(outcomes, outcomes[:, :1])
 
 
 def _one_cluster(panel: Panel) -> bool:
@@ -117,8 +124,6 @@ def _one_cluster(panel: Panel) -> bool:
 
 def _halves(clusters: np.ndarray, splits: int, seed: int) -> Iterator[np.ndarray]:
     """Batches of 0/1 weights (splits, problems) that mark the half of the `clusters` to pick on."""
-    if splits < 1 or seed < 0:
-        raise InputError("Splitting needs splits >= 1 and seed >= 0.")
     names, cluster = np.unique(clusters, return_inverse=True)
     if len(names) < 2:
         raise InputError("Picking on some problems and scoring on others needs at least 2 problems.")

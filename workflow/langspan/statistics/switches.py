@@ -1,7 +1,8 @@
 """Where in their reasoning and their replies responses leave the language asked."""
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,7 @@ from langspan.statistics.shares import case_shares, weighted
 from langspan.terminal import progress_bar
 
 Row = Mapping[str, Any]
-Asked = tuple[str, str]  # a text, and the language that was asked for
+Asked = tuple[str, str, str]  # a text, the part of a response that it is, and the language that was asked for
 
 PARTS = ("reasoning", "reply")
 MAX_CHARACTERS = 20_000_000  # about a minute of one core
@@ -43,54 +44,35 @@ def parts(row: Row) -> dict[str, str]:
     return {"reasoning": ("" if repeated else apart) + response[:start], "reply": response[start:]}
 
 
+@dataclass(frozen=True, eq=False)
 class Switches:
-    """The spans of scored responses, with each text analysed once, and the `places` of their switches.
+    """The spans of scored responses, with each text analysed once, and the `places` of their switches."""
 
-    `scores` has each `response`, and may have `reasoning` and a `group`. `languages` and `reasoning_marks`
-    are the user's own, as for scoring. Only the rows `among` have `places`.
-    """
-
-    def __init__(
-        self,
-        scores: pl.DataFrame,
-        *,
-        languages: Mapping[str, Language] | None = None,
-        reasoning_marks: Sequence[str] | None = None,
-        workers: int | None = None,
-        among: pl.Expr | bool = True,
-    ) -> None:
-        self.scores = scores if "group" in scores else scores.with_columns(group=pl.lit(""))
-        self._languages, self._marks, self._workers = languages, reasoning_marks, workers
-        self.counted = self.scores.with_row_index("row").filter(answered(scores), among)
-        self._found: dict[Asked, list[Span] | None] = {}
-
-    def of(self, scores: pl.DataFrame) -> "Switches":
-        """`Switches` of other scores, which reuse the texts that are analysed already."""
-        other = Switches(
-            scores, languages=self._languages, reasoning_marks=self._marks, workers=self._workers
-        )
-        other._found = self._found
-        return other
+    scores: pl.DataFrame  # with each `response` and its `group`, and perhaps its `reasoning`
+    languages: Mapping[str, Language] | None = None  # the user's own, as for scoring
+    reasoning_marks: Sequence[str] | None = None
+    workers: int | None = None
+    among: pl.Expr | bool = True  # the rows that have `places`
+    _found: dict[Asked, list[Span] | None] = field(default_factory=dict)
 
     def spans(self, row: Row, part: str) -> list[Span] | None:
         """The spans of `parts(row)[part]`, less any marks around reasoning.
 
         Empty where there is nothing to look for, and None if the language asked cannot be identified.
         """
-        start, text = self._analysed(row, part)
-        if not text:
-            return []
-        if (asked := (text, row["language"])) not in self._found:
-            (self._found[asked],) = _spans([asked], self._languages)
-        found = self._found[asked]
-        return found and [Span(start + a, start + b, language, kind) for a, b, language, kind in found]
+        if (asked := _asked(row, part)) not in self._found:
+            (self._found[asked],) = _spans([asked], self.languages, self.reasoning_marks)
+        return self._found[asked]
+
+    @cached_property
+    def counted(self) -> pl.DataFrame:
+        """The responses `among` the scores, numbered as `row`."""
+        return self.scores.with_row_index("row").filter(answered(self.scores), self.among)
 
     @cached_property
     def sample(self) -> pl.DataFrame:
-        """The rows that `places` covers, numbered as `row`: all, or those of as many problems as fit."""
+        """The rows that `places` covers: all that are `counted`, or those of as many problems as fit."""
         rows = self.counted
-        if "response" not in rows:
-            return rows.clear()
         texts = [pl.col(name).cast(pl.String) for name in ("response", "reasoning") if name in rows]
         size = pl.sum_horizontal(text.str.len_chars().cast(pl.Int64) for text in texts)
         problems = rows.group_by("group", "id", maintain_order=True).agg(size=size.sum())
@@ -114,7 +96,7 @@ class Switches:
         without one; `where` names that place. `other` is the share of its prose in other languages.
         """
         texts = [(row, part) for row in self.sample.iter_rows(named=True) for part in PARTS]
-        self._analyse([(self._analysed(row, part)[1], row["language"]) for row, part in texts])
+        self._analyse(_asked(row, part) for row, part in texts)
         records: list[tuple[int, str, float | None, float]] = []
         for row, part in texts:
             if part == "reply" and _stays(row):
@@ -139,20 +121,12 @@ class Switches:
             columns.extend(own.select(pl.col("where").alias(f"{part}_switch"), mixed.alias(f"{part}_mixed")))
         return columns
 
-    def _analysed(self, row: Row, part: str) -> tuple[int, str]:
-        """What is analysed of a part, and where that starts. Most replies are settled by their scores."""
-        text = parts(row)[part]
-        if part == "reply":
-            return 0, "" if _stays(row) or row.get("bare") else text
-        inner = split(text, True, self._marks).reasoning or ""
-        return (text.find(inner), inner) if inner in text else (0, text)
-
-    def _analyse(self, texts: Sequence[Asked]) -> None:
+    def _analyse(self, texts: Iterable[Asked]) -> None:
         new = [asked for asked in dict.fromkeys(texts) if asked[0] and asked not in self._found]
         chunks = [new[start : start + _CHUNK] for start in range(0, len(new), _CHUNK)]
-        processes = min(self._workers or cpu_count(), sum(len(text) for text, _ in new) // _PER_WORKER)
+        processes = min(self.workers or cpu_count(), sum(len(text) for text, *_ in new) // _PER_WORKER)
         run = Parallel(max(1, processes), return_as="generator")
-        results = run(delayed(_spans)(chunk, self._languages) for chunk in chunks)
+        results = run(delayed(_spans)(chunk, self.languages, self.reasoning_marks) for chunk in chunks)
         with progress_bar(total=len(new), desc="Finding switches", unit=" texts") as progress:
             for chunk, found in zip(chunks, results, strict=True):
                 self._found.update(zip(chunk, found, strict=True))
@@ -164,12 +138,23 @@ def _stays(row: Row) -> bool:
     return row.get("prose_share") == 1 and row.get("first_switch") is None and row.get("looping") is False
 
 
-def _spans(texts: Sequence[Asked], languages: Mapping[str, Language] | None) -> list[list[Span] | None]:
-    def of(text: str, language: str) -> list[Span] | None:
+def _asked(row: Row, part: str) -> Asked:
+    """What is analysed of a response. Most replies are settled by their scores."""
+    is_settled = part == "reply" and (_stays(row) or row.get("bare"))
+    return "" if is_settled else parts(row)[part], part, row["language"]
+
+
+def _spans(
+    texts: Sequence[Asked], languages: Mapping[str, Language] | None, marks: Sequence[str] | None
+) -> list[list[Span] | None]:
+    def of(text: str, part: str, language: str) -> list[Span] | None:
+        inner = (split(text, True, marks).reasoning or "") if part == "reasoning" else text
+        start, inner = (text.find(inner), inner) if inner in text else (0, text)
         try:
-            return spans(text, language, languages=languages)
+            found = spans(inner, language, languages=languages) if inner else []
         except InputError:  # scored by a user's own labels of language
             return None
+        return [Span(start + a, start + b, *rest) for a, b, *rest in found] if start else found
 
     thresholds = gc.get_threshold()
     gc.set_threshold(0)  # words make no cycles, and looking for some among them takes an eighth of the time

@@ -13,24 +13,14 @@ from langspan.presentation.report.marks import marked_response, with_drawn_kinds
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, language_name
 from langspan.scoring.grades import is_graded
-from langspan.scoring.summary import POOLED, UNIDENTIFIED
+from langspan.scoring.summary import POOLED, UNIDENTIFIED, completed
 from langspan.statistics.metrics import DEFAULT, metrics_in
 from langspan.statistics.shares import BARE, language_shares, with_languages
 from langspan.statistics.side_by_side import VIEW, side_by_side
 from langspan.statistics.switches import Switches
 
 _ENTRY = 1000  # the most bytes that a pair takes beside its texts and its id
-_TEXTS = ("question", "prompt", "response", "reasoning")
-_OPTIONAL = {
-    **dict.fromkeys(
-        [*_TEXTS, "answer", "gold", "response_language", "reasoning_language", "doubt"], pl.String()
-    ),
-    **dict.fromkeys(["seed", "first_switch", "reply_start"], pl.Int64()),
-    **dict.fromkeys(
-        ["correct", "faithful", "joint", "truncated", "reasoning_closed", "looping"], pl.Boolean()
-    ),
-    "prose_share": pl.Float64(),
-}
+_OPTIONAL = ("question", "prompt", "reasoning", "gold", "seed")
 
 
 def _size(value: Any) -> int:
@@ -75,27 +65,22 @@ def _in_turns(pairs: pl.DataFrame, changes: Sequence[str]) -> pl.DataFrame:
 
 
 class Responses:
-    """Scored responses with their texts. Each has a `group`, whose `baseline` condition it is set beside.
+    """The scores of `switches`, with their texts. Each is set beside its `group`'s `baseline` condition.
 
-    `start` is the condition that the page opens on, and `names` has languages that the user named. A reader
-    can ask for the pairs in which the paper's metrics moved, and any further `metrics`. `switches` is of
-    the same scores, and may have analysed their texts already.
+    A reader can ask for the pairs in which the paper's metrics moved, and any further `metrics`.
+    `group_label` says what the groups are, and `names` has languages that the user named.
     """
 
     def __init__(
         self,
-        scores: pl.DataFrame,
-        start: str | None = None,
-        names: Mapping[str, str] | None = None,
+        switches: Switches,
         metrics: Sequence[str] = (),
-        switches: Switches | None = None,
+        group_label: str = "Group",
+        names: Mapping[str, str] | None = None,
     ) -> None:
-        self._start, self._names, self.switches = start, names, switches or Switches(scores)
-        rows = scores.rechunk().with_columns(
-            pl.lit(None, kind).alias(name)
-            for name, kind in _OPTIONAL.items()
-            if scores.schema.get(name, pl.Null) == pl.Null
-        )
+        self.switches, self.group_label, self._names = switches, group_label, names
+        rows = completed(switches.scores.rechunk())
+        rows = rows.with_columns(pl.lit(None).alias(name) for name in _OPTIONAL if name not in rows)
         self._metrics = measured = metrics_in(rows, [*DEFAULT, *metrics])
         values = [metric.of(rows).cast(pl.Float64).alias(f"metric:{metric.name}") for metric in measured]
         texts = (_as_text(rows[name]) for name in ("id", "answer", "gold"))
@@ -155,7 +140,7 @@ class Responses:
                 return up if change > 0 else down
         return None
 
-    def data(self, budget: int) -> dict[str, Any]:
+    def data(self, budget: int, start: str | None = None) -> dict[str, Any]:
         """What the page's scripts read, with as many pairs as let it embed in `budget` bytes.
 
         A view is a condition in one language, with the `counts` of its kinds. A pair is its id, its sample,
@@ -181,7 +166,7 @@ class Responses:
             "kinds": {
                 part: [[name, k.label, k.offered] for name, k in own.items()] for part, own in menus.items()
             },
-            "start": self._start,
+            "start": start,
             "views": list(views.values()),
         }
         return data | self._fill(views, budget - _size(data) - _ENTRY)

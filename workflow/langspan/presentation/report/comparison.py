@@ -14,16 +14,15 @@ from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.report import exhibits, languages
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import DRAWN_GROUPS, Exhibit
-from langspan.presentation.report.inputs import some_of, stored_models, study_condition, without_folders
 from langspan.presentation.report.page import Page
-from langspan.presentation.report.provenance import Provenance, models_fact
+from langspan.presentation.report.provenance import Provenance
 from langspan.presentation.report.verdicts import facts_of, findings
 from langspan.presentation.tables import comparison as builders
 from langspan.presentation.tables import overview
 from langspan.presentation.tables.layout import Table
 from langspan.presentation.views import distinct
 from langspan.scoring.notes import notes
-from langspan.statistics.comparison import group_name
+from langspan.statistics.groups import group_name, together
 from langspan.statistics.metrics import DEFAULT, metrics_for, metrics_in
 from langspan.statistics.side_by_side import turned
 from langspan.statistics.switches import Switches
@@ -48,39 +47,6 @@ def _figures(grouped: Grouped, note: str | None) -> list[Exhibit]:
     return [exhibits.drawn(one, note) for one in (own if usual and not grouped.columns else [changes, *own])]
 
 
-def _page(
-    grouped: Grouped, switches: Switches, group_label: str, note: str | None, start: str | None = None
-) -> Page:
-    """What every comparison shows, of scores that each have their `group` and its `baseline`."""
-    pooled, metrics = grouped.pooled, distinct(grouped.pooled, "metric")
-    responses = Responses(switches.scores, start, metrics=metrics, switches=switches)
-    tested = {
-        "changes": builders.changes(pooled),
-        "gain_split": builders.gain_split(pooled),
-        "by_language": builders.by_language(grouped.by_language),
-        "power": builders.power(pooled),
-        "selection": builders.selection(grouped.selection),
-    }
-    turns = turned(responses.pairs)
-    shown = [
-        *(_table(name, table, note, grouped.columns) for name, table in tested.items()),
-        languages.turned(turns, group_label, note),
-        languages.drift(responses, group_label, note),
-        languages.thinking(responses, group_label, note),
-        *_figures(grouped, note),
-        *languages.switches(switches, group_label, note),
-    ]
-    values = {
-        "metrics": ", ".join(metrics_for(pooled)[name].label for name in metrics),
-        "grouped": grouped,
-        "findings": [findings(part, turns) for part in grouped.parts],
-        "endings": endings(grouped),
-        "group_label": group_label,
-        "drawn_groups": DRAWN_GROUPS,
-    }
-    return Page("comparison.html", "", {}, shown, responses, values, note=note)
-
-
 def _title(grouped: Grouped) -> str:
     against = list(dict.fromkeys(part.baseline for part in grouped.parts))
     others = list(dict.fromkeys(name for part in grouped.parts for name in part.verdicts))
@@ -89,63 +55,56 @@ def _title(grouped: Grouped) -> str:
     return f"{title}, in {counted(len(grouped.parts), 'group')}" if grouped.columns else title
 
 
-def _with_paper_table(exhibit: Exhibit, grouped: Grouped) -> Exhibit:
-    """The table by language also saves the same numbers as a paper sets them, with languages as columns."""
-    if exhibit.anchor != "table-by_language" or grouped.pooled.is_empty():
-        return exhibit
-    texts = {"results.tex": overview.latex(grouped), "results.md": overview.markdown(grouped)}
-    return replace(exhibit, for_paper={name: text.encode() for name, text in texts.items()})
-
-
 def comparison_page(
-    analysis: Analysis | Grouped,
-    scores: pl.DataFrame,
-    *,
+    grouped: Grouped,
     rule: str,
-    task: str | Mapping[str, str],
-    sources: Sequence[str] = (),
-    corpora: Sequence[str] = (),
-    notices: Sequence[str] = (),
-    about: str | None = None,
-    descriptions: Mapping[str, str] | None = None,
-    labels: Mapping[str, str] | None = None,
+    *,
     switches: Switches | None = None,
+    labels: Mapping[str, str] | None = None,
     note: str | None = None,
+    group_label: str = "Group",
 ) -> Page:
-    """The page of `langspan compare --report`.
+    """The page of a comparison, whose scores have each `response`, and any `question` and `prompt`.
 
-    `scores` are those that were analysed, with each `response`, and any `question`, `prompt` and `reasoning`.
-    With groups they have their group's name as `group`, and `task` may have each group's.
-    `sources` names the files that they came from, `corpora` those of their questions and gold answers, and
-    `notices` say how they were read. `about` is a line on the model and the data, and `descriptions` has a
-    line for any of the conditions. Where a study of langspan's stored the sources, the page itself names the
-    model and explains the conditions. `labels` are short names for the paper's table. `switches` has the
-    user's own languages, and any texts that are analysed already. `note` is a study's own.
+    `switches` has the responses to show, if they are others or need the user's own languages. `labels` are
+    short names for the table that is saved as a paper sets it. `note` is a study's own.
     """
-    grouped = analysis if isinstance(analysis, Grouped) else Grouped([analysis])
-    baselines = {part.name: part.baseline for part in grouped.parts}
-    tasks = {name: task if isinstance(task, str) else task[name] for name in baselines}
-    scores = scores if grouped.columns else scores.with_columns(group=pl.lit(""))
-    scores = scores.with_columns(baseline=pl.col("group").replace_strict(baselines))
-    page = _page(grouped, switches.of(scores) if switches else Switches(scores), "Group", note)
-
-    models = stored_models(sources)
-    named = {"Models" if len(models) > 1 else "Model": ", ".join(models)}
-    facts = (
-        named | facts_of(scores, rule, tasks) | {"Read from": some_of(sources), "Problems": some_of(corpora)}
-    )
-    conditions = dict.fromkeys([*baselines.values(), *distinct(grouped.pooled, "condition")])
-    lines = {name: study_condition(name) if models else None for name in conditions}
-    asked = f" to the problems of {some_of(corpora)}" if corpora else ""
-    values = {
-        "about": about or (f"Responses of {' and '.join(models)}{asked}." if 0 < len(models) < 3 else None),
-        "own_words": " ".join(filter(None, lines.values())),
-        "descriptions": {name: line for name, line in {**lines, **(descriptions or {})}.items() if line},
-        "scoring_notes": {name: notes(scores.filter(group=name), rule, own) for name, own in tasks.items()},
-        "reading": [without_folders(notice, [*sources, *corpora]) for notice in notices],
+    pooled, parts, metrics = grouped.pooled, grouped.parts, distinct(grouped.pooled, "metric")
+    responses = Responses(switches or Switches(together(parts)), metrics, group_label)
+    tested = {
+        "changes": builders.changes(pooled),
+        "gain_split": builders.gain_split(pooled),
+        "by_language": builders.by_language(grouped.by_language),
+        "power": builders.power(pooled),
+        "selection": builders.selection(grouped.selection),
     }
-    shown = [_with_paper_table(exhibit, grouped.renamed(labels or {})) for exhibit in page.exhibits]
-    return replace(page, title=_title(grouped), facts=facts, exhibits=shown, values=page.values | values)
+    tables = {name: _table(name, table, note, grouped.columns) for name, table in tested.items()}
+    if pooled.height:
+        short = grouped.renamed(labels or {})
+        texts = {"results.tex": overview.latex(short), "results.md": overview.markdown(short)}
+        files = {name: text.encode() for name, text in texts.items()}
+        tables["by_language"] = replace(tables["by_language"], for_paper=files)
+    turns = turned(responses.pairs)
+    shown = [
+        *tables.values(),
+        languages.turned(turns, responses, note),
+        languages.drift(responses, note),
+        languages.thinking(responses, note),
+        *_figures(grouped, note),
+        *languages.switches(responses, note),
+    ]
+    values = {
+        "metrics": ", ".join(metrics_for(pooled)[name].label for name in metrics),
+        "conditions": [*(part.baseline for part in parts), *distinct(pooled, "condition")],
+        "grouped": grouped,
+        "findings": [findings(part, turns) for part in parts],
+        "scoring_notes": {part.name: notes(part.scores, rule, part.task) for part in parts},
+        "endings": endings(grouped),
+        "drawn_groups": DRAWN_GROUPS,
+    }
+    summary = [f"{name}: {verdict}" for name, verdict in grouped.verdicts.items()]
+    facts, title = facts_of(parts, rule), _title(grouped)
+    return Page("comparison.html", title, facts, shown, responses, values, note=note, summary=summary)
 
 
 def _in_order(analysis: Analysis, names: Sequence[str]) -> Analysis:
@@ -195,7 +154,8 @@ def methods_page(
         group=pl.when(choosing).then(pl.lit("choosing")).otherwise(pl.lit("held out")),
         baseline=pl.lit(BASELINE),
     )
-    page = _page(Grouped([analysis]), Switches(rows), "Problems", note, tested["condition"])
+    grouped = Grouped([replace(analysis, scores=scores, task=task)])
+    page = comparison_page(grouped, rule, switches=Switches(rows), note=note, group_label="Problems")
 
     held_out = confirmation.drop_nulls("p").with_columns(group=pl.lit("held out"))
     bounded = _with_intervals(arms, analysis.pooled)
@@ -205,21 +165,18 @@ def methods_page(
         _table("confirmation", replace(builders.confirmation(confirmation), shown=held_out), note),
         _table("arms", replace(builders.arms(arms), shown=bounded), note),
         exhibits.drawn(strengths, note),
+        *(replace(exhibit, for_paper={}) for exhibit in page.exhibits),  # which would flatter the best arms
     ]
     chose, tried = (rows.filter(side)["id"].n_unique() for side in (choosing, ~choosing))
-    facts = models_fact(provenance) | facts_of(rows.with_columns(group=None), rule, {"": task})
-    facts["Sizes"] += f". {chose:,} of the problems chose the winner, and {tried:,} tested it"
-    values = {
-        "scoring_notes": {"": notes(scores, rule, task)},
-        "tested": tested,
-        "descriptions": descriptions,
-        "scanned": scanned,
-    }
-    summary = [
-        confirmation_sentence(confirmation),
-        *(f"{name}: {scan_sentence(scan)}" for name, scan in scans.items()),
-    ]
-    shown, values = [*shown, *page.exhibits], page.values | values
-    return Page(
-        "methods.html", config["study"], facts, shown, page.responses, values, provenance, note, {}, summary
-    )
+    sizes = f"{page.facts['Sizes']}. {chose:,} of the problems chose the winner, and {tried:,} tested it"
+    found = [f"{name}: {scan_sentence(scan)}" for name, scan in scans.items()]
+    return replace(
+        page,
+        template="methods.html",
+        facts={**page.facts, "Sizes": sizes},
+        exhibits=shown,
+        values={**page.values, "tested": tested, "scanned": scanned},
+        summary=[confirmation_sentence(confirmation), *found],
+        descriptions=descriptions,
+        start=tested["condition"],
+    ).of_study(provenance)

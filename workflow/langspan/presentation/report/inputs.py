@@ -1,14 +1,18 @@
 """What a page says of the files that were compared. Others read it, so it names no private folder."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from langspan.errors import InputError
+from langspan.presentation.report.page import Page
+from langspan.presentation.report.provenance import short_path
 from langspan.presentation.wording import language_name
 from langspan.storage import read_stamp
+
+Files = Sequence[tuple[str | None, Path]]  # each with any name that the user gave it
 
 _PROMPTS = {
     "native": "The prompt is all in the problem's language, with any worked examples.",
@@ -20,46 +24,37 @@ _PROMPTS = {
 _CELL = re.compile(r"(?:paper:)?(\w+)-(\w+)(?:-r(\d+))?-d([\d.]+)")
 
 
-def short_path(text: str) -> str:
-    """A path from the working directory, or else only its last part. Any other text stays as it is."""
-    path = Path(text)
-    if not path.is_absolute() or "\n" in text:
-        return text
-    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else f"…/{path.name}"
+def with_inputs(page: Page, sources: Files, corpora: Files) -> Page:
+    """The page with the files of its responses, and the `corpora` of their questions and gold answers.
+
+    Where a study of langspan's stored the responses, it also names the model and explains the conditions.
+    """
+    notices = list(page.notices)
+    for _, path in sorted([*sources, *corpora], key=lambda file: -len(file[1].parts)):
+        notices = [notice.replace(str(path), short_path(str(path))) for notice in notices]
+    models, asked = _stored_models(sources), f" to the problems of {_some_of(corpora)}" if corpora else ""
+    lines = {name: _study_condition(name) if models else None for name in page.values["conditions"]}
+    about = f"Responses of {' and '.join(models)}{asked}." if 0 < len(models) < 3 else None
+    named = {"Models" if len(models) > 1 else "Model": ", ".join(models)}
+    return replace(
+        page,
+        facts={**named, **page.facts, "Read from": _some_of(sources), "Problems": _some_of(corpora)},
+        values={**page.values, "own_words": " ".join(filter(None, lines.values()))},
+        about=page.about or about,
+        descriptions={name: line for name, line in {**lines, **page.descriptions}.items() if line},
+        notices=notices,
+    )
 
 
-def with_short_paths(value: Any) -> Any:
-    """Settings, however nested, with `short_path` for every text."""
-    if isinstance(value, dict):
-        return {key: with_short_paths(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(with_short_paths, value))
-    return short_path(value) if isinstance(value, str) else value
+def _some_of(files: Files) -> str:
+    """The first three files, without their folders, and the number of the others."""
+    first = [(f"{name}=" if name else "") + short_path(str(path)) for name, path in files[:3]]
+    return ", ".join(first) + (f" and {len(files) - 3:,} more" if len(files) > 3 else "")
 
 
-def _paths(sources: Sequence[str]) -> Iterator[Path]:
-    """A source is a path, or NAME=PATH."""
-    for source in map(str, sources):
-        yield from (Path(text).expanduser() for text in (source, source.partition("=")[2]) if text)
-
-
-def without_folders(text: str, sources: Sequence[str]) -> str:
-    """The text, with `short_path` for the sources and the files below them."""
-    for path in sorted(filter(Path.is_absolute, _paths(sources)), key=lambda path: -len(path.parts)):
-        text = text.replace(str(path), short_path(str(path)))
-    return text
-
-
-def some_of(sources: Sequence[str]) -> str:
-    """The first three sources, without their folders, and the number of the others."""
-    more = f" and {len(sources) - 3:,} more" if len(sources) > 3 else ""
-    return without_folders(", ".join(map(str, sources[:3])), sources) + more
-
-
-def stored_models(sources: Sequence[str]) -> list[str]:
+def _stored_models(sources: Files) -> list[str]:
     """The models whose responses the sources are. Empty unless a study of langspan's stored every one."""
-    paths = [path for path in _paths(sources) if path.exists()]
-    files = [file for path in paths for file in (sorted(path.rglob("*.parquet")) or [path])]
+    files = [file for _, path in sources for file in (sorted(path.rglob("*.parquet")) or [path])]
     with suppress(InputError):
         if all(file.suffix == ".parquet" for file in files):
             models = (name for file in files for name in read_stamp(file)["made_by"].get("models", ()))
@@ -67,7 +62,7 @@ def stored_models(sources: Sequence[str]) -> list[str]:
     return []
 
 
-def study_condition(name: str) -> str | None:
+def _study_condition(name: str) -> str | None:
     """What a condition of langspan's own studies is, by its name. None for a user's arm."""
     kind, _, pivot = name.partition("-")
     if cell := _CELL.fullmatch(name):

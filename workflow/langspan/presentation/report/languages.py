@@ -15,7 +15,7 @@ from langspan.presentation.tables.questions import counting, drift_table
 from langspan.presentation.views import gathered
 from langspan.presentation.wording import percent
 from langspan.statistics import shares
-from langspan.statistics.switches import Switches, summary
+from langspan.statistics.switches import summary
 
 _CONDITION, _ASKED = label("Condition", "condition"), label("Asked in", "language")
 _THINKING = {  # each case, with its heading and its header
@@ -41,21 +41,21 @@ def _count(header: str, name: str, show: str) -> Column:
     return counting(number(header, name, "{:,}".format), name, show)
 
 
-def _groups(rows: pl.DataFrame, group_label: str) -> list[Column]:
-    return [label(group_label, "group")] if rows["group"].n_unique() > 1 else []
+def _groups(rows: pl.DataFrame, responses: Responses) -> list[Column]:
+    return [label(responses.group_label, "group")] if rows["group"].n_unique() > 1 else []
 
 
-def drift(responses: Responses, group_label: str, note: str | None) -> Exhibit:
+def drift(responses: Responses, note: str | None) -> Exhibit:
     """The table behind the drift map: the languages asked against the languages answered in."""
     rows = shares.language_shares(responses.rows, "answered").rename({"answered": "response_language"})
-    table = drift_table(rows, _groups(rows, group_label))
+    table = drift_table(rows, _groups(rows, responses))
     return exhibits.of_table("drift", TABLES["drift"].title, TABLES["drift"].caption, table, note)
 
 
-def turned(rows: pl.DataFrame, group_label: str, note: str | None) -> Exhibit:
+def turned(rows: pl.DataFrame, responses: Responses, note: str | None) -> Exhibit:
     """The rows of `side_by_side.turned`."""
     columns = [
-        *_groups(rows, group_label),
+        *_groups(rows, responses),
         _CONDITION,
         number("Responses", "pairs", "{:,}".format),
         _count("Turned right", "turned_right", "gained"),
@@ -70,11 +70,11 @@ def turned(rows: pl.DataFrame, group_label: str, note: str | None) -> Exhibit:
     return exhibits.of_table("turned", "Turned right only by drifting", caption, Table(rows, columns), note)
 
 
-def thinking(responses: Responses, group_label: str, note: str | None) -> Exhibit:
+def thinking(responses: Responses, note: str | None) -> Exhibit:
     """Per condition, a pooled row and one per language."""
     rows = gathered(shares.thinking_shares(responses.rows, _THINKING), "group", "language")
     columns = [
-        *_groups(rows, group_label),
+        *_groups(rows, responses),
         _CONDITION,
         _ASKED,
         number("Responses", "responses", "{:,}".format),
@@ -91,11 +91,12 @@ def thinking(responses: Responses, group_label: str, note: str | None) -> Exhibi
     )
 
 
-def switches(found: Switches, group_label: str, note: str | None) -> list[Exhibit]:
+def switches(responses: Responses, note: str | None) -> list[Exhibit]:
     """The table of first switches, then a figure for each of the first groups."""
+    found = responses.switches
     rows = gathered(summary(found.places).sort("part", maintain_order=True), "group", "part", "language")
     columns = [
-        *_groups(rows, group_label),
+        *_groups(rows, responses),
         _CONDITION,
         _ASKED,
         label("Part", "part"),

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import jinja2
 from langspan.presentation.report.archive import embed
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
-from langspan.presentation.report.provenance import Provenance, origin
+from langspan.presentation.report.provenance import Provenance, models_fact, origin
 from langspan.presentation.report.terms import Glossary
 from langspan.presentation.wording import Row, language_name
 from langspan.storage import PathLike, write_text
@@ -40,8 +40,8 @@ def _address(anchor: str, **view: str | None) -> str:
 class Page:
     """A report: what every page has, and the `values` that its own `template` reads besides.
 
-    `facts` say what was run. A study's page also has its `provenance`, `note` and `language_names`,
-    and a `summary` for the terminal.
+    `facts` say what was run, and `summary` is for the terminal. A study's page also has its `provenance`,
+    `note` and `language_names`.
     """
 
     template: str
@@ -49,11 +49,20 @@ class Page:
     facts: Mapping[str, str]
     exhibits: Sequence[Exhibit]
     responses: Responses | None
-    values: dict[str, Any]
+    values: Mapping[str, Any]
     provenance: Provenance | None = None
     note: str | None = None
     language_names: Mapping[str, str] = field(default_factory=dict)
     summary: Sequence[str] = ()
+    about: str | None = None  # a line on the model and the data
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # a line for any of the conditions
+    notices: Sequence[str] = ()  # how the responses were read
+    start: str | None = None  # the condition that the responses open on
+
+    def of_study(self, provenance: Provenance) -> "Page":
+        """The same page under a study's name, with its models and what produced it."""
+        facts = {**models_fact(provenance), **self.facts}
+        return replace(self, title=provenance["config"]["study"], facts=facts, provenance=provenance)
 
     def html(self) -> str:
         """The whole file. The responses get what the rest leaves of `MAX_BYTES`; nothing else is cut."""
@@ -79,7 +88,7 @@ class Page:
             "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         }
         page = environment.get_template(self.template).render()
-        data = self.responses.data(MAX_BYTES - len(page.encode())) if self.responses else None
+        data = self.responses.data(MAX_BYTES - len(page.encode()), self.start) if self.responses else None
         return page.replace(_DATA, embed(data))
 
     def save(self, path: PathLike) -> None:

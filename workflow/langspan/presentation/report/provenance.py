@@ -1,12 +1,12 @@
 """What a report says of its own origin: what was run, on the first screen, and with what, at the end."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 import yaml
 
-from langspan.presentation.report.inputs import short_path, with_short_paths
 from langspan.presentation.tables.layout import Table, label, number
 from langspan.presentation.wording import language_name
 from langspan.scoring.tasks import TASKS
@@ -17,6 +17,23 @@ _RULES = {
     "paper": "the paper's own rule for the answer and the language",
     "robust": "the rule that reads an answer as a speaker of its language would",
 }
+
+
+def short_path(text: str) -> str:
+    """A path from the working directory, or else only its last part. Any other text stays as it is."""
+    path = Path(text)
+    if not path.is_absolute() or "\n" in text:
+        return text
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else f"…/{path.name}"
+
+
+def with_short_paths(value: Any) -> Any:
+    """Settings, however nested, with `short_path` for every text."""
+    if isinstance(value, dict):
+        return {key: with_short_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(with_short_paths, value))
+    return short_path(value) if isinstance(value, str) else value
 
 
 def task_fact(task: str) -> str:

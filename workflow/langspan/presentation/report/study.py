@@ -72,13 +72,12 @@ def _facts(frames: Frames, context: Context, provenance: Provenance) -> dict[str
     }
 
 
-def _responses(scores: pl.DataFrame, frames: Frames, context: Context) -> Responses:
-    """They open on the cell best in accuracy. Switches are counted for it and the first run of prompts."""
-    winner = best(frames["grid"], "accuracy")
-    cell, group, condition = winner.cell["cell"] if winner else None, pl.col("group"), pl.col("condition")
+def _responses(scores: pl.DataFrame, cell: str | None, context: Context) -> Responses:
+    """Switches are counted for this cell and the first run of prompts."""
+    group, condition = pl.col("group"), pl.col("condition")
     of_cell = (group == "grid") & ((condition == pl.col("baseline")) | condition.eq_missing(cell))
     switches = Switches(scores, among=of_cell | (group == group.filter(group != "grid").first()))
-    return Responses(scores, cell, context.language_names, switches=switches)
+    return Responses(switches, group_label="Run", names=context.language_names)
 
 
 def study_page(
@@ -97,14 +96,17 @@ def study_page(
     if scores is not None and rescored is not None:
         rescored = rescored.with_columns(group=under_rule(pl.lit(context.other_rule)))
         scores = pl.concat([scores, rescored], how="diagonal_relaxed")
-    responses = None if scores is None else _responses(scores, frames, context)
+    cell = (
+        winner.cell["cell"] if scores is not None and (winner := best(frames["grid"], "accuracy")) else None
+    )
+    responses = None if scores is None else _responses(scores, cell, context)
     specs = [spec for spec in EXHIBITS if responses or spec.representation or spec.name == "claims"]
     shown = [_exhibit(spec, frames, context, pictures) for spec in specs]
     sections: dict[str, list[Exhibit]] = {}
     for spec, exhibit in zip(specs, shown, strict=True):
         sections.setdefault(spec.section, []).append(exhibit)
     if responses:
-        shown += languages.switches(responses.switches, "Run", context.note)
+        shown += languages.switches(responses, context.note)
     values = {
         "results": opening.results(frames) if responses else {},
         "claims": claims.judge(frames, context),
@@ -115,4 +117,4 @@ def study_page(
     }
     facts, summary = _facts(frames, context, provenance), claims.summary(frames, context)
     of_study = provenance, context.note, context.language_names
-    return Page("study.html", context.study, facts, shown, responses, values, *of_study, summary)
+    return Page("study.html", context.study, facts, shown, responses, values, *of_study, summary, start=cell)

@@ -1,6 +1,6 @@
 """The first screen of a comparison: what was compared, and each condition's verdict with its numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +10,7 @@ from langspan.presentation.report.provenance import languages_fact, rule_fact, t
 from langspan.presentation.verdict import doubted
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, percent
+from langspan.statistics.groups import Group, together
 from langspan.statistics.metrics import metric_of
 from langspan.words import counted
 
@@ -56,8 +57,9 @@ def findings(analysis: Analysis, turned: pl.DataFrame) -> list[Finding]:
     return found
 
 
-def facts_of(scores: pl.DataFrame, rule: str, tasks: Mapping[str, str]) -> dict[str, str]:
-    """What was compared. Each score has its `group` and `baseline`, and `tasks` has each group's."""
+def facts_of(groups: Sequence[Group], rule: str) -> dict[str, str]:
+    """What was compared."""
+    scores, tasks = together(groups), {group.name: group.task for group in groups}
     sizes = scores.group_by("group", "language").agg(pl.col("id").n_unique())["id"].sort()
     problems = (
         counted(sizes[-1], "problem") if sizes[0] == sizes[-1] else f"{sizes[0]:,} to {sizes[-1]:,} problems"

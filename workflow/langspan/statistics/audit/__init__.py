@@ -1,6 +1,5 @@
 """An audit of the scorer: a blind sample for a reader to label, and changes corrected by those labels."""
 
-from langspan.statistics.audit.correction import audited
 from langspan.statistics.audit.labels import Audit, OtherResponsesError, is_faithful, labelled
 from langspan.statistics.audit.sample import as_shown, ordered, sheet
 
@@ -8,7 +7,6 @@ __all__ = [
     "Audit",
     "OtherResponsesError",
     "as_shown",
-    "audited",
     "is_faithful",
     "labelled",
     "ordered",
