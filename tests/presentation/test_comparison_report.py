@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import synthetic
 from langspan.api.given import files
 from langspan.cli import app
-from langspan.methods.choice import arms_table, confirmation
+from langspan.methods.choice import Choice
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.figures import comparison as drawers
 from langspan.presentation.figures import curves
@@ -135,7 +135,9 @@ def test_an_arm_looks_the_same_in_every_figure_and_a_share_stays_on_its_scale():
         return f"{TEXTS[language]} \\boxed{{{8 if problem < {'a@1': 1, 'a@2': 9}.get(condition, 5) else 9}}}"
 
     scores = scored(answer, ["base", "a@1", "a@2", "b"])
-    arms = arms_table(scores, "base", IDS, {"a@1": ("a", 1.0), "a@2": ("a", 2.0), "b": ("b", None)})
+    arms = Choice(scores, baseline="base").arms_table(
+        IDS, [("a@1", "a", 1.0), ("a@2", "a", 2.0), ("b", "b", None)]
+    )
     drawn = curves.strengths(arms)[0], drawers.trade_off(analyse(scores, "base", splits=20).pooled)[0]
     by_arm, by_condition = (
         {key.get_label(): (key.get_color(), key.get_marker()) for key in figure.legends[0].legend_handles}
@@ -403,7 +405,7 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
     scores = scored(answer, ["baseline", "steer-1", "steer-2"]).with_columns(
         doubt=pl.when("correct", look == "flagged").then(pl.lit("last_resort"))
     )
-    described = {"steer-1": ("steer", 1.0), "steer-2": ("steer", 0.5)}
+    described = [("steer-1", "steer", 1.0), ("steer-2", "steer", 0.5)]
     provenance = synthetic.small().provenance
     provenance["config"] |= {
         "study": "mine",
@@ -413,8 +415,8 @@ def test_methods_are_confirmed_by_the_held_out_test_alone(visit, tmp_path, lasti
     methods_page(
         scores.filter(pl.col("condition") != "steer-2", pl.col("id").is_in(IDS[:20])),
         scores,
-        arms_table(scores, "baseline", IDS[:20], described),
-        confirmation(scores, "baseline", "steer-1", IDS[20:], described),
+        Choice(scores).arms_table(IDS[:20], described),
+        Choice(scores).confirmation(IDS[20:], "steer-1"),
         provenance,
         descriptions={},
         scans={},

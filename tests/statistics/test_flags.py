@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import langspan
-from langspan.methods.choice import arms_table, confirmation, winner
+from langspan.methods.choice import Choice
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.finding import confirmation_sentence
-from langspan.statistics.comparison import Group
+from langspan.statistics.groups import Group
 
 N = 500
 PLACE = np.arange(N)
@@ -150,12 +150,8 @@ def test_a_wrong_answer_in_a_doubtful_language_cannot_be_a_joint_success(scores_
 def test_a_choice_among_arms_is_flagged_for_the_winner_and_for_a_misread_loser(scores_of):
     misread = spread(0.3)
     right = [(PLACE % 7 > 1) & ~misread, PLACE % 7 > 1, NOBODY]
-    scores, arms = (
-        scores_of(right, [misread, NOBODY, PLACE < N], "no_answer"),
-        {"c1": ("x", 1), "c2": ("y", 1)},
-    )
-    assert winner(scores, "c0", range(250)) == "c1"
-    tested = confirmation(scores, "c0", "c1", range(250, N), arms=arms_table(scores, "c0", range(250), arms))
+    choice = Choice(scores_of(right, [misread, NOBODY, PLACE < N], "no_answer"), baseline="c0")
+    tested = choice.outcome(range(250), range(250, N), [("c1", "x", 1), ("c2", "y", 1)]).confirmation
     sentence = confirmation_sentence(tested)
     assert sentence.startswith("Flagged: misreading may decide this. Confirmed: c1 won")
     assert "misreading may have cost c2 the win" in sentence and sentence.count(ADVICE) == 1

@@ -1,15 +1,13 @@
 """The error rates that the docs state, on the benchmarks' own simulations with fewer runs."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 
-from langspan.methods.choice import survivors, winner
+from langspan.methods.choice import Choice
 from langspan.methods.halving import halving_plan
 from langspan.presentation.analysis import analyse
 from langspan.statistics import power
-from langspan.statistics.audit import Audit
+from langspan.statistics.audit.labels import Audit
 from langspan.statistics.audit.sample import with_row_columns
 from langspan.statistics.bootstrap import paired_bootstrap
 from langspan.statistics.inference import Changes
@@ -53,14 +51,14 @@ def test_halving_seldom_confirms_a_useless_arm_and_finds_a_good_one(benchmark):
 
 
 def test_the_simulated_search_is_the_librarys(benchmark, as_scores):
-    plan, ids = halving_plan(9, 16, 16), list(range(16))
+    plan = halving_plan(9, range(16), range(16, 32))
     for seed in range(3):
         right = np.random.default_rng(seed).random((10, 2, 16)) < 0.5
-        scores, running = as_scores(right), [f"c{n}" for n in range(1, 10)]
-        for ended, following in pairwise(plan):
-            running = survivors(scores, "c0", ids[: ended.problems], following.arms, running)
+        choice, running = Choice(as_scores(right), baseline="c0"), [f"c{n}" for n in range(1, 10)]
+        for step in plan[1:-1]:
+            running = choice.survivors(step.chosen_on, running, step.arms)
         arm = benchmark("halving").choose(right[1:].mean(axis=1) - right[0].mean(axis=0), plan)
-        assert winner(scores, "c0", ids, running) == f"c{0 if arm is None else arm + 1}"
+        assert choice.winner(range(16), running) == f"c{0 if arm is None else arm + 1}"
 
 
 @pytest.mark.parametrize("size", [100, 400])

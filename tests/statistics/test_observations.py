@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from langspan import compare
-from langspan.methods.choice import confirmation
+from langspan.methods.choice import Choice
 from langspan.presentation.analysis import analyse
 from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.tables import comparison as tables
@@ -48,8 +48,9 @@ def test_a_cluster_stays_on_one_side_of_a_split(as_scores, right, passages, pick
 
 
 def test_the_held_out_test_goes_by_cluster(as_scores, right, passages):
-    tested = confirmation(passages, "c0", "c1", range(100, 200))
-    assert tested["p"].item() == confirmation(as_scores(right), "c0", "c1", range(20, 40))["p"].item()
+    tested = Choice(passages, baseline="c0").confirmation(range(100, 200), "c1")
+    alone = Choice(as_scores(right), baseline="c0").confirmation(range(20, 40), "c1")
+    assert tested["p"].item() == alone["p"].item()
     assert "100 held-out problems in 20 clusters" in confirmation_sentence(tested)
 
 
@@ -90,7 +91,8 @@ def test_a_missing_response_is_left_out_with_its_partner(as_scores, right, metho
 def test_an_identical_arm_gains_nothing_from_the_baselines_missing_responses(as_scores, right):
     scores = without(as_scores(right[[1, 1]]), (pl.col("condition") == "c0") & (pl.col("id") % 4 == 0))
     scores = scores.with_columns(pl.col("correct", "faithful").fill_null(False))  # as a user's scorer might
-    analysis, tested = analyse(scores, "c0", splits=20), confirmation(scores, "c0", "c1", range(40))
+    analysis = analyse(scores, "c0", splits=20)
+    tested = Choice(scores, baseline="c0").confirmation(range(40), "c1")
     assert not analysis.pooled["delta"].sum() and not analysis.selection["honest_gain"].sum()
     assert tested["delta"].item() == 0 and not search(scores, "c0", splits=5)["joint_delta"].sum()
     for said in (analysis.verdicts["c1"], confirmation_sentence(tested)):
