@@ -39,7 +39,7 @@ def run(
     from langspan.bookkeeping import records
     from langspan.cli import monitor
 
-    given = _as_typed(context.args)
+    given = _words(context.args)
     monitor.require_writable(folder := _working_folder(given))
     # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
     arguments = options.config_arguments(preset, configfile)
@@ -54,21 +54,23 @@ def run(
     raise typer.Exit(status)
 
 
-def _as_typed(arguments: list[str]) -> list[str]:
-    """Put back the `--` that typer drops: it tells Snakemake where a list such as --config's ends."""
-    after = len(sys.argv) - 1 - sys.argv.index("--") if "--" in sys.argv else 0
-    return [*arguments[:-after], "--", *arguments[-after:]] if after else arguments
+def _words(arguments: list[str]) -> list[str]:
+    """The arguments, with the values that are read here apart from their options.
+
+    It puts back the `--` that typer drops, which tells Snakemake where a list such as --config's ends.
+    """
+    if "--" in sys.argv and (after := len(sys.argv) - 1 - sys.argv.index("--")):
+        arguments = [*arguments[:-after], "--", *arguments[-after:]]
+    joined = ("--directory=", "--profile=")
+    return [word for own in arguments for word in (own.split("=", 1) if own.startswith(joined) else [own])]
 
 
-def _working_folder(arguments: list[str]) -> Path:
-    words = [w for a in arguments for w in (a.split("=", 1) if a.startswith("--directory=") else [a])]
+def _working_folder(words: list[str]) -> Path:
     return Path(next((value for name, value in pairwise(words) if name in ("--directory", "-d")), "."))
 
 
-def _with_shipped_profile(arguments: list[str]) -> list[str]:
+def _with_shipped_profile(words: list[str]) -> list[str]:
     """`--profile slurm` means the shipped profile, unless the current folder has one of that name."""
-    shipped = str(ROOT / "profiles" / "slurm")
-    if Path("slurm").is_dir():
-        return arguments
-    words = [w for a in arguments for w in (a.split("=") if a == "--profile=slurm" else [a])]
-    return [shipped if pair == ("--profile", "slurm") else pair[1] for pair in pairwise(["", *words])]
+    profile = "slurm" if Path("slurm").is_dir() else str(ROOT / "profiles" / "slurm")
+    pairs = pairwise(["", *words])
+    return [profile if (before, word) == ("--profile", "slurm") else word for before, word in pairs]

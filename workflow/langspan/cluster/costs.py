@@ -125,7 +125,7 @@ def generation(study: Study, shard: Shard, tokens: tuple[int, int] | None = None
     cost = _model_job(study, shard.model.name, prefill, shard.expected_tokens)
     server = study.server_of(shard.model.name, shard.run)
     if server and server.url:
-        return Cost(LIGHT.mem_mb, 0, False, prefill, shard.expected_tokens, cost.scale, remote=True)
+        return replace(cost, mem_mb=LIGHT.mem_mb, gpu=False, gpus=1, remote=True)
     if server.starts_vllm if server else engine == "vllm":
         return replace(cost, mem_mb=cost.mem_mb + VLLM_WORKER_MB * cost.gpus, vllm=True)
     return cost

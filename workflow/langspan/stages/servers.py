@@ -25,9 +25,7 @@ def stored_chat_record(results: Path, model: str, server: ServerSettings) -> Rec
     return next((own for own in records if own.get("asked") == chat_settings(server)), None)
 
 
-def current_chat_record(
-    results: Path, model: str, server: ServerSettings, urls: Mapping[str, str | None] | None = None
-) -> Record:
+def current_chat_record(results: Path, model: str, server: ServerSettings, urls: Mapping[str, str]) -> Record:
     """The record of the study's chat model of this name. `urls` has the address of each of its chat models.
 
     Servers may describe two models alike, so stored responses go with the study's name for the model,
@@ -38,7 +36,6 @@ def current_chat_record(
     if record is None:
         assert stored
         return stored
-    urls = urls or {model: server.url}
 
     def alike(name: str) -> list[Record]:
         facts = ("asked", "served")

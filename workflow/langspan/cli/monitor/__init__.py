@@ -36,12 +36,13 @@ def require_writable(folder: Path) -> None:
 
 def unlock_after_kill(folder: Path, arguments: list[str]) -> None:
     """A Snakemake that is killed leaves the folder locked. Lift the lock once no run here is alive."""
-    waited, (alive, killed) = 0, runs(folder)
-    while killed and alive and waited <= SNAKEMAKE_GRACE:  # a killed `langspan run` leaves it a while to stop
+    for waited in range(SNAKEMAKE_GRACE + 2):  # a killed `langspan run` leaves it so long to stop
+        alive, killed = runs(folder)
+        if not (killed and alive):
+            break
         if waited == 5:
             print(f"{PREFIX}Waiting for an earlier run in this folder to end.", file=sys.stderr)
         time.sleep(1)
-        waited, (alive, killed) = waited + 1, runs(folder)
     unlock = [*SNAKEMAKE, "--unlock", *arguments]
     if killed and not alive and not subprocess.run(unlock, capture_output=True, check=False).returncode:
         for path in killed:

@@ -88,9 +88,7 @@ class State:
             case "workflow_started":
                 self.folder = Path(event["folder"])
                 self.targets, self.partial = event["targets"], event["partial"]
-                self.log = (
-                    self.folder / ".snakemake/log" / f"{datetime.now():%Y-%m-%dT%H%M%S.%f}.langspan.log"
-                )
+                self.log = self.folder / f".snakemake/log/{datetime.now():%Y-%m-%dT%H%M%S.%f}.langspan.log"
             case "bar":
                 bars = self.bars | {event["key"]: event["state"]}
                 self.bars = {key: state for key, state in bars.items() if state}

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from types import FrameType
-from typing import Any, Self
+from typing import Any
 
 import psutil
 
@@ -22,7 +22,7 @@ SNAKEMAKE_GRACE = 240  # and Snakemake itself: it waits out the SLURM plugin's p
 
 
 class Supervised(subprocess.Popen[bytes]):
-    """A process that a signal to us, or leaving the `with` block, stops cleanly."""
+    """A process that takes over our signals. One of those, or leaving the `with` block, stops it cleanly."""
 
     def __init__(self, command: list[str], **options: Any) -> None:
         # In a session of its own, it gets the terminal's signals only through us. It must not inherit the
@@ -32,22 +32,14 @@ class Supervised(subprocess.Popen[bytes]):
         watch = [sys.executable, "-P", __file__, str(self.pid)]
         self._watcher = psutil.Popen(watch, stdin=subprocess.PIPE, start_new_session=True)
         self.stopped_by: signal.Signals | None = None
-
-    def __enter__(self) -> Self:
-        handlers = dict.fromkeys(STOPPING, self._stop) | {signal.SIGTSTP: self._suspend}
-        self._before = {
-            number: signal.signal(number, handler)
-            for number, handler in handlers.items()
-            if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
-        }
-        return self
+        for number in (*STOPPING, signal.SIGTSTP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, self._stop if number in STOPPING else self._suspend)
 
     def __exit__(self, *_: object) -> None:
         self._watcher.stdin.close()
         self._watcher.wait()
         self.wait()
-        for number, handler in self._before.items():
-            signal.signal(number, handler)
 
     @property
     def status(self) -> int:
