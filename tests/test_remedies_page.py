@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from langspan import compare
-from langspan.methods.choice import arms_table, confirmation
+from langspan.methods.choice import Choice
 from langspan.project import RESOURCES, ROOT
 from langspan.scoring import score_table
 from langspan.storage import read_rows
@@ -55,11 +55,11 @@ def test_the_table(corpus):
 @pytest.mark.parametrize("corpus", FOLDERS)
 def test_the_winner_and_its_held_out_gain(corpus):
     scores, held_out = scored(corpus)
-    described = {name: (name, None) for name in scores["condition"].unique(maintain_order=True)}
-    arms = arms_table(scores, "baseline", sorted(set(scores["id"]) - set(held_out)), described)
+    names = scores["condition"].unique(maintain_order=True)
+    described = [(name, name, None) for name in names if name != "baseline"]
+    arms, tested, _ = Choice(scores).outcome(set(scores["id"]) - set(held_out), held_out, described)
     best, tied = arms.filter("winner")["condition"].item(), arms.filter("tied")["condition"]
     assert not len(tied) or f"tied with {listed(f'`{name}`' for name in tied)}" in SECTIONS[corpus]
-    tested = confirmation(scores, "baseline", best, held_out)
     delta, low, high = (100 * x for x in tested.select("delta", "low", "high").row(0))
     assert tested["confirmed"].item() and f"winner is `{best}`" in SECTIONS[corpus]
     assert f"{delta:+.1f} points (95% interval {low:+.1f} to {high:+.1f})" in SECTIONS[corpus]

@@ -79,6 +79,16 @@ def test_own_models_replace_a_presets():
             "corpora: `fit` and",
         ),
         ({"study": "../up"}, "study: "),
+        ({"grid": {"problems": 1}}, "grid.problems: "),
+        ({"grid": {"ranks": {"diffpca": [10**6]}}}, "grid.ranks.diffpca: "),
+        ({"capture": {"ranks": [40_000]}}, "capture.ranks: "),
+        ({"conditions": {"runs": {"m": {"seeds": [0, 1]}}}}, "conditions.runs.m.seeds: "),
+        ({"conditions": {"runs": {"a": {"label": "x"}, "b": {"label": "x"}}}}, "conditions.runs: "),
+        ({"reader": {"kind": "vllm", "url": "http://127.0.0.1:9", "model": "m"}}, "reader.kind: "),
+        (
+            {"corpora": {"eval": {"source": "demo-eval", "task": "judged"}}, "languages": ["de", "en"]},
+            "reader: ",
+        ),
     ],
 )
 def test_a_wrong_setting_gets_one_message_that_names_it(change, message):

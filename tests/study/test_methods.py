@@ -3,7 +3,7 @@ import pytest
 
 from langspan import InputError, save_edits, shift
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import describe, make_plan
+from langspan.cluster.plan import Plan, describe
 from langspan.config import load_study
 from langspan.methods.experiment import methods, vector_languages
 from langspan.stages.checks import check_study
@@ -40,7 +40,7 @@ def test_halving_over_the_papers_cells_costs_at_most_a_quarter_of_the_grid_and_h
     assert sorted(problem for step in [*choosing, last] for problem in step.problems) == list(range(250))
     assert (last.arms, len(last.problems)) == (1, 125)
     assert all(set(step.chosen_on).isdisjoint(last.problems) for step in [*choosing, last])
-    assert "\n0 of " in describe(make_plan(study, Throughput(), "methods"))
+    assert "\n0 of " in describe(Plan(study, Throughput(), "methods"))
 
 
 def test_the_objective_is_one_of_the_metrics():

@@ -1,9 +1,12 @@
 """Fill in the settings that follow from others, and refuse those that contradict each other."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from langspan.config.corpora import complete_corpora
-from langspan.errors import located
+from langspan.corpora.overlap import shared_problem
+from langspan.corpora.sources import PINNED, Facts, describe, fetch_problems, is_needed_early
+from langspan.errors import InputError, located
 from langspan.geometry.vocabulary import default_rank
 from langspan.methods.history import Problem, problems_of, read_history
 from langspan.methods.sides import sides
@@ -14,20 +17,31 @@ from langspan.statistics.metrics import metric_named
 from langspan.storage.models import stored_records
 from langspan.study import names
 from langspan.study.arms.arm import every_arm
-from langspan.study.fields import Generated, distinct, require
-from langspan.study.schema import WEIGHTS_ONLY, MethodSettings, Run, Study
+from langspan.study.fields import distinct, require
+from langspan.study.schema import (
+    WEIGHTS_ONLY,
+    Corpora,
+    Corpus,
+    Generated,
+    MethodSettings,
+    Run,
+    Sampled,
+    Study,
+)
 
 PAPER_RANKS = (1, 2, 3, 5, 10, 20, 50, 100)
 PAPER_GRID_RANKS = {"mean_svd": (1, 4), "diffpca": (1, 4, 32)}
 PAPER_PIVOTS = ("en", "zh")
 PAPER_EXAMPLES = 8
+READING = {"task", "columns", "pair_by", "decimal_mark", "first_option", "split"}
 NO_THINKING = "a chat API has its own fields for this: set them in `server.extra_body`"
 
 
 def complete(study: Study) -> Study:
     _languages(study)
     _models(study)
-    complete_corpora(study)
+    _split(study.corpora)
+    _corpora(study)
     for key in ("grid", "conditions", "methods"):
         if section := getattr(study, key):
             _extent(key, section, study)
@@ -82,13 +96,69 @@ def _models(study: Study) -> None:
         )
 
 
+def _split(corpora: Corpora) -> None:
+    """With `split`, `fit` is the other part of `eval`'s source, read in the same way."""
+    if corpora.eval.split:
+        own = corpora.fit.model_dump(exclude_unset=True) if corpora.given("fit") else {}
+        shared = corpora.eval.model_dump(include={"source", *READING})
+        agrees = all(own.get(key, value) == value for key, value in shared.items())
+        require(agrees, "corpora.fit", "with `corpora.eval.split` it is part of that source: leave it out")
+        corpora.fit = Corpus(**own | shared)
+    require(corpora.fit.split == corpora.eval.split, "corpora.fit.split", "set it under `corpora.eval`")
+
+
+def _corpora(study: Study) -> None:
+    fit, answered, task = study.corpora.fit, study.corpora.eval, task_named(study.corpora.eval.task)
+    for role, corpus in study.corpora:
+        facts = study.facts[role] = _facts(study, role)
+        corpus.default(label=facts.label, problems=facts.problems)
+        too_many = f"{corpus.source} has only {facts.problems}"
+        require(corpus.problems <= facts.problems, f"corpora.{role}.problems", too_many)
+    if fit.label == answered.label:
+        fit.label, answered.label = f"{fit.label} (fit)", f"{answered.label} (eval)"
+    answered.default(cue=task.needs_gold)
+    if not answered.split:
+        shared = shared_problem(study.facts["fit"].questions, study.facts["eval"].questions) or ""
+        require(
+            not shared, "corpora", f"`fit` and `eval` must share no problem, but both have {shared[:80]!r}"
+        )
+        require(
+            fit.source != answered.source, "corpora", "`fit` and `eval` must differ, or be one with `split`"
+        )
+    require(fit.problems >= 4, "corpora.fit.problems", "at least 4 are needed, to hold half of them out")
+    needed = max(study.probes.folds, 4)
+    require(answered.problems >= needed, "corpora.eval.problems", f"the probes' folds need at least {needed}")
+    require(study.reader or not task.judged, "reader", "this task needs one as its judge: `{url, model}`")
+
+
+def _facts(study: Study, role: str) -> Facts:
+    """What is known of a corpus. Missing answers or a missing default `fit` are noted, not yet refused."""
+    corpus = getattr(study.corpora, role)
+    if is_needed_early(corpus, held_out=role == "eval" and bool(study.methods and study.methods.held_out)):
+        with located(f"corpora.{role}"):
+            fetch_problems(corpus.source, study.languages)
+    options: dict[str, Any] = corpus.model_dump(include=READING) | {"role": role}
+    try:
+        return describe(corpus, study.languages, answered=role == "eval", **options)
+    except InputError as error:
+        message = f"corpora.{role}: {error}"
+    if role == "fit" and not study.corpora.given("fit"):
+        study.lacks["fit"] = message
+        return PINNED[corpus.source]
+    if role == "eval":
+        with suppress(InputError):
+            facts = describe(corpus, study.languages, answered=False, **options)
+            study.lacks["answers"] = message
+            return facts
+    raise InputError(message)
+
+
 def _extent(key: str, section: Generated, study: Study) -> None:
     """The languages, problems and worked examples of a section that generates."""
     known, problems, examples = study.languages, study.corpora.eval.problems, study.facts["eval"].examples
     section.languages = names.language_codes(f"{key}.languages", section.languages or known, study, known)
-    section.default(
-        problems=problems, examples=min(PAPER_EXAMPLES, examples) if study.corpora.eval.cue else 0
-    )
+    usual = min(PAPER_EXAMPLES, examples) if study.corpora.eval.cue else 0
+    section.default(problems=problems, examples=usual)
     require(section.problems <= problems, f"{key}.problems", f"the `eval` corpus has only {problems}")
     too_many = f"the `eval` corpus has {examples} worked examples a language (in its exemplars.json)"
     require(section.examples <= examples, f"{key}.examples", too_many)
@@ -114,11 +184,7 @@ def _grid(study: Study) -> None:
     require(low < high, "capture.depths", "the lower depth comes first")
     if grid.given("model"):
         names.known_model("grid.model", grid.model, study)
-        require(
-            grid.model in study.local_models,
-            "grid.model",
-            f"{grid.model!r} is a chat API, and takes no edits",
-        )
+        require(grid.model in study.local_models, "grid.model", f"{grid.model!r} is a chat API, not weights")
     grid.default(model=next(iter(study.local_models or study.models)))
     require(1 in grid.doses, "grid.doses", "must include 1, the reference schedule")
     require(grid.bands[0] < grid.bands[1] < grid.bands[2], "grid.bands", "the three numbers must rise")
@@ -134,7 +200,7 @@ def _runs(study: Study) -> None:
         names.known_model(f"{key}.model", run.model, study)
         model = study.models[run.model]
         run.default(label=model.label if name == run.model else name, thinking=model.thinking)
-        run.check_sampling(key, "seeds", len(run.seeds))
+        _sampling(key, run, "seeds", len(run.seeds))
         require(not model.server or run.thinking is None, f"{key}.thinking", NO_THINKING)
         if run.server:
             require(not model.server, f"{key}.server", f"{run.model!r} is a chat API already")
@@ -151,25 +217,27 @@ def _runs(study: Study) -> None:
         distinct([run.label for run in study.conditions.runs.values()])
 
 
+def _sampling(key: str, own: Sampled, field: str, responses: int) -> None:
+    """Refuse what greedy decoding would ignore. `field` asks for so many `responses` to a problem."""
+    if not own.temperature:
+        require(responses == 1, f"{key}.{field}", "greedy ones are all alike: set a `temperature`")
+        require(own.top_p == 1 and not own.top_k, f"{key}.temperature", "top_p and top_k need one above 0")
+
+
 def _methods(study: Study, own: MethodSettings) -> None:
     own.default(model=next(iter(study.models)))
     for model in own.models:
         names.known_model("methods.model", model, study)
     own.model = own.models if own.grouped else own.models[0]
     own.condition = names.checked_condition("methods.condition", own.condition, study)
-    own.check_sampling("methods", "samples", own.samples)
-    require(
-        own.samples > 1 or own.combine == "average",
-        "methods.combine",
-        f"`{own.combine}` needs several `samples`",
-    )
-    votes = task_named(study.corpora.eval.task).needs_gold
-    require(votes or own.combine != "majority", "methods.combine", "open prompts have no answers to vote on")
+    _sampling("methods", own, "samples", own.samples)
+    if own.combine != "average":
+        require(own.samples > 1, "methods.combine", f"`{own.combine}` needs several `samples`")
+        votes = task_named(study.corpora.eval.task).needs_gold
+        require(votes or own.combine == "any", "methods.combine", "open prompts have no answers to vote on")
     if own.grouped:
         own.default(held_out=0.0)
-        require(
-            not own.held_out, "methods.held_out", "several models are compared on all problems: leave it out"
-        )
+        require(not own.held_out, "methods.held_out", "several models answer all problems: leave it out")
     require(own.held_out or own.search == "all", "methods.search", "halving needs `held_out` above 0")
     with located("methods.objective"):
         metric_named(own.objective)

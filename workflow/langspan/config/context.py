@@ -18,14 +18,11 @@ def _protocol(study: Study) -> dict[str, Any]:
 
 def _identities(study: Study) -> list[tuple[str, tuple]]:
     """Each model's and run's label, with the checkpoint and decoding behind it."""
-    models = [(model.label, (model.path, bool(model.thinking))) for model in study.models.values()]
-    return models + [
-        (
-            r.label,
-            (study.models[r.model].path, bool(r.thinking), r.max_new_tokens, r.temperature, r.top_p, r.top_k),
-        )
-        for r in study.conditions.runs.values()
-    ]
+    found: list = [(model.label, (model.path, bool(model.thinking))) for model in study.models.values()]
+    for run in study.conditions.runs.values():
+        decoding = run.decoding(run.max_new_tokens)
+        found.append((run.label, (study.models[run.model].path, bool(run.thinking), decoding)))
+    return found
 
 
 def _cluster_size(study: Study) -> float:

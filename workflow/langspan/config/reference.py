@@ -8,8 +8,7 @@ from pydantic import BaseModel, create_model
 from pydantic.fields import FieldInfo
 
 from langspan.study.arms.arm import AnyArm
-from langspan.study.fields import Name
-from langspan.study.schema import MethodSettings, Study
+from langspan.study.schema import MethodSettings, Name, Study
 
 LISTED_ELSEWHERE = ("corpora.fit.", "models.<name>.server.", "reader.")  # as under `eval`, or a run's server
 

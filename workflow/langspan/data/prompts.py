@@ -20,11 +20,6 @@ IN_PIVOT = {
 ASKING = {"instruction": "switch", "crosslingual": "translate_test"}
 
 
-def condition_names(conditions: Sequence[str], pivots: Sequence[str]) -> list[str]:
-    """`native` first, then each other condition for each pivot: `switch-en`, `cue-en`, `switch-zh`, …"""
-    return [NATIVE, *(f"{c}-{pivot}" for pivot in pivots for c in conditions if c != NATIVE)]
-
-
 def build_prompt(problem: str, keyword: str, examples: Sequence[tuple[str, str]] = ()) -> str:
     """Worked examples (question, solution), then the bare problem and the answer keyword, if there is one."""
     worked = [f"{question}\n{solution}" for question, solution in examples]
@@ -43,15 +38,13 @@ class Prompts:
     def of(
         cls, corpus: pl.DataFrame, examples: pl.DataFrame, words: Mapping[str, Mapping[str, str]]
     ) -> "Prompts":
-        worked: dict[str, list[tuple[str, str]]] = {}
-        for language, question, solution in examples.select("language", "question", "solution").iter_rows():
-            worked.setdefault(language, []).append((question, solution))
+        worked = examples.select("language", "question", "solution").rows_by_key("language")
         return cls(questions(corpus), worked, words)
 
     def prompt(
         self, condition: str, language: str, problem: int, examples: int, instruction: str | None = None
     ) -> str:
-        """`condition` is one of `condition_names`; `problem` is a position in the corpus.
+        """`condition` is `native`, or has its pivot as `switch-en` does. `problem` is a position in the corpus.
 
         An `instruction` comes first, in place of the condition's own if it has one.
         """

@@ -3,23 +3,14 @@
 from langspan.data.generation import BASELINE
 from langspan.methods.halving import halving_plan
 from langspan.study.arms.arm import every_arm
-from langspan.study.experiment import (
-    Experiment,
-    Round,
-    band_fit,
-    conditions,
-    controls,
-    edit_jobs,
-    grid,
-    search,
-)
+from langspan.study.experiment import OF_THE_PAPER, Experiment, Round, band_fit, edit_jobs
 from langspan.study.schema import Study
 from langspan.study.settings import ArmSettings, Fit, ScheduleSettings, Shard, Vector
 
 
 def experiments(study: Study) -> dict[str, Experiment]:
     """All that the study has, by name."""
-    found = [grid(study), controls(study), search(study), conditions(study)]
+    found = [make(study) for make in OF_THE_PAPER]
     if study.methods:
         found.append(methods(study))
     return {experiment.name: experiment for experiment in found}

@@ -66,6 +66,15 @@ class Look(Frozen):
         unlike = set() if earlier.by_cluster else {"p", "by_cluster"}
         return self.model_dump(exclude=unlike) == earlier.model_dump(exclude=unlike)
 
+    @classmethod
+    def of(cls, row: Mapping[str, Any], by_cluster: bool = True) -> Self | None:
+        """The test that a row of `confirmation.csv` reports, or None if nothing was tested."""
+        if row["p"] is None:
+            return None
+        rounded = {name: float(f"{row[name]:.4g}") for name in ("delta", "p")}
+        tested = {name: row[name] for name in ("condition", "metric", "problems")}
+        return cls(**tested, **rounded, by_cluster=by_cluster)
+
 
 class Showing(Frozen):
     """Another target has scored `arms` on `problems`, which are places in `History.shown`.
@@ -88,6 +97,42 @@ class History(BaseModel):
     looks: list[Look] = []
     shown: list[Problem] = []
     showings: list[Showing] = []
+
+    def record(self, corpus: pl.DataFrame, sides: Sides, look: Look | None) -> dict[int, Placed]:
+        """Add a split and its test, and return the problems as now known, by their positions in the corpus.
+
+        A problem that was ever chosen on is never again recorded as held out.
+        """
+        problems, held = problems_of(corpus), set(sides["held_out"])
+        positions, ours = [*sides["choosing"], *sides["held_out"]], {}
+        if look and look not in self.looks:
+            turn = next((n for n, old in enumerate(self.looks) if look.repeats(old)), len(self.looks))
+            self.looks[turn : turn + 1] = [look]
+        places = _entered(self.problems, [problems[n] for n in positions], Placed(id="", held_out=True))
+        for n, place in zip(positions, places, strict=True):
+            old, tests = self.problems[place], {self.looks.index(look)} if look and n in held else set()
+            looks = tuple(sorted(tests.union(old.looks)))
+            ours[n] = self.problems[place] = old.but(held_out=old.held_out and n in held, looks=looks)
+        return ours
+
+    def record_showing(self, target: str, arms: Iterable[str], problems: Sequence[Problem]) -> None:
+        """Add that a target has scored these arms on these problems, unless that is known already."""
+        places = sorted(_entered(self.shown, problems, Problem(id="")))
+        new = Showing(target=target, arms=sorted(set(arms)), problems=places, looks=len(self.looks))
+        if not any((old.arms, old.problems) == (new.arms, new.problems) for old in self.showings):
+            self.showings.append(new)
+
+    def kept_sides(self, held_out: float, seed: int) -> str | None:
+        """What to tell a user who has changed the settings of a split that is fixed."""
+        if not self.problems or (self.held_out, self.seed) == (held_out, seed):
+            return None
+        return (
+            "Problems that were seen before keep the sides that they first got, with "
+            f"`held_out: {self.held_out:g}` and `seed: {self.seed}`. The settings now place only new ones."
+        )
+
+    def write(self, results: Path) -> None:
+        write_text(self.model_dump_json(), results / FILE)
 
 
 def places_among(known: Sequence[Problem], problems: Sequence[Problem]) -> list[int | None]:
@@ -117,29 +162,15 @@ def problems_of(corpus: pl.DataFrame) -> list[Problem]:
     """The problems of an `eval` corpus, in its order. One of an earlier release has no `related_to`."""
     related = pl.coalesce(pl.col("^related_to$"), "id").first().alias("related_to")
     rows = corpus.group_by("id", maintain_order=True).agg("question", "answer", "language", related)
-    return [
-        Problem(
-            id=id,
-            texts=_digests(map(problem_key, texts)),
-            answers=_digests(answers),
-            languages=sorted(codes),
-            related_to=first,
-        )
-        for id, texts, answers, codes, first in rows.iter_rows()
-    ]
+    found = []
+    for id, texts, answers, codes, first in rows.iter_rows():
+        digests = {"texts": _digests(map(problem_key, texts)), "answers": _digests(answers)}
+        found.append(Problem(id=id, languages=sorted(codes), related_to=first, **digests))
+    return found
 
 
 def _digests(values: Iterable[object]) -> tuple[str, ...]:
     return tuple(sorted({digest(value)[:_DIGITS] for value in values}))
-
-
-def look_of(row: Mapping[str, Any], by_cluster: bool = True) -> Look | None:
-    """The test that a row of `confirmation.csv` reports, or None if nothing was tested."""
-    if row["p"] is None:
-        return None
-    rounded = {name: float(f"{row[name]:.4g}") for name in ("delta", "p")}
-    tested = {"condition": str(row["condition"]), "metric": row["metric"], "problems": row["problems"]}
-    return Look(**tested, **rounded, by_cluster=by_cluster)
 
 
 def _entered(known: list[Any], problems: Sequence[Problem], new: Problem) -> Iterator[int]:
@@ -150,42 +181,6 @@ def _entered(known: list[Any], problems: Sequence[Problem], new: Problem) -> Ite
             known.append(new)
         known[place] = known[place].updated(problem)
         yield place
-
-
-def record(history: History, corpus: pl.DataFrame, sides: Sides, look: Look | None) -> dict[int, Placed]:
-    """Add to the history, and return the problems as it now has them, by their positions in the corpus.
-
-    A problem that was ever chosen on is never again recorded as held out.
-    """
-    problems, held = problems_of(corpus), set(sides["held_out"])
-    positions, ours = [*sides["choosing"], *sides["held_out"]], {}
-    if look and look not in history.looks:
-        turn = next((n for n, old in enumerate(history.looks) if look.repeats(old)), len(history.looks))
-        history.looks[turn : turn + 1] = [look]
-    places = _entered(history.problems, [problems[n] for n in positions], Placed(id="", held_out=True))
-    for n, place in zip(positions, places, strict=True):
-        old, tests = history.problems[place], {history.looks.index(look)} if look and n in held else set()
-        ours[n] = old.but(held_out=old.held_out and n in held, looks=tuple(sorted(tests.union(old.looks))))
-        history.problems[place] = ours[n]
-    return ours
-
-
-def record_showing(history: History, target: str, arms: Iterable[str], problems: Sequence[Problem]) -> None:
-    """Add that a target has scored these arms on these problems, unless the history has it already."""
-    places = sorted(_entered(history.shown, problems, Problem(id="")))
-    new = Showing(target=target, arms=sorted(set(arms)), problems=places, looks=len(history.looks))
-    if not any((old.arms, old.problems) == (new.arms, new.problems) for old in history.showings):
-        history.showings.append(new)
-
-
-def kept_sides(history: History | None, held_out: float, seed: int) -> str | None:
-    """What to tell a user who has changed the settings of a split that is fixed."""
-    if not (history and history.problems) or (history.held_out, history.seed) == (held_out, seed):
-        return None
-    return (
-        "Problems that were seen before keep the sides that they first got, with "
-        f"`held_out: {history.held_out:g}` and `seed: {history.seed}`. The settings now place only new ones."
-    )
 
 
 def read_history(results: Path, file: Path = FILE) -> History | None:
@@ -201,13 +196,20 @@ def read_history(results: Path, file: Path = FILE) -> History | None:
         ) from None
 
 
-def write_history(history: History, results: Path) -> None:
-    write_text(history.model_dump_json(), results / FILE)
-
-
 def history_path(results: Path) -> Path:
     return results / FILE
 
 
 def parse_history(path: Path) -> History | None:
     return read_history(path.parent)
+
+
+def write_history(history: History, results: Path) -> None:
+    history.write(results)
+
+
+def kept_sides(history: History | None, held_out: float, seed: int) -> str | None:
+    return history.kept_sides(held_out, seed) if history else None
+
+
+record, look_of = History.record, Look.of

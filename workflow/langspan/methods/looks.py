@@ -6,20 +6,7 @@ from functools import cache
 import polars as pl
 
 from langspan.data.prompts import ASKING, INSTRUCTION
-from langspan.methods.history import (
-    History,
-    Look,
-    Placed,
-    Sides,
-    kept_sides,
-    look_of,
-    places_among,
-    problems_of,
-    read_history,
-    record,
-    record_showing,
-    write_history,
-)
+from langspan.methods.history import History, Look, Placed, Sides, places_among, problems_of, read_history
 from langspan.presentation.verdict import amount
 from langspan.stages.inputs import Inputs
 from langspan.statistics.metrics import Metric, metrics_for
@@ -60,9 +47,9 @@ def note_shown(jobs: Iterable[Shard], inputs: Inputs) -> None:
     before, problems = history.model_copy(deep=True), cache(lambda: problems_of(inputs.rows("eval")))
     for job in jobs:
         arms = (known_by for _, known_by in arm_names(job, inputs))
-        record_showing(history, _TARGETS[job.family], arms, [problems()[n] for n in job.problems])
+        history.record_showing(_TARGETS[job.family], arms, [problems()[n] for n in job.problems])
     if history != before:
-        write_history(history, inputs.results)
+        history.write(inputs.results)
 
 
 def with_history(
@@ -77,8 +64,8 @@ def with_history(
     row, history = tested.row(0, named=True), read_history(inputs.results) or History()
     if not history.problems:
         history.held_out, history.seed = held_out, seed
-    ours = record(history, inputs.rows("eval"), sides, look := look_of(row))
-    write_history(history, inputs.results)
+    ours = history.record(inputs.rows("eval"), sides, look := Look.of(row))
+    history.write(inputs.results)
     held, uses = [ours[n] for n in sides["held_out"]], []
     if look:
         passages = {ours[n].related_to for n in sides["choosing"]}
@@ -89,7 +76,7 @@ def with_history(
             _shown_before(held, look, history, jobs, inputs),
         ]
     said = [f"{len(some):,} of these {len(held):,} held-out problems {how}" for some, how in uses if some]
-    said += filter(None, [kept_sides(history, held_out, seed), row["caveat"]])
+    said += filter(None, [history.kept_sides(held_out, seed), row["caveat"]])
     seen = len({problem for some, _ in uses for problem in some})
     return tested.with_columns(caveat=pl.lit(" ".join(said) or None, pl.String), seen=pl.lit(seen, pl.Int64))
 
@@ -115,9 +102,6 @@ def _shown_before(
     showings = [own for own in history.showings if own.looks <= turn and winner.intersection(own.arms)]
     shown = {place for showing in showings for place in showing.problems}
     targets = " and ".join(sorted({showing.target for showing in showings}))
-    seen = [
-        problem
-        for problem, place in zip(held, places_among(history.shown, held), strict=True)
-        if place in shown
-    ]
+    places = places_among(history.shown, held)
+    seen = [problem for problem, place in zip(held, places, strict=True) if place in shown]
     return seen, f"were seen before under this arm, in {targets}, {_FLATTERS}"

@@ -63,11 +63,4 @@ def search_schedule(strengths: Sequence[float], rank: int, languages: Sequence[s
     """The search's pairs as a schedule: the same strengths in every language."""
     edit = Cell("mean_svd", "projection", rank).edit
     rows = [(name, edit, code, *pair) for name, pair in search_pairs(strengths).items() for code in languages]
-    schema = {
-        "cell": pl.String,
-        "edit": pl.String,
-        "language": pl.String,
-        "middle": pl.Float64,
-        "upper": pl.Float64,
-    }
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    return pl.DataFrame(rows, ["cell", "edit", "language", "middle", "upper"], orient="row")

@@ -1,12 +1,12 @@
 """An experiment: a baseline and some arms answer the same problems. Here are the paper's four."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from langspan.data.generation import BASELINE, Decoding
-from langspan.data.prompts import NATIVE, condition_names
+from langspan.data.prompts import NATIVE
 from langspan.study.arms.kind import Trial
 from langspan.study.cells import REBATCHED, Cell
 from langspan.study.schema import Study
@@ -53,9 +53,7 @@ class Experiment:
     @cached_property
     def shards(self) -> list[Shard]:
         """Its generation jobs."""
-        return [
-            shard for n in range(len(self.rounds)) for own in self.groups for shard in self._split(own, n)
-        ]
+        return [job for n in range(len(self.rounds)) for own in self.groups for job in self._split(own, n)]
 
     @property
     def arms(self) -> list[ArmSettings]:
@@ -108,11 +106,7 @@ def search(study: Study) -> Experiment:
 
 
 def _edited(
-    study: Study,
-    name: str,
-    unedited: Mapping[str, ArmSettings],
-    schedule: ScheduleSettings,
-    fitted: Sequence[Cell],
+    study: Study, name: str, unedited: dict[str, ArmSettings], schedule: ScheduleSettings, fitted: list[Cell]
 ) -> Experiment:
     """Greedy responses under a schedule's edits, a language at a time."""
     own = study.grid
@@ -153,13 +147,14 @@ def conditions(study: Study) -> Experiment:
         server = Served.model_validate(run.server, from_attributes=True) if apart else None
         for seed in run.seeds:
             asked = run.conditions if seed == run.seeds[0] else run.repeated
+            pivoted = [f"{kind}-{pivot}" for pivot in own.pivots for kind in asked if kind != NATIVE]
             group = Shard(
                 family="conditions",
                 name=f"{name}-seed{seed}",
                 model=study.setup(run.model, answering=True).but(thinking=run.thinking, server=server),
                 decoding=run.decoding(run.max_new_tokens),
                 arms={BASELINE: ArmSettings()},
-                conditions=tuple(condition_names(asked, own.pivots)),
+                conditions=(NATIVE, *pivoted),
                 languages=tuple(own.languages),
                 examples=own.examples,
                 words=study.words(own.languages + own.pivots),
@@ -175,3 +170,6 @@ def conditions(study: Study) -> Experiment:
         rounds=[Round(range(own.problems))],
         tokens_per_job=study.compute.tokens_per_job,
     )
+
+
+OF_THE_PAPER = (grid, controls, search, conditions)

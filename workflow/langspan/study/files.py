@@ -8,15 +8,7 @@ import yaml
 from langspan.errors import InputError
 from langspan.project import ROOT
 
-PRESETS = {
-    "demo": "config.yaml",
-    "granite": "granite.yaml",
-    "granite-grid": "granite-grid.yaml",
-    "remedies": "remedies.yaml",
-    "remedies-xquad": "remedies-xquad.yaml",
-    "small": "small.yaml",
-    "paper": "paper.yaml",
-}
+PRESETS = ("demo", "granite", "granite-grid", "remedies", "remedies-xquad", "small", "paper")
 
 
 class _Loader(yaml.SafeLoader):
@@ -33,7 +25,7 @@ class _Loader(yaml.SafeLoader):
 def preset_path(name: str) -> Path:
     if name not in PRESETS:
         raise InputError(f"Unknown preset {name!r}; choose from {', '.join(PRESETS)}.")
-    return ROOT / "config" / PRESETS[name]
+    return ROOT / "config" / ("config.yaml" if name == "demo" else f"{name}.yaml")
 
 
 def read_config(path: str | Path) -> dict[str, Any]:

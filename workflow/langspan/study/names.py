@@ -10,8 +10,8 @@ from langspan.errors import InputError, located
 from langspan.geometry.operators import operators
 from langspan.geometry.subspaces import estimators
 from langspan.study.cells import Cell
-from langspan.study.fields import Cells, distinct, require
-from langspan.study.schema import Study
+from langspan.study.fields import distinct, require
+from langspan.study.schema import Cells, Study
 
 TOO_HIGH = "these languages, `fit` problems and models allow rank {} at most"
 IDLE = (

@@ -1,37 +1,44 @@
 """Every setting and its default. A `derived` one is filled in by `complete`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from langspan.corpora.sources import Facts
+from langspan.data.generation import Decoding
 from langspan.data.languages import Language, prompt_words, shipped_languages
 from langspan.errors import InputError
 from langspan.scoring.tasks import TaskName
 from langspan.study.cells import MOST_ALPHA, Cell, grid_cells
-from langspan.study.fields import (
-    Cells,
-    Code,
-    Condition,
-    Count,
-    Distinct,
-    Generated,
-    Name,
-    Positive,
-    Sampled,
-    Section,
-    Share,
-    Some,
-    Whole,
-    derived,
-    one_of,
-    setting,
-)
+from langspan.study.fields import Count, Distinct, Section, Share, Some, Whole, derived, one_of, setting
 from langspan.study.server import ServerSettings
 from langspan.study.settings import DumpSettings, ModelSetup
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+Code = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
+Positive = Annotated[float, Field(gt=0)]
+Condition = Literal["native", "switch", "translate_test", "cue", "instruction"]
+Cells = Annotated[Literal["all"] | Some[str], one_of("`all`, or a list of distinct cells' names")]
+
+
+class Generated(Section):
+    problems: Count = derived(0, "The first so many problems of the `eval` corpus.", "all", ge=2)
+    languages: Some[str] = derived([], "Languages to generate in.", "all")
+    examples: Whole = derived(
+        0, "Worked examples in a prompt.", "8, or all if there are fewer; 0 without a `cue`"
+    )
+
+
+class Sampled(Section):
+    temperature: float = setting(0.0, "0 is greedy.", ge=0)
+    top_p: Share = setting(1.0, "Nucleus sampling.", gt=0)
+    top_k: Whole = setting(0, "0 keeps all tokens.")
+
+    def decoding(self, max_new_tokens: int) -> Decoding:
+        return Decoding(max_new_tokens, self.temperature, self.top_p, self.top_k)
 
 
 class Corpus(Section):
@@ -229,6 +236,10 @@ class StatisticsSettings(Section):
     splits: Count = setting(1000, "Splits that pick on half of the problems and score on the rest.")
 
 
+class ReaderSettings(ServerSettings):
+    kind: Literal["chat"] = "chat"
+
+
 class Compute(Section):
     layer_jobs: Count = setting(4, "A model's layers are dealt out to this many jobs per stage.")
     model_jobs: Count = setting(
@@ -265,19 +276,10 @@ class Study(Section):
     conditions: ConditionSettings = Field(default_factory=ConditionSettings)
     methods: MethodSettings | None = setting(None, "Your own methods, for the target `methods`.")
     statistics: StatisticsSettings = Field(default_factory=StatisticsSettings)
-    reader: ServerSettings | None = setting(
+    reader: ReaderSettings | None = setting(
         None, "A chat model that settles doubtful readings: `url`, `model` and a chat `server`'s other keys."
     )
     compute: Compute = Field(default_factory=Compute)
-
-    @field_validator("reader", mode="before")
-    @classmethod
-    def _reader_is_a_chat_api(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        if given.get("kind", "chat") != "chat":
-            raise ValueError("a reader is a chat API: leave `kind` out")
-        return {**given, "kind": "chat"}
 
     @property
     def results(self) -> Path:

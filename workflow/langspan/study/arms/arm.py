@@ -1,6 +1,7 @@
 """An arm is a model, a prompt condition and a list of kinds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -81,41 +82,36 @@ def every_arm(study: Study) -> list[Method]:
     """The study's own arms and then the built-in ones, each on every model that it runs on."""
     methods, found = study.asked_methods, []
     for name, arm in methods.arms.items():
-        key = f"methods.arms.{name}"
+        key, models = f"methods.arms.{name}", [arm.model] if arm.model else methods.models
         require(name != BASELINE, key, "the unedited model has this name; choose another")
         require(
-            not (methods.grouped and arm.model), f"{key}.model", "every arm runs on each model: leave it out"
+            not (methods.grouped and arm.model), f"{key}.model", "all arms run on each model: leave it out"
         )
-        found += [
-            Method(name, arm, model, study, key) for model in ([arm.model] if arm.model else methods.models)
-        ]
+        found += [Method(name, arm, model, study, key) for model in models]
     return found + _built_in(study)[0]
 
 
 def _built_in(study: Study) -> tuple[list[Method], dict[str, list[str]]]:
     """The arms that `baselines` asks for, and by each reason those of `all` that this study cannot run."""
     methods, key = study.asked_methods, "methods.baselines"
-    offered = {kind.KEY: kind.of(Arm(), study, key).baselines() for kind in KINDS}
-    every = {name: keys for own in offered.values() for name, keys in own.items()}
-    asked = set(every) if methods.baselines == "all" else set()
-    for name in () if asked else methods.baselines:
-        require(
-            name in every or offered.get(name), key, f"there is no {name!r}; choose from {', '.join(every)}"
-        )
-        asked.update(offered.get(name, [name]))
-    found: list[Method] = []
-    left_out: dict[str, list[str]] = {}
-    for name in (name for name in every if name in asked):
+    by_kind = {kind.KEY: kind.of(Arm(), study, key).baselines() for kind in KINDS}
+    offered = {name: AnyArm(**keys) for own in by_kind.values() for name, keys in own.items()}
+    written = offered if methods.baselines == "all" else methods.baselines
+    asked = [
+        name for own in written for name in by_kind.get(own) or [own]
+    ]  # a kind's key stands for its arms
+    for name in asked:
+        require(name in offered, key, f"there is no {name!r}; choose from {', '.join(offered)}")
         require(name not in methods.arms, f"methods.arms.{name}", "one of the `baselines` has this name")
+    found, left_out = [], defaultdict(list)
+    for name in (name for name in offered if name in asked):
         try:
-            found += [
-                Method(name, AnyArm(**every[name]), own, study, f"{key}.{name}") for own in methods.models
-            ]
+            found += [Method(name, offered[name], model, study, f"{key}.{name}") for model in methods.models]
         except InputError as error:
             if methods.baselines != "all":
                 raise
             why = re.sub(r"^methods\.\S+: ", "", str(error)).rstrip(".")
-            left_out.setdefault(why, []).append(name)
+            left_out[why].append(name)
     return found, left_out
 
 
@@ -165,10 +161,9 @@ def arm_extents(study: Study, model: str) -> list[Extent]:
 
 def check_extents(extents: Sequence[Extent], sizes: Mapping[str, Any]) -> None:
     """Refuse an arm that needs other blocks or another width than `sizes` has as `layers` and `width`."""
+    last = sizes["layers"] - 1
     for what, block, width in extents:
-        if block >= sizes["layers"]:
-            raise InputError(
-                f"{what} names block {block}, but the model has blocks 0 to {sizes['layers'] - 1}."
-            )
+        if block > last:
+            raise InputError(f"{what} names block {block}, but the model has blocks 0 to {last}.")
         if width not in (None, sizes["width"]):
             raise InputError(f"{what} has width {width}, but the model has width {sizes['width']}.")

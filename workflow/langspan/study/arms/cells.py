@@ -3,8 +3,9 @@
 from typing import Any
 
 from langspan.study.arms.kind import Kind, Trial
-from langspan.study.fields import Cells, setting
+from langspan.study.fields import setting
 from langspan.study.names import checked_cells
+from langspan.study.schema import Cells
 from langspan.study.settings import ScheduleSettings
 
 

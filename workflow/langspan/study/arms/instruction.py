@@ -21,9 +21,6 @@ class Instruction(Kind):
     def baselines(self) -> dict[str, dict[str, Any]]:
         return {f"instruction_{wording}": {"instruction": wording} for wording in ("english", "native")}
 
-    def check(self) -> None:
-        self._requests()
-
     def settings(self, trial: Trial, language: str) -> dict[str, Any]:
         return {"instruction": self._requests()[language]}
 

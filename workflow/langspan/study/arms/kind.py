@@ -59,7 +59,7 @@ class Kind(Section):
         return kind
 
     def words(self) -> str:
-        """What it does, for the report."""
+        """What it does, for the report. It is first asked when the config is loaded, after `check`."""
         raise NotImplementedError
 
     def rewrite(self, request: Request) -> Request:
@@ -107,9 +107,7 @@ class Kind(Section):
         codes = language_codes(f"{self._key}.{self.KEY}", list(texts), self._study)
         known = dict(zip(codes, texts.values(), strict=True))
         lacking = ", ".join(code for code in self.languages if not known.get(code, "").strip())
-        self.require(
-            not lacking, self.KEY, f"it has no text for {lacking}; an arm can give one for each language"
-        )
+        self.require(not lacking, self.KEY, f"it has no text for {lacking}; give one for each language")
         return {code: unicodedata.normalize("NFC", known[code]) for code in self.languages}
 
     def shipped_texts(self, name: str) -> dict[str, str]:

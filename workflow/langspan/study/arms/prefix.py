@@ -23,7 +23,6 @@ class ForcedPrefix(Kind):
         return {"prefix": {"prefix": self.shipped_texts("opening")}}
 
     def check(self) -> None:
-        self._openings()
         if self._study.models[self._arm.model].thinking:
             self.default(prefix_in="reasoning")
 
