@@ -79,6 +79,8 @@ def test_own_models_replace_a_presets():
             "corpora: `fit` and",
         ),
         ({"study": "../up"}, "study: "),
+        ({"probes": {"folds": 1}}, "probes.folds: "),
+        ({"statistics": {"replicates": 1}}, "statistics.replicates: "),
         ({"grid": {"problems": 1}}, "grid.problems: "),
         ({"grid": {"ranks": {"diffpca": [10**6]}}}, "grid.ranks.diffpca: "),
         ({"capture": {"ranks": [40_000]}}, "capture.ranks: "),

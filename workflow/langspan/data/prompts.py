@@ -44,7 +44,7 @@ class Prompts:
     def prompt(
         self, condition: str, language: str, problem: int, examples: int, instruction: str | None = None
     ) -> str:
-        """`condition` is `native`, or has its pivot as `switch-en` does. `problem` is a position in the corpus.
+        """`condition` is `native`, or one such as `switch-en`; `problem` is a position in the corpus.
 
         An `instruction` comes first, in place of the condition's own if it has one.
         """

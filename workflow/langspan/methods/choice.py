@@ -10,10 +10,10 @@ import polars as pl
 from langspan.data.generation import BASELINE
 from langspan.errors import InputError
 from langspan.presentation.finding import caveat
-from langspan.statistics.comparison import SCHEMA, TRUNCATION_GAP, Group, pair, tabulate
+from langspan.statistics.comparison import SCHEMA, TRUNCATION_GAP, pair, tabulate
+from langspan.statistics.groups import Group
 from langspan.statistics.metrics import DEFAULT, METRICS
-from langspan.statistics.pairing import Paired
-from langspan.statistics.panel import TIE, answered, measured
+from langspan.statistics.panel import TIE, Panel, answered, measured
 from langspan.statistics.samples import Seeds, combined
 from langspan.statistics.splitting import first_best
 
@@ -81,8 +81,8 @@ class Choice:
         """How much better than the baseline each arm is that answered all of `ids`. The baseline is first."""
         finishers = [name for name in arms if len(self._on(ids, [name])["id"].unique()) == len(ids)]
         group = Group({}, self._complete(ids, finishers), self.baseline)
-        (paired,) = pair([group], [metric or self.objective])
-        return dict(zip(paired.panel.conditions, paired.gains(paired.metrics[0]).tolist(), strict=True))
+        (panel,) = pair([group], [metric or self.objective])
+        return dict(zip(panel.conditions, panel.gains(panel.metrics[0]).tolist(), strict=True))
 
     def survivors(self, ids: Collection, arms: Iterable[str], keep: int) -> list[str]:
         """The baseline, which always goes on, and the `keep` best arms."""
@@ -166,8 +166,8 @@ class Choice:
     def _compared(self, ids: Collection, arms: Sequence[str]) -> dict[str, dict[str, dict[str, Any]]]:
         """The pooled comparison as condition → metric → row."""
         rows: dict[str, dict[str, dict[str, Any]]] = {}
-        paired = Paired.of(self._complete(ids, arms), self.baseline, [*DEFAULT, self.objective])
-        for row in tabulate([paired], truncation_gap=self.truncation_gap)[0].iter_rows(named=True):
+        panel = Panel.of(self._complete(ids, arms), self.baseline, [*DEFAULT, self.objective])
+        for row in tabulate([panel], truncation_gap=self.truncation_gap)[0].iter_rows(named=True):
             rows.setdefault(row["condition"], {})[row["metric"]] = row
         return rows
 
@@ -185,15 +185,3 @@ class Choice:
         paired = rows.join(base, on=["language", "id"]).group_by("condition")
         costs = paired.agg(tokens=own, tokens_ratio=pl.when(other > 0).then(own / other))
         return table.join(costs, on="condition", how="left", maintain_order="left")
-
-
-def arms_table(scores: pl.DataFrame, baseline: str, ids: Any, described: Any) -> pl.DataFrame:
-    arms = [(name, *own) for name, own in described.items() if name != baseline]
-    return Choice(scores, baseline=baseline).arms_table(ids, arms)
-
-
-def confirmation(scores: pl.DataFrame, baseline: str, winner: str, ids: Any, described: Any = None) -> Any:
-    return Choice(scores, baseline=baseline).confirmation(ids, winner)
-
-
-survivors = winner = None

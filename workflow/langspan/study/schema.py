@@ -19,13 +19,14 @@ from langspan.study.settings import DumpSettings, ModelSetup
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 Code = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
+Several = Annotated[int, Field(ge=2, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
 Condition = Literal["native", "switch", "translate_test", "cue", "instruction"]
 Cells = Annotated[Literal["all"] | Some[str], one_of("`all`, or a list of distinct cells' names")]
 
 
 class Generated(Section):
-    problems: Count = derived(0, "The first so many problems of the `eval` corpus.", "all", ge=2)
+    problems: Several = derived(0, "The first so many problems of the `eval` corpus.", "all")
     languages: Some[str] = derived([], "Languages to generate in.", "all")
     examples: Whole = derived(
         0, "Worked examples in a prompt.", "8, or all if there are fewer; 0 without a `cue`"
@@ -119,7 +120,7 @@ class CaptureSettings(Section):
 
 
 class ProbeSettings(Section):
-    folds: Count = setting(5, "Cross-validation folds, grouped by problem.", ge=2)
+    folds: Several = setting(5, "Cross-validation folds, grouped by problem.")
     strengths: Some[Share] = setting([0, 0.25, 0.5, 0.75, 1], "The strength sweep.")
     shuffles: Count = setting(5, "Label shuffles behind the chance reference.")
     seed: Whole = setting(0, "Seeds the shuffles and the containment splits.")
@@ -230,7 +231,7 @@ class MethodSettings(Sampled, Generated):
 
 class StatisticsSettings(Section):
     rule: Literal["robust", "paper"] = setting("robust", "The scoring rule behind the tables and claims.")
-    replicates: Count = setting(4000, "Paired bootstrap replicates.")
+    replicates: Several = setting(4000, "Paired bootstrap replicates.")
     seed: Whole = setting(0, "Seeds the bootstrap and the splits.")
     truncation_gap: Share = setting(0.05, "A larger change in the truncation rate flags a cell.")
     splits: Count = setting(1000, "Splits that pick on half of the problems and score on the rest.")
