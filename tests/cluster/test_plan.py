@@ -10,13 +10,13 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cli import app
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import CpuThroughput, Plan, describe, describe_gain
-from langspan.cluster.plan.gain import smallest_gain
 from langspan.cluster.plan.text import disk
 from langspan.config import load_study, read_config
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.stages.responses import shard_requests
 from langspan.statistics.inference import Changes
+from langspan.statistics.power import smallest_gain
 from workflow.tiny_study import shards, tiny_config
 
 

@@ -8,7 +8,7 @@ import pytest
 from langspan import InputError
 from langspan.models.reader import Reader, settled
 from langspan.scoring import score_table
-from langspan.statistics.audit import is_faithful
+from langspan.statistics.audit.labels import is_faithful
 from langspan.study.server import ServerSettings
 from models.server.mock_chat import chat_server
 

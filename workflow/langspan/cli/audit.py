@@ -11,7 +11,7 @@ from langspan.api.loading import chosen_reader, load, refuse_replacing
 from langspan.cli.inputs import Files, reads_responses
 from langspan.readers.audit_sheet import check_output, write_sheet
 from langspan.readers.options import Options
-from langspan.statistics.audit import as_shown, ordered, sheet
+from langspan.statistics.audit.sample import as_shown, ordered, sheet
 
 INSTRUCTIONS = """\
 Label the rows from the top, unsorted, and stop where you like. Judge the reply, not any reasoning before it.

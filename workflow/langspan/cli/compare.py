@@ -1,19 +1,18 @@
 """`langspan compare`."""
 
-import warnings
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from langspan.api import functions
+from langspan.api.given import listed
 from langspan.api.loading import refuse_replacing
 from langspan.api.options import CompareOptions
-from langspan.api.result import PAGES, TYPESET
+from langspan.api.result import PAGES, TYPESET, Report
 from langspan.cli.inputs import Files, reads_responses
 from langspan.cli.printing import comparison_text
-from langspan.errors import InputError, LangspanWarning
+from langspan.errors import InputError
 from langspan.storage.export import FORMATS, table_format
 
 
@@ -55,14 +54,12 @@ def compare(
         raise InputError("--layout paper needs --out with a name that ends in .tex or .md.")
     refuse_replacing(files, options, [out, selection_out, report])
 
-    keywords = asdict(replace(options, baseline=baseline, gain=gain / 100))
-    with warnings.catch_warnings(action="ignore", category=LangspanWarning):  # each is printed in its place
-        result = functions.report(files, **keywords)
+    result = Report(listed(files), replace(options, baseline=baseline, gain=gain / 100))
     for group in result.loaded.groups:
         if group.scores["id"].n_unique() < 2:
             where = f" of {group.name}" if group.labels else ""
             raise InputError(f"The conditions{where} share one problem; a comparison needs at least two.")
-    text = comparison_text(result.analysis, result.loaded, by_language=bool(options.by))
+    text = comparison_text(result.analysis, result.loaded.rule, by_language=bool(options.by))
     typer.echo("\n".join([*result.loaded.left_out, *text]))
     if out:
         result.save(out)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from langspan.api.loading import Loaded
 from langspan.presentation.analysis import Analysis, Grouped
 from langspan.presentation.tables import comparison
 from langspan.presentation.tables.layout import Table
@@ -15,15 +14,15 @@ from langspan.words import counted
 _ASCII = str.maketrans({"−": "-", "†": "!", "‡": "#", MISSING: ""})
 
 
-def comparison_text(grouped: Grouped, loaded: Loaded, *, by_language: bool) -> Iterator[str]:
+def comparison_text(grouped: Grouped, rule: str, *, by_language: bool) -> Iterator[str]:
     """Each group's tables and verdicts, then what a reader must know of them."""
     several = bool(grouped.columns)
-    for analysis, group in zip(grouped.parts, loaded.groups, strict=True):
+    for analysis in grouped.parts:
         if several:
-            yield f"== {inert(analysis.name)} (task: {group.task})"
-        yield from _findings(analysis, grouped, loaded.rule, by_language=by_language)
+            yield f"== {inert(analysis.name)} (task: {analysis.task})"
+        yield from _findings(analysis, grouped, rule, by_language=by_language)
         yield from [] if several else analysis.cautions
-        yield from notes(group.scores, loaded.rule, group.task)
+        yield from notes(analysis.scores, rule, analysis.task)
         if several:
             yield ""
     if several:

@@ -7,7 +7,6 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from langspan.api.frames import as_text, stacked
 from langspan.api.given import listed
 from langspan.api.loading import load, refuse_replacing
 from langspan.cli.inputs import Files, reads_responses
@@ -15,6 +14,7 @@ from langspan.cli.score_text import check_text, scores_text
 from langspan.readers.agreement import agreement
 from langspan.readers.options import Options
 from langspan.scoring import SCORE_COLUMNS
+from langspan.statistics.groups import as_text, stacked
 from langspan.statistics.samples import combined
 from langspan.storage.export import table_format, write_table
 from langspan.terminal import inert
@@ -59,7 +59,7 @@ def score(
         rows = rows.select(*_COLUMNS, pl.lit(loaded.rule).alias("rule"), pl.col(_OPTIONAL))
         if suffix == ".csv" and rows.schema["gold"].is_nested():
             rows = rows.with_columns(as_text(rows["gold"]))
-        exported.append(group._replace(scores=rows))
+        exported.append(group.with_scores(rows))
     if out:
         write_table(stacked(exported), out)
     typer.echo("\n".join(texts), nl=False)

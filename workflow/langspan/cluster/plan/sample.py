@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from langspan.bookkeeping.planned import NotAtHand, PlannedInputs
-from langspan.cluster.plan.gain import CHURN, POWER, smallest_gain
 from langspan.cluster.plan.lengths import Ruler
 from langspan.config import Study
 from langspan.corpora import clusters, corpus_files
@@ -14,6 +13,7 @@ from langspan.data.gold import gold_texts
 from langspan.data.prompts import Prompts
 from langspan.methods.experiment import experiments, methods
 from langspan.methods.history import kept_sides, read_history
+from langspan.statistics.power import CHURN, POWER, smallest_gain
 from langspan.study.settings import Shard
 from langspan.terminal import inert
 from langspan.words import counted

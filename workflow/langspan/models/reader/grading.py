@@ -8,7 +8,7 @@ from langspan.models.reader.labels import Row, last_object, reply_of, request
 from langspan.models.reader.stored import Reader
 from langspan.scoring.forced import FORCED
 from langspan.scoring.grades import GRADE, with_joint
-from langspan.statistics.audit import as_shown
+from langspan.statistics.audit.sample import as_shown
 from langspan.statistics.panel import answered
 
 log = logging.getLogger(__name__)

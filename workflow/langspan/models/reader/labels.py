@@ -56,7 +56,7 @@ class Labels(NamedTuple):
 def labels(
     reader: Reader, rows: Sequence[Row], asked: Sequence[str], languages: Mapping[str, Language] | None
 ) -> tuple[str, list[Labels]]:
-    """The model's name, and its labels. `rows` are as `statistics.audit.as_shown` gives them.
+    """The model's name, and its labels. `rows` are as `statistics.audit.sample.as_shown` gives them.
 
     `asked` has what each row's reader is asked for besides the language: `ANSWER`, `CORRECT` or nothing.
     """

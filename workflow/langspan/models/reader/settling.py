@@ -18,7 +18,8 @@ from langspan.scoring.grades import GRADE, with_joint
 from langspan.scoring.phrases import Phrases
 from langspan.scoring.tasks import task_named
 from langspan.scoring.tasks.interface import Reply, Task
-from langspan.statistics.audit import as_shown, is_faithful
+from langspan.statistics.audit.labels import is_faithful
+from langspan.statistics.audit.sample import as_shown
 
 
 def settled(
