@@ -15,7 +15,7 @@ SET = ("temperature", "top_p", "seed")
 class ServerSettings(BaseModel):
     """An inference server: one that runs at `url`, or else one that each job starts and stops."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     kind: Literal["vllm", "transformers", "llama.cpp", "chat"] = Field(
         "vllm",

@@ -12,7 +12,7 @@ from langspan.data.generation import BASELINE
 from langspan.data.gold import gold_texts
 from langspan.data.prompts import Prompts
 from langspan.methods.experiment import experiments, methods
-from langspan.methods.history import kept_sides, read_history
+from langspan.methods.history import read_history
 from langspan.statistics.power import CHURN, POWER, smallest_gain
 from langspan.study.settings import Shard
 from langspan.terminal import inert
@@ -43,7 +43,9 @@ def _sizes(study: Study, target: str) -> Iterator[str]:
     if target == "methods" and (methods := study.asked_methods).held_out:
         choosing, held_out = (len(study.sides[side]) for side in ("choosing", "held_out"))
         yield f"methods: {choosing:,} problems to choose on, and {held_out:,} held out"
-        yield from filter(None, [kept_sides(read_history(study.results), methods.held_out, methods.seed)])
+        history = read_history(study.results)
+        if history and (kept := history.kept_sides(methods.held_out, methods.seed)):
+            yield kept
     if "answers" in study.lacks:
         yield f"No response can be scored, so only `representation` can run: {study.lacks['answers']}"
 
