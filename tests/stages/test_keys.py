@@ -5,9 +5,9 @@ import pytest
 from langspan.config import load_study, read_config
 from langspan.config.files import _merged
 from langspan.stages import keys
-from langspan.stages.activations import dump_folder, dump_place, dump_prompts
+from langspan.stages.activations import dump_prompts, dump_store
 from langspan.stages.inputs import Inputs
-from langspan.stages.responses import response_folder, shard_requests
+from langspan.stages.responses import shard_requests
 from langspan.storage.digests import digest
 from langspan.study.experiment import grid
 from workflow.tiny_study import OUT, shards, unpack_release
@@ -54,14 +54,14 @@ def test_responses_and_dumps_have_the_keys_of_the_release(folder, monkeypatch, n
     jobs = shards(study)
     responses = [
         [
-            response_folder(job, inputs).removeprefix("responses/"),
+            keys.response_folder(job, inputs).removeprefix("responses/"),
             [a.key for a in shard_requests(job, inputs)],
         ]
         for job in jobs
     ]
     dumps = [study.dump_settings(m, role, study.languages) for m in study.models for role in ("fit", "eval")]
     places = [
-        dump_place(dump_folder(dump, inputs), texts)["file"]
+        dump_store(dump, inputs).place(texts)["file"]
         for dump in dumps
         for texts in dump_prompts(dump, inputs).values()
     ]

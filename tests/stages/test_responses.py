@@ -1,6 +1,5 @@
 """Which responses a job asks its model for, given what the store has."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,8 @@ from langspan.bookkeeping.planned import PlannedInputs
 from langspan.config import load_study, read_config
 from langspan.config.files import _merged
 from langspan.data.generation import Response
-from langspan.stages.responses import respond, shard_requests
+from langspan.stages.inputs import Work
+from langspan.stages.responses import Responder, shard_requests
 from workflow.tiny_study import shards, unpack_release
 
 EDIT = Edit(*np.random.default_rng(0).standard_normal((2, 32, 2)), np.ones(32))
@@ -21,11 +21,11 @@ class Counting:
     """A backend that answers with its arm's name, and counts."""
 
     def __init__(self):
-        self.loads, self.requests = 0, []
+        self.loaded, self.requests = False, []
 
     def connect(self):
-        self.loads += 1
-        return nullcontext(self)
+        self.loaded = True
+        return self
 
     def generate(self, requests, arms, decoding, progress_folder, *, max_rows=None):
         self.requests += requests
@@ -49,9 +49,10 @@ def jobs(family, changes):
 
 def run(family="grid", edit=EDIT, **changes):
     (own, inputs), backend = jobs(family, changes), Counting()
+    work = Work(inputs, Path("progress"))
     for settings in own:
         arms = {name: {1: edit} for name, arm in settings.arms.items() if arm.edits}
-        backend.rows, _ = respond(settings, inputs, arms, backend.connect, ran={"stage": "test"})
+        backend.rows, _ = Responder(settings, arms, work, backend.connect, {"stage": "test"}).respond()
     return backend
 
 
@@ -62,7 +63,7 @@ def sampled(**changes):
 
 def test_a_second_job_loads_no_model_and_gives_the_same_rows():
     first, second = run(), run()
-    assert (first.loads, len(first.requests), second.loads) == (1, 18 * 4, 0)
+    assert (first.loaded, len(first.requests), second.loaded) == (True, 18 * 4, False)
     assert second.rows.equals(first.rows)
     labels = first.rows.select("condition", "id", "response").rows()
     assert all(text == f"{arm} Language de, condition native, problem {id_}" for arm, id_, text in labels)
@@ -99,11 +100,11 @@ def test_a_changed_study_generates_only_what_is_new(family, change, new):
 
 def test_a_refit_is_the_same_edit_if_it_differs_by_rounding_and_another_if_by_more():
     run()
-    assert run(edit=Edit(EDIT.a * (1 + 1e-6), EDIT.b, EDIT.centre)).loads == 0
-    assert run(edit=Edit(-EDIT.a, -EDIT.b, EDIT.centre)).loads == 0  # a basis has no sign
+    assert not run(edit=Edit(EDIT.a * (1 + 1e-6), EDIT.b, EDIT.centre)).loaded
+    assert not run(edit=Edit(-EDIT.a, -EDIT.b, EDIT.centre)).loaded  # a basis has no sign
     for other in (Edit(EDIT.a, EDIT.b, 2 * EDIT.centre), EDIT.scaled(-1), EDIT.scaled(1.01)):
         assert len(run(edit=other).requests) == 17 * 4
-    assert run().loads == 0
+    assert not run().loaded
 
 
 def test_how_a_server_is_reached_is_no_part_of_a_key_but_its_kind_is():

@@ -9,7 +9,7 @@ from langspan.errors import InputError
 from langspan.models.servers import connection
 from langspan.models.servers.chat import chat_record
 from langspan.stages.inputs import Inputs
-from langspan.stages.responses import response_folder
+from langspan.stages.keys import response_folder
 from langspan.stages.servers import confirm_serving, current_chat_record, note_serving
 from langspan.storage.models import keep_record
 from langspan.study.experiment import conditions

@@ -7,9 +7,17 @@ import pytest
 from langspan.config import load_study
 from langspan.config.context import context
 from langspan.scoring import score_table
+from langspan.stages.frames import (
+    conditions_frame,
+    controls_frame,
+    drift_frame,
+    grid_by_language,
+    grid_counts,
+    grid_frame,
+    grouped,
+    scorer_audit,
+)
 from langspan.stages.probes import boundary_check
-from langspan.stages.statistics.conditions import conditions_frame, drift_frame, grouped, scorer_audit
-from langspan.stages.statistics.grid import controls_frame, grid_by_language, grid_counts, grid_frame
 from langspan.storage import write_arrays
 from langspan.storage.activations import Activations
 
@@ -41,6 +49,10 @@ def test_the_audit_shows_a_gain_that_is_only_the_scorers():
         ("paper", 0.5, 0.25, 0.5, -0.25),
         ("robust", 0, 0.25, 0, -0.25),
     ]
+    more = responses(dict.fromkeys(("baseline", "z", "a"), (RIGHT, WRONG)))
+    both = {rule: grouped(score_table(more, rule), RUNS) for rule in ("robust", "paper")}
+    ordered = scorer_audit(both, replicates=50).select("condition", "rule").rows()
+    assert ordered == [(condition, rule) for condition in "za" for rule in both]
     drift = drift_frame(scores["paper"]).filter(condition="cell")
     assert dict(drift.select("response_language", "share").rows()) == {
         "en": 0.5,

@@ -2,8 +2,14 @@
 
 import polars as pl
 
-from langspan.stages.statistics.conditions import conditions_frame, grouped, scorer_audit
-from langspan.stages.statistics.grid import grid_by_language, grid_counts, grid_frame
+from langspan.stages.frames import (
+    conditions_frame,
+    grid_by_language,
+    grid_counts,
+    grid_frame,
+    grouped,
+    scorer_audit,
+)
 from langspan.statistics.splitting import search
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from langspan import InputError, load_edits, storage
+from langspan import InputError, load_edits
 from langspan.scoring import score_table
+from langspan.stages.arms import scheduled_arms
 from langspan.stages.capture import stored_bases
-from langspan.stages.edits import scheduled_arms
-from langspan.storage import Arrays, read_rows, read_stamp
+from langspan.storage import Arrays, read_rows, read_stamp, stamps
 from langspan.storage.activations import BEFORE_THINK, Activations
 from langspan.storage.responses import ResponseStore
 
@@ -17,8 +17,8 @@ FIRST = Path(__file__).parent / "format1"
 
 
 def test_the_current_format_has_its_samples():
-    samples = list(FIRST.with_name(f"format{storage.FORMAT}").iterdir())
-    assert {read_stamp(file)["format"] for file in samples} == {storage.FORMAT}
+    samples = list(FIRST.with_name(f"format{stamps.FORMAT}").iterdir())
+    assert {read_stamp(file)["format"] for file in samples} == {stamps.FORMAT}
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
@@ -37,8 +37,9 @@ def test_subspaces():
 
 
 def test_edits():
-    schedule, arrays = read_rows(FIRST / "schedule.parquet"), Arrays(FIRST / "edits.safetensors")
-    arm = scheduled_arms(schedule, arrays, "de", (range(1), range(1, 2)))["c"]
+    arm = scheduled_arms(
+        FIRST / "schedule.parquet", [FIRST / "edits.safetensors"], "de", (range(1), range(1, 2))
+    )["c"]
     edits = [load_edits(FIRST / "exported.safetensors")[12], arm[0], arm[1]]
     assert [edit([3.0, 4.0]).tolist() for edit in edits] == [[-1, 4], [-1, 4], [7, 4]]
 
@@ -53,7 +54,7 @@ def test_a_later_format_and_a_cut_file_are_refused(tmp_path, monkeypatch):
     (tmp_path / "cut.safetensors").write_bytes((FIRST / "exported.safetensors").read_bytes()[:-8])
     with pytest.raises(InputError, match="cannot be read"):
         load_edits(tmp_path / "cut.safetensors")
-    monkeypatch.setattr(storage.stamps, "FORMAT", 0)
+    monkeypatch.setattr(stamps, "FORMAT", 0)
     with pytest.raises(InputError, match="upgrade langspan"):
         load_edits(FIRST / "exported.safetensors")
 

@@ -11,8 +11,8 @@ import pytest
 from langspan import InputError
 from langspan.bookkeeping.upkeep import damaged_files
 from langspan.storage import Arrays, digests, write_arrays, write_rows, write_text
+from langspan.storage.activations import DumpStore
 from langspan.storage.digests import digest, file_digest
-from langspan.storage.dumps import DumpStore
 from langspan.storage.output_records import read_records, write_record
 from langspan.storage.responses import STORED, ResponseStore
 from langspan.storage.store import link
@@ -56,12 +56,12 @@ def test_responses_are_on_disk_while_a_job_runs_and_stay_when_it_fails(tmp_path)
 
 
 def test_a_dump_is_gathered_from_the_rows_of_earlier_ones(tmp_path):
-    store = DumpStore(tmp_path / "store")
+    store = DumpStore(tmp_path, "store")
     write_arrays({"last/0": np.float32([[1], [2]])}, store.expect(["one", "two"]), {})
     store.expect(["three", "four"])  # a job that was killed before its dump was whole
     assert store.missing({"de": ["two", "three", "one"], "en": ["one"]}) == {"de": ["three"]}
     write_arrays({"last/0": np.float32([[3]])}, store.expect(["three"]), {})
-    link(store.gather(["two", "three", "one"], {}), tmp_path / "de.safetensors")
+    link(store.gather(["two", "three", "one"], {"models": {}}), tmp_path / "de.safetensors")
     assert Arrays(tmp_path / "de.safetensors")["last/0"].ravel().tolist() == [2, 3, 1]
     assert (tmp_path / "de.safetensors").stat().st_nlink == 2
 

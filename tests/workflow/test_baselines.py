@@ -13,22 +13,19 @@ import pytest
 import regex
 
 import langspan
-from langspan.bookkeeping.planned import PlannedInputs
-from langspan.bookkeeping.stored_work import StoredWork
+from langspan.bookkeeping.planned import PlannedInputs, StoredWork
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import make_plan
+from langspan.cluster.plan import Plan
 from langspan.config import load_study
 from langspan.data.prompts import Prompts
 from langspan.methods.experiment import methods, neuron_fit
 from langspan.methods.scanning import run_scan, scans
 from langspan.scoring.reasoning import split
-from langspan.stages.activations import write_dumps
+from langspan.stages.activations import write_dumps, write_neurons
 from langspan.stages.arms import arm_edits, still_answering
-from langspan.stages.inputs import Inputs
+from langspan.stages.inputs import Inputs, Work
 from langspan.stages.keys import arm_key, neurons_key
-from langspan.stages.neurons import write_statistics
 from langspan.stages.responses import write_responses
-from langspan.stages.work import Work
 from langspan.storage import read_rows, read_stamp, write_rows, write_text
 from langspan.storage.digests import digest
 from langspan.storage.provenance import running_now
@@ -59,18 +56,15 @@ CONFIG = {
 
 def run_model_stages(study, results):
     """In this process, which has torch loaded already. They leave their work in the store of `results`."""
-    planned, inputs, work = (
-        PlannedInputs(study, results),
-        Inputs(results),
-        Work(results, results / "progress"),
-    )
+    planned, inputs = PlannedInputs(study, results), Inputs(results)
+    work = Work(inputs, results / "progress")
     made = {"rule": "test", "models": {}, "ran": [ran := running_now("method_responses")]}
     write_text(json.dumps(planned.record("tiny")), results / "models" / "tiny.json")
     for name in ("fit", "eval", "examples"):
         write_rows(planned.rows(name), results / "corpora" / f"{name}.parquet", made)
     dumps = [results / f"{code}.safetensors" for code in study.languages]
     write_dumps(study.dump_settings("tiny", "fit", study.languages), dumps, work, made)
-    count = partial(write_statistics, fit := neuron_fit(methods(study)), inputs, compute={}, made_by=made)
+    count = partial(write_neurons, fit := neuron_fit(methods(study)), work=work, made_by=made)
     work.look_up("edits", neurons_key(fit, inputs), [results / "methods" / "neurons.safetensors"], count)
     scoring = {"rule": "robust", "task": "number", "languages": {}}
     for name, scan in scans(study, methods(study)).items():
@@ -79,7 +73,7 @@ def run_model_stages(study, results):
     for shard in methods(study).shards:
         settings = still_answering(shard, inputs)
         edits = arm_edits(settings, inputs, dumps=str(results))
-        write_responses(settings, inputs, edits, results / f"{shard.name}.parquet", work, made)
+        write_responses(settings, edits, results / f"{shard.name}.parquet", work, made)
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +150,7 @@ def test_a_scan_is_cheap_and_answers_no_held_out_problem(study):
         scan.filter(~pl.col("chosen")).select("block", "strength", "problems").rows()
     ):
         own = whole.at([(block, strength)], 10)[0].with_arms([str((block, strength))])
-        stored = set(store.find(keys := done.keys(own))["key"])
+        stored = set(store.find(keys := [item.key for item in done.asked(own)])["key"])
         assert [key in stored for key in keys] == [True] * problems + [False] * (10 - problems)
 
 
@@ -188,7 +182,7 @@ def test_any_arm_can_be_set_against_another_on_the_held_out_problems_alone(study
 
 def test_the_plan_then_finds_everything_done(study):
     assert all(all(StoredWork(study).generated(shard)) for shard in methods(study).shards)
-    jobs = make_plan(study, Throughput(), "methods").jobs
+    jobs = Plan(study, Throughput(), "methods").jobs
     assert {"neurons", "scan vector_probe"} < {job.stage for job in jobs} and {job.done for job in jobs} == {
         1
     }

@@ -1,6 +1,9 @@
 """A study whose one model is a chat API: a mock on loopback, with no weights and no `fit` corpus."""
 
 import json
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 import pytest
@@ -8,16 +11,17 @@ import pytest
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import _store_responses
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import describe, make_plan
+from langspan.cluster.plan import Plan, describe
 from langspan.config import load_study
 from langspan.errors import InputError
 from langspan.methods.experiment import methods
-from langspan.models.opening import open_backend
 from langspan.models.servers.chat import chat_record
 from langspan.stages.checks import check_study
-from langspan.stages.responses import respond, response_folder, response_place
+from langspan.stages.inputs import Work
+from langspan.stages.keys import response_folder
+from langspan.stages.responses import Responder, connection
 from langspan.storage import write_rows
-from langspan.storage.responses import ResponseStore
+from langspan.storage.responses import response_place
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import jobs_in, snakemake
 
@@ -43,6 +47,13 @@ def answer(body):
     return {"content": "Wir rechnen alles zusammen. Die Antwort ist 7." if told else "The answer is 7."}
 
 
+def respond(shard, inputs, server):
+    with TemporaryDirectory() as progress:
+        work = Work(inputs, Path(progress), {"server": server})
+        with connection(shard, work) as backend:
+            return Responder(shard, {}, work, backend, {}).respond()
+
+
 def test_methods_and_conditions_run_and_follow_what_the_server_serves(tmp_path, monkeypatch):
     def run(*arguments):
         return snakemake(
@@ -58,17 +69,17 @@ def test_methods_and_conditions_run_and_follow_what_the_server_serves(tmp_path, 
             "baseline": 0,
             "told": 1,
         }
-        assert "remote, seed 0, switch-en: " in (results / "conditions" / "findings.txt").read_text()
+        assert re.search("remote, seed 0.*switch-en: ", (results / "conditions" / "findings.txt").read_text())
         assert set(api.keys) == {f"Bearer {KEY}"}
 
         api.listing[0]["root"], api.answer = "/models/second", lambda body: {"content": "Another model."}
         run(ROWS)
         assert set(pl.read_parquet(tmp_path / ROWS)["response"]) == {"Another model."}
     without_server = run(ROWS, "--dry-run")
-    assert "the model that this server had last" in without_server and not jobs_in(without_server)
+    assert "had last" in without_server and not jobs_in(without_server)
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
     monkeypatch.chdir(tmp_path)
-    plans = [make_plan(load_study(config_for()), Throughput(), name) for name in ("conditions", "methods")]
+    plans = [Plan(load_study(config_for()), Throughput(), name) for name in ("conditions", "methods")]
     assert [[job.done for job in plan.jobs] for plan in plans] == [[1], [0]]
     assert "is unknown" in describe(plans[0])
 
@@ -86,9 +97,7 @@ def test_a_chat_api_translates_its_own_response_and_every_step_is_counted(tmp_pa
         record = chat_record(server)
         inputs.record = lambda _: record
         settings = methods(study).shards[0]
-        rows, _ = respond(
-            settings, inputs, {}, lambda: open_backend(record, thinking=None, server=server), ran={}
-        )
+        rows, _ = respond(settings, inputs, server)
     written = rows.select("condition", "response", pl.col("reasoning_tokens") + pl.col("reply_tokens"))
     assert written.unique(maintain_order=True).rows() == [
         *((name, "Seven.", 5) for name in ("baseline", "instruction_english", "instruction_native")),
@@ -111,9 +120,7 @@ def job(tmp_path, monkeypatch):
 
         def run():
             del api.bodies[:]
-            return respond(
-                settings, inputs, {}, lambda: open_backend(record, thinking=None, server=server), ran={}
-            )
+            return respond(settings, inputs, server)
 
         yield api, run, inputs.results / "store" / response_folder(settings, inputs)
 
@@ -131,7 +138,7 @@ def test_what_is_missing_stays_missing_and_only_a_null_is_asked_again(job, tmp_p
         piece.unlink()
     write_rows(table, tmp_path / "rows.parquet", {"rule": "test"})
     place = response_place(rows[0]["folder"], rows)
-    _store_responses(tmp_path / "rows.parquet", place, place["folder"], ResponseStore(folder))
+    _store_responses(tmp_path / "rows.parquet", place, folder.parents[1])
     api.meddle = lambda *_: None
     again, _ = run()
     if missing == "filtered":

@@ -200,7 +200,7 @@ def test_new_scoring_statistics_and_plotting_code_reruns_no_model(study):
     ]
     with changed(files[0], lambda code: code + "#"), changed(files[1], lambda code: code + "#"):
         rules = set(study.planned())
-    assert rules >= {"scores", "grid_frames", "figure", "table", "report"}
+    assert rules >= {"scores", "grid_frames", "figures_grid", "tables_grid", "report"}
     assert not rules & {*MODEL_RULES, "corpus", "subspaces", "edits"}
 
 

@@ -2,25 +2,23 @@
 
 import json
 import shutil
-from contextlib import nullcontext
 
 import polars as pl
 import pytest
 
 import langspan
 from langspan import InputError
-from langspan.bookkeeping.stored_work import StoredWork
+from langspan.bookkeeping.planned import StoredWork
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import describe_gain, make_plan
+from langspan.cluster.plan import Plan, describe_gain
 from langspan.config import load_study
 from langspan.data.generation import Decoding, Response
 from langspan.methods.experiment import methods
 from langspan.methods.history import read_history
 from langspan.methods.looks import arm_names
-from langspan.stages.inputs import Inputs
-from langspan.stages.responses import connection, respond, shard_requests
-from langspan.stages.work import Work
+from langspan.stages.inputs import Inputs, Work
+from langspan.stages.responses import Responder, connection, shard_requests
 from langspan.storage import read_rows
 from tiny import save_tiny_adapter, save_tiny_model
 from workflow.tiny_study import snakemake
@@ -96,7 +94,8 @@ def test_each_checkpoint_answers_as_the_model_with_that_adapter_does(results):
     assert asked[0].prompt == f"Give your final answer and its explanation in German.\n\n{question}\nAnswer:"
     greedy = job.but(decoding=Decoding(6), samples=1)
     greedy = greedy.with_arms(ARMS[:-1])
-    rows, _ = respond(greedy, inputs, {}, connection(greedy, inputs, Work(results, results, {}, 0)), ran={})
+    with connection(greedy, work := Work(inputs, results)) as backend:
+        rows, _ = Responder(greedy, {}, work, backend, {}).respond()
     texts = dict(rows.group_by("condition").agg("response").rows())
     alone = langspan.Model("b", adapter="run-b/checkpoint-100")
     expected = alone.generate([request.prompt for request in asked[::2]], max_new_tokens=6)
@@ -121,7 +120,7 @@ def test_a_model_with_that_adapter_finds_the_same_responses_even_in_a_store_that
 
 
 def test_the_plan_counts_each_models_dumps_samples_and_tests(results):
-    plan = make_plan(changed(), Throughput(), "methods")
+    plan = Plan(changed(), Throughput(), "methods")
     assert [(job.generations, job.done) for job in plan.jobs] == [(0, 1)] * 2 + [(len(ARMS) * 6 * 2, 1)] * 2
     assert "8 tests" in describe_gain(changed())
 
@@ -139,7 +138,7 @@ def test_more_samples_generate_only_the_new_ones(results):
 
     assert all(stored(changed(samples=1, combine="average")))
     job = methods(changed(samples=3)).shards[0].with_arms(ARMS[:2])
-    rows, _ = respond(job, Inputs(results), {}, lambda: nullcontext(Backend()), ran={})
+    rows, _ = Responder(job, {}, Work(Inputs(results), results), Backend, {}).respond()
     assert len(requests) == 2 * 6 and rows.height == job.generations == 3 * len(requests)
     assert ((rows["response"] == "new") == (rows["seed"] == 2)).all()
     assert rows.filter(seed=0)["response"].to_list() != rows.filter(seed=1)["response"].to_list()
@@ -150,8 +149,9 @@ def test_a_checkpoint_that_was_saved_again_is_a_new_arm_and_stops_a_job_that_kne
     shutil.copytree("run-a/checkpoint-20", "run-a/checkpoint-100", dirs_exist_ok=True)
     save_tiny_adapter("run-a/checkpoint-20", "a", seed=1)
     assert stored(changed()).count(False) == 6 * 2
-    with pytest.raises(InputError, match="checkpoint-20 has changed"):
-        connection(job, Inputs(results), Work(results, results, {}, 0))()
+    work = Work(Inputs(results), results)
+    with connection(job, work) as backend, pytest.raises(InputError, match="checkpoint-20 has changed"):
+        backend()
 
 
 @pytest.mark.parametrize(

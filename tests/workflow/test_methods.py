@@ -130,7 +130,7 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
 
     def win(name):
         tested = pl.DataFrame({"condition": name, "confirmed": True})
-        export_winner(tested, shards, inputs, {"parts": 1, "dumps": ""}, {"rule": "method_report"})
+        export_winner(tested, shards, inputs, {}, {"rule": "method_report"})
         assert named_in.read_text() == f"{name}\n"
         return named_in.parent
 

@@ -73,7 +73,7 @@ def test_the_rule_graph_of_a_finished_study_is_the_whole_of_it(finished):
         "edited_responses",
         "scores",
         "grid_frames",
-        "table",
+        "tables_grid",
     ]
     assert set(pairwise(chain)) <= edges
 
@@ -84,7 +84,7 @@ def test_snakemake_says_which_setting_has_changed_and_touch_accepts_the_old_resu
     output = study.run(*TABLES, "--dry-run")
     (reason,) = re.findall(r"rule prompted_responses:.*?reason: (.*?)\n +wildcards", output, re.DOTALL)
     assert "arams" in reason and "'temperature': 0.6" in reason and "'temperature': 0.9" in reason
-    assert set(jobs_in(output)) == {"prompted_responses", "scores", "conditions_frame", "table"}
+    assert set(jobs_in(output)) == {"prompted_responses", "scores", "conditions_frame", "tables_conditions"}
     assert SAMPLED in study.run(*TABLES, "--list-changes", "params").split()
     assert files(study) == before
     study.run(*TABLES, "--touch")
@@ -207,7 +207,7 @@ def test_a_job_that_failed_runs_again_though_the_table_of_its_earlier_output_is_
     study.run(TABLES[1], model=False, status=1)
     assert (study.folder / TABLES[1]).exists() and not (study.folder / SAMPLED).exists()
     planned = jobs_in(study.run(*TABLES, "--dry-run"))
-    assert {"prompted_responses", "table"} < set(planned) and "activations" not in planned
+    assert {"prompted_responses", "tables_conditions"} < set(planned) and "activations" not in planned
 
 
 def test_a_new_version_of_a_scoring_library_gives_new_scores_that_name_it(study):

@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from langspan.bookkeeping.stored_work import StoredWork
+from langspan.bookkeeping.planned import StoredWork
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.config import load_study, read_config
 from langspan.legacy.history import FORMER_PLACE
-from langspan.methods.history import parse_history, read_history
+from langspan.methods.history import read_history
 from langspan.stages import keys
 from langspan.storage import read_rows
 from langspan.storage.store import FOLDERS
@@ -58,7 +58,7 @@ def test_the_third_release_opens_with_its_history_and_needs_neither_weights_nor_
         path: pl.read_csv(tmp_path / path) for path in (f"{OUT}/tables/{name}.csv" for name in TABLES[:2])
     }
     responses = {path: read_rows(path) for path in study.results.glob("responses/*/*")}
-    history = parse_history(study.results / FORMER_PLACE)
+    history = read_history(study.results, FORMER_PLACE)
     with chat_server() as api:
         config = tmp_path / "study.yaml"
         config.write_text(re.sub(r'http://[^"]+', api.url, config.read_text()))

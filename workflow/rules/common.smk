@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from snakemake.logging import logger
+from snakemake.utils import update_config
 
 # As in a job: Python would spend a second collecting modules while it imports them, and on its way out.
 gc.set_threshold(50_000)
@@ -20,7 +21,7 @@ from langspan.cluster import costs
 from langspan.cluster.slurm import job_resources, resources
 from langspan.corpora import corpus_files
 from langspan.methods.experiment import experiments
-from langspan.presentation.catalogue import FIGURES, TABLES
+from langspan.presentation.catalogue import EXHIBITS, FIGURES, TABLES
 from langspan.project import ROOT
 from langspan.scoring.tasks import task_named
 from langspan.config.context import context
@@ -29,7 +30,7 @@ from langspan.storage.store import FOLDERS
 from langspan.study.arms.arm import arm_extents
 from langspan.config import load_study, read_config
 from langspan.config.as_run import whole_config
-from langspan.config.files import with_overrides
+from langspan.config.files import typed_overrides
 from langspan.terminal import message_handler
 
 logging.getLogger("langspan").addHandler(message_handler())
@@ -60,9 +61,8 @@ def targets():
 try:
     for file in workflow.overwrite_configfiles:
         read_config(file)  # refuses what Snakemake's reader lets pass, such as a key set twice
-    given = with_overrides(config, workflow.config_settings.config or {})
-    given = given if workflow.overwrite_configfiles else {"preset": "demo"} | given
-    study = load_study(given)
+    update_config(config, typed_overrides(workflow.config_settings.config or {}))
+    study = load_study(config if workflow.overwrite_configfiles else {"preset": "demo"} | config)
     EXPERIMENTS = experiments(study)
 except InputError as error:
     refuse(error)
@@ -70,12 +70,13 @@ except InputError as error:
 OUT = f"results/{study.study}"
 LOGS = f"{OUT}/logs"
 ENV = str(ROOT / "envs" / "langspan.yaml")
+SUFFIXES = {"table": ("csv", "md", "tex"), "figure": ("pdf", "png")}
 PARTS = range(study.compute.layer_jobs)
 SHARDS = {(name, shard.name): shard for name, own in EXPERIMENTS.items() for shard in own.shards}
 CELLS = study.cells()
 CONTROLS = study.controls
 CONTEXT = context(study)
-WHOLE_CONFIG = whole_config(study, given)
+WHOLE_CONFIG = whole_config(study)
 TASK = study.corpora.eval.task
 GRADED = task_named(TASK).needs_gold  # else there is no accuracy
 LABELS = {name: model.label for name, model in study.models.items()}
@@ -237,12 +238,28 @@ def offered(spec):
     return bool(study.grid.search) or "search" not in spec.sources
 
 
+def exhibit_files(specs, suffixes):
+    return [f"{OUT}/{spec.kind}s/{spec.name}.{suffix}" for spec in specs for suffix in suffixes]
+
+
 def tables(wanted):
-    return expand(rules.table.output, table=[name for name, spec in TABLES.items() if wanted(spec)])
+    return exhibit_files(filter(wanted, TABLES.values()), SUFFIXES["table"])
 
 
 def figures(wanted):
-    return expand(rules.figure.output, figure=[name for name, spec in FIGURES.items() if wanted(spec)])
+    return exhibit_files(filter(wanted, FIGURES.values()), SUFFIXES["figure"])
+
+
+def exhibit_jobs():
+    """One job makes all the tables, or all the figures, whose frames come from the same job."""
+    several = {job: getattr(rules, f"{job}_frames").output for job in ("capture", "probe", "grid", "audit")}
+    made_by = {name: job for job, outputs in several.items() for name in outputs.keys()}
+    jobs = {}
+    for spec in EXHIBITS:
+        first, *others = {made_by.get(name, name) for name in spec.sources}
+        alone = others or not (GRADED or spec.representation)  # without accuracy, its fellows may fail
+        jobs.setdefault((spec.kind, spec.name if alone else first), []).append(spec)
+    return jobs
 
 
 def layers_cost(wildcards):

@@ -49,8 +49,8 @@ rule export_edit:
     """One cell's edits in one language, as `langspan.load_edits` reads them."""
     input:
         record(study.grid.model),
-        edit_files("grid"),
         schedule("grid"),
+        cells=edit_files("grid"),
         recheck=recheck("export_edit"),
     output:
         edits=f"{OUT}/edits/export/{{cell}}/{{language}}.safetensors",
@@ -62,8 +62,7 @@ rule export_edit:
     conda:
         ENV
     params:
-        fit=as_data(EXPERIMENTS["grid"].edits[0].fit),
-        parts=len(PARTS),
+        settings=lambda wildcards: as_data(EXPERIMENTS["grid"].groups[0].with_arms([wildcards.cell])),
         code=code_of("export_edit"),
     script:
         "../scripts/export_edit.py"

@@ -137,8 +137,7 @@ def reading(shards):
 
 
 def frames_of(wanted):
-    specs = filter(wanted, [*TABLES.values(), *FIGURES.values()])
-    return sorted({frame(name) for spec in specs for name in spec.sources})
+    return sorted({frame(name) for spec in filter(wanted, EXHIBITS) for name in spec.sources})
 
 
 @refusing

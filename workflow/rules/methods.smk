@@ -19,7 +19,7 @@ METHOD_SCORING = SCORING | {"rule": METHODS.rule}
 def places(model):
     """Where a model's edits are fitted from."""
     folder = f"{OUT}/methods/activations" if OWN_DUMPS else f"{OUT}/activations/{model}/fit"
-    return {"parts": len(PARTS), "dumps": folder}
+    return {"cells": edit_files("methods") if OWN.edits else [], "dumps": folder}
 
 
 def vector_dumps(model):

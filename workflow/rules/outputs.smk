@@ -1,46 +1,26 @@
 COMPARED = study.statistics.model_dump(include={"rule", "truncation_gap"})
 
+for (kind, group), specs in exhibit_jobs().items():
 
-rule table:
-    """One table, as CSV, Markdown and LaTeX."""
-    input:
-        unpack(lambda wildcards: frames(TABLES[wildcards.table].sources)),
-        recheck=recheck("table"),
-    output:
-        **{suffix: f"{OUT}/tables/{{table}}.{suffix}" for suffix in ("csv", "md", "tex")},
-    log:
-        f"{LOGS}/table/{{table}}.log",
-    wildcard_constraints:
-        table="|".join(TABLES),
-    localrule: True
-    conda:
-        ENV
-    params:
-        context=CONTEXT,
-        code=code_of("table"),
-    script:
-        "../scripts/table.py"
-
-
-rule figure:
-    """One figure, as PDF and PNG."""
-    input:
-        unpack(lambda wildcards: frames(FIGURES[wildcards.figure].sources)),
-        recheck=recheck("figure"),
-    output:
-        **{suffix: f"{OUT}/figures/{{figure}}.{suffix}" for suffix in ("pdf", "png")},
-    log:
-        f"{LOGS}/figure/{{figure}}.log",
-    wildcard_constraints:
-        figure="|".join(FIGURES),
-    localrule: True
-    conda:
-        ENV
-    params:
-        context=CONTEXT,
-        code=code_of("figure"),
-    script:
-        "../scripts/figure.py"
+    rule:
+        """Tables as CSV, Markdown and LaTeX, or figures as PDF and PNG."""
+        name:
+            f"{kind}s_{group}"
+        input:
+            frames=frames_of(lambda spec: spec in specs),
+            recheck=recheck(f"{kind}s_{group}"),
+        output:
+            **{suffix: exhibit_files(specs, [suffix]) for suffix in SUFFIXES[kind]},
+        log:
+            f"{LOGS}/{kind}s/{group}.log",
+        localrule: True
+        conda:
+            ENV
+        params:
+            context=CONTEXT,
+            code=code_of(kind),
+        script:
+            f"../scripts/{kind}.py"
 
 
 WHOLE_STUDY = {"context": CONTEXT, "config": verbatim(WHOLE_CONFIG)}

@@ -15,7 +15,7 @@ rule depth_probes:
         **resources(layers_cost),
     params:
         parts=len(PARTS),
-        sweep={"rank": study.rank, "folds": study.probes.folds},
+        probes={"rank": study.rank, "folds": study.probes.folds},
         code=code_of("depth_probes"),
     script:
         "../scripts/depth_probes.py"
@@ -38,9 +38,11 @@ rule designated_probes:
     resources:
         **resources(layers_cost),
     params:
-        sweeps={"rank": study.rank, "ranks": study.capture.ranks}
-        | study.probes.model_dump(include={"strengths", "folds"}),
-        chance=study.probes.model_dump(include={"shuffles", "seed", "folds"}),
+        probes=rules.depth_probes.params.probes,
+        sweeps={
+            "ranks": study.capture.ranks,
+            **study.probes.model_dump(include={"strengths", "shuffles", "seed"}),
+        },
         code=code_of("designated_probes"),
     script:
         "../scripts/designated_probes.py"

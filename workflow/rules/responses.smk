@@ -21,7 +21,7 @@ rule edited_responses:
         settings=shard_settings,
         store=FOLDERS["responses"],
         compute=shard_compute,
-        places={"parts": len(PARTS)},
+        places=lambda wildcards: {"cells": edit_files(wildcards.family)},
     script:
         "../scripts/responses.py"
 

@@ -5,18 +5,17 @@ from contextlib import ExitStack, suppress
 from functools import cache, partial
 
 from langspan.bookkeeping import records, upkeep
-from langspan.bookkeeping.stored_work import StoredWork
-from langspan.bookkeeping.planned import NotAtHand
+from langspan.bookkeeping.planned import NotAtHand, StoredWork
 from langspan.config.as_run import keep_config
 from langspan.stages.checks import check_study
 from langspan.methods.looks import note_shown
-from langspan.stages.work import EVERY_RULE, force, forced_since
+from langspan.stages.inputs import EVERY_RULE, force, forced_since
 
 STORED = StoredWork(study)
 RECHECKED = []  # the names of the rules that have the input `recheck`
 UNTIL_EXIT = ExitStack()
 atexit.register(UNTIL_EXIT.close)
-WANTED = {Path(shard_file(shard)): partial(STORED.keys, shard) for shard in SHARDS.values()}
+WANTED = {Path(shard_file(shard)): partial(STORED.asked, shard) for shard in SHARDS.values()}
 
 
 @cache

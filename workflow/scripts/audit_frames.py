@@ -1,5 +1,5 @@
 from job import made_by, running
-from langspan.stages.statistics.conditions import drift_frame, grouped, scorer_audit
+from langspan.stages.frames import drift_frame, grouped, scorer_audit
 from langspan.storage import read_rows, write_rows
 
 with running() as job:

@@ -1,5 +1,5 @@
 from job import made_by, running
-from langspan.stages.statistics.conditions import conditions_frame
+from langspan.stages.frames import conditions_frame
 from langspan.storage import read_rows, write_rows
 
 with running() as job:

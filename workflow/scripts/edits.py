@@ -2,13 +2,12 @@ from pathlib import Path
 
 from job import made_by, running
 from langspan.stages.edits import fit_edits
-from langspan.stages.inputs import Inputs
 from langspan.stages.keys import edits_key
 from langspan.storage import write_arrays, write_rows
 from langspan.study.settings import EditsSettings
 
 with running() as job:
-    settings, inputs = EditsSettings(**job.params.settings), Inputs(job.results)
+    settings, inputs = EditsSettings(**job.params.settings), job.work.inputs
 
     def fit(arrays_path: Path, energies_path: Path) -> None:
         arrays, energies = fit_edits(settings, inputs)

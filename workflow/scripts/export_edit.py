@@ -1,9 +1,8 @@
 from job import made_by, running
-from langspan.stages.edits import export_edits, family_arms
-from langspan.stages.inputs import Inputs
-from langspan.study.settings import BandFit
+from langspan.stages.arms import arm_edits, export_edits
+from langspan.study.settings import Shard
 
 with running() as job:
-    inputs, fit = Inputs(job.results), BandFit(**job.params.fit)
-    arms = family_arms(inputs, "grid", fit, job.wildcards.language, job.params.parts)
-    export_edits(arms[job.wildcards.cell], job.output.edits, fit.model, inputs, made_by(job))
+    shard = Shard(**job.params.settings).but(languages=(job.wildcards.language,))
+    (edits,) = arm_edits(shard, job.work.inputs, cells=job.input.cells).values()
+    export_edits(edits, job.output.edits, shard.model, job.work.inputs, made_by(job))

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 from job import running
 from langspan.presentation import Context, figures
 from langspan.storage import read_rows
 
 with running() as job:
-    frames = {name: read_rows(path) for name, path in job.input.items() if name != "recheck"}
-    figures.write(job.wildcards.figure, frames, Context(**job.params.context), job.output.pdf, job.output.png)
+    frames = {Path(path).stem: read_rows(path) for path in job.input.frames}
+    for pdf, png in zip(job.output.pdf, job.output.png, strict=True):
+        figures.write(Path(pdf).stem, frames, Context(**job.params.context), pdf, png)

@@ -1,5 +1,5 @@
 from job import made_by, running
-from langspan.stages.statistics.grid import grid_by_language, grid_counts, grid_frame, selection_frame
+from langspan.stages.frames import grid_by_language, grid_counts, grid_frame, selection_frame
 from langspan.storage import read_rows, write_rows
 
 with running() as job:

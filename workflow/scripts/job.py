@@ -13,11 +13,10 @@ from typing import Any
 
 from langspan.errors import InputError
 from langspan.models.gpus import take_gpus
-from langspan.stages.work import Work, forced_since
+from langspan.stages.inputs import Inputs, Work, forced_since
 from langspan.storage import PathLike, write_text
 from langspan.storage.digests import digest, signature
 from langspan.storage.output_records import write_record
-from langspan.storage.progress import progress_folder
 from langspan.storage.provenance import made_from, running_now
 from langspan.terminal import LogFormatter, message_handler
 
@@ -32,7 +31,8 @@ def running() -> Iterator[Any]:
     job.results, since = Path(*log.parts[:2]), forced_since(job.rule, *job.output)
     compute = dict(job.params.get("compute", {}))
     side_by_side = compute.pop("side_by_side", (1, 1))
-    job.work = Work(job.results, progress_folder(log), compute, since)
+    progress = Path(job.results, "progress", *log.with_suffix("").parts[3:])  # outputs go before a retry
+    job.work = Work(Inputs(job.results), progress, compute, since)
     logging.raiseExceptions = False  # on a full disk, the failure to log must not bury the cause
     file = logging.FileHandler(log, "a", "utf-8")
     file.setFormatter(LogFormatter())

@@ -1,15 +1,11 @@
-from pathlib import Path
+from functools import partial
 
 from job import made_by, running
-from langspan.stages.inputs import Inputs
+from langspan.stages.activations import write_neurons
 from langspan.stages.keys import neurons_key
-from langspan.stages.neurons import write_statistics
 from langspan.study.settings import Fit
 
 with running() as job:
-    fit, inputs = Fit(**job.params.settings), Inputs(job.results)
-
-    def count(path: Path) -> None:
-        write_statistics(fit, inputs, path, job.work.compute, made_by(job, []))
-
-    job.work.look_up("edits", neurons_key(fit, inputs), job.output, count)
+    fit = Fit(**job.params.settings)
+    count = partial(write_neurons, fit, work=job.work, made_by=made_by(job, []))
+    job.work.look_up("edits", neurons_key(fit, job.work.inputs), job.output, count)

@@ -10,7 +10,6 @@ from langspan.methods.description import described
 from langspan.methods.export import export_exhibits, export_winner, set_verdict_aside
 from langspan.methods.looks import note_shown, with_history
 from langspan.presentation.report import methods_page
-from langspan.stages.inputs import Inputs
 from langspan.stages.reports import provenance, write_report
 from langspan.stages.texts import with_texts
 from langspan.storage import read_rows, write_rows, write_text
@@ -19,7 +18,7 @@ from langspan.storage.export import write_table
 from langspan.study.settings import Shard
 
 with running() as job:
-    inputs, scores, params = Inputs(job.results), read_rows(*job.input.scores), job.params
+    inputs, scores, params = job.work.inputs, read_rows(*job.input.scores), job.params
     shards, sides, made = [Shard(**shard) for shard in params.shards], params.split["sides"], made_by(job)
     rows = with_texts(scores, read_rows(*job.input.responses), params.shards, inputs)
     del made["settings"]["config"]  # it would travel with every edit that a user ships

@@ -5,10 +5,9 @@ import polars as pl
 from job import made_by, running
 from langspan.config.as_run import with_revisions
 from langspan.presentation import Context
-from langspan.presentation.report import study_page
+from langspan.presentation.report.study import study_page
 from langspan.stages import reports
-from langspan.stages.inputs import Inputs
-from langspan.stages.statistics.conditions import grouped
+from langspan.stages.frames import grouped
 from langspan.stages.texts import with_texts
 from langspan.storage import read_rows, write_text
 
@@ -20,7 +19,7 @@ def scored(files: list[str]) -> pl.DataFrame:
 
 
 with running() as job:
-    inputs, params, out = Inputs(job.results), job.params, job.output
+    inputs, params, out = job.work.inputs, job.params, job.output
     compared = [*job.input.get("responses", ()), *job.input.get("further", ())]
     config = with_revisions(params.get("config", {}), job.results)
     origin = reports.provenance(made_by(job), config, params.get("labels", {}), inputs, compared)

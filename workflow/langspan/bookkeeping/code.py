@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -12,30 +11,23 @@ from langspan.presentation.catalogue import EXHIBITS
 from langspan.project import PACKAGE, RESOURCES, ROOT
 
 SCRIPTS = ROOT / "workflow" / "scripts"
+_RESOURCES = list(RESOURCES.glob("*.*"))
 
 
 @cache
 def script_digest(name: str) -> str:
     """A digest of all the code behind the script of this name. Its rule runs again when this changes."""
-    return _digest(code_files(SCRIPTS / f"{name}.py"))
-
-
-@cache
-def library_digest(*patterns: str) -> str:
-    return _digest({file for pattern in patterns for file in PACKAGE.glob(pattern)})
-
-
-def _digest(files: set[Path]) -> str:
-    contents = sorted(hashlib.sha256(file.read_bytes()).digest() for file in files)
-    return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
+    contents = (file.read_bytes() for file in code_files(SCRIPTS / f"{name}.py"))
+    return hashlib.sha256(b"".join(sorted(contents))).hexdigest()[:16]
 
 
 def code_files(script: Path) -> set[Path]:
     """The script, every module that it imports directly or not, and the data files that those read."""
-    scripts = {script, SCRIPTS / "job.py"}
-    named = {module for file in scripts for module in _script_imports(file)}
-    files = scripts | set(map(_module_file, named.union(*map(import_graph().find_upstream_modules, named))))
-    return files.union(*map(_data_files, files))
+    scripts, graph, modules = {script, SCRIPTS / "job.py"}, import_graph(), set[str]()
+    for node in (node for file in scripts for node in ast.walk(ast.parse(file.read_bytes()))):
+        if isinstance(node, ast.ImportFrom) and (home := node.module or "").startswith("langspan"):
+            modules |= {home} | graph.modules & {f"{home}.{alias.name}" for alias in node.names}
+    return scripts.union(*map(_files_of, modules.union(*map(graph.find_upstream_modules, modules))))
 
 
 @cache
@@ -49,27 +41,16 @@ def import_graph() -> grimp.ImportGraph:
     return graph
 
 
-def _script_imports(script: Path) -> Iterator[str]:
-    """The modules that a script names in `from langspan… import`. Scripts are no part of the graph."""
-    for node in ast.walk(ast.parse(script.read_bytes())):
-        if isinstance(node, ast.ImportFrom) and (home := node.module or "").startswith("langspan"):
-            if home not in (known := import_graph().modules):
-                raise FileNotFoundError(f"{script} imports {home}, which does not exist.")
-            yield from {home, *(f"{home}.{alias.name}" for alias in node.names)} & known
-
-
 @cache
-def _module_file(module: str) -> Path:
+def _files_of(module: str) -> list[Path]:
+    """A module's file and the resources that it names. A subpackage also stands for its templates."""
     stem = PACKAGE.parent.joinpath(*module.split("."))
-    return stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
-
-
-@cache
-def _data_files(file: Path) -> list[Path]:
-    """The resources that a file names. A subpackage's `__init__.py` also stands for its templates."""
-    source = file.read_bytes()
-    found = [path for path in RESOURCES.glob("*.*") if f'"{path.name}"'.encode() in source]
-    if file.name == "__init__.py" and file.parent != PACKAGE:
-        packages = {path.parent for path in file.parent.glob("*/__init__.py")}
-        found += [path for path in file.parent.rglob("[!.]*.*") if packages.isdisjoint(path.parents)]
-    return [path for path in found if path.suffix not in (".py", ".pyc")]
+    is_package = (stem / "__init__.py").is_file()  # `git pull` leaves a former package's folder of caches
+    file = stem / "__init__.py" if is_package else stem.with_suffix(".py")
+    source = file.read_text(encoding="utf-8")
+    data = [path for path in _RESOURCES if f'"{path.name}"' in source]
+    if is_package and stem != PACKAGE:
+        packages = {path.parent for path in stem.glob("*/__init__.py")}
+        others = (path for path in stem.rglob("[!.]*.*") if path.suffix not in (".py", ".pyc"))
+        data += [path for path in others if packages.isdisjoint(path.parents)]
+    return [file, *data]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
 from langspan.legacy.history import FORMER_PLACE, any_history
-from langspan.methods.history import history_path, write_history
-from langspan.stages.responses import response_folders, same_edit, stored_row
+from langspan.methods.history import read_history, write_history
+from langspan.stages.responses import Asked
 from langspan.storage import read_rows, write_text
 from langspan.storage.models import keep_record
 from langspan.storage.output_records import (
@@ -20,7 +20,7 @@ from langspan.storage.output_records import (
     record_path,
     write_record,
 )
-from langspan.storage.responses import ResponseStore
+from langspan.storage.responses import ResponseStore, response_folders, stored_row
 from langspan.storage.store import FOLDERS, damaged, link, set_aside
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def recheck(results: Path, rules: Iterable[str]) -> None:
 
 def copy_outputs_to_store(results: Path) -> None:
     """Set damaged files aside, and put in the store whatever only the outputs have."""
-    if not history_path(results).exists() and (history := any_history(results)):
+    if not read_history(results) and (history := any_history(results)):
         write_history(history, results)
         (results / FORMER_PLACE).unlink(missing_ok=True)
     for path in damaged_files(results):
@@ -76,8 +76,7 @@ def copy_outputs_to_store(results: Path) -> None:
         adopt(results)
     for path, record in read_records(results).items():
         if "rows" in record:
-            for folder in set(response_folders(record).values()):
-                _store_responses(path, record, folder, ResponseStore(results / "store" / folder))
+            _store_responses(path, record, results / "store")
         elif "file" in record:
             _store_file(path, record, results / "store" / record["file"])
         elif record["rule"] == "fetch_model" and not (results / "store" / "models" / path.stem).exists():
@@ -91,30 +90,30 @@ def _store_file(path: Path, record: OutputRecord, place: Path) -> None:
         link(path, place)
 
 
-def _store_responses(path: Path, record: OutputRecord, folder: str, store: ResponseStore) -> None:
-    folders = response_folders(record)
-    origins = {key: record["origins"][origin] for key, origin in record["rows"] if folders[key] == folder}
-    for key, sketch in store.find(origins, ["key", "sketch"]).iter_rows():
-        if key in origins and same_edit(sketch, origins[key][0]):
-            del origins[key]
-    if origins:
-        rows = dict(zip((key for key, _ in record["rows"]), read_rows(path).to_dicts(), strict=True))
-        store.add([stored_row(key, sketch, rows[key], ran) for key, (sketch, ran) in origins.items()])
+def _store_responses(path: Path, record: OutputRecord, root: Path) -> None:
+    folders, origins = response_folders(record), {key: record["origins"][n] for key, n in record["rows"]}
+    for folder in set(folders.values()):
+        store = ResponseStore(root / folder)
+        sketches = {key: sketch for key, (sketch, _) in origins.items() if folders[key] == folder}
+        if lost := sketches.keys() - store.matching(sketches, ["key", "sketch"]).keys():
+            rows = dict(zip((key for key, _ in record["rows"]), read_rows(path).to_dicts(), strict=True))
+            store.add([stored_row(key, rows[key], *origins[key]) for key in lost])
 
 
 def mark_outdated(
-    results: Path, wanted: Mapping[Path, Callable[[], list[str] | None]], *, only_if_wrong: bool = False
+    results: Path, wanted: Mapping[Path, Callable[[], list[Asked] | None]], *, only_if_wrong: bool = False
 ) -> None:
     """Note which files of responses are not today's, so that a reader of their folder leaves them out.
 
-    `wanted` has the files of today's config, and for each a function that gives its responses' keys.
+    `wanted` has the files of today's config, and for each a function that gives its responses.
     With `only_if_wrong`, nothing is written unless a file that is marked has become current again.
     """
     records = {path: own for path, own in read_records(results).items() if path.parts[2] == "responses"}
 
     def current(path: Path) -> bool:
-        keys = wanted[path]() if path in wanted else None
-        return keys is not None and sorted(keys) == sorted(key for key, _ in records[path].get("rows", ()))
+        stored = sorted(key for key, _ in records[path].get("rows", ()))
+        asked = wanted[path]() if path in wanted else None
+        return asked is not None and sorted(item.key for item in asked) == stored
 
     if not only_if_wrong or any(current(path) for path, record in records.items() if record.get("outdated")):
         for path, record in records.items():

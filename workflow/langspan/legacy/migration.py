@@ -4,23 +4,29 @@ That is worked out from the outputs' stamps and the stored corpora, never from t
 release had no store and no output records. The second had a digest in each record.
 """
 
+import json
 import logging
 from contextlib import suppress
 from pathlib import Path
 
 from langspan.errors import InputError
-from langspan.legacy.responses import rows_place
-from langspan.legacy.stamps import PLACES, SEED, OldStudy, Untraceable, typed
+from langspan.legacy.stamps import LABELS, PLACES, SEED, OldStudy, Untraceable, require, typed
 from langspan.models import checkpoints
 from langspan.stages import keys
-from langspan.stages.activations import dump_place, dump_prompts
+from langspan.stages.activations import dump_prompts
+from langspan.stages.arms import arm_edits, sketch
 from langspan.stages.models import as_stored
+from langspan.stages.responses import shard_requests
+from langspan.storage import read_rows
+from langspan.storage.activations import DumpStore
 from langspan.storage.digests import digest
 from langspan.storage.models import keep_record, stored_records
 from langspan.storage.output_records import OutputRecord, write_record
+from langspan.storage.provenance import what_ran
+from langspan.storage.responses import response_place
 from langspan.storage.store import link
 from langspan.study.cells import Cell
-from langspan.study.settings import EditsSettings, Fitted, ScheduleSettings
+from langspan.study.settings import Dosed, EditsSettings, Fitted, ScheduleSettings
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +58,7 @@ def earlier_records(results: Path) -> dict[Path, OutputRecord]:
             if path not in records and (rule := study.first_release_rule(path)):
                 tables = results.glob(f"tables/{path.stem}.*") if folder == "statistics" else ()
                 records |= {path: {"rule": rule}} | {table: {"rule": "table"} for table in tables}
-    places = {"activations": _dump_place, "edits": _edits_place, "responses": rows_place}
+    places = {"activations": _dump_place, "edits": _edits_place, "responses": _rows_place}
     for path, record in records.items():
         parts = path.relative_to(results).parts
         folder = parts[1] if parts[0] == "methods" else parts[0]
@@ -67,16 +73,16 @@ def earlier_records(results: Path) -> dict[Path, OutputRecord]:
 def _dump_place(study: OldStudy, path: Path) -> OutputRecord:
     settings = study.dump(path)
     model, prompts = keys.model_key(settings.model, study.inputs), dump_prompts(settings, study.inputs)
-    if path in study.records and study.records[path]["recipe"] != digest(digest(model, prompts), []):
-        raise Untraceable
-    return dump_place(f"activations/{model}", prompts[path.stem])
+    if path in study.records:
+        require(study.records[path]["recipe"] == digest(digest(model, prompts), []))
+    return DumpStore(study.inputs.store, f"activations/{model}").place(prompts[path.stem])
 
 
 def _edits_place(study: OldStudy, path: Path) -> OutputRecord:
     old, family = study.settings(path), path.parent.name
     if path.stem == "schedule":
         if family != "search":
-            study.input(f"edits/{family}/0.parquet", path)
+            study.input(path.with_stem("0"), path)
         matched = study.energies("grid") if family == "controls" else []
         key = keys.schedule_key(typed(ScheduleSettings, old), matched + study.energies(family))
     elif study.of_first_release(path):
@@ -86,3 +92,18 @@ def _edits_place(study: OldStudy, path: Path) -> OutputRecord:
     else:
         key = keys.edits_key(typed(EditsSettings, old["settings"]), study.inputs)
     return {"file": f"edits/{key}{path.suffix}"}
+
+
+def _rows_place(study: OldStudy, path: Path) -> OutputRecord:
+    rows, inputs = read_rows(path), study.inputs
+    shard, labels = study.shard(path, rows), rows.select(LABELS).rows()
+    asked = {item.labels[: len(LABELS)]: item for item in shard_requests(shard, inputs)}
+    require(set(labels) == set(asked))
+    dosed = any(isinstance(arm.edits, Dosed) for arm in shard.arms.values())
+    cells = [file.with_suffix(".safetensors") for file in study.energies(shard.family)] if dosed else []
+    edits = arm_edits(shard, inputs, cells=cells, dumps=study.settings(path).get("places", {}).get("dumps"))
+    sketches = {name: sketch(edits.get(name, {})) for name in shard.arms}
+    ran = json.dumps(what_ran(path)[-1], sort_keys=True)
+    ordered = (asked[label] for label in labels)
+    stored = [{"key": item.key, "sketch": sketches[item.request.arm], "ran": ran} for item in ordered]
+    return response_place(f"responses/{keys.setup_key(shard.model, shard.decoding, inputs)}", stored)

@@ -6,8 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from langspan.presentation.report import Page
-from langspan.stages.arms import arm_edits, still_answering
-from langspan.stages.edits import export_edits
+from langspan.stages.arms import arm_edits, export_edits, still_answering
 from langspan.stages.inputs import Inputs
 from langspan.storage import atomic, write_text
 from langspan.storage.output_records import read_record, record_path, write_record

@@ -1,10 +1,8 @@
 """`blocks: scan`: the model answers at the places that `methods.scan` asks for, and they are scored."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, nullcontext
 from functools import cache
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -15,10 +13,9 @@ from langspan.methods.choice import Choice
 from langspan.methods.scan import Place, first_round, scan, scan_budget
 from langspan.scoring.grades import is_graded
 from langspan.stages.arms import arm_edits
-from langspan.stages.inputs import Inputs
-from langspan.stages.responses import connection, respond, response_folder
+from langspan.stages.inputs import Work
+from langspan.stages.responses import Responder, connection
 from langspan.stages.scores import how_to_read, scored
-from langspan.stages.work import Work
 from langspan.storage.provenance import Ran
 from langspan.study.experiment import Experiment
 from langspan.study.schema import Study
@@ -69,17 +66,10 @@ def run_scan(own: Scan, work: Work, dumps: str, ran: Ran, scoring: Mapping, **de
     `gain` is in the `metric` that decides, against the baseline on the place's `problems`. `share` is the
     place's part of the generations that every block at every strength would take on all choosing problems.
     """
-    inputs, stack = Inputs(work.results), ExitStack()
-    corpus, blocks = inputs.rows("eval"), inputs.record(own.shards[0].model.name)["layers"]
-    backend = cache(lambda: stack.enter_context(connection(own.shards[0], inputs, work)()))
+    corpus, blocks = work.inputs.rows("eval"), work.inputs.record(own.shards[0].model.name)["layers"]
 
     def answer(shard: Shard) -> pl.DataFrame:
-        edits, progress = (
-            arm_edits(shard, inputs, dumps=dumps),
-            Path(work.progress, response_folder(shard, inputs)),
-        )
-        options: dict[str, Any] = {"ran": ran, "progress": progress, "since": work.since}
-        return respond(shard, inputs, edits, lambda: nullcontext(backend()), **options)[0]
+        return Responder(shard, arm_edits(shard, work.inputs, dumps=dumps), work, backend, ran).respond()[0]
 
     @cache
     def choice_at(places: Sequence[Place], problems: int) -> Choice:
@@ -92,7 +82,7 @@ def run_scan(own: Scan, work: Work, dumps: str, ran: Ran, scoring: Mapping, **de
         gains = [choice.gains(ids, map(str, places), metric) for metric in (choice.objective, "fidelity")]
         return [tuple(each[str(place)] for each in gains) for place in places]
 
-    with stack:
+    with connection(own.shards[0], work) as backend:
         tried = scan(blocks, own.strengths, len(own.problems), measure)
         first = choice_at(*first_round(blocks, own.strengths, len(own.problems)))
     rows = [

@@ -1,25 +1,24 @@
-"""Every block's output at the end of each zero-shot prompt, computed once per prompt.
+"""A model reads a corpus, once per prompt: each block's output at the end, and how its neurons behave.
 
-A *dump* is the file that holds these for one model, corpus and language.
+A *dump* is the file that holds the outputs for one model, corpus and language.
 """
 
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from langspan.data.prompts import build_prompt
-from langspan.models import checkpoints
 from langspan.models.opening import open_local
-from langspan.stages.inputs import Inputs, model_options
+from langspan.stages.inputs import Inputs, Work
 from langspan.stages.keys import model_key
-from langspan.stages.work import Work
-from langspan.storage import PathLike
-from langspan.storage.digests import digest
-from langspan.storage.dumps import DumpStore
-from langspan.storage.output_records import OutputRecord
-from langspan.storage.provenance import made_from
+from langspan.stages.models import opening
+from langspan.storage import PathLike, write_arrays
+from langspan.storage.activations import DumpStore
 from langspan.storage.store import FOLDERS, link
-from langspan.study.settings import DumpSettings
+from langspan.study.settings import DumpSettings, Fit
+from langspan.terminal import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -33,31 +32,34 @@ def dump_prompts(settings: DumpSettings, inputs: Inputs) -> dict[str, list[str]]
     }
 
 
-def dump_folder(settings: DumpSettings, inputs: Inputs) -> str:
-    """The folder within the store that holds this model's activations."""
-    return f"{FOLDERS['activations']}/{model_key(settings.model, inputs)}"
-
-
-def dump_place(folder: str, prompts: Sequence[str]) -> OutputRecord:
-    """Where the dump of these prompts belongs in the store, and what its rows are."""
-    return {"file": DumpStore(folder).path(prompts).as_posix(), "prompts": list(map(digest, prompts))}
+def dump_store(settings: DumpSettings, inputs: Inputs) -> DumpStore:
+    return DumpStore(inputs.store, f"{FOLDERS['activations']}/{model_key(settings.model, inputs)}")
 
 
 def write_dumps(
     settings: DumpSettings, paths: Sequence[PathLike], work: Work, made_by: Mapping[str, Any]
 ) -> None:
     """Write each language's dump. Unless the job is forced, it computes only what the store lacks."""
-    inputs = Inputs(work.results)
-    prompts, folder = dump_prompts(settings, inputs), dump_folder(settings, inputs)
-    store = DumpStore(work.results / "store" / folder)
+    prompts, store = dump_prompts(settings, work.inputs), dump_store(settings, work.inputs)
     missing = prompts if work.since else store.missing(prompts)
     log.info("Computing %d of %d prompts.", sum(map(len, missing.values())), sum(map(len, prompts.values())))
     if missing:
-        record = checkpoints.verified(inputs.record(settings.model.name))
-        backend = open_local(record, **model_options(settings.model, record), **work.compute)
+        backend = open_local(**opening(settings.model, work))
         ran = [made_by["ran"][-1] | backend.ran_on()]
         places = {code: store.expect(texts) for code, texts in missing.items()}
-        backend.dump_activations(missing, places, work.progress / folder, {**made_by, "ran": ran})
+        backend.dump_activations(missing, places, work.progress / store.folder, {**made_by, "ran": ran})
     for texts, path in zip(prompts.values(), paths, strict=True):
-        link(store.gather(texts, made_from({**made_by, "ran": []}, store.sources(texts))), path)
-        work.stored[str(path)] = dump_place(folder, texts)
+        link(store.gather(texts, made_by), path)
+        work.stored[str(path)] = store.place(texts)
+
+
+def write_neurons(fit: Fit, path: PathLike, work: Work, made_by: Mapping[str, Any]) -> None:
+    """The arrays `active` and `means`, each (languages, blocks, neurons), over the problems' own tokens."""
+    backend, problems = (
+        open_local(**opening(fit.model, work) | {"engine": "plain"}),
+        work.inputs.questions("fit"),
+    )
+    languages = progress_bar(fit.languages, "Neurons", unit="language")
+    active, means = np.stack([backend.neuron_statistics(problems[code]) for code in languages], 1)
+    ran = [made_by["ran"][-1] | backend.ran_on()]
+    write_arrays({"active": active, "means": means}, path, {**made_by, "ran": ran})

@@ -4,23 +4,20 @@ A *family* is one part of a study, such as the `grid` or the `controls`. Its *sc
 strengths in each language.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from langspan.edit import Edit, edit_arrays, edit_from, save_edits
-from langspan.errors import InputError
+from langspan.edit import Edit, edit_arrays
 from langspan.geometry.operators import LayerStatistics, energies, operators
 from langspan.geometry.subspaces import fit_subspace
 from langspan.stages.inputs import Inputs
-from langspan.storage import Arrays, PathLike, read_rows
+from langspan.storage import PathLike, read_rows
 from langspan.storage.activations import Activations
 from langspan.study.cells import Cell, band_blocks
 from langspan.study.doses import calibrate, match_energy, search_schedule
-from langspan.study.settings import BandFit, EditsSettings, ModelSetup, ScheduleSettings
+from langspan.study.settings import EditsSettings, ScheduleSettings
 from langspan.terminal import progress_bar
 
 ENERGIES = {"edit": pl.String, "language": pl.String, "layer": pl.Int64, "energy": pl.Float64}
@@ -41,7 +38,8 @@ def layer_edits(layer: np.ndarray, cells: Sequence[Cell], shrinkage: float, seed
 def fit_edits(settings: EditsSettings, inputs: Inputs) -> tuple[dict[str, np.ndarray], pl.DataFrame]:
     """Arrays named `<edit>/<block>/…`, and each edit's energy per language, for a share of the blocks."""
     fit, (part, parts), languages = settings.fit, settings.share, settings.fit.languages
-    dumps = Activations(inputs.dumps(fit), [inputs.questions("fit")[code] for code in languages])
+    prompts = [inputs.questions("fit")[code] for code in languages]
+    dumps = Activations(inputs.dumps(fit.model.name, languages), prompts)
     cells = [Cell(edit.subspace, edit.operator, edit.rank) for edit in settings.edits.values()]
     seed = max(edit.seed or 0 for edit in settings.edits.values())
     middle, upper = band_blocks(dumps.layers, fit.bands)
@@ -63,45 +61,3 @@ def fit_schedule(settings: ScheduleSettings, energies: Sequence[PathLike]) -> pl
     if settings.matches:
         return match_energy(dict(settings.matches), read_rows(*energies), settings.strength, settings.most)
     return calibrate(settings.cells, read_rows(*energies), settings.strength)
-
-
-def family_arms(
-    inputs: Inputs, family: str, fit: BandFit, language: str, parts: int
-) -> dict[str, dict[int, Edit]]:
-    """The stored arms of a family, in one language."""
-    folder = inputs.results / "edits"
-    fitted = folder / ("grid" if family == "search" else family)  # the search scales an edit of the grid
-    return scheduled_arms(
-        read_rows(folder / family / "schedule.parquet"),
-        Arrays(*(fitted / f"{part}.safetensors" for part in range(parts))),
-        language,
-        band_blocks(inputs.record(fit.model.name)["layers"], fit.bands),
-    )
-
-
-def scheduled_arms(
-    schedule: pl.DataFrame, arrays: Mapping[str, np.ndarray], language: str, blocks: tuple[range, range]
-) -> dict[str, dict[int, Edit]]:
-    """cell → block → edit at its strength in `language`. A band of strength 0 is left alone."""
-    stored = cache(lambda name, block: edit_from(arrays, f"{name}/{block}"))
-    rows = schedule.filter(language=language).select("cell", "edit", "middle", "upper")
-    if rows.is_empty():
-        raise InputError(f"The schedule has no such cell in the language {language!r}.")
-    return {
-        cell: {
-            block: stored(name, block).scaled(strength)
-            for band, strength in zip(blocks, strengths, strict=True)
-            for block in band
-            if strength
-        }
-        for cell, name, *strengths in rows.iter_rows()
-    }
-
-
-def export_edits(
-    edits: Mapping[int, Edit], path: PathLike, model: ModelSetup, inputs: Inputs, made_by: Mapping[str, Any]
-) -> None:
-    """Save edits with what they were made for: the model, its revision and its template's thinking mode."""
-    record = inputs.record(model.name)
-    fitted_on = {"model": record["path"], "revision": record["revision"], "thinking": model.thinking}
-    save_edits(edits, path, {**made_by, **fitted_on})

@@ -8,10 +8,11 @@ before the setting existed still match.
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from langspan.data.generation import Decoding
+from langspan.data.generation import Decoding, Request
 from langspan.stages.inputs import Inputs
 from langspan.storage import PathLike
 from langspan.storage.digests import digest, file_digest, signature
@@ -25,7 +26,10 @@ from langspan.study.settings import (
     Fit,
     ModelSetup,
     ScheduleSettings,
+    Shard,
 )
+
+_prompt_digest = lru_cache(digest)  # a problem's arms, which come in a row, mostly share their prompt
 
 
 def model_key(model: ModelSetup, inputs: Inputs) -> str:
@@ -53,7 +57,7 @@ def fit_key(fit: Fit, inputs: Inputs) -> str:
 def edits_key(settings: EditsSettings, inputs: Inputs) -> str:
     """The key of fitted edits. It covers the activations' files, so new activations give new edits."""
     edits = {name: edit.model_dump() for name, edit in settings.edits.items()}
-    dumps = [signature(dump) for dump in inputs.dumps(settings.fit)]
+    dumps = [signature(dump) for dump in inputs.dumps(settings.fit.model.name, settings.fit.languages)]
     return digest(fit_key(settings.fit, inputs), edits, settings.share, dumps)
 
 
@@ -76,6 +80,11 @@ def setup_key(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> str:
     return key if serving in (None, claimed) else digest(key, serving)
 
 
+def response_folder(shard: Shard, inputs: Inputs) -> str:
+    """The folder within the store that holds the responses of this model and decoding."""
+    return f"{FOLDERS['responses']}/{setup_key(shard.model, shard.decoding, inputs)}"
+
+
 def _key_of_settings(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> str:
     return digest(model_key(model, inputs), asdict(decoding))
 
@@ -87,8 +96,7 @@ def last_served_file(results: Path, url: str | None, name: str | None) -> Path:
 
 def server_claim_file(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> Path:
     """The file that names the served model behind responses whose keys do not, as an earlier release's."""
-    folder = inputs.results / "store" / FOLDERS["responses"] / _key_of_settings(model, decoding, inputs)
-    return folder / "served.json"
+    return inputs.store / FOLDERS["responses"] / _key_of_settings(model, decoding, inputs) / "served.json"
 
 
 def arm_key(arm: ArmSettings, language: str, fit: BandFit | None, inputs: Inputs) -> str:
@@ -109,9 +117,9 @@ def neurons_key(fit: Fit, inputs: Inputs) -> str:
     return digest("neurons", fit_key(fit, inputs))
 
 
-def response_key(setup: str, arm: str, prompt: str, stream: int | None) -> str:
-    """The key of one response, from the digests of its parts. `stream` is its seed, if it is sampled."""
-    return digest(setup, arm, prompt, stream)
+def response_key(setup: str, arm: str, request: Request, decoding: Decoding) -> str:
+    """The key of one response, from those of its setup and its arm. Its seed counts only if it is sampled."""
+    return digest(setup, arm, _prompt_digest(request.prompt), None if decoding.greedy else request.seed)
 
 
 def _dosed(edits: Dosed) -> dict[str, Any]:

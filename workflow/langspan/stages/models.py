@@ -1,9 +1,21 @@
 """A study's models: each stays at the revision that its stored results are known by."""
 
 from pathlib import Path
+from typing import Any
 
 from langspan.models import checkpoints
+from langspan.stages.inputs import Work
 from langspan.storage.models import Record, recorded_folders, stored_records
+from langspan.study.settings import ModelSetup
+
+
+def opening(model: ModelSetup, work: Work) -> dict[str, Any]:
+    """The arguments of `open_backend` and `open_local`, once the model's files are seen to be unchanged."""
+    record = work.inputs.record(model.name)
+    if "served" not in record:  # a chat API is checked at each reply
+        checkpoints.verified(record)
+    options = model.model_dump(include={"thinking", "dtype", "chat_template", "reasoning_marks"})
+    return {"record": record, "adapter": record.get("adapter"), **options, **work.compute}
 
 
 def folder_digests(results: Path, model: str, path: str, adapter: str | None) -> dict[str, str]:

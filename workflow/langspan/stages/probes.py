@@ -1,7 +1,7 @@
 """The probes' depth, rank and strength sweeps, the chance reference, and the boundary check."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from langspan.geometry.probes import Accuracy, Probes
 from langspan.geometry.vocabulary import ESTIMATORS, HELD_OUT
 from langspan.stages.capture import stored_bases
-from langspan.storage.activations import BEFORE_THINK, Activations
+from langspan.storage.activations import BEFORE_THINK, LAST, Activations
 from langspan.terminal import progress_bar
 
 PROBES = {
@@ -31,75 +31,60 @@ PROBES = {
 BOUNDARY = {"language": pl.String, "cosine": pl.Float64, "relative_change": pl.Float64, "problems": pl.Int64}
 
 
+@dataclass(frozen=True)
+class Sweeps:
+    """One model's sweeps, as rows of `PROBES`. They ablate `bases`, at `rank` unless that is what varies."""
+
+    probed: Activations
+    bases: Mapping[str, np.ndarray]
+    rank: int
+    folds: int
+    threads: int
+
+    def by_depth(self, share: Sequence[tuple[str, int]]) -> pl.DataFrame:
+        rows = []
+        for position, block in progress_bar(share, "Depth sweep", unit="layer"):
+            layer = _Layer(self, position, block)
+            rows.append(layer.row("depth", "clean", layer.probes.clean()))
+            for subspace in ESTIMATORS:
+                rows += layer.ablated("depth", subspace, self.rank, 1.0)
+        return pl.DataFrame(rows, schema=PROBES)
+
+    def designated(
+        self, layers: Mapping[str, int], ranks: list[int], strengths: list[float], shuffles: int, seed: int
+    ) -> pl.DataFrame:
+        """Rank and strength at each position's layer, then chance at that of `last` and at both ends."""
+        rows: list[dict[str, Any]] = []
+        for position, block in layers.items():
+            layer = _Layer(self, position, block)
+            for subspace, basis in progress_bar(layer.bases.items(), "Rank and strength"):
+                for rank in (rank for rank in ranks if rank <= basis.shape[1]):
+                    rows += layer.ablated("rank", subspace, rank, 1.0)
+                for strength in strengths:
+                    rows += layer.ablated("strength", subspace, self.rank, float(strength))
+        for block in progress_bar(sorted({0, layers[LAST], self.probed.layers - 1}), "Chance", unit="layer"):
+            layer = _Layer(self, LAST, block)
+            rows.append(layer.row("chance", "chance", layer.probes.chance(shuffles, seed)))
+        return pl.DataFrame(rows, schema=PROBES)
+
+
 class _Layer:
     """One layer's probes, as rows."""
 
-    def __init__(self, source: Activations, position: str, block: int, folds: int, threads: int) -> None:
-        layer = source.layer(block, position)
-        self.probes = Probes(layer, folds, threads)
-        self._place = {"position": position, "layer": block, "depth": source.depth(block)}
+    def __init__(self, sweeps: Sweeps, position: str, block: int) -> None:
+        layer = sweeps.probed.layer(block, position)
+        self.probes = Probes(layer, sweeps.folds, sweeps.threads)
+        self.bases = stored_bases(sweeps.bases, position, block)
+        self._place = {"position": position, "layer": block, "depth": sweeps.probed.depth(block)}
         self._place |= {"languages": layer.shape[0], "problems": layer.shape[1]}
 
     def row(self, sweep: str, probe: str, result: Accuracy, **ablation: Any) -> dict[str, Any]:
         return self._place | {"sweep": sweep, "probe": probe} | ablation | asdict(result)
 
-    def ablated(
-        self, sweep: str, subspace: str, basis: np.ndarray, strength: float
-    ) -> Iterator[dict[str, Any]]:
+    def ablated(self, sweep: str, subspace: str, rank: int, strength: float) -> Iterator[dict[str, Any]]:
+        basis = self.bases[subspace][:, :rank]
         for probe, result in zip(("frozen", "retrained"), self.probes.ablated(basis, strength), strict=True):
             yield self.row(sweep, probe, result, subspace=subspace, rank=basis.shape[1], strength=strength)
-
-
-def depth_sweep(
-    probed: Activations,
-    bases: Mapping[str, np.ndarray],
-    share: Sequence[tuple[str, int]],
-    *,
-    rank: int,
-    folds: int,
-    threads: int,
-) -> pl.DataFrame:
-    rows = []
-    for position, block in progress_bar(share, "Depth sweep", unit="layer"):
-        layer, fitted = _Layer(probed, position, block, folds, threads), stored_bases(bases, position, block)
-        rows.append(layer.row("depth", "clean", layer.probes.clean()))
-        for subspace in ESTIMATORS:
-            rows += layer.ablated("depth", subspace, fitted[subspace][:, :rank], 1.0)
-    return pl.DataFrame(rows, schema=PROBES)
-
-
-def designated_sweeps(
-    probed: Activations,
-    bases: Mapping[str, np.ndarray],
-    designated: Mapping[str, int],
-    *,
-    rank: int,
-    ranks: Sequence[int],
-    strengths: Sequence[float],
-    folds: int,
-    threads: int,
-) -> pl.DataFrame:
-    rows: list[dict[str, Any]] = []
-    for position, block in designated.items():
-        layer = _Layer(probed, position, block, folds, threads)
-        for subspace, basis in progress_bar(
-            stored_bases(bases, position, block).items(), "Rank and strength"
-        ):
-            for reached in (r for r in ranks if r <= basis.shape[1]):
-                rows += layer.ablated("rank", subspace, basis[:, :reached], 1.0)
-            for strength in strengths:
-                rows += layer.ablated("strength", subspace, basis[:, :rank], float(strength))
-    return pl.DataFrame(rows, schema=PROBES)
-
-
-def chance_reference(
-    probed: Activations, position: str, designated: int, *, shuffles: int, seed: int, folds: int, threads: int
-) -> pl.DataFrame:
-    rows = []
-    for block in progress_bar(sorted({0, designated, probed.layers - 1}), "Chance", unit="layer"):
-        layer = _Layer(probed, position, block, folds, threads)
-        rows.append(layer.row("chance", "chance", layer.probes.chance(shuffles, seed)))
-    return pl.DataFrame(rows, schema=PROBES)
 
 
 def boundary_check(probed: Activations, languages: Sequence[str], problems: int) -> pl.DataFrame:

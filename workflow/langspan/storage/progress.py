@@ -9,12 +9,6 @@ from typing import Any
 from langspan.storage import PathLike, write_text
 
 
-def progress_folder(log: PathLike) -> Path:
-    """Where the job with this log keeps its progress. Snakemake deletes declared outputs before a retry."""
-    results, study, _, *name = Path(log).with_suffix("").parts
-    return Path(results, study, "progress", *name)
-
-
 class Progress:
     """A folder that belongs to one job. What was saved there under other settings is dropped."""
 

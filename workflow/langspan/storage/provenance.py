@@ -44,12 +44,11 @@ def what_ran(path: PathLike) -> list[Ran]:
     """The stages behind a stored file. The first release recorded only the last, with libraries' versions."""
     stamp = read_stamp(path)
     first = UNKNOWN | {"stage": stamp["made_by"].get("rule"), "versions": stamp["versions"]}
-    return list(map(_with_code_version, stamp["made_by"].get("ran", [first])))
-
-
-def _with_code_version(ran: Ran) -> Ran:
-    has_digest = isinstance(ran.get("code"), str) and ran["stage"] in KEPT_STAGES
-    return ran | {"code": 1} if has_digest and ran["code"] not in _OLDER else ran
+    stages = stamp["made_by"].get("ran", [first])
+    for ran in stages:
+        if isinstance(ran.get("code"), str) and ran["stage"] in KEPT_STAGES and ran["code"] not in _OLDER:
+            ran["code"] = 1
+    return stages
 
 
 def distinct(ran: Iterable[Ran]) -> list[Ran]:

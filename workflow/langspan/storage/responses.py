@@ -3,15 +3,16 @@
 import logging
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from langspan.storage.files import PathLike
-from langspan.storage.rows import write_rows
+from langspan.storage import PathLike, write_rows
+from langspan.storage.output_records import OutputRecord
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ NOTHING = (
     & pl.col("ran").str.contains('"engine": "chat"', literal=True).fill_null(False)
 )
 AT_RISK = 0.02  # the share of a job's time so far for which finished responses may wait to be written
+SAME_EDIT = 1e-3  # two sketches that differ by less than this share differ by rounding
 
 Row = dict[str, Any]
 
@@ -61,6 +63,13 @@ class ResponseStore:
                 except pl.exceptions.PolarsError:
                     log.warning("%s is damaged, and is not read.", piece)
         return pl.concat(found)
+
+    def matching(
+        self, sketches: Mapping[str, list[float]], columns: Collection[str] = STORED
+    ) -> dict[str, Row]:
+        """For each key that it has, the newest row that was made under the edit with that key's sketch."""
+        found = self.find(sketches, columns).iter_rows(named=True)
+        return {row["key"]: row for row in found if _same_edit(row["sketch"], sketches[row["key"]])}
 
     def add(self, rows: list[Row]) -> Path:
         piece = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.parquet"
@@ -90,3 +99,32 @@ class ResponseStore:
                 self.add(rows)
                 for piece in pieces:
                     piece.unlink(missing_ok=True)
+
+
+def _same_edit(first: list[float], second: list[float]) -> bool:
+    if first == second or not (first and second):
+        return first == second
+    a, b = np.reshape(first, (2, -1)), np.reshape(second, (2, -1))
+    return bool((np.linalg.norm(a - b, axis=1) <= SAME_EDIT * np.linalg.norm(a, axis=1) + 1e-9).all())
+
+
+def stored_row(key: str, response: Mapping[str, Any], sketch: list[float], ran: str) -> Row:
+    row = {name: response.get(name) for name in (*STORED, "missing")}
+    row |= {"key": key, "sketch": sketch, "ran": ran}
+    return row | {"response": None} if row["missing"] == "filtered" else row
+
+
+def response_place(folder: str, rows: Sequence[Row]) -> OutputRecord:
+    """Where a file's rows belong in the store. Each has a key, and the number of its sketch and `ran`.
+
+    `elsewhere` has the folder of each key that lies in another, which is an adapter's.
+    """
+    origins: dict[tuple[Any, ...], int] = {}
+    placed = [[r["key"], origins.setdefault((tuple(r["sketch"]), r["ran"]), len(origins))] for r in rows]
+    elsewhere = {row["key"]: row["folder"] for row in rows if row.get("folder", folder) != folder}
+    return {"folder": folder, "rows": placed, "origins": list(origins), "elsewhere": elsewhere}
+
+
+def response_folders(record: OutputRecord) -> dict[str, str]:
+    """key → its folder within the store, from a `response_place`."""
+    return {key: record["folder"] for key, _ in record.get("rows", ())} | record.get("elsewhere", {})

@@ -1,17 +1,23 @@
-"""The stamp in every stored file: its format version and what made it."""
+"""Stored rows and arrays. The *stamp* in each file has its format version and what made it."""
 
+import io
 import json
+from collections import UserDict
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
 
 from langspan.errors import InputError
 from langspan.project import commit
-from langspan.storage.files import PathLike
+from langspan.storage.files import PathLike, atomic
+
+if TYPE_CHECKING:  # each is loaded on use: a model needs no tables, and `langspan run` no arrays
+    import numpy as np
+    import polars as pl
 
 FORMAT = 2
 SCORING_LIBRARIES = (
@@ -62,3 +68,50 @@ def read_metadata(path: Path) -> dict[str, str]:
         return safe_open(path, "np").metadata() or {}
     except SafetensorError as error:
         raise ValueError(error) from error
+
+
+def write_rows(rows: "pl.DataFrame", path: PathLike, made_by: Mapping[str, Any]) -> None:
+    with atomic(path) as scratch:
+        content = io.BytesIO()  # polars would report a full disk as an error of its own
+        rows.write_parquet(content, metadata=stamp(made_by))
+        scratch.write_bytes(content.getbuffer())
+
+
+def read_rows(*paths: PathLike) -> "pl.DataFrame":
+    """The rows of one or more stored files, in the order given. A column that one lacks is null."""
+    import polars as pl
+
+    for path in paths:
+        read_stamp(path)
+    return pl.concat([pl.read_parquet(Path(path), glob=False) for path in paths], how="diagonal_relaxed")
+
+
+def write_arrays(arrays: Mapping[str, "np.ndarray"], path: PathLike, made_by: Mapping[str, Any]) -> None:
+    import numpy as np
+    from safetensors.numpy import save_file
+
+    with atomic(path) as scratch:
+        scratch.touch()
+        mode = scratch.stat().st_mode  # safetensors would leave the file unreadable to the user's group
+        try:
+            save_file({name: np.asarray(a, order="C") for name, a in arrays.items()}, scratch, stamp(made_by))
+        except SafetensorError as error:
+            raise OSError(error) from error
+        scratch.chmod(mode)
+
+
+class Arrays(UserDict[str, Any]):
+    """The arrays of one or more stored files, each read only when it is asked for. `data` has their files."""
+
+    def __init__(self, *paths: PathLike) -> None:
+        super().__init__()
+        for path in paths:
+            read_stamp(path)
+            with safe_open(path, "np") as file:
+                self.data |= dict.fromkeys(file.keys(), path)
+
+    def __getitem__(self, name: str) -> "np.ndarray":
+        with safe_open(self.data[name], "np") as file:
+            if file.get_slice(name).get_dtype() == "BF16":
+                import ml_dtypes  # noqa: F401  (teaches numpy the type; slow to load)
+            return file.get_tensor(name)
