@@ -17,9 +17,11 @@ from langspan.config.files import _merged
 from langspan.methods.experiment import experiments
 from langspan.project import ROOT
 from tiny import save_tiny_model
+from workflow.forked import run_snakemake
 
 OUT = "results/old"  # of the releases' studies
 MODEL_RULES = {"activations", "edited_responses", "prompted_responses"}
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
 SAMPLED = {"max_new_tokens": 6, "temperature": 0.6, "top_p": 0.95}
 
 
@@ -51,7 +53,7 @@ def offline(folder, *arguments, check=True, env=None):
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=folder,
-        env=os.environ | {"HF_HUB_OFFLINE": "1"} | (env or {}),
+        env=os.environ | OFFLINE | (env or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -61,8 +63,12 @@ def offline(folder, *arguments, check=True, env=None):
     return done
 
 
-def snakemake(folder, *arguments, root=ROOT, **options):
-    return offline(folder, "-m", "snakemake", "--snakefile", root / "Snakefile", *arguments, **options)
+def snakemake(folder, *arguments, root=ROOT, check=True, env=None):
+    """As `offline`, for the workflow under `root`."""
+    arguments = [str(word) for word in ("--snakefile", root / "Snakefile", *arguments)]
+    done = run_snakemake(folder, arguments, os.environ | OFFLINE | (env or {}))
+    assert not (check and done.returncode), done.stdout[-6000:]
+    return done
 
 
 def jobs_in(output):
