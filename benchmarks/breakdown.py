@@ -11,9 +11,9 @@ from unittest.mock import patch
 from benchmarks import workload
 from benchmarks.efficiency import matmul_rate, operations
 from benchmarks.timing import timed
-from langspan.models.engines.fast import decode, kv_cache, packing
+from langspan.models.engines.fast import decode, kv_cache, prefill
+from langspan.models.engines.fast.cpu import Product
 from langspan.models.engines.fast.engine import ModelRunner
-from langspan.models.engines.fast.linear import Product
 
 PARTS = ("weights", "attention")
 
@@ -52,7 +52,7 @@ def main(args: argparse.Namespace) -> None:
         ("all", ModelRunner, "prefill"),
         ("weights", Product, "__call__"),
     ]
-    targets += [("attention", module, "attend") for module in (decode, kv_cache, packing)]
+    targets += [("attention", module, "attend") for module in (decode, kv_cache, prefill)]
     with ExitStack() as patches:
         for part, owner, name in targets:
             patches.enter_context(patch.object(owner, name, clock.wrap(part, getattr(owner, name))))

@@ -11,7 +11,7 @@ import torch
 
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
-from langspan.models.core.activations import DUMP_PROMPTS
+from langspan.models.engines.local import DUMP_PROMPTS
 from langspan.models.model import Model
 from langspan.storage.activations import Activations
 

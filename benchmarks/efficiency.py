@@ -8,7 +8,7 @@ import torch
 
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
-from langspan.models.engines.fast.linear import PackedLinear, packing_pays
+from langspan.models.engines.fast.cpu import PackedLinear, packing_pays
 from langspan.models.engines.fast.prefixes import shared_prefixes
 from langspan.models.model import Model
 

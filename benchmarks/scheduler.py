@@ -22,12 +22,12 @@ from langspan.models.engines.fast.scheduler import Scheduler
 from langspan.project import ROOT
 
 LIMIT, END = 16_384, 0
-BUDGETS = {"R1-Distill-7B": 196_608, "Qwen3-8B": 65_536}  # `memory.token_budget` beside their weights
+BUDGETS = {"R1-Distill-7B": 196_608, "Qwen3-8B": 65_536}  # `devices.token_budget` beside their weights
 DRAINED_FILLS, DRAINED_ROOM = 4, 2048  # a drained batch fills the budget this often, at this room a request
 
 
 class Replay:
-    """A `Runner` that ends each request at a given length, and notes the most tokens that the caches held."""
+    """Stands for a model: ends each request at a given length, and notes the most tokens ever cached."""
 
     def __init__(self, lengths: Sequence[int]) -> None:
         self._lengths, self.peak = lengths, 0
@@ -52,7 +52,9 @@ def simulate(
     job = Job(prompts, [Arm(("",), ("",), {})], Decoding(LIMIT), frozenset([END]))
     requests = [TokenRequest(i, 0, seed=i) for i in range(len(prompts))]
     queue, runner = plan(job, requests, budget)[1], Replay(lengths)
-    scheduler = Scheduler(runner, job, budget, "cuda", DRAINED_ROOM if drained else None)
+    scheduler = Scheduler(runner.prefill, runner.decoder, job, budget, "cuda")
+    if drained:
+        scheduler.reserve = DRAINED_ROOM
     for batch in (
         batched(queue, lambda r: r.own + DRAINED_ROOM, DRAINED_FILLS * budget) if drained else [queue]
     ):

@@ -70,9 +70,14 @@ def test_a_model_is_spread_only_over_as_many_gpus_as_it_asks_for(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     asked = [(None, 1), (None, 2), ("cuda", 2), ("cpu", 2)]
-    assert [devices.spread(*request) for request in asked] == [None, "auto", "auto", "cpu"]
+    assert [devices.resolve(device, None, gpus)[0] for device, gpus in asked] == [
+        "cuda",
+        "auto",
+        "auto",
+        "cpu",
+    ]
     with pytest.raises(langspan.InputError, match="on 4 GPUs, and PyTorch finds 2"):
-        devices.spread(None, 4)
+        devices.resolve(None, None, 4)
 
 
 def test_a_spread_model_has_the_activations_of_a_whole_one(checkpoint, tmp_path, monkeypatch, caplog):

@@ -4,9 +4,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
+from langspan.models.engines.fast.cpu import FUSED, packing_pays
 from langspan.models.engines.fast.engine import FastEngine
-from langspan.models.engines.fast.fused import FUSED
-from langspan.models.engines.fast.linear import packing_pays
 from tiny import save_tiny_model
 
 BIASES = {"attention_bias": True, "mlp_bias": True}

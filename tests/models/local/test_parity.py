@@ -12,9 +12,8 @@ import langspan
 from langspan.data.generation import Decoding, Request
 from langspan.edit import function_edit
 from langspan.errors import InputError
-from langspan.models.engines import plain
+from langspan.models.core import sampling
 from langspan.models.engines.fast import attention, check, decode, kv_cache, scheduler
-from langspan.models.engines.fast import engine as fast
 from langspan.models.engines.fast.blocks import ARCHITECTURES
 from references import argmax_loop, generate, random_edit, random_shift
 from tiny import DEVICE, FAMILIES, save_tiny_model
@@ -156,7 +155,7 @@ def test_early_stops_by_any_of_several_end_tokens(tmp_path):
 
 
 def test_rows_are_split_by_length_where_that_saves_enough_padding():
-    rows = [kv_cache.Scheduled(None, 0, 0, 0, 0, 0, None, cached) for cached in (100, 10, 98, 12, 50)]
+    rows = [kv_cache.Scheduled(None, 0, 0, 0, 0, 0, cached) for cached in (100, 10, 98, 12, 50)]
 
     def lengths(call_tokens):
         return [[row.cached for row in part] for part in kv_cache.by_length(rows, call_tokens)]
@@ -203,8 +202,10 @@ def test_the_token_budget_changes_no_token(tiny_model, budget):
 def test_a_preempted_request_keeps_its_tokens_and_its_edits(tiny_model, monkeypatch, caplog):
     monkeypatch.setattr(scheduler, "SHORT_LIMIT", 8)
     monkeypatch.setattr(scheduler, "RESERVE", 8)
-    model, drawn, real = tiny_model(engine="fast", batch_tokens=1200), [], fast.next_tokens
-    monkeypatch.setattr(fast, "next_tokens", lambda logits, *a: drawn.append(len(logits)) or real(logits, *a))
+    model, drawn, real = tiny_model(engine="fast", batch_tokens=1200), [], sampling.next_tokens
+    monkeypatch.setattr(
+        sampling, "next_tokens", lambda logits, *a: drawn.append(len(logits)) or real(logits, *a)
+    )
     prompts, options = [f"{EXAMPLES[:80]} {i}" for i in range(3)], {"max_new_tokens": 170, "temperature": 0.3}
     swept = {name: phased_arms()[name] for name in ("oblique", "last")}
     found = model.sweep(prompts, swept, **options)
@@ -256,10 +257,10 @@ def test_what_the_fast_engine_cannot_serve_exactly_takes_the_plain_path(
 def test_bfloat16_differs_from_the_float32_reference_only_by_rounding(tiny_model, monkeypatch):
     """Every step is fed the same token, so that one rounded choice cannot lead the two apart."""
 
-    def logits_of(model, module):
+    def logits_of(model):
         seen = []
         monkeypatch.setattr(
-            module, "next_tokens", lambda x, *_: seen.append(x.float().cpu()) or [70] * len(x)
+            sampling, "next_tokens", lambda x, *_: seen.append(x.float().cpu()) or [70] * len(x)
         )
         model.generate(MIXED[:1], phased_arms()["oblique"], max_new_tokens=6)
         return torch.cat(seen)
@@ -267,7 +268,7 @@ def test_bfloat16_differs_from_the_float32_reference_only_by_rounding(tiny_model
     exact, rounded = tiny_model(engine="plain"), tiny_model(engine="fast", dtype="bfloat16")
     pairs = [
         (exact.activations(MIXED), rounded.activations(MIXED)),
-        (logits_of(exact, plain), logits_of(rounded, fast)),
+        (logits_of(exact), logits_of(rounded)),
     ]
     for expected, found in pairs:
         assert 0 < np.linalg.norm(expected - found) < 0.1 * np.linalg.norm(expected)

@@ -14,7 +14,7 @@ import torch
 
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
-from langspan.models.core import session
+from langspan.models.core import sampling, session
 from langspan.models.engines.fast import decode
 from langspan.models.engines.fast import engine as fast
 from langspan.storage import Arrays
@@ -60,7 +60,7 @@ def test_a_killed_dump_resumes(checkpoint, tiny_model, tmp_path):
 def test_stopped_generation_goes_on_from_the_tokens_so_far(tiny_model, tmp_path, monkeypatch, dtype):
     """The second call is asked only for what the first did not yield, as a store of responses would."""
     monkeypatch.setattr(session, "SAVE_SECONDS", 0)
-    model, drawn, real = tiny_model(engine="fast", dtype=dtype, batch_tokens=700), [], fast.next_tokens
+    model, drawn, real = tiny_model(engine="fast", dtype=dtype, batch_tokens=700), [], sampling.next_tokens
     requests, arms = REQUESTS[:16], {"baseline": {1: random_shift(64, 0, "decode")}}
 
     def stop_once(logits, *rest):
@@ -71,7 +71,7 @@ def test_stopped_generation_goes_on_from_the_tokens_so_far(tiny_model, tmp_path,
         return real(logits, *rest)
 
     found, stopped = {}, []
-    monkeypatch.setattr(fast, "next_tokens", stop_once)
+    monkeypatch.setattr(sampling, "next_tokens", stop_once)
     with pytest.raises(KeyboardInterrupt):
         for finished in backend(model).generate(requests, arms, SAMPLED, tmp_path):
             found.update(finished)

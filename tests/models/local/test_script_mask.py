@@ -9,13 +9,13 @@ from transformers import PreTrainedTokenizerFast
 
 from langspan.data.generation import Decoding, Request, Script
 from langspan.models.backend import in_order
-from langspan.models.core.script_mask import BANNED, script_mask
+from langspan.models.core.script_mask import BANNED, script_mask, state_after
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 
-END = 1000
 PIECES = [b" the", b"frac", b"\\frac{", " да".encode(), "ไท".encode()[:5], "ไท".encode()[2:], "аa".encode()]
-SPELLINGS = dict(enumerate([*(bytes([byte]) for byte in range(256)), *PIECES]))
+SPELLINGS = [*(bytes([byte]) for byte in range(256)), *PIECES, b""]
+END = len(SPELLINGS) - 1
 
 
 @cache
@@ -26,7 +26,7 @@ def mask_of(*names, lone=False):
 def writable(mask, *parts):
     """Text goes byte by byte, and bytes as the one token that they are."""
     tokens = [[256 + PIECES.index(p)] if isinstance(p, bytes) else p.encode() for p in parts]
-    return mask.after([*(token for own in tokens for token in own), END]) != BANNED
+    return state_after(mask, [*(token for own in tokens for token in own), END]) != BANNED
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,10 @@ def test_own_letters_digits_and_mathematics_stay_and_no_other_letter_can_be_spel
 
 def test_a_token_is_judged_by_its_bytes_and_by_what_came_before():
     thai, russian = mask_of("Thai"), mask_of("Cyrillic")
-    assert thai.after([256 + 4, "ท".encode()[2], END]) != BANNED  # a character and a half, and then its end
-    assert thai.after([*"ไ".encode()[:2], 256 + 5, END]) != BANNED
+    assert (
+        state_after(thai, [256 + 4, "ท".encode()[2], END]) != BANNED
+    )  # a character and a half, and then its end
+    assert state_after(thai, [*"ไ".encode()[:2], 256 + 5, END]) != BANNED
     assert not writable(thai, PIECES[4]) and not writable(thai, PIECES[5])
     assert writable(russian, " да".encode(), b"\\frac{", "1}\\", b"frac")
     assert not any(writable(russian, piece) for piece in (b" the", b"frac", "аa".encode()))
@@ -62,16 +64,17 @@ def test_a_lone_letter_is_a_variable_or_an_option_and_no_word():
 
 def test_every_state_has_a_way_on():
     mask = mask_of("Thai")
-    assert all(len(mask.allowed(state)) for state in set(mask.targets.tolist()))
+    assert (mask[mask[mask != BANNED]] != BANNED).any(axis=1).all()
 
 
 def test_sentencepiece_tokens_have_their_bytes(checkpoint):
     tokenizer = ChatTokenizer(ModelOptions(str(checkpoint("qwen2"))))
-    assert b"".join(map(tokenizer.spellings().get, tokenizer.encode_text("Ä ไ"))) == "Ä ไ".encode()
+    assert b"".join(map(tokenizer.spellings().__getitem__, tokenizer.encode_text("Ä ไ"))) == "Ä ไ".encode()
     core = Tokenizer(models.BPE({"<0xE0>": 0, "▁да": 1, "</s>": 2}, [], byte_fallback=True))
     core.decoder = decoders.ByteFallback()
     tokenizer.raw = PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>")
-    assert tokenizer.spellings() == {0: b"\xe0", 1: " да".encode(), 2: b""}
+    byte, word, *without_text = tokenizer.spellings()
+    assert (byte, word, set(without_text)) == (b"\xe0", " да".encode(), {b""})
 
 
 @pytest.mark.parametrize("decoding", [Decoding(24), Decoding(24, temperature=2.0)])

@@ -16,9 +16,9 @@ from langspan.models.engines.vllm.environment import (
     read_environment,
     usable_environment,
 )
-from langspan.models.engines.vllm.failure import cause_of_death
 from langspan.models.engines.vllm.session import OPTIONS_VARIABLE
 from langspan.models.gpus import SHARE_VARIABLE
+from langspan.models.keeper import cause_of_death
 from langspan.models.options import ModelOptions
 from models.vllm.stand_in import stand_in_environment
 from tiny import save_tiny_model
@@ -40,7 +40,7 @@ def test_the_probe_reads_a_real_environment():
 
 
 def test_the_variable_comes_first_then_the_workflows_folder_then_the_path(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match=f"neither in envs/vllm nor on PATH.*{VARIABLE}"):
+    with pytest.raises(InputError, match=f"envs/vllm has no vLLM.*venv.*pip install.*{VARIABLE}"):
         usable_environment(None)
     monkeypatch.setenv("PATH", str(stand_in_environment(tmp_path / "path") / "bin"))
     assert find_environment().folder == tmp_path / "path"
@@ -93,7 +93,7 @@ def test_a_fit_machine_passes(node, fit):
         ({"compiler": "no-such-cc", "on_node": False}, "C compiler, and no-such-cc is not on PATH"),
         ({"headers": "nowhere", "on_node": False}, r"Python\.h, which is not in nowhere.*conda env create"),
         ({"glibc": "2.17"}, r"glibc 2\.28, and this machine has 2\.17"),
-        ({"device": "cpu"}, "not for the device cpu"),
+        ({"device": "cpu"}, "only the device cuda, not cpu"),
     ],
 )
 def test_what_a_node_lacks_is_named_with_its_remedy(node, fault, message):
@@ -102,7 +102,7 @@ def test_what_a_node_lacks_is_named_with_its_remedy(node, fault, message):
 
 
 def test_a_cpu_build_never_takes_a_job_that_asked_for_a_gpu(tmp_path):
-    with pytest.raises(InputError, match="built for the CPU only"):
+    with pytest.raises(InputError, match="only the device cpu, not cuda"):
         read_environment(stand_in_environment(tmp_path)).check("cuda")
 
 
@@ -130,10 +130,8 @@ def test_the_library_says_why_vllm_died_or_cannot_be_used(tmp_path, monkeypatch)
     model = langspan.Model(folder, engine="vllm")
     with pytest.raises(InputError, match=r"(?s)status 3.*Failed to find C compiler\.$"):
         model.generate(["Q"])
-    with pytest.raises(InputError, match="gpus must divide the 4 attention heads"):
-        langspan.Model(folder, engine="vllm", gpus=3)
     monkeypatch.setenv(OPTIONS_VARIABLE, '{"quantization": "fp8"}')
-    with pytest.raises(InputError, match="cannot set quantization"):
+    with pytest.raises(InputError, match=r"cannot be .*quantization.* enforce_eager"):
         langspan.Model(folder, engine="vllm")
 
 
@@ -145,7 +143,7 @@ def test_jobs_on_one_gpu_keep_to_their_shares_of_it(node, tmp_path, monkeypatch)
 
     def arguments(share):
         monkeypatch.setenv(SHARE_VARIABLE, str(share))
-        return vllm._arguments(session.Layout(), tmp_path)
+        return vllm._arguments(session.Layout())
 
     alone, half = arguments(1), arguments(0.5)
     assert "kv_cache_memory_bytes" not in alone and 0.9 <= alone["gpu_memory_utilization"] < 1

@@ -13,7 +13,7 @@ from langspan.edit import function_edit
 from langspan.errors import InputError
 from langspan.models.backend import in_order
 from langspan.models.core.arms import checked_arm
-from langspan.models.core.script_mask import TokenMask
+from langspan.models.core.script_mask import BANNED, START
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.vllm import slots
 from models.vllm.inside_vllm import (
@@ -110,7 +110,8 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch(session):
 
 def test_samples_have_the_plain_engines_distribution_over_seeds_and_positions(session):
     """Three draws between two tokens. A stream that repeats at each position would favour runs of one."""
-    two_tokens = TokenMask(np.array([0, 2]), np.array([40, 41]), np.array([0, 0]))
+    two_tokens = np.full((1, session.tokenizer.config.vocab_size), BANNED)
+    two_tokens[START, [40, 41]] = START
     arm = checked_arm("baseline", {}, session.layers, WIDTH)
     job = Job([(50, 51)], [arm], Decoding(3, temperature=2.0), frozenset(), mask=two_tokens)
     counts = []

@@ -11,8 +11,7 @@ import langspan
 from langspan.edit import DECODE, PREFILL
 from langspan.models.core import proof
 from langspan.models.engines.vllm.inside.langspan_hooks import edit_output
-from langspan.models.engines.vllm.session import prefix_depths
-from langspan.models.engines.vllm.slots import Layout, slot_arrays, slot_columns
+from langspan.models.engines.vllm.slots import Layout, prefix_depths, slot_arrays, slot_columns
 from models.vllm.inside_vllm import WIDTH, arms, save_model
 from references import random_edit
 from tiny import save_tiny_adapter
@@ -91,7 +90,7 @@ def test_the_proof_finds_a_misscaled_adapter_and_numbers_that_are_none(reference
 def test_the_proof_edits_each_kind_of_block(tmp_path):
     folder = save_model(tmp_path, "qwen3_moe", mlp_only_layers=[0, 1, 3])
     network = langspan.Model(folder, device="cpu", engine="plain")._session.network
-    assert [list(arm.edits) for arm in proof.reference(network, [40, 41, 42], range(4)).arms] == [
+    assert [list(arm.edits) for arm in proof.reference(network, [40, 41, 42], range(4)).job.arms] == [
         [],
         [0],
         [2],

@@ -1,13 +1,14 @@
-"""Finds a PEFT adapter's files, and checks from their headers that it fits a model. Needs no torch."""
+"""Checks from the headers of a PEFT adapter's files that it fits a model, and can run. Needs no torch."""
 
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import huggingface_hub
 from safetensors import SafetensorError, safe_open
 
 from langspan.data.generation import ADAPTER_FILES
@@ -27,40 +28,17 @@ _LEAVE_THE_WEIGHTS = (True, False, "gaussian", "eva", "orthogonal")  # values of
 Shapes = Mapping[str, tuple[int, ...]]
 
 
-def locate(model_folder: PathLike, adapter: PathLike | None, *, offline: bool = False) -> Path | None:
-    """The folder of `adapter` (a folder or a hub id), else of one beside the model's weights, else None."""
-    beside = Path(model_folder) if (Path(model_folder) / CONFIG).exists() else None
-    folder = beside if adapter is None else _folder(str(adapter), offline)
-    if beside and folder and not beside.samefile(folder):
-        raise InputError(
-            f"The model {model_folder} has an adapter beside its weights, and {adapter} is a second one. "
-            f"Move {CONFIG} and {WEIGHTS} to a folder of their own."
-        )
-    return folder
-
-
-def _folder(adapter: str, offline: bool) -> Path:
-    if Path(adapter).is_dir():
-        return Path(adapter)
-    try:
-        return Path(
-            huggingface_hub.snapshot_download(adapter, allow_patterns=list(FILES), local_files_only=offline)
-        )
-    except (ValueError, OSError) as error:
-        raise InputError(
-            f"The adapter {adapter} is neither a folder nor on the hub or in its cache."
-        ) from error
-
-
-def without_adapter(model_folder: Path, scratch: Path) -> Path:
-    """The model's folder or, if an adapter lies in it, the new folder `scratch` with links to the rest."""
-    if not (model_folder / CONFIG).exists():
-        return model_folder.absolute()
-    scratch.mkdir()
-    for file in model_folder.iterdir():
-        if file.name not in FILES:
-            (scratch / file.name).symlink_to(file.absolute())
-    return scratch
+@contextmanager
+def without_adapter(model: str) -> Iterator[str]:
+    """The model's hub id or folder or, if an adapter lies in it, a folder with links to the rest."""
+    if not Path(model, CONFIG).exists():
+        yield model
+        return
+    with TemporaryDirectory(prefix="langspan-model-") as scratch:
+        for file in Path(model).absolute().iterdir():
+            if file.name not in FILES:
+                Path(scratch, file.name).symlink_to(file)
+        yield scratch
 
 
 def lora_rank(folder: Path) -> int:
@@ -71,10 +49,18 @@ def lora_rank(folder: Path) -> int:
     return int(max([config["r"], *(config.get("rank_pattern") or {}).values()]))
 
 
-def check_fits(adapter_folder: PathLike, model_folder: PathLike) -> None:
-    """Refuse an adapter that was made for a model of another shape, or is of a kind that cannot run."""
-    files = [file for file in Path(model_folder).glob("*.safetensors") if file.name != WEIGHTS]
-    check_shapes(Path(adapter_folder), read_shapes(files), str(model_folder))
+def check_fits(folder: Path, model: PathLike, weights: Shapes | None = None) -> None:
+    """Refuse an adapter that was made for a model of another shape, or is of a kind that cannot run.
+
+    Unless the shapes of its `weights` are given, they are read from the folder `model`.
+    """
+    weights = weights or read_shapes(set(Path(model).glob("*.safetensors")) - {Path(model, WEIGHTS)})
+    config, tensors = _config(folder), read_shapes([folder / WEIGHTS])
+    if not tensors:
+        raise InputError(f"The adapter {folder} has no weights in {WEIGHTS}.")
+    if fault := _misfit(tensors, weights, every_block=_covers_every_block(config)):
+        made_for = config.get("base_model_name_or_path") or "another model"
+        raise InputError(f"The adapter {folder} was made for {made_for}, and does not fit {model}: {fault}.")
 
 
 def check_as_an_arm(folder: Path, model_folder: Path) -> None:
@@ -88,17 +74,6 @@ def check_as_an_arm(folder: Path, model_folder: Path) -> None:
             f"The adapter {folder} {fault}. Only a plain LoRA of the blocks' linear layers can be an arm: "
             "give this one as a model's `adapter`."
         )
-
-
-def check_shapes(folder: Path, weights: Shapes, model: str) -> None:
-    """`check_fits` for a model whose weights have these names and shapes."""
-    config = _config(folder)
-    tensors = read_shapes([folder / WEIGHTS])
-    if not tensors:
-        raise InputError(f"The adapter {folder} has no weights in {WEIGHTS}.")
-    if fault := _misfit(tensors, weights, every_block=_covers_every_block(config)):
-        made_for = config.get("base_model_name_or_path") or "another model"
-        raise InputError(f"The adapter {folder} was made for {made_for}, and does not fit {model}: {fault}.")
 
 
 def warn_of_another_base(folder: Path, model: str) -> None:

@@ -11,11 +11,13 @@ import huggingface_hub  # it loads its parts on use, which saves every job 0.2 s
 
 from langspan.errors import InputError
 from langspan.models import adapters
+from langspan.storage import PathLike
 from langspan.storage.digests import files_digest
 from langspan.storage.models import recorded_folders
 
 # Config, tokeniser, chat template and weights; not the ONNX copies and training logs that lie beside them.
 PATTERNS = ["*.json", "*.jinja", "*.model", "*.tiktoken", "merges.txt", "vocab.txt", "model*.safetensors"]
+DOWNLOADED = (*PATTERNS, *adapters.FILES)
 # What transformers reads of a folder beside the weights. A folder is known by these files and its weights.
 READ = [
     *("config.json", "generation_config.json", "model.safetensors.index.json"),
@@ -24,6 +26,10 @@ READ = [
     *("chat_template.json", "*.jinja", "additional_chat_templates/*.jinja"),
 ]
 TEMPLATE_FILES = ("chat_template.jinja", "chat_template.json")
+NO_TEMPLATE = (
+    "The model {} has no chat template: use its instruction-tuned release, or set `chat_template` to false "
+    "to give it prompts as bare text."
+)
 PUT_BACK = "Put it back, or run the study with its new path."
 SIZES = {
     "layers": ("num_hidden_layers", "n_layer", "num_layers"),
@@ -42,12 +48,12 @@ def fetch(path: str, revision: str | None = None, adapter: str | None = None) ->
         raise InputError(f"The model {path} is a folder, so it has no revision: remove `revision`.")
     files = located(path, revision, offline=False)
     if not local and (absent := [name for name in _shards(path, files) if not (files / name).exists()]):
-        located(path, files.name, offline=False, more=absent)  # only the index says what they are called
+        located(path, files.name, offline=False, patterns=absent)  # only the index says what they are called
     sizes = read_sizes(files, path)
     record = {"path": path, "revision": folder_digest(path) if local else files.name, "local": local} | sizes
     if revision is not None:
         record["asked_revision"] = revision
-    if found := adapters.locate(files, adapter):
+    if found := find_adapter(files, adapter):
         adapters.check_fits(found, files)
         record |= {"adapter": adapter, "adapter_revision": files_digest(found, adapters.FILES)}
     return record
@@ -68,7 +74,7 @@ def still_holds(record: Mapping[str, Any], path: str, revision: str | None, adap
             return False
     if not Path(adapter or path).is_dir():
         return True
-    found = adapters.locate(Path(path), adapter, offline=True)
+    found = find_adapter(Path(path), adapter, offline=True)
     return record.get("adapter_revision") == (found and files_digest(found, adapters.FILES))
 
 
@@ -95,56 +101,64 @@ def files_at_hand(path: str, revision: str | None) -> Path | None:
 
 def check_at_hand(path: str, revision: str | None, adapter: str | None, chat_template: bool) -> None:
     """Refuse a model without the chat template, or with another model's adapter, if its files are here."""
-    if (files := files_at_hand(path, revision)) and (files / "config.json").is_file():
-        if chat_template:
-            check_template(path, files)
-        if (adapter is None or Path(adapter).is_dir()) and (found := adapters.locate(files, adapter)):
-            adapters.check_fits(found, files)
+    files = files_at_hand(path, revision)
+    if not (files and (files / "config.json").is_file()):
+        return
+    if chat_template and not any((files / name).is_file() for name in TEMPLATE_FILES):
+        settings = files / "tokenizer_config.json"
+        if not (settings.is_file() and _read_json(path, settings).get("chat_template")):
+            raise InputError(NO_TEMPLATE.format(path))
+    if (adapter is None or Path(adapter).is_dir()) and (found := find_adapter(files, adapter)):
+        adapters.check_fits(found, files)
 
 
 def check_template(path: str, files: Path) -> None:
-    """Refuse a model that has no chat template."""
-    settings = files / "tokenizer_config.json"
-    inline = settings.is_file() and _read_json(path, settings).get("chat_template")
-    if not inline and not any((files / name).is_file() for name in TEMPLATE_FILES):
-        raise InputError(
-            f"The model {path} has no chat template: use its instruction-tuned release, "
-            "or set `chat_template: false` to give it plain text."
-        )
+    check_at_hand(str(files), None, None, True)
 
 
 def sizes_at_hand(path: str, revision: str | None) -> dict[str, int] | None:
     """The record's four sizes, if the model is a folder or in the hub's cache. Never uses the network."""
     try:
-        files = files_at_hand(path, revision)
-        return read_sizes(files, path) if files else None
+        return read_sizes(located(path, revision, offline=True), path)
     except InputError:
         return None
 
 
 def folder(record: Mapping[str, Any]) -> Path:
     """Where a fetched checkpoint's files are. Never uses the network."""
-    if record["local"]:
-        return Path(record["path"])
     return located(record["path"], record["revision"], offline=True)
 
 
-def located(path: str, revision: str | None, *, offline: bool, more: Sequence[str] = ()) -> Path:
-    """A model's own folder, or that of its download. `more` names further files to download."""
+def find_adapter(model: Path, adapter: PathLike | None, *, offline: bool = False) -> Path | None:
+    """The folder of `adapter` (a folder or a hub id), else of one beside the model's weights, else None."""
+    beside = model if (model / adapters.CONFIG).exists() else None
+    if adapter is None:
+        return beside
+    named = located(str(adapter), None, offline=offline, patterns=adapters.FILES)
+    if beside and not beside.samefile(named):
+        raise InputError(
+            f"The model {model} has an adapter beside its weights, and {adapter} is a second one. "
+            f"Move {' and '.join(adapters.FILES)} to a folder of their own."
+        )
+    return named
+
+
+def located(path: str, revision: str | None, *, offline: bool, patterns: Sequence[str] = DOWNLOADED) -> Path:
+    """A model's or an adapter's own folder, or that of the download of its files that match."""
     if Path(path).is_dir():
         return Path(path)
-    wanted: dict[str, Any] = {"allow_patterns": [*PATTERNS, *adapters.FILES, *more], "ignore_patterns": "*/*"}
+    wanted: dict[str, Any] = {"allow_patterns": list(patterns), "ignore_patterns": "*/*"}
     try:
         return Path(
             huggingface_hub.snapshot_download(path, revision=revision, local_files_only=offline, **wanted)
         )
     except ValueError as error:
-        raise InputError(f"The model {path} is neither a folder nor a hub id.") from error
+        raise InputError(f"{path} is neither a folder nor a hub id.") from error
     except OSError as error:
         raise InputError(
-            f"The model {path} is not a folder, and could not be had from the hub or its cache: {error}\n"
+            f"{path} is not a folder, and could not be had from the hub or its cache: {error}\n"
             f"To go on by hand, run `hf download {path} --revision {revision or 'main'} --local-dir FOLDER` "
-            "on a machine that reaches the hub, copy FOLDER here, and give it as the model's `path`."
+            "on a machine that reaches the hub, copy FOLDER here, and give it in place of that name."
         ) from error
 
 

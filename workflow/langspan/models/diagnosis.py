@@ -14,7 +14,6 @@ from langspan.data.generation import Decoding
 from langspan.edit import Edit
 from langspan.models.core import devices
 from langspan.models.core.arms import checked_arm
-from langspan.models.core.memory import head_width
 from langspan.models.core.session import Session
 from langspan.models.core.work import Job, TokenRequest, Tokens
 from langspan.models.engines.fast.blocks import obstacle
@@ -36,9 +35,7 @@ class Rates(NamedTuple):
 def machine(device: str | None) -> Iterator[str]:
     """Lines on the driver, torch and the device. Stops if a GPU was asked for and there is none."""
     place = torch.device(devices.resolve(device, None)[0])
-    build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU only"
-    yield f"NVIDIA driver: {devices.driver_version() or 'none'}"
-    yield f"torch: {torch.__version__}, built for {build}"
+    yield devices.driver_and_build()
     if place.type == "cuda":
         yield f"Device: {devices.describe(place)}, {torch.cuda.mem_get_info(place)[1] / 1e9:.0f} GB"
     else:
@@ -51,8 +48,8 @@ def parity(config: Any, device: str | None, dtype: str | None, *, must_be_fast: 
         if reason := obstacle(AutoModelForCausalLM.from_config(config)):
             return not must_be_fast, f"takes the plain engine: {reason}"
     place, number_type = devices.resolve(device, dtype)
-    sizes = f"{config.num_attention_heads} heads of width {head_width(config)}"
-    types = {name: own for name, own in devices.DTYPES.items() if own in (number_type, torch.float32)}
+    sizes = f"{config.num_attention_heads} heads of width {devices.head_width(config)}"
+    types = {str(own).removeprefix("torch."): own for own in (torch.float32, number_type)}
     for name, checked in types.items():
         engine = checked_fast_engine(_stand_in(config, place, checked), _random_tokens(24, VOCABULARY, 0))
         if isinstance(engine, str):

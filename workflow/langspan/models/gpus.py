@@ -1,17 +1,18 @@
-"""Shares out this machine's GPUs and caches among the jobs that run on it side by side. Needs no torch.
+"""This machine's GPUs, and how the jobs that run side by side share them and its caches. Needs no torch.
 
 A job takes a numbered *seat* by locking a file. The lock ends with its process, however that ends.
 """
 
 import fcntl
 import os
+import re
 import socket
+import subprocess
 from functools import cache
 from pathlib import Path
 from tempfile import gettempdir
 
 from langspan.errors import InputError
-from langspan.models.nvidia import query
 
 SHARE_VARIABLE = "LANGSPAN_GPU_SHARE"
 # Where CUDA, FlashInfer, torch, Triton and vLLM keep what they compile.
@@ -22,6 +23,31 @@ CACHES = (
     "TRITON_CACHE_DIR",
     "VLLM_CACHE_ROOT",
 )
+
+
+def least_driver(cuda: str) -> int:
+    """The first release of the driver that runs this version of CUDA; 0 if that is not known."""
+    return {"13": 580, "12": 525}.get(cuda.partition(".")[0], 0)
+
+
+def _query(field: str) -> list[str]:
+    """A number that nvidia-smi gives for each GPU that it shows this process."""
+    command = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return re.findall(r"^\d+(?:\.\d+)*", answer, re.MULTILINE)
+
+
+def driver_version() -> str | None:
+    """The NVIDIA driver's version; None where there is none, or it shows this process no GPU."""
+    return next(iter(_query("driver_version")), None)
+
+
+def memory_bytes() -> int:
+    """The memory of the smallest GPU; 0 if that is not known."""
+    return min(map(int, _query("memory.total")), default=0) * 2**20
 
 
 def _take_seat(kind: str) -> tuple[int, Path]:
@@ -75,4 +101,4 @@ def _visible_gpus() -> list[str]:
     """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
     if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [name for name in named.split(",") if name and name != "-1"]
-    return [str(index) for index in range(len(query("index")))]
+    return [str(index) for index in range(len(_query("index")))]

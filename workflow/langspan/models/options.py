@@ -1,20 +1,18 @@
 """The one value that says which model is meant, and how it is to run. Needs no torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from langspan.errors import InputError
 from langspan.storage import PathLike
-from langspan.study.server import ServerSettings
+
+ENGINES = ("auto", "fast", "plain", "vllm")
 
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """The arguments of `langspan.Model`, and two more.
-
-    With `every_block`, vLLM starts ready for edits that are not known yet. A `server` replaces the engine.
-    """
+    """The arguments of `langspan.Model`. With `every_block`, vLLM starts ready for edits not yet known."""
 
     path: str
     revision: str | None = None
@@ -29,19 +27,15 @@ class ModelOptions:
     gpus: int = 1
     local_files_only: bool = False
     every_block: bool = False
-    server: ServerSettings | None = None
 
     def __post_init__(self) -> None:
+        if self.engine not in ENGINES:
+            raise InputError(f"engine {self.engine!r} is unknown: choose one of {', '.join(ENGINES)}.")
+        if self.dtype not in (None, "float32", "bfloat16"):
+            raise InputError(f"dtype must be float32 or bfloat16 (float16 overflows), not {self.dtype!r}.")
         for name, count in (("batch_tokens", self.batch_tokens), ("gpus", self.gpus)):
             if count is not None and count < 1:
                 raise InputError(f"{name} must be at least 1, not {count}.")
-
-    @classmethod
-    def recorded(cls, record: Mapping[str, Any], device: str | None = None, **options: Any) -> Self:
-        """For the files that `checkpoints.fetch` recorded. A study's `device` "auto" is at most one GPU."""
-        revision = None if record["local"] else record["revision"]
-        device = None if device == "auto" else device
-        return cls(record["path"], revision, device=device, local_files_only=True, **options)
 
     @property
     def source(self) -> dict[str, Any]:

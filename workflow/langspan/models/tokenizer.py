@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from langspan.data.generation import Messages, Prefix, Prompt, Request, Response, messages_of
 from langspan.errors import InputError
+from langspan.models.adapters import CONFIG as ADAPTER_CONFIG
+from langspan.models.checkpoints import NO_TEMPLATE
 from langspan.models.options import ModelOptions
 from langspan.scoring import reasoning
 
@@ -29,24 +32,18 @@ class ChatTokenizer:
     def __init__(self, options: ModelOptions) -> None:
         self.path, self.thinking, self._templated = options.path, options.thinking, options.chat_template
         self._marks = reasoning.checked_marks(options.reasoning_marks)
-        self._checked_roles: set[tuple[str, ...]] = {("user",)}
+        self._check_roles_once = cache(self._check_roles)
         try:
             self.config = AutoConfig.from_pretrained(self.path, trust_remote_code=False, **options.source)
             self.raw = _load_tokenizer(self.path, options.source)
         except (OSError, ValueError) as error:
-            if (
-                Path(self.path, "adapter_config.json").exists()
-                and not Path(self.path, "config.json").exists()
-            ):
+            if Path(self.path, ADAPTER_CONFIG).exists() and not Path(self.path, "config.json").exists():
                 raise InputError(
                     f"{self.path} is an adapter alone: give its base model as the path, and it as `adapter`."
                 ) from error
             raise InputError(f"The model {self.path} cannot be loaded: {error}") from error
         if self._templated and not self.raw.chat_template:
-            raise InputError(
-                f"The model {self.path} has no chat template: use its instruction-tuned release, or set "
-                "`chat_template` to false to give it prompts as bare text."
-            )
+            raise InputError(NO_TEMPLATE.format(self.path))
 
         text_config = self.config.get_text_config()
         limit = getattr(text_config, "max_position_embeddings", None)
@@ -75,7 +72,8 @@ class ChatTokenizer:
             bos = self.raw.bos_token_id
             start = self.raw.bos_token if self.raw.encode("x")[0] == bos else ""
             return start + "\n\n".join(content for _, content in messages)
-        self._check_roles(tuple(role for role, _ in messages))
+        if (roles := tuple(role for role, _ in messages)) != ("user",):
+            self._check_roles_once(roles)
         return self._through_template(messages, self.thinking)
 
     def renders_alike(self, thinking: bool | None) -> bool:
@@ -102,13 +100,11 @@ class ChatTokenizer:
 
     def _check_roles(self, roles: tuple[str, ...]) -> None:
         """Some templates leave out a system prompt, or all but one message, without a word."""
-        if roles not in self._checked_roles:
-            probe = tuple((role, f"message number {i}.") for i, role in enumerate(roles))
-            text = self._through_template(probe, self.thinking)
-            for i, (role, content) in enumerate(probe):
-                if content not in text:
-                    raise InputError(f"The chat template of {self.path} leaves out message {i} ({role}).")
-            self._checked_roles.add(roles)
+        probe = tuple((role, f"message number {i}.") for i, role in enumerate(roles))
+        text = self._through_template(probe, self.thinking)
+        for i, (role, content) in enumerate(probe):
+            if content not in text:
+                raise InputError(f"The chat template of {self.path} leaves out message {i} ({role}).")
 
     def encode(self, prompt: Prompt | Messages) -> list[int]:
         """The rendered prompt's tokens. The rendered text has any BOS already, so none is added."""
@@ -139,8 +135,8 @@ class ChatTokenizer:
             mark = f"{own.open}\n"
         return tuple(self.encode_text(mark + prefix.text))
 
-    def spellings(self) -> dict[int, bytes]:
-        """Each token's bytes, which need not be whole characters. Special tokens have none."""
+    def spellings(self) -> list[bytes]:
+        """The bytes of each token that has a logit. They need not be whole characters, and some have none."""
         added = self.raw.added_tokens_decoder
         byte_of = {sign: byte for byte, sign in bytes_to_unicode().items()}
         byte_level = "ByteLevel" in str(self.raw.backend_tokenizer.decoder)
@@ -153,7 +149,8 @@ class ChatTokenizer:
             byte = re.fullmatch(r"<0x([0-9A-F]{2})>", piece)  # SentencePiece's form
             return bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode()
 
-        return {token: spelt(token, piece) for piece, token in self.raw.get_vocab().items()}
+        pieces = {token: piece for piece, token in self.raw.get_vocab().items()}
+        return [spelt(i, pieces.get(i, "")) for i in range(self.config.get_text_config().vocab_size)]
 
     def control_tokens(self) -> frozenset[int]:
         """Those that end a response, and the reasoning marks that are tokens of their own."""

@@ -7,9 +7,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from langspan.data.generation import ADAPTER_FILES
 from langspan.edit import DECODE, PREFILL, AnyEdit, Edit, Edits, FunctionEdit, check_edits, edited
 from langspan.errors import InputError
-from langspan.models import adapters, checkpoints
+from langspan.storage.digests import files_digest
 
 
 @dataclass(frozen=True, order=True)
@@ -25,10 +26,7 @@ class Arm:
     decode: tuple[str, ...]
     edits: Mapping[int, AnyEdit] = field(compare=False)
     adapter: Path | None = field(default=None, compare=False)
-
-    @property
-    def has_function(self) -> bool:
-        return any(isinstance(edit, FunctionEdit) for edit in self.edits.values())
+    _on_device: dict[int, list[Tensor]] = field(default_factory=dict, compare=False, init=False)
 
     def fork(self, other: "Arm") -> int:
         """The first block whose output the two arms edit differently in prefill; else the last block.
@@ -39,6 +37,32 @@ class Arm:
             return -1
         pairs = enumerate(zip(self.prefill, other.prefill, strict=True))
         return next((block for block, (mine, theirs) in pairs if mine != theirs), len(self.prefill) - 1)
+
+    def at_block(self, block: int, phase: str, hidden: Tensor, strength: Tensor | None = None) -> Tensor:
+        """The block's output (..., width) after its edit, if it has one in this phase, done in float32.
+
+        `strength` (rows, 1) replaces an `Edit`'s own, row by row.
+        """
+        edit = self.edits.get(block)
+        if not (edit and edit.acts_in(phase)):
+            return hidden
+        h = hidden.float()
+        if isinstance(edit, FunctionEdit):
+            return _through_function(edit, h).to(hidden.dtype)
+        if block not in self._on_device:
+            self._on_device[block] = [h.new_tensor(array) for array in edit.arrays]
+        a, b, centre, vector = (tensor.to(h.device) for tensor in self._on_device[block])
+        result = edited(h, a, b, centre, vector, edit.strength if strength is None else strength)
+        return result.to(hidden.dtype)
+
+    def by_position(self, block: int, hidden: Tensor, prompt: int) -> Tensor:
+        """`at_block` for (..., tokens, width) whose first `prompt` tokens are the prompt's."""
+        if prompt >= hidden.shape[-2] or block not in self.edits:
+            return self.at_block(block, PREFILL, hidden)
+        if prompt <= 0:
+            return self.at_block(block, DECODE, hidden)
+        parts = zip((PREFILL, DECODE), hidden.tensor_split([prompt], dim=-2), strict=True)
+        return torch.cat([self.at_block(block, phase, part) for phase, part in parts], dim=-2)
 
 
 def checked_arm(name: str, edits: Edits, layers: int, width: int, adapter: Path | None = None) -> Arm:
@@ -52,45 +76,8 @@ def checked_arm(name: str, edits: Edits, layers: int, width: int, adapter: Path 
         tuple(digests[k] if k in active and active[k].acts_in(phase) else "" for k in range(layers))
         for phase in (PREFILL, DECODE)
     )
-    content = checkpoints.files_digest(adapter, adapters.FILES) if adapter else ""
+    content = files_digest(adapter, ADAPTER_FILES) if adapter else ""
     return Arm(prefill, decode, active, adapter, adapter_digest=content)
-
-
-class Editor:
-    """Applies edits to tensors, in float32. It copies each of their arrays to a device once."""
-
-    def __init__(self) -> None:
-        self._copies: dict[tuple[int, torch.device], tuple[object, Tensor]] = {}
-
-    def at_block(self, arm: Arm, block: int, phase: str, hidden: Tensor) -> Tensor:
-        """The block's output (..., width) after the arm's edit, if it has one there in this phase."""
-        edit = arm.edits.get(block)
-        return self.apply(edit, hidden) if edit and edit.acts_in(phase) else hidden
-
-    def by_position(self, arm: Arm, block: int, hidden: Tensor, prompt: int) -> Tensor:
-        """`at_block` for (..., tokens, width) whose first `prompt` tokens are the prompt's."""
-        if prompt >= hidden.shape[-2] or block not in arm.edits:
-            return self.at_block(arm, block, PREFILL, hidden)
-        if prompt <= 0:
-            return self.at_block(arm, block, DECODE, hidden)
-        parts = zip((PREFILL, DECODE), hidden.tensor_split([prompt], dim=-2), strict=True)
-        return torch.cat([self.at_block(arm, block, phase, part) for phase, part in parts], dim=-2)
-
-    def apply(self, edit: AnyEdit, hidden: Tensor, strength: Tensor | None = None) -> Tensor:
-        """`strength` (rows, 1) replaces an `Edit`'s own, row by row."""
-        h = hidden.float()
-        if isinstance(edit, FunctionEdit):
-            return _through_function(edit, h).to(hidden.dtype)
-        a, b, centre, vector = (self._copy(array, h.device) for array in edit.arrays)
-        return edited(h, a, b, centre, vector, edit.strength if strength is None else strength).to(
-            hidden.dtype
-        )
-
-    def _copy(self, array: object, device: torch.device) -> Tensor:
-        key = id(array), device  # the array is kept with its copy, so no other can take its id
-        if key not in self._copies:
-            self._copies[key] = array, torch.tensor(array, dtype=torch.float32, device=device)
-        return self._copies[key][1]
 
 
 def _through_function(edit: FunctionEdit, h: Tensor) -> Tensor:

@@ -6,45 +6,60 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import torch
 from torch import Tensor
 
 from langspan.storage import Arrays, PathLike, atomic, stamp, write_arrays
 from langspan.storage.activations import LAST
+from langspan.storage.progress import Progress
 
 _TYPE_NAMES = {"float32": "F32", "bfloat16": "BF16"}  # safetensors'
 
 
-def write_piece(outputs: Tensor, positions: Sequence[str], path: Path) -> None:
-    """Store (prompts, positions, layers, width) as a small dump of its own."""
-    if outputs.dtype == torch.bfloat16:
-        import ml_dtypes  # slow to load
+class Dump:
+    """A dump in the making. Each batch is a small dump of its own in `progress`, where a retry finds it.
 
-        array = outputs.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
-    else:
-        array = outputs.numpy()
-    blocks = range(array.shape[2])
-    write_arrays({f"{p}/{k}": array[:, i, k] for i, p in enumerate(positions) for k in blocks}, path, {})
+    In bfloat16 a result depends on its batch. So the token `budget` is saved too: a retry then cuts the very
+    same batches, whatever memory it finds.
+    """
 
+    def __init__(self, progress: Progress, positions: Sequence[str]) -> None:
+        self._progress, self._positions = progress, positions
+        self.rows, self.budget = 0, progress.load("budget")
+        self._pieces: list[Arrays] = []
+        while self._next_piece().exists():
+            self._take_piece()
 
-def piece_rows(piece: Path) -> int:
-    return len(Arrays(piece)[f"{LAST}/0"])
+    def add(self, outputs: Tensor, budget: int) -> None:
+        """Keep the next batch: (prompts, positions, layers, width)."""
+        array = outputs.float().numpy()
+        array = array.astype(ml_dtypes.bfloat16) if outputs.dtype == torch.bfloat16 else array
+        blocks = range(array.shape[2])
+        named = {f"{p}/{k}": array[:, i, k] for i, p in enumerate(self._positions) for k in blocks}
+        self._progress.save("budget", budget)
+        write_arrays(named, self._next_piece(), {})
+        self._take_piece()
 
+    def write(self, path: PathLike, made_by: Mapping[str, Any]) -> None:
+        """Concatenate the pieces' rows. safetensors' own writer would need the whole dump in memory."""
+        names, row = list(self._pieces[0]), self._pieces[0][f"{LAST}/0"][0]
+        dtype, shape, size = _TYPE_NAMES[row.dtype.name], [self.rows, len(row)], self.rows * row.nbytes
+        entries = {
+            name: {"dtype": dtype, "shape": shape, "data_offsets": [i * size, (i + 1) * size]}
+            for i, name in enumerate(names)
+        }
+        header = json.dumps({"__metadata__": stamp(made_by), **entries}).encode()
+        header += b" " * (-len(header) % 8)
+        with atomic(path) as scratch, scratch.open("wb") as target:
+            target.write(struct.pack("<Q", len(header)) + header)
+            for name in names:
+                for piece in self._pieces:
+                    target.write(piece[name].tobytes())
 
-def join_pieces(pieces: Sequence[Path], path: PathLike, made_by: Mapping[str, Any]) -> None:
-    """Concatenate the pieces' rows. safetensors' own writer would need the whole dump in memory."""
-    sources = [Arrays(piece) for piece in pieces]
-    names, rows, first = list(sources[0]), sum(map(piece_rows, pieces)), sources[0][f"{LAST}/0"]
-    width, dtype = first.shape[1], _TYPE_NAMES[first.dtype.name]
-    size = rows * width * first.itemsize
-    entries = {
-        name: {"dtype": dtype, "shape": [rows, width], "data_offsets": [i * size, (i + 1) * size]}
-        for i, name in enumerate(names)
-    }
-    header = json.dumps({"__metadata__": stamp(made_by), **entries}).encode()
-    header += b" " * (-len(header) % 8)
-    with atomic(path) as scratch, scratch.open("wb") as target:
-        target.write(struct.pack("<Q", len(header)) + header)
-        for name in names:
-            for stored in sources:
-                target.write(stored[name].tobytes())
+    def _next_piece(self) -> Path:
+        return self._progress.folder / f"from-{self.rows}.safetensors"
+
+    def _take_piece(self) -> None:
+        self._pieces.append(Arrays(self._next_piece()))
+        self.rows += len(self._pieces[-1][f"{LAST}/0"])

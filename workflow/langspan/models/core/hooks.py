@@ -1,9 +1,10 @@
 """Edits as forward hooks on a transformers model: the plain engine's, or a user's own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from transformers import Cache
 
 from langspan.edit import Edits
 from langspan.errors import InputError
-from langspan.models.core.arms import Editor, checked_arm
+from langspan.models.core.arms import checked_arm
 
 
 def decoder_blocks(network: Any) -> torch.nn.ModuleList:
@@ -22,8 +23,8 @@ def decoder_blocks(network: Any) -> torch.nn.ModuleList:
     raise InputError(f"The model {network.name_or_path} has no list of {count} decoder blocks to edit.")
 
 
-def hooked(network: Any, change: Callable[[int, Tensor], Tensor]) -> ExitStack:
-    """Pass every block's output through `change`, whether blocks return a tensor or a tuple."""
+def hooked(modules: Iterable[torch.nn.Module], change: Callable[[int, Tensor], Tensor | None]) -> ExitStack:
+    """Pass the output of one module for each block through `change`, be it a tensor or a tuple's first."""
 
     def hook(block: int, _module: Any, _inputs: Any, output: Any) -> Any:
         if isinstance(output, Tensor):
@@ -31,7 +32,7 @@ def hooked(network: Any, change: Callable[[int, Tensor], Tensor]) -> ExitStack:
         return (change(block, output[0]), *output[1:])
 
     hooks = ExitStack()
-    for block, module in enumerate(decoder_blocks(network)):
+    for block, module in enumerate(modules):
         hooks.enter_context(module.register_forward_hook(partial(hook, block)))
     return hooks
 
@@ -48,8 +49,8 @@ def apply_edits(model: Any, edits: Edits) -> Iterator[Any]:
             f"apply_edits takes a transformers model, not a {type(model).__name__}. "
             "A langspan.Model takes edits in `generate` and `sweep`."
         )
-    width = model.config.get_text_config().hidden_size
-    arm, editor = checked_arm("apply_edits", edits, len(decoder_blocks(model)), width), Editor()
+    blocks, generate = decoder_blocks(model), getattr(model, "generate", None)
+    arm = checked_arm("apply_edits", edits, len(blocks), model.config.get_text_config().hidden_size)
     prompt: int | None = None  # its length, while `generate` runs
     cached = 0  # tokens that earlier forward passes read
 
@@ -59,9 +60,7 @@ def apply_edits(model: Any, edits: Edits) -> Iterator[Any]:
 
     def change(block: int, hidden: Tensor) -> Tensor:
         length = (cached or hidden.shape[-2]) if prompt is None else prompt
-        return editor.by_position(arm, block, hidden, length - cached)
-
-    generate, overridden = getattr(model, "generate", None), "generate" in vars(model)
+        return arm.by_position(block, hidden, length - cached)
 
     def generate_edited(*args: Any, **kwargs: Any) -> Any:
         nonlocal prompt
@@ -72,13 +71,8 @@ def apply_edits(model: Any, edits: Edits) -> Iterator[Any]:
         finally:
             prompt = None
 
-    with hooked(model, change) as undo:
+    with hooked(blocks, change) as undo:
         undo.enter_context(model.get_decoder().register_forward_pre_hook(note_cache, with_kwargs=True))
         if generate:
-            model.generate = wraps(generate)(generate_edited)
-            undo.callback(
-                partial(setattr, model, "generate", generate)
-                if overridden
-                else partial(delattr, model, "generate")
-            )
+            undo.enter_context(patch.object(model, "generate", wraps(generate)(generate_edited)))
         yield model

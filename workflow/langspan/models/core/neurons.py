@@ -1,6 +1,6 @@
 """A model's MLP neurons, which are the outputs of its activation functions: counting and setting them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from typing import Any
@@ -11,24 +11,21 @@ from torch import Tensor
 
 from langspan.data.generation import Neurons
 from langspan.errors import InputError
-from langspan.models.core.hooks import decoder_blocks
+from langspan.models.core.hooks import decoder_blocks, hooked
 
 _FUNCTIONS = ("act_fn", "activation_fn", "activation", "act")  # as architectures name theirs
 _EXPERTS = ("num_experts", "num_local_experts", "n_routed_experts")
 
 
-def _hooked(network: Any, change: Callable[[int, Tensor], Tensor | None]) -> ExitStack:
-    """Pass every block's neurons (..., neurons) through `change`."""
+def _activation_functions(network: Any) -> list[torch.nn.Module]:
+    """Each block's. Its output is (..., neurons)."""
     config, blocks = network.config.get_text_config(), decoder_blocks(network)
     found = [[m for name, m in b.named_modules() if name.rpartition(".")[2] in _FUNCTIONS] for b in blocks]
     if any(getattr(config, name, 0) for name in _EXPERTS) or any(len(own) != 1 for own in found):
         raise InputError(
             f"`neurons` needs a model with one dense MLP in each block, which {network.name_or_path} is not."
         )
-    hooks = ExitStack()
-    for block, (function,) in enumerate(found):
-        hooks.enter_context(function.register_forward_hook(lambda _m, _i, out, k=block: change(k, out)))
-    return hooks
+    return [function for (function,) in found]
 
 
 def with_neurons(network: Any, neurons: Neurons) -> ExitStack:
@@ -45,7 +42,7 @@ def with_neurons(network: Any, neurons: Neurons) -> ExitStack:
             places, values = held[block] = held[block][0].to(output.device), held[block][1].to(output)
             output[..., places] = values
 
-    return _hooked(network, change)
+    return hooked(_activation_functions(network), change)
 
 
 @torch.inference_mode()
@@ -57,7 +54,7 @@ def neuron_statistics(network: Any, texts: Sequence[Sequence[int]]) -> np.ndarra
         values = output.flatten(0, -2).float()
         sums[block] = sums.get(block, 0) + torch.stack([(values > 0).sum(0), values.sum(0)]).double()
 
-    with _hooked(network, count):
+    with hooked(_activation_functions(network), count):
         for tokens in texts:  # one at a time, so that no padding is counted
             network.base_model(input_ids=torch.tensor([tokens], device=network.device), use_cache=False)
     if len({total.shape for total in sums.values()}) > 1:

@@ -5,8 +5,8 @@ text. So both read the same few tokens in one batch: unedited, and with one bloc
 decoding. Their logits must agree far better than the edits change them.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from langspan.data.generation import Decoding
 from langspan.edit import DECODE, PREFILL, Edit
-from langspan.models.core.arms import Arm, Editor, checked_arm
+from langspan.models.core.arms import Arm, checked_arm
 from langspan.models.core.hooks import decoder_blocks, hooked
 from langspan.models.core.loading import adapted
+from langspan.models.core.work import Job, TokenRequest, Tokens
 
 STEPS, WATCHED = 3, 128  # tokens generated; tokens of the vocabulary whose logits are compared
 # The share of an edit's effect that rounding may explain. A lost edit has an error of 1.
@@ -27,31 +29,38 @@ ROUNDINGS, LEAST_ROUNDING = 3, 1e-5  # an adapter may round so many times worse 
 
 @dataclass(frozen=True)
 class Reference:
-    """transformers' `logits` (arms, `STEPS`, `watched`) as it answers `prompt` with its last token again and
-    again. The first arm is the bare model. Each of the others has one edit, or an adapter."""
+    """transformers' `logits` (arms, `STEPS`, watched tokens) for the one prompt of `job`.
 
-    prompt: list[int]
-    arms: list[Arm]
-    watched: list[int]
+    The job's first arm is the bare model. Each of the others has one edit, or an adapter.
+    """
+
+    job: Job
     logits: np.ndarray
     limit: float
+
+    def read(self, run: Callable[[Job, list[TokenRequest]], Iterable[Any]], *beside: Tokens) -> np.ndarray:
+        """The same from the engine that `run` starts, with any prompts `beside` ours in its batch."""
+        job = replace(self.job, prompts=[*self.job.prompts, *beside])
+        requests = [TokenRequest(p, arm, 0) for p in range(len(job.prompts)) for arm in range(len(job.arms))]
+        list(run(job, requests))
+        return np.array([request.logits for request in requests if request.prompt == 0])
 
     def errors(self, found: np.ndarray) -> list[float]:
         """Each arm's distance from transformers, as a share of its effect. The first is held to the least
         effect of an edit. An adapter may have next to none, and is then held to the first arm's rounding."""
         distances = [_distance(theirs, ours) for theirs, ours in zip(found, self.logits, strict=True)]
         effects = [_distance(logits, self.logits[0]) for logits in self.logits]
-        of_edits = [effect for effect, arm in zip(effects, self.arms, strict=True) if arm.edits]
+        of_edits = [effect for effect, arm in zip(effects, self.job.arms, strict=True) if arm.edits]
         effects[0] = min(of_edits, default=_distance(self.logits[0], np.zeros(1)))
         least = ROUNDINGS * max(LEAST_ROUNDING * effects[0], distances[0]) / self.limit
         return [
             distance / (max(effect, least) if arm.adapter else effect)
-            for arm, distance, effect in zip(self.arms, distances, effects, strict=True)
+            for arm, distance, effect in zip(self.job.arms, distances, effects, strict=True)
         ]
 
     def fault(self, found: np.ndarray) -> str | None:
         """What is wrong with these log-probabilities, of the shape of `logits`, if anything is."""
-        for arm, error in zip(self.arms, self.errors(found), strict=True):
+        for arm, error in zip(self.job.arms, self.errors(found), strict=True):
             if not error <= self.limit:
                 return (
                     f"for {_case(arm)}, its logits differ from transformers' by {error:.0%} of the effect, "
@@ -81,15 +90,15 @@ def reference(
     tokens = torch.tensor([*prompt, *[prompt[-1]] * (STEPS - 1)], device=network.device)
     modules, config = decoder_blocks(network), network.config.get_text_config()
     watched = sorted(set(np.linspace(0, config.vocab_size - 1, WATCHED, dtype=int).tolist()))
-    editor, outputs = Editor(), {}
+    outputs = {}
 
     def logits(network: Any, arms: Sequence[Arm]) -> np.ndarray:
         def change(block: int, hidden: Tensor) -> Tensor:
             outputs[block] = hidden[0]
             rows = zip(arms, hidden, strict=True)
-            return torch.stack([editor.by_position(arm, block, row, len(prompt)) for arm, row in rows])
+            return torch.stack([arm.by_position(block, row, len(prompt)) for arm, row in rows])
 
-        with hooked(network, change):
+        with hooked(decoder_blocks(network), change):
             result = network(tokens.expand(len(arms), -1), use_cache=False, logits_to_keep=STEPS)
         return np.asarray(result.logits[..., watched].double().cpu())
 
@@ -107,7 +116,8 @@ def reference(
     for folder in adapters:
         arms.append(arm({}, folder))
         found.append(logits(adapted(network, folder), arms[-1:]))
-    return Reference(list(prompt), arms, watched, np.concatenate(found), LIMITS[network.dtype])
+    job = Job([tuple(prompt)], arms, Decoding(STEPS), frozenset(), watched=watched)
+    return Reference(job, np.concatenate(found), LIMITS[network.dtype])
 
 
 def _test_edit(states: np.ndarray, phase: str) -> Edit:

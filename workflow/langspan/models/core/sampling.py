@@ -8,9 +8,39 @@ from torch import Tensor
 
 from langspan.data.generation import Decoding
 from langspan.errors import InputError
+from langspan.models.core.script_mask import BANNED, state_after
+from langspan.models.core.work import Job, TokenRequest
 
 _ONE = 2**32  # the likeliest token's weight; integer sums do not depend on the order of addition
 _SHORTLIST = 256  # top-p nearly always ends among this many tokens, which saves a full sort
+
+
+class Sampler:
+    """Chooses a job's tokens. It follows each request's random stream, and its state under the job's mask."""
+
+    def __init__(self, job: Job, requests: Sequence[TokenRequest], device: torch.device) -> None:
+        self._job, self._streams = job, {request: Random(request.seed) for request in requests}
+        for request, stream in self._streams.items():
+            for _ in request.output:  # each token so far has taken one draw
+                stream.random()
+        if job.mask is not None:
+            self._states = {request: state_after(job.mask, request.output) for request in requests}
+            self._banned = torch.from_numpy(job.mask == BANNED).to(device)
+
+    def __call__(self, logits: Tensor, requests: Sequence[TokenRequest]) -> list[int]:
+        """The next token of each of these requests, from its row of `logits`."""
+        job, streams = self._job, [self._streams[request] for request in requests]
+        if job.watched:
+            for request, watched in zip(requests, logits[:, job.watched].tolist(), strict=True):
+                request.logits.append(watched)
+            return [job.prompts[request.prompt][-1] for request in requests]
+        if job.mask is None:
+            return next_tokens(logits, job.decoding, streams)
+        states = [self._states[request] for request in requests]
+        banned = self._banned[states].to(logits.device)
+        tokens = next_tokens(logits.masked_fill(banned, -torch.inf), job.decoding, streams)
+        self._states.update(zip(requests, job.mask[states, tokens].tolist(), strict=True))
+        return tokens
 
 
 def next_tokens(logits: Tensor, decoding: Decoding, streams: Sequence[Random]) -> list[int]:

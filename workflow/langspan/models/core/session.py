@@ -1,56 +1,79 @@
 """A model with its tokeniser: turns requests into tokens for an engine, and its output into responses."""
 
-import hashlib
+import logging
 import time
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from transformers.utils import find_adapter_config_file
 
 from langspan.data.generation import Decoding, Messages, Neurons, Prefix, Prompt, Request, Response, Script
+from langspan.edit import Edits
 from langspan.errors import InputError
-from langspan.models.adapters import check_as_an_arm
+from langspan.models import adapters, checkpoints
 from langspan.models.backend import Arms, Backend, Finished, asked_arms
 from langspan.models.core.arms import Arm, checked_arm
-from langspan.models.core.loading import find_adapter, local_folder
 from langspan.models.core.script_mask import script_mask
-from langspan.models.core.work import Job, TokenRequest, digest_of
+from langspan.models.core.work import Job, TokenRequest
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
-from langspan.storage import PathLike
+from langspan.storage import PathLike, versions
 from langspan.storage.digests import digest
 from langspan.storage.progress import Progress
 from langspan.terminal import progress_bar
 
+log = logging.getLogger(__name__)
+
 SAVE_SECONDS = 60.0  # between two snapshots of a job's tokens
 Askers = dict[tuple[int, int, int], list[int]]  # a prompt, an arm and a seed → the requests that ask for them
-BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}{postfix}]"  # no estimate: many responses end at once
+BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, {postfix[0]} tokens]"  # no estimate: many end at once
 
 
 class Session(Backend):
     """What all engines share. The weights are to be loaded from `path`, with the folder `adapter` on top."""
 
     engine_name: str
+    device_name: str
+    dtype: torch.dtype
 
     def __init__(self, options: ModelOptions) -> None:
         self.options, self.tokenizer = options, ChatTokenizer(options)
         config = self.tokenizer.config.get_text_config()
         self.layers: int = config.num_hidden_layers
         self.width: int = config.hidden_size
-        self.path, self.adapter = find_adapter(options.path, options.source, options.adapter)
+        self.path = options.path
+        if find_adapter_config_file(self.path, **options.source):
+            log.warning("The model %s runs with the adapter that lies beside its weights.", self.path)
+            self.path = str(self.folder)
+        offline = options.local_files_only
+        self.adapter = checkpoints.find_adapter(Path(self.path), options.adapter, offline=offline)
+
+    @cached_property
+    def folder(self) -> Path:
+        """The model's own folder, or that of its download."""
+        return checkpoints.located(self.path, self.options.revision, offline=self.options.local_files_only)
+
+    def ran_on(self) -> dict[str, str]:
+        dtype = str(self.dtype).removeprefix("torch.")
+        return {"device": self.device_name, "dtype": dtype, "engine": self.engine_name}
+
+    def progress(self, folder: Path, *settings: Any) -> Progress:
+        """What a killed job saved there, if it had this model, engine and dtype, and these `settings`."""
+        model = self.options.path, self.options.revision, self.engine_name, str(self.dtype)
+        files = checkpoints.local_digests(self.options.path, str(self.adapter) if self.adapter else None)
+        return Progress(folder, [*model, files, versions(), *settings])
 
     @abstractmethod
     def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
-        """Continue each request's `output`. Yields those finished, which may be none, at every chance."""
-
-    @abstractmethod
-    def settings(self) -> dict[str, Any]:
-        """The model's part of what a job's result depends on."""
+        """Continue each unfinished request. At every chance, yields those just finished: often none."""
 
     @abstractmethod
     def activations(self, prompts: Sequence[Prompt]) -> np.ndarray:
@@ -70,12 +93,9 @@ class Session(Backend):
         max_rows: int | None = None,
     ) -> Iterator[Finished]:
         """Requests that must give the same tokens are generated once."""
-        if max_rows is not None and max_rows < 1:
-            raise InputError(f"max_rows must be at least 1, not {max_rows}.")
-        tokenizer = self.tokenizer
-        named = self._checked_arms(requests, arms)
-        if any(arm.has_function for arm in named.values()):
-            progress_folder = None  # a function has no digest by which another process would know it
+        tokenizer, edits = self.tokenizer, asked_arms(requests, arms)
+        asked = dict.fromkeys((request.arm, request.adapter) for request in requests)
+        named = {(name, adapter): self._arm(name, edits[name], adapter) for name, adapter in asked}
         encoded = tokenizer.encode_all(requests, decoding.max_new_tokens)
 
         prompts, distinct_arms = sorted(set(encoded)), sorted(set(named.values()))
@@ -95,71 +115,62 @@ class Session(Backend):
             truncated = len(done.output) == decoding.max_new_tokens
             return tokenizer.response(tokens, truncated, opens_reasoning(messages))
 
-        written, total = 0, sum(map(len, parts.values()))
-
         def count_tokens(tokens: int) -> None:
-            nonlocal written
-            written += tokens
-            bar.set_postfix_str(f"{written} tokens", refresh=False)
+            bar.postfix[0] += tokens
             bar.update(0)
 
         whole = Job(prompts, distinct_arms, decoding, tokenizer.end_tokens, max_rows, count_tokens)
-        with progress_bar(total=total, desc="Generating", bar_format=BAR, miniters=0) as bar:
-            for (script, neurons), askers in parts.items():
+        with progress_bar(
+            None, "Generating", total=len(requests), bar_format=BAR, postfix=[0], miniters=0
+        ) as bar:
+            for (script, neurons), by_key in parts.items():
                 job = replace(whole, neurons=neurons)
                 if script:
                     job = replace(
                         job, mask=script_mask(script, tokenizer.spellings(), tokenizer.control_tokens())
                     )
-                queue = [TokenRequest(*key) for key in sorted(askers)]
-                steps = self.steps(job, queue)
+                askers = {TokenRequest(*key): by_key[key] for key in sorted(by_key)}
+                queue = list(askers)
+                # A snapshot may hold finished ones, and memory may run out just before one is yielded.
+                steps: Iterable[list[TokenRequest]] = chain([queue], self.steps(job, queue), [queue])
                 if progress_folder is not None:
-                    settings = [self.settings(), asdict(decoding), sorted(tokenizer.end_tokens), max_rows]
-                    own = digest(script and asdict(script), neurons) if script or neurons else ""
-                    steps = _with_snapshots(steps, job, queue, Progress(Path(progress_folder, own), settings))
-                for finished in filter(None, steps):
-                    bar.update(len(finished))
-                    yield [
-                        (i, response(done, requests[i].prefix, requests[i].messages))
-                        for done in finished
-                        for i in askers[done.prompt, done.arm, done.seed]
-                    ]
+                    folder = Path(progress_folder, digest(script and asdict(script), neurons))
+                    steps = _with_snapshots(steps, job, queue, self.progress(folder, vars(decoding)))
+                for step in steps:
+                    finished = [(i, done) for done in step if done.finished for i in askers.pop(done, ())]
+                    if finished:
+                        bar.update(len(finished))
+                        yield [
+                            (i, response(done, requests[i].prefix, requests[i].messages))
+                            for i, done in finished
+                        ]
 
-    def _checked_arms(self, requests: Sequence[Request], arms: Arms) -> dict[tuple[str, str | None], Arm]:
-        """The arms that the requests ask for, by name and adapter."""
-        edits, folders = asked_arms(requests, arms), {}
-        for adapter in dict.fromkeys(request.adapter for request in requests if request.adapter):
-            if self.adapter:
-                raise InputError(f"The model has the adapter {self.adapter}, so no arm can add {adapter}.")
-            folders[adapter] = Path(adapter).absolute()
-            check_as_an_arm(folders[adapter], local_folder(self.path, self.options.source))
-        return {
-            (name, adapter): checked_arm(
-                f"Arm {name!r}", edits[name], self.layers, self.width, folders[adapter] if adapter else None
-            )
-            for name, adapter in dict.fromkeys((request.arm, request.adapter) for request in requests)
-        }
+    def _arm(self, name: str, edits: Edits, adapter: str | None) -> Arm:
+        """The arm of these edits and this adapter, once both are known to fit."""
+        folder = Path(adapter).absolute() if adapter else None
+        if folder and self.adapter:
+            raise InputError(f"The model has the adapter {self.adapter}, so no arm can add {adapter}.")
+        if folder:
+            adapters.check_as_an_arm(folder, self.folder)
+        return checked_arm(f"Arm {name!r}", edits, self.layers, self.width, folder)
 
 
 def _with_snapshots(
-    steps: Iterator[list[TokenRequest]], job: Job, queue: Sequence[TokenRequest], progress: Progress
+    steps: Iterable[list[TokenRequest]], job: Job, queue: Sequence[TokenRequest], progress: Progress
 ) -> Iterator[list[TokenRequest]]:
     """Start from the last snapshot of every request's tokens, and take a new one now and then.
 
     Starting unfinished requests again would give only the long responses a second draw in bfloat16.
     """
-    prompts = [digest_of([tokens]) for tokens in job.prompts]
-    spelt = (f"{arm.prefill, arm.decode}{arm.adapter_digest}" for arm in job.arms)
-    arms = [hashlib.sha256(text.encode()).hexdigest() for text in spelt]
-    named = {f"{prompts[r.prompt][:24]} {arms[r.arm][:24]} {r.seed}": r for r in queue}
+    prompts = [digest(str(tokens)) for tokens in job.prompts]
+    arms = [digest(arm.prefill, arm.decode, arm.adapter_digest) for arm in job.arms]
+    named = {f"{prompts[r.prompt]} {arms[r.arm]} {r.seed}": r for r in queue}
     for name, (output, finished) in (progress.load("tokens") or {}).items():
         if name in named:
             named[name].output, named[name].finished = output, finished
 
     def save() -> float:
-        progress.save(
-            "tokens", {n: (r.output, r.finished) for n, r in named.items() if r.output or r.finished}
-        )
+        progress.save("tokens", {name: (r.output, r.finished) for name, r in named.items()})
         return time.monotonic()
 
     saved = time.monotonic()

@@ -1,16 +1,14 @@
-"""What an engine is asked to do, in tokens, and the interface of both engines."""
+"""What an engine is asked to do, in tokens."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from random import Random
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
-from torch import Tensor
+import numpy as np
 
 from langspan.data.generation import Decoding, Neurons
+from langspan.edit import FunctionEdit
 from langspan.models.core.arms import Arm
-from langspan.models.core.script_mask import TokenMask
 
 Tokens = tuple[int, ...]
 T = TypeVar("T")
@@ -25,18 +23,15 @@ class TokenRequest:
     seed: int
     output: list[int] = field(default_factory=list)  # without the end token
     finished: bool = False
-
-    def stream(self) -> Random:
-        """Its random stream, past the one draw that each token so far has taken."""
-        stream = Random(self.seed)
-        for _ in self.output:
-            stream.random()
-        return stream
+    logits: list[list[float]] = field(default_factory=list)  # of the job's `watched` tokens, step by step
 
 
 @dataclass(frozen=True)
 class Job:
-    """What the requests of one call share: distinct prompts, distinct sorted arms and the settings."""
+    """What the requests of one call share: distinct prompts, distinct sorted arms and the settings.
+
+    With `watched` tokens it is a proof: no token is chosen, and each request repeats its prompt's last.
+    """
 
     prompts: Sequence[Tokens]
     arms: Sequence[Arm]
@@ -44,27 +39,16 @@ class Job:
     end_tokens: frozenset[int]
     max_rows: int | None = None
     count_tokens: Callable[[int], None] = lambda _: None  # is told of new tokens, for a progress bar
-    mask: TokenMask | None = None
+    mask: np.ndarray | None = None  # a `script_mask`
     neurons: Neurons = ()
+    watched: Sequence[int] = ()
 
     @property
     def needs_hooks(self) -> str | None:
         """Why only the plain engine can run it, if that is so."""
-        if any(arm.has_function for arm in self.arms):
+        if any(isinstance(edit, FunctionEdit) for arm in self.arms for edit in arm.edits.values()):
             return "an edit is a Python function"
         return "an arm sets MLP neurons" if self.neurons else None
-
-
-class Engine(Protocol):
-    name: str
-
-    def generate(
-        self, job: Job, requests: Sequence[TokenRequest], budget: int
-    ) -> Iterator[list[TokenRequest]]:
-        """Fill in each request's `output`. Yields those just finished, which may be none, at every chance."""
-
-    def activations(self, prompts: Sequence[Tokens], picks: Sequence[Sequence[int]], budget: int) -> Tensor:
-        """Block outputs at the picked token indices: (prompts, picks, layers, width), on the CPU."""
 
 
 def batched(
@@ -80,11 +64,3 @@ def batched(
             total = size(item)
         result[-1].append(item)
     return result
-
-
-def digest_of(rows: Iterable[Sequence[int]]) -> str:
-    """A hash of rows of integers, such as prompts' tokens."""
-    digest = hashlib.sha256()
-    for row in rows:
-        digest.update(repr(tuple(row)).encode())
-    return digest.hexdigest()

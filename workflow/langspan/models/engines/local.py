@@ -2,28 +2,34 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
-from langspan.data.generation import Prompt
+from langspan.data.generation import Prompt, Request
 from langspan.errors import InputError
 from langspan.models.core import devices
-from langspan.models.core.activations import ActivationReader, activations_bar
-from langspan.models.core.loading import identity, load_network
-from langspan.models.core.memory import halved, token_budget, unless_out_of_memory
+from langspan.models.core.dumps import Dump
+from langspan.models.core.loading import load_network
 from langspan.models.core.neurons import neuron_statistics
 from langspan.models.core.session import Session
-from langspan.models.core.work import Engine, Job, TokenRequest
+from langspan.models.core.work import Job, TokenRequest, batched
 from langspan.models.engines.fast.check import checked_fast_engine
+from langspan.models.engines.fast.engine import FastEngine
 from langspan.models.engines.plain import PlainEngine
 from langspan.models.options import ModelOptions
-from langspan.storage import PathLike, versions
+from langspan.storage import PathLike
+from langspan.storage.activations import BEFORE_THINK, LAST
+from langspan.storage.digests import digest
+from langspan.terminal import progress_bar
 
 log = logging.getLogger(__name__)
 SAMPLE = "What is the sum of twelve and thirty, and what is half of that?"  # for the fast engine's check
+DUMP_PROMPTS = 256  # a batch holds the activations of this many prompts at most
+activations_bar = partial(progress_bar, desc="Activations", unit="prompt", smoothing=0)
 
 
 class LocalSession(Session):
@@ -31,19 +37,16 @@ class LocalSession(Session):
 
     def __init__(self, options: ModelOptions) -> None:
         super().__init__(options)
-        device, dtype = devices.resolve(devices.spread(options.device, options.gpus), options.dtype)
-        self.network = load_network(self.path, options.source, device, dtype, self.adapter)
-        self.engine = self._engine_for(self.network)
-        self._identity = identity(self.network, self.adapter)
+        device, self.dtype = devices.resolve(options.device, options.dtype, options.gpus)
+        self.network = load_network(self.path, options.source, device, self.dtype, self.adapter)
+        self.device_name = devices.describe(self.network.device)
+        self.engine: PlainEngine | FastEngine = PlainEngine(self.network)
+        if options.engine != "plain":
+            fast = checked_fast_engine(self.network, self.tokenizer.encode(SAMPLE)[:24])
+            self.engine = self._fall_back(fast) if isinstance(fast, str) else fast
         self.engine_name = self.engine.name
 
-    def _engine_for(self, network: Any) -> Engine:
-        if self.options.engine == "plain":
-            return PlainEngine(network)
-        fast = checked_fast_engine(network, self.tokenizer.encode(SAMPLE)[:24])
-        return self._fall_back(network, fast) if isinstance(fast, str) else fast
-
-    def _fall_back(self, network: Any, reason: str) -> Engine:
+    def _fall_back(self, reason: str) -> PlainEngine:
         """The plain engine, with a warning that gives the reason; an error if the fast one was demanded."""
         if self.options.engine == "fast":
             raise InputError(
@@ -51,39 +54,30 @@ class LocalSession(Session):
                 "Choose the engine auto to allow the plain, slower one."
             )
         log.warning("%s takes the plain, slower path: %s.", self.options.path, reason)
-        return PlainEngine(network)
+        return PlainEngine(self.network)
 
     def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
         """If memory runs out, it goes on from the tokens so far with half the budget."""
-        engine, budget = self.engine, self.budget()
+        engine = self.engine
         if engine.name != "plain" and job.needs_hooks:
-            engine = self._fall_back(self.network, job.needs_hooks)
-        pending = dict.fromkeys(requests)  # until they are yielded: memory may run out just before that
-        while True:
-            ended = [request for request in pending if request.finished]
-            rest = [request for request in pending if not request.finished]
-            with unless_out_of_memory():
-                for finished in chain([ended], engine.generate(job, rest, budget)):
-                    for request in finished:
-                        del pending[request]
-                    yield finished
-                return
-            budget = halved(budget)
+            engine = self._fall_back(job.needs_hooks)
+
+        def go_on(budget: int) -> Iterator[list[TokenRequest]]:
+            return engine.generate(job, [request for request in requests if not request.finished], budget)
+
+        return devices.within_memory(go_on, self.budget())
 
     def budget(self) -> int:
         network = self.network
-        return self.options.batch_tokens or token_budget(network.config, network.dtype, network.device)
-
-    def settings(self) -> dict[str, Any]:
-        asked = {"revision": self.options.revision, "batch_tokens": self.options.batch_tokens}
-        return self._identity | asked | {"engine": self.engine.name, "versions": versions()}
-
-    def ran_on(self) -> dict[str, str]:
-        dtype = str(self.network.dtype).removeprefix("torch.")
-        return {"device": devices.describe(self.network.device), "dtype": dtype, "engine": self.engine.name}
+        return self.options.batch_tokens or devices.token_budget(network.config, self.dtype, network.device)
 
     def activations(self, prompts: Sequence[Prompt]) -> np.ndarray:
-        return ActivationReader(self, self.engine, self.budget(), prompts, "Prompt").last_tokens()
+        result = np.empty((len(prompts), self.layers, self.width), dtype=np.float32)
+        with activations_bar(total=len(prompts)) as bar:
+            for batch, outputs, _ in self._read(_labelled(prompts, "Prompt"), [LAST]):
+                result[batch] = outputs[:, 0].float().numpy()
+                bar.update(len(batch))
+        return result
 
     def dump_activations(
         self,
@@ -93,17 +87,54 @@ class LocalSession(Session):
         made_by: Mapping[str, Any],
     ) -> None:
         """Write a dump of each language's `prompts` to its path. A second call resumes a killed one."""
-        readers = {}  # all are made first, so that no prompt is refused after hours of work
-        for language, texts in prompts.items():
-            if not texts:
-                raise InputError(f"There are no prompts in {language} to dump activations of.")
-            label = f"Language {language}, problem"
-            readers[language] = ActivationReader(self, self.engine, self.budget(), texts, label)
+        asked = {code: _labelled(texts, f"Language {code}, problem") for code, texts in prompts.items()}
+        # All are tokenised first, so that no prompt is refused after hours of work.
+        digests = {code: digest(str(self.tokenizer.encode_all(own, 0))) for code, own in asked.items()}
         with activations_bar(total=sum(map(len, prompts.values()))) as bar:
-            for language, reader in readers.items():
-                reader.dump(paths[language], Path(progress_folder, language), made_by, bar.update)
+            for code, requests in asked.items():
+                positions = (
+                    [LAST, BEFORE_THINK] if self.tokenizer.opens_reasoning(prompts[code][0]) else [LAST]
+                )
+                settings = digests[code], positions, self.device_name, self.options.batch_tokens
+                dump = Dump(self.progress(Path(progress_folder, code), *settings), positions)
+                bar.update(dump.rows)
+                for batch, outputs, budget in self._read(requests[dump.rows :], positions, dump.budget):
+                    dump.add(outputs, budget)
+                    bar.update(len(batch))
+                dump.write(paths[code], made_by)
+
+    def _read(
+        self, requests: Sequence[Request], positions: Sequence[str], budget: int | None = None
+    ) -> Iterator[tuple[list[int], Tensor, int]]:
+        """Consecutive batches: their indices, their block outputs, and the token budget that they fitted."""
+        prompts, done = self.tokenizer.encode_all(requests, 0), 0
+
+        def pick(i: int, position: str) -> int:
+            return (
+                len(prompts[i]) - 1 if position == LAST else self.tokenizer.before_think(requests[i].prompt)
+            )
+
+        def go_on(budget: int) -> Iterator[tuple[list[int], Tensor, int]]:
+            nonlocal done
+            rest = range(done, len(prompts))
+            for batch in batched(rest, lambda i: len(prompts[i]), budget // 4, DUMP_PROMPTS):
+                picks = [[pick(i, position) for position in positions] for i in batch]
+                outputs = self.engine.activations([prompts[i] for i in batch], picks, budget)
+                for i, output in zip(batch, outputs, strict=True):
+                    if not output.isfinite().all():
+                        raise InputError(
+                            f"{requests[i].label}: the activations of {self.path} are not finite."
+                        )
+                done += len(batch)
+                yield batch, outputs, budget
+
+        return devices.within_memory(go_on, budget or self.budget())
 
     def neuron_statistics(self, texts: Sequence[str]) -> np.ndarray:
         """How often each MLP neuron is above 0 on these bare texts, and its mean: (2, blocks, neurons)."""
         tokens = [self.tokenizer.encode_text(text)[: self.tokenizer.context] for text in texts]
         return neuron_statistics(self.network, tokens)
+
+
+def _labelled(prompts: Sequence[Prompt], label: str) -> list[Request]:
+    return [Request(prompt, label=f"{label} {i}") for i, prompt in enumerate(prompts)]

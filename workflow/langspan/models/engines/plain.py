@@ -9,12 +9,10 @@ from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList
 
 from langspan.edit import DECODE, PREFILL
-from langspan.models.core.arms import Editor
-from langspan.models.core.hooks import hooked
+from langspan.models.core.hooks import decoder_blocks, hooked
 from langspan.models.core.loading import adapted
 from langspan.models.core.neurons import with_neurons
-from langspan.models.core.sampling import next_tokens
-from langspan.models.core.script_mask import Masker
+from langspan.models.core.sampling import Sampler
 from langspan.models.core.work import Job, TokenRequest, Tokens, batched
 
 ROWS = 16
@@ -31,6 +29,8 @@ class PlainEngine:
     def generate(
         self, job: Job, requests: Sequence[TokenRequest], budget: int
     ) -> Iterator[list[TokenRequest]]:
+        """Fill in each request's `output`. Yields those just finished."""
+
         def size(request: TokenRequest) -> int:
             return len(job.prompts[request.prompt]) + job.decoding.max_new_tokens
 
@@ -44,16 +44,13 @@ class PlainEngine:
 
     @torch.inference_mode()
     def _generate(self, network: Any, job: Job, batch: Sequence[TokenRequest]) -> list[list[int]]:
-        arm, streams = job.arms[batch[0].arm], [request.stream() for request in batch]
+        arm, sampler, phase = job.arms[batch[0].arm], Sampler(job, batch, network.device), PREFILL
         tokens, mask = self._padded([job.prompts[request.prompt] for request in batch], "left")
-        phase, editor, masker = PREFILL, Editor(), job.mask and Masker(job.mask)
 
-        def choose(so_far: Tensor, logits: Tensor) -> Tensor:
+        def choose(_so_far: Tensor, logits: Tensor) -> Tensor:
             nonlocal phase
             phase = DECODE
-            if masker:
-                logits = masker(logits, dict(enumerate(so_far[:, tokens.shape[1] :].tolist())))
-            chosen = torch.tensor(next_tokens(logits, job.decoding, streams), device=logits.device)
+            chosen = torch.tensor(sampler(logits, batch), device=logits.device)
             job.count_tokens(len(batch))
             return torch.full_like(logits, -torch.inf).scatter_(1, chosen[:, None], 0.0)
 
@@ -67,7 +64,7 @@ class PlainEngine:
         )
         with (
             with_neurons(network, job.neurons),
-            hooked(network, lambda block, hidden: editor.at_block(arm, block, phase, hidden)),
+            hooked(decoder_blocks(network), lambda block, hidden: arm.at_block(block, phase, hidden)),
         ):
             out = network.generate(
                 tokens,
@@ -80,6 +77,7 @@ class PlainEngine:
 
     @torch.inference_mode()
     def activations(self, prompts: Sequence[Tokens], picks: Sequence[Sequence[int]], budget: int) -> Tensor:
+        """Block outputs at the picked token indices: (prompts, picks, layers, width), on the CPU."""
         order = sorted(range(len(prompts)), key=lambda i: len(prompts[i]))
         parts = [
             self._block_outputs([prompts[i] for i in batch], torch.tensor([picks[i] for i in batch]))
@@ -95,7 +93,7 @@ class PlainEngine:
             return hidden
 
         tokens, mask = self._padded(prompts, "right")  # on the right, padding shifts no position
-        with hooked(self._network, keep):
+        with hooked(decoder_blocks(self._network), keep):
             self._network.base_model(input_ids=tokens, attention_mask=mask, use_cache=False)
         return torch.stack(outputs, dim=2)
 

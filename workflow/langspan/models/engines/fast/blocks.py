@@ -1,8 +1,9 @@
 """A model's blocks, run one at a time on packed tokens with attention supplied by the caller."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,8 +11,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 
 from langspan.models.engines.fast.attention import Attention
-from langspan.models.engines.fast.fused import FusedBlock, complex_rotation, fusable
-from langspan.models.engines.fast.linear import PackedLinear, packing_pays
+from langspan.models.engines.fast.cpu import FusedBlock, PackedLinear, complex_rotation, fusable, packing_pays
 from langspan.models.engines.fast.lora import Loras
 
 # Embedding, rotary blocks with full causal attention, norm, head, and between them at most a multiplier.
@@ -60,12 +60,10 @@ def obstacle(network: Any) -> str | None:
 class Blocks:
     """Fused blocks where they apply, else copies of the network's modules. The network stays as loaded."""
 
-    def __init__(self, network: Any, loras: Loras | None = None) -> None:
-        self.loras = loras
+    def __init__(self, network: Any, adapters: Sequence[Path] = ()) -> None:
         self.device: torch.device = network.device
-        self.dtype: torch.dtype = network.dtype
         self._decoder, packed = network.base_model, packing_pays(network)
-        self.fused = packed and self.dtype == torch.float32 and fusable(network) and loras is None
+        self.fused = packed and network.dtype == torch.float32 and fusable(network) and not adapters
         config = copy.deepcopy(network.config)
         config._attn_implementation_internal = "langspan"
         shared: dict[int, Any] = {id(x): x for x in (*network.parameters(), *network.buffers())}
@@ -78,14 +76,13 @@ class Blocks:
             return copy.deepcopy(module, shared)
 
         self._head = copied(network.lm_head)
+        copies = nn.ModuleList([] if self.fused else map(copied, self._decoder.layers))
+        self.loras = Loras(network, adapters, copies)
         self._blocks: list[Callable[[Tensor, Tensor, Attention], Tensor]]
         if self.fused:
             self._blocks = [FusedBlock(block) for block in self._decoder.layers]
         else:
-            copies = nn.ModuleList(map(copied, self._decoder.layers))
             self._blocks = [partial(_run, block) for block in copies]
-            if loras:
-                loras.hook(copies)
         # Granite scales its embeddings and divides its logits; Cohere multiplies its logits.
         self._embedding_scale = getattr(config, "embedding_multiplier", 1)
         self._logit_scale = getattr(config, "logit_scale", 1) / getattr(config, "logits_scaling", 1)

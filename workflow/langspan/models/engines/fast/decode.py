@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from langspan.edit import DECODE, Edit
-from langspan.models.core.arms import Arm, Editor
+from langspan.models.core.arms import Arm
 from langspan.models.engines.fast.attention import Attended, attend, fold, merge, unfold
 from langspan.models.engines.fast.blocks import Blocks
 from langspan.models.engines.fast.kv_cache import KVCache
@@ -18,10 +18,8 @@ from langspan.models.engines.fast.kv_cache import KVCache
 class DecodeStep:
     """One decoding step for all running requests. Rebuilt when a request joins or ends."""
 
-    def __init__(
-        self, blocks: Blocks, caches: Sequence[KVCache], arms: Sequence[Arm], editor: Editor
-    ) -> None:
-        self._blocks, self._caches, self._editor = blocks, list(caches), editor
+    def __init__(self, blocks: Blocks, caches: Sequence[KVCache], arms: Sequence[Arm]) -> None:
+        self._blocks, self._caches = blocks, list(caches)
         self.requests = [r for cache in caches for r in cache.requests]
         self._sizes = [len(cache.requests) for cache in caches]
         self._edits = _edits_by_block(arms, [r.request.arm for r in self.requests], blocks.device)
@@ -43,8 +41,8 @@ class DecodeStep:
         )
         for block in range(len(self._blocks)):
             hidden = self._blocks.run(block, hidden, rotation, partial(self._attention, block))
-            for edit, rows, strengths in self._edits.get(block, ()):
-                hidden[rows] = self._editor.apply(edit, hidden[rows], strengths)
+            for arm, rows, strengths in self._edits.get(block, ()):
+                hidden[rows] = arm.at_block(block, DECODE, hidden[rows], strengths)
         return self._blocks.logits(hidden)
 
     def _attention(self, block: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
@@ -66,23 +64,23 @@ class DecodeStep:
 
 def _edits_by_block(
     arms: Sequence[Arm], arm_of_row: Sequence[int], device: torch.device
-) -> dict[int, list[tuple[Edit, Tensor, Tensor]]]:
-    """Per block, each edit of decoding with its rows and their strengths: scaled copies are one edit."""
+) -> dict[int, list[tuple[Arm, Tensor, Tensor]]]:
+    """Per block, an arm for each edit of decoding, with its rows and their strengths at any scale."""
     rows_of = defaultdict(list)
     for row, arm in enumerate(arm_of_row):
         rows_of[arm].append(row)
-    alike: dict[tuple[int, ...], tuple[Edit, list[int], list[list[float]]]] = {}
+    alike: dict[tuple[int, ...], tuple[Arm, list[int], list[list[float]]]] = {}
     for arm, rows in rows_of.items():
         for block, edit in arms[arm].edits.items():
             if edit.acts_in(DECODE):
                 assert isinstance(edit, Edit)  # a function takes the plain engine
-                _, edited, strengths = alike.setdefault((block, *map(id, edit.arrays)), (edit, [], []))
+                _, edited, strengths = alike.setdefault((block, *map(id, edit.arrays)), (arms[arm], [], []))
                 edited += rows
                 strengths += [[float(edit.strength)]] * len(rows)
     edits = defaultdict(list)
-    for (block, *_), (edit, edited, strengths) in alike.items():
+    for (block, *_), (first, edited, strengths) in alike.items():
         edits[block].append(
-            (edit, torch.tensor(edited, device=device), torch.tensor(strengths, device=device))
+            (first, torch.tensor(edited, device=device), torch.tensor(strengths, device=device))
         )
     return edits
 

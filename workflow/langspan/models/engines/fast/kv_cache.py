@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from random import Random
 
 import torch
 from torch import Tensor
@@ -34,7 +33,6 @@ class Scheduled:
     prefix: int
     own: int
     limit: int
-    stream: Random
     cached: int = 0
     prefix_cache: Sequence[tuple[Tensor, Tensor]] = ()
 

@@ -19,7 +19,8 @@ class Loras:
     is multiplied with all that are in use, and masked between A and B to its own.
     """
 
-    def __init__(self, network: Any, folders: Sequence[Path]) -> None:
+    def __init__(self, network: Any, folders: Sequence[Path], blocks: nn.ModuleList) -> None:
+        """The adapters act in `blocks`, which are copies of the network's."""
         self._folders, self._device = list(folders), network.device
         pairs: dict[str, dict[int, tuple[Tensor, Tensor]]] = defaultdict(dict)  # by layer, then by adapter
         for index, folder in enumerate(folders):
@@ -27,9 +28,10 @@ class Loras:
                 if hasattr(layer, "lora_A"):
                     a, b = layer.lora_A["default"].weight, layer.lora_B["default"].weight
                     pairs[name][index] = a, b.T * layer.scaling["default"]
-        self._rank = max(len(a) for own in pairs.values() for a, _ in own.values())
-        self._matrices = {name: self._end_to_end(own) for name, own in pairs.items()}
-        self.use([None])
+        self._rank = max((len(a) for own in pairs.values() for a, _ in own.values()), default=0)
+        for name, own in pairs.items():
+            a, b = self._end_to_end(own)
+            blocks.get_submodule(name).register_forward_hook(partial(self._add, a, b))
 
     def _end_to_end(self, pairs: dict[int, tuple[Tensor, Tensor]]) -> list[Tensor]:
         """A (adapters · rank, inputs), and Bᵀ (adapters · rank, outputs)."""
@@ -40,13 +42,10 @@ class Loras:
                 matrix[index * self._rank :][: len(part)] = part
         return whole
 
-    def hook(self, blocks: nn.ModuleList) -> None:
-        """Act in these copies of the network's blocks."""
-        for name, (a, b) in self._matrices.items():
-            blocks.get_submodule(name).register_forward_hook(partial(self._add, a, b))
-
     def use(self, folders: Sequence[Path | None]) -> None:
         """Name the adapter, or none, of each row that passes from now on. A single one holds for all rows."""
+        if not self._folders:
+            return
         rows = [self._folders.index(folder) if folder else -1 for folder in folders]
         first = min((index for index in rows if index >= 0), default=0)
         self._in_use = slice(first * self._rank, (max(rows) + 1) * self._rank)

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from math import inf
-from typing import Protocol
 
 from langspan.models.core.work import Job, TokenRequest
 from langspan.models.engines.fast.kv_cache import GROWTH, KVCache, Scheduled, by_length
@@ -23,27 +22,20 @@ CALL_TOKENS = {"cpu": 400, "cuda": inf}  # the padding that costs as much as one
 # Under a higher limit it gets room for `RESERVE` tokens: few responses come near such a limit.
 SHORT_LIMIT, RESERVE = 1024, 512
 
-
-class Runner(Protocol):
-    """The model, as the scheduler drives it."""
-
-    def prefill(self, requests: Sequence[Scheduled], caches: Sequence[KVCache]) -> list[int]:
-        """Read the requests' prompts and outputs so far into `caches`, and choose each one's next token."""
-
-    def decoder(self, caches: Sequence[KVCache]) -> Callable[[], list[int]]:
-        """A function that chooses the next token of every request, for as long as none joins or leaves."""
+# The model, as the scheduler drives it: see `engine.ModelRunner`.
+Prefiller = Callable[[Sequence[Scheduled], Sequence[KVCache]], list[int]]
+Decoder = Callable[[Sequence[KVCache]], Callable[[], list[int]]]
 
 
 class Scheduler:
     """One queue for a whole job. `budget` is the most tokens that the KV and prefix caches may hold."""
 
-    def __init__(
-        self, runner: Runner, job: Job, budget: int, device_type: str, reserve: int | None = None
-    ) -> None:
-        self._runner, self._job, self._budget, self._device = runner, job, budget, device_type
+    def __init__(self, prefill: Prefiller, decoder: Decoder, job: Job, budget: int, device_type: str) -> None:
+        self._prefill, self._decoder = prefill, decoder
+        self._job, self._budget, self._device = job, budget, device_type
         self._max_running = min(MAX_RUNNING[device_type], job.max_rows or inf)
         limit = job.decoding.max_new_tokens
-        self._reserve = reserve or (limit if limit <= SHORT_LIMIT else RESERVE)
+        self.reserve = limit if limit <= SHORT_LIMIT else RESERVE
         self._waiting: deque[Scheduled] = deque()
         self._preempted: list[Scheduled] = []
         self._caches: list[KVCache] = []
@@ -59,7 +51,7 @@ class Scheduler:
                 yield self._admit(admitted)
                 continue
             self._grow()
-            self._decode = self._decode or self._runner.decoder(self._caches)
+            self._decode = self._decode or self._decoder(self._caches)
             for cache in self._caches:
                 cache.advance()
             self.steps += 1
@@ -77,7 +69,7 @@ class Scheduler:
     def _free(self) -> float:
         """The tokens of the budget that are neither held nor promised to a running request."""
         promised = (
-            cache.slots * max(cache.capacity, max(r.own for r in cache.requests) + self._reserve)
+            cache.slots * max(cache.capacity, max(r.own for r in cache.requests) + self.reserve)
             for cache in self._caches
         )
         return self._budget - self._prefix_tokens() - sum(promised)
@@ -103,7 +95,7 @@ class Scheduler:
         for r in self._waiting:
             free -= self._prefix_cost(previous, r)
             widest, previous = max(widest, r.own), r
-            if running + count == self._max_running or (count + 1) * (widest + self._reserve) > free:
+            if running + count == self._max_running or (count + 1) * (widest + self.reserve) > free:
                 break
             count += 1
         if running and count < min(len(self._waiting), running / 3):
@@ -128,7 +120,7 @@ class Scheduler:
         for r in requests:
             r.cached = r.own + len(r.request.output)
         caches = [KVCache(list(part)) for part in by_length(requests, CALL_TOKENS[self._device])]
-        tokens = self._runner.prefill(requests, caches)
+        tokens = self._prefill(requests, caches)
         self._caches += caches
         finished = self._append(requests, tokens)
         while len(self._caches) > MAX_CACHES[self._device]:
@@ -176,7 +168,6 @@ class Scheduler:
             preempted.append(r)
             excess -= sizes[r]
         if preempted:
-            log.info("The KV cache is full: preempting %d of %d requests.", len(preempted), len(sizes))
             self.preemptions += len(preempted)
             self._preempted += preempted
             self._remove(set(preempted))

@@ -13,8 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from langspan.errors import InputError
-from langspan.models.gpus import compile_caches
-from langspan.models.nvidia import LEAST_DRIVER, driver_version
+from langspan.models.gpus import compile_caches, driver_version, least_driver
 from langspan.project import ROOT
 from langspan.study.server import VLLM_ENVIRONMENT
 
@@ -22,7 +21,7 @@ VARIABLE = "LANGSPAN_VLLM"
 INSIDE = Path(__file__).with_name("inside")
 LOCK = ROOT / "envs" / "vllm.lock"
 LEAST_RELEASE = (0, 32)  # a newer one is accepted, since each start proves itself
-LEAST_GLIBC, PYPI_CUDA = (2, 28), "13.0"  # of the locked wheels
+LEAST_GLIBC, PYPI_CUDA = "2.28", "13.0"  # of the locked wheels
 # Every vLLM that langspan starts, as an engine or as a server.
 SETTINGS = {
     "HF_HUB_OFFLINE": "1",
@@ -46,9 +45,9 @@ class Environment:
     """A conda or virtual environment. `version` is its vLLM's, and `cuda` what its torch is built for."""
 
     folder: Path
-    version: str | None
-    cuda: str | None
-    headers: str
+    version: str | None = None
+    cuda: str | None = PYPI_CUDA
+    headers: str = sysconfig.get_path("include")
 
     @property
     def python(self) -> Path:
@@ -73,22 +72,18 @@ class Environment:
         if not (self.release >= LEAST_RELEASE or (any_release and self.version)):
             found = f"vLLM {self.version}" if self.version else "no vLLM"
             raise InputError(
-                f"{self.folder} has {found}, and langspan needs {pinned_version()} or newer: run "
-                f"`{self.python} -m pip install --no-deps --requirement {LOCK}`."
+                f"{self.folder} has {found}, and langspan needs {pinned_version()} or newer. Make it an "
+                f"environment if it is none (`python3 -m venv`), and run `{self.python} -m pip install "
+                f"--no-deps --requirement {LOCK}`. Or name another environment in {VARIABLE}."
             )
-        if faults := list(self._faults(device, on_node)):
-            raise InputError(f"vLLM cannot start from {self.folder}. " + " ".join(faults))
-
-    def _faults(self, device: str | None, on_node: bool) -> Iterator[str]:
-        if not self.cuda:
-            if (device or "").startswith("cuda"):
-                yield "It is built for the CPU only, and the device cuda was asked for."
-        elif device == "cpu":
-            yield f"It is built for CUDA {self.cuda}, not for the device cpu: choose the engine auto."
-        else:
-            yield from self._build_faults()
-            if on_node:
-                yield from self._driver_faults()
+        built = "cuda" if self.cuda else "cpu"
+        if device not in (None, "auto", built):
+            raise InputError(
+                f"The vLLM in {self.folder} takes only the device {built}, not {device}: choose the engine "
+                "auto. To pick among GPUs, set CUDA_VISIBLE_DEVICES."
+            )
+        if self.cuda and (faults := [*self._build_faults(), *(self._driver_faults() if on_node else ())]):
+            raise InputError(f"vLLM cannot start from {self.folder}; the engine auto can. {' '.join(faults)}")
 
     def _build_faults(self) -> Iterator[str]:
         """On a GPU, Triton compiles a small C module of its own at its first use."""
@@ -105,25 +100,21 @@ class Environment:
                 f"{LOCK.with_suffix('.yaml')}`."
             )
         library, version = platform.libc_ver()
-        if library == "glibc" and _release(version) < LEAST_GLIBC:
-            yield (
-                f"vLLM needs glibc {'.'.join(map(str, LEAST_GLIBC))}, and this machine has {version}: run in "
-                "a container or on nodes with a newer system, or choose the engine auto."
-            )
+        if library == "glibc" and _release(version) < _release(LEAST_GLIBC):
+            yield f"vLLM needs glibc {LEAST_GLIBC}, and this machine has {version}: run it in a container."
 
     def _driver_faults(self) -> Iterator[str]:
-        driver, needed = driver_version(), LEAST_DRIVER.get(int(str(self.cuda).partition(".")[0]), 0)
-        compatible = os.environ.get("VLLM_ENABLE_CUDA_COMPATIBILITY") or "compat" in os.environ.get(
-            "LD_LIBRARY_PATH", ""
-        )
+        driver, needed = driver_version(), least_driver(str(self.cuda))
+        libraries = os.environ.get("LD_LIBRARY_PATH", "")
+        compatible = os.environ.get("VLLM_ENABLE_CUDA_COMPATIBILITY") or "compat" in libraries
         if driver is None:
-            yield f"It is built for CUDA {self.cuda}, and nvidia-smi finds no GPU: choose the engine auto."
+            yield f"It is built for CUDA {self.cuda}, and nvidia-smi finds no GPU."
         elif int(driver.partition(".")[0]) < needed and not compatible:
             yield (
                 f"It is built for CUDA {self.cuda}, which needs NVIDIA driver {needed}, and this machine has "
                 f"{driver}. Another torch in langspan's environment does not help. Ask for nodes with a "
-                "newer driver, put NVIDIA's cuda-compat libraries on LD_LIBRARY_PATH, name an environment "
-                f"with vLLM's build for an older CUDA in {VARIABLE}, or choose the engine auto."
+                "newer driver, put NVIDIA's cuda-compat libraries on LD_LIBRARY_PATH, or name an environment "
+                f"with vLLM's build for an older CUDA in {VARIABLE}."
             )
 
 
@@ -153,20 +144,13 @@ def find_environment(folder: str = VLLM_ENVIRONMENT) -> Environment | None:
 def environment_to_build(folder: str) -> Environment:
     """What the workflow would install in `folder`, with this Python. It builds only the default one."""
     version = pinned_version() if folder == VLLM_ENVIRONMENT else None
-    return Environment(
-        Path(folder).expanduser().absolute(), version, PYPI_CUDA, sysconfig.get_path("include")
-    )
+    return Environment(Path(folder).expanduser().absolute(), version)
 
 
 def usable_environment(
     device: str | None, folder: str = VLLM_ENVIRONMENT, *, any_release: bool = False
 ) -> Environment:
     """`find_environment`, once it is known that vLLM can start from it here."""
-    if (found := find_environment(folder)) is None:
-        raise InputError(
-            f"vLLM is neither in {folder} nor on PATH. Install it in an environment of its own (`python3 -m "
-            f"venv {folder} && {folder}/bin/pip install --no-deps --requirement {LOCK}`), or name such a "
-            f"folder in {VARIABLE}."
-        )
+    found = find_environment(folder) or Environment(Path(folder).expanduser().absolute())
     found.check(device, any_release=any_release)
     return found

@@ -3,8 +3,6 @@
 import json
 import logging
 import socket
-import subprocess
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +11,6 @@ from typing import Any
 from langspan.errors import InputError
 from langspan.models import keeper
 from langspan.models.engines.vllm.environment import INSIDE, Environment
-from langspan.models.engines.vllm.failure import cause_of_death
 
 log = logging.getLogger(__name__)
 Message = dict[str, Any]
@@ -33,17 +30,11 @@ class VllmProcess:
         """What vLLM prints goes to `output`. `defaults` are variables that the user's own replace."""
         self._output = output
         ours, theirs = socket.socketpair()
-        driver: list[Path | str] = [environment.python, INSIDE / "langspan_driver.py", str(theirs.fileno())]
-        with ours, theirs, output.open("wb") as file:
+        driver = [str(environment.python), str(INSIDE / "langspan_driver.py"), str(theirs.fileno())]
+        variables = dict(defaults) | environment.variables() | ENGINE_SETTINGS
+        with ours, theirs:
             self._lines = ours.makefile("rw", encoding="utf-8")
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", keeper.__file__, *driver],
-                stdin=subprocess.PIPE,
-                stdout=file,
-                stderr=subprocess.STDOUT,
-                pass_fds=[theirs.fileno()],
-                env=dict(defaults) | environment.variables() | ENGINE_SETTINGS,
-            )
+            self._keeper = keeper.start(driver, output, variables, [theirs.fileno()])
 
     def send(self, message: Message) -> None:
         with suppress(ConnectionError):  # `receive` says why
@@ -56,7 +47,7 @@ class VllmProcess:
         status = self._keeper.wait()
         printed = self._output.read_text(encoding="utf-8", errors="replace")
         log.info("All that vLLM printed:\n%s", printed)
-        raise InputError(f"vLLM ended with status {status}. {cause_of_death(printed)}")
+        raise InputError(f"vLLM ended with status {status}. {keeper.cause_of_death(printed)}")
 
     def stop(self) -> None:
         """Returns once vLLM and its workers are gone, and their memory is free."""

@@ -1,17 +1,18 @@
-"""A job and its arms' edits as the worker's arrays: see `inside/langspan_hooks.py`."""
+"""A job as the driver's message, and its edits as the worker's arrays: see `inside/langspan_hooks.py`."""
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from safetensors.torch import load_file, save_file
 
 from langspan.edit import PHASES, Edit
 from langspan.models import adapters
-from langspan.models.core.work import Job, TokenRequest
+from langspan.models.core.script_mask import state_after
+from langspan.models.core.work import Job, TokenRequest, Tokens
 
 # Under a dense gate every token pays for every column. This many hold 12 of the paper's arms, which is more
 # than a batch of its grid has at once. Under a sparse gate it pays only for those that act on it.
@@ -75,27 +76,54 @@ def slot_arrays(arm: BlockEdits) -> dict[str, np.ndarray]:
     return arrays
 
 
-def write_slot(arm: BlockEdits, file: Path) -> dict[str, Any]:
-    """Store the arm's arrays for the workers, and return its entry in a job."""
-    if arm:
-        np.savez(file, allow_pickle=False, **slot_arrays(arm))
-    return {"file": str(file), "columns": slot_columns(arm)}
-
-
-def write_job(job: Job, requests: Sequence[TokenRequest], second: int, file: Path) -> str:
-    """Store what the workers look up by a request's index, with the hooks' `second` and any script mask."""
+def write_job(job: Job, requests: Sequence[TokenRequest], second: int, folder: Path) -> dict[str, Any]:
+    """The driver's message. What the workers need goes into `folder`, which must be new: a file for each
+    edited arm, and one with the hooks' `second`, any script mask, and what they look up by request."""
+    arms = [cast(BlockEdits, arm.edits) for arm in job.arms]
+    for index, arm in enumerate(arms):
+        if arm:
+            np.savez(folder / f"{index}.npz", allow_pickle=False, **slot_arrays(arm))
     arrays: dict[str, Any] = {
-        "second": second,
         "arms": [request.arm for request in requests],
         "seeds": [request.seed for request in requests],
         "prompt_lengths": [len(job.prompts[request.prompt]) for request in requests],
     }
-    if job.mask:
-        arrays |= vars(job.mask)
-        arrays["states"] = [job.mask.after(request.output) for request in requests]
+    if job.mask is not None:
+        arrays["mask"] = job.mask
+        arrays["states"] = [state_after(job.mask, request.output) for request in requests]
         arrays["lengths"] = [len(job.prompts[request.prompt]) + len(request.output) for request in requests]
-    np.savez(file, allow_pickle=False, **arrays)
-    return str(file)
+    np.savez(folder / "job.npz", allow_pickle=False, second=second, **arrays)
+
+    sampling = asdict(job.decoding) | {"stop_token_ids": sorted(job.end_tokens)}
+    if job.watched:
+        sampling |= {"logprob_token_ids": job.watched, "logprobs": len(job.watched)}
+        sampling["allowed_token_ids"] = job.prompts[0][-1:]
+    depths = prefix_depths(job.prompts)
+    return {
+        "folder": str(folder),
+        "prompts": job.prompts,
+        # Requests share a prefix cache only if they have the same salt.
+        "requests": [vars(r) | {"salt": f"{folder.name} {r.arm} {depths[r.prompt]}"} for r in requests],
+        "columns": list(map(slot_columns, arms)),
+        "sampling": sampling,
+        "max_rows": job.max_rows,
+    }
+
+
+def prefix_depths(prompts: Sequence[Tokens]) -> list[int]:
+    """For each prompt, how many of the others it starts with.
+
+    A token is edited by whether it lies in the prompt. Where one prompt starts with another, the same tokens
+    can be prompt for one request and response for another, so the two must not share cached keys.
+    """
+    depths: dict[Tokens, int] = {}
+    chain: list[Tokens] = []
+    for prompt in sorted(prompts):
+        while chain and prompt[: len(chain[-1])] != chain[-1]:
+            chain.pop()
+        depths[prompt] = len(chain)
+        chain.append(prompt)
+    return [depths[prompt] for prompt in prompts]
 
 
 def write_zero_adapter(like: Path, folder: Path) -> str:

@@ -18,7 +18,7 @@ class Slots:
     """Gives each arm columns of the workers' buffers for as long as it has unfinished requests."""
 
     def __init__(self, engine: Any, job: Message) -> None:
-        self._engine, self._arms = engine, job["arms"]
+        self._engine, self._columns = engine, job["columns"]
         self._free = list(range(engine.vllm_config.additional_config["langspan"]["columns"]))
         self._held: dict[int, list[int]] = {}
         self._unfinished = Counter(request["arm"] for request in job["requests"])
@@ -26,12 +26,12 @@ class Slots:
 
     def admits(self, arm: int) -> bool:
         """Whether the arm is loaded, once it has been given the chance."""
-        needed = self._arms[arm]["columns"]
+        needed = self._columns[arm]
         if arm not in self._held and needed <= len(self._free):
             self._held[arm], self._free = self._free[:needed], self._free[needed:]
             self.most_arms = max(self.most_arms, len(self._held))
             if needed:
-                self._engine.collective_rpc("load_slot", args=(arm, self._arms[arm]["file"], self._held[arm]))
+                self._engine.collective_rpc("load_slot", args=(arm, self._held[arm]))
         return arm in self._held
 
     def finish(self, arm: int) -> None:
@@ -45,9 +45,10 @@ def run_job(engine: Any, job: Message) -> Iterator[Message]:
     from vllm.lora.request import LoRARequest
     from vllm.sampling_params import RequestOutputKind, SamplingParams
 
-    engine.collective_rpc("load_job", args=(job["file"],))
+    engine.collective_rpc("load_job", args=(job["folder"],))
     requests, slots = job["requests"], Slots(engine, job)
     adapters = [adapter and LoRARequest(*adapter) for adapter in job["adapters"]]
+    limit = job["sampling"].pop("max_new_tokens")
     waiting, running, preemptions = deque(enumerate(requests)), 0, 0
     most = job["max_rows"] or 2 * engine.vllm_config.scheduler_config.max_num_seqs
     while waiting or running:
@@ -56,7 +57,8 @@ def run_job(engine: Any, job: Message) -> Iterator[Message]:
             prompt = job["prompts"][request["prompt"]]
             sampling = SamplingParams(
                 **job["sampling"],
-                **request["sampling"],
+                max_tokens=limit - len(request["output"]),
+                seed=request["seed"] if job["sampling"]["temperature"] else None,
                 ignore_eos=True,  # the job lists its own end tokens
                 detokenize=False,
                 output_kind=RequestOutputKind.DELTA,
@@ -98,7 +100,6 @@ def serve(lines: Any) -> None:
             "runner": engine.collective_rpc("runner_number")[0],
             "context": config.model_config.max_model_len,
             "kv_tokens": config.cache_config.num_gpu_blocks * config.cache_config.block_size,
-            "max_rows": config.scheduler_config.max_num_seqs,
         }
     )
     while line := lines.readline():

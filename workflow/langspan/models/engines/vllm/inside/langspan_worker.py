@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 from langspan_hooks import edit_output
-from langspan_mask import Mask
 from langspan_runners import Batch, follow_first_runner, follow_second_runner
 from torch import Tensor
 from vllm.platforms import current_platform
@@ -16,7 +15,28 @@ if current_platform.is_cpu():
 else:
     from vllm.v1.worker.gpu_worker import Worker
 
-NO_ARM = -1
+NO_ARM = BANNED = -1
+
+
+class Mask:
+    """Applies a script's mask to a whole batch. The host never waits for a token.
+
+    `job` has the `mask`, and each request's `states` after its first `lengths` tokens.
+    """
+
+    def __init__(self, job: dict[str, Tensor]) -> None:
+        self._targets, self._states, self._lengths = job["mask"], job["states"], job["lengths"]
+        self._batch = self._states[:0]
+
+    def follow(self, requests: Tensor, positions: Tensor, tokens: Tensor) -> None:
+        """Take in each request's last token of this step, unless a preempted one reads it a second time."""
+        states, lengths = self._states[requests], self._lengths[requests]
+        is_new = positions >= lengths
+        self._batch = torch.where(is_new, self._targets[states, tokens], states)
+        self._states[requests], self._lengths[requests] = self._batch, lengths + is_new
+
+    def apply(self, logits: Tensor) -> Tensor:
+        return logits.masked_fill(self._targets[self._batch] == BANNED, -torch.inf)
 
 
 class EditingWorker(Worker):
@@ -68,20 +88,21 @@ class EditingWorker(Worker):
                 return module
         raise RuntimeError(f"vLLM's model has no list of {count} blocks to edit: choose the engine auto.")
 
-    def _arrays(self, file: str) -> dict[str, Tensor]:
-        with np.load(file) as stored:
-            return {name: torch.from_numpy(array).to(self.device) for name, array in stored.items()}
+    def _arrays(self, name: int | str) -> dict[str, Tensor]:
+        with np.load(f"{self._folder}/{name}.npz") as stored:
+            return {key: torch.from_numpy(array).to(self.device) for key, array in stored.items()}
 
-    def load_job(self, file: str) -> None:
+    def load_job(self, folder: str) -> None:
         """Take the arrays of `slots.write_job`, and forget the last job's slots."""
-        self._job = self._arrays(file)
+        self._folder = folder
+        self._job = self._arrays("job")
         self._second.copy_(self._job["second"])
-        self._mask = Mask(self._job, self.model_config.get_vocab_size()) if "states" in self._job else None
+        self._mask = Mask(self._job) if "mask" in self._job else None
         self._owners.fill_(NO_ARM)
 
-    def load_slot(self, arm: int, file: str, columns: list[int]) -> None:
-        """Put an arm's arrays, as `slots.write_slot` stored them, into these columns of every block."""
-        arrays = self._arrays(file)
+    def load_slot(self, arm: int, columns: list[int]) -> None:
+        """Put an arm's arrays, as `slots.slot_arrays` made them, into these columns of every block."""
+        arrays = self._arrays(arm)
         self._owners[:, columns] = torch.where(arrays["acts"], arm, NO_ARM)
         for k, block in self._blocks.items():
             for name in ("down", "bias", "up"):

@@ -1,20 +1,65 @@
-"""Llama's block in a few large operations, for a CPU, where many small ones take a fifth of the time.
+"""A block's arithmetic on a CPU, where many small operations would take a fifth of the time.
 
-The norms' weights and Granite's residual multiplier are folded into the matrices beside them. Queries,
-keys and values come from one product, and each product's kernel does the activation or the addition
-after it. The dimensions of queries and keys are reordered alike, which changes no attention score, so
-that the rotary embedding is one complex multiplication.
+Matrix products go through oneDNN, with weights that are laid out for it once.
 """
 
+import math
+import platform
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from langspan.models.core.devices import free_bytes
 from langspan.models.engines.fast.attention import Attention
-from langspan.models.engines.fast.linear import Product
 
 FUSED = ("granite", "granitemoehybrid", "llama", "mistral", "qwen2")
+PACKED_ROWS = 128  # see `PackedLinear`
+
+
+class Product:
+    """x Wᵀ + b, with the operation that follows it done in the same kernel."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self._operands = torch.ops.mkldnn._reorder_linear_weight(weight, 256), bias
+
+    def __call__(self, x: Tensor, then: str = "none", other: Tensor | None = None) -> Tensor:
+        """`then` is `swish`, or `add` or `mul` with `other`."""
+        if other is None:
+            return torch.ops.mkldnn._linear_pointwise.default(x, *self._operands, then, [], "")
+        return torch.ops.mkldnn._linear_pointwise.binary(x, other, *self._operands, then)
+
+
+class PackedLinear(nn.Module):
+    """A `Product` in place of a linear layer. The default BLAS lays the weights out anew at every call.
+
+    For many rows that costs little, and the default is then the faster of the two, except in bfloat16
+    and on AMD's processors with AVX-512.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias  # an adapter's layers read these
+        self._product = Product(linear.weight, linear.bias)
+        wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        amd = wide and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
+        self._most = math.inf if amd or linear.weight.dtype == torch.bfloat16 else PACKED_ROWS
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[-2] > self._most:
+            return nn.functional.linear(x, self.weight, self.bias)
+        return self._product(x)
+
+
+def packing_pays(network: Any) -> bool:
+    """Packed weights are a second copy, so they need memory to spare, and in bfloat16 instructions for it."""
+    return (
+        network.device.type == "cpu"
+        and (network.dtype == torch.float32 or bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+        and platform.machine().lower() in ("x86_64", "amd64")
+        and torch.backends.mkldnn.is_available()
+        and 2 * network.get_memory_footprint() < free_bytes(network.device)
+    )
 
 
 def fusable(network: Any) -> bool:
@@ -34,7 +79,13 @@ def complex_rotation(cos: Tensor, sin: Tensor) -> Tensor:
 
 
 class FusedBlock:
-    """What `block`, a decoder layer of a `fusable` network, computes."""
+    """What `block`, a decoder layer of a `fusable` network, computes, in a few large operations.
+
+    The norms' weights and Granite's residual multiplier are folded into the matrices beside them. Queries,
+    keys and values come from one product, and each product's kernel does the activation or the addition
+    after it. The dimensions of queries and keys are reordered alike, which changes no attention score, so
+    that the rotary embedding is one complex multiplication.
+    """
 
     def __init__(self, block: Any) -> None:
         attention, norms = block.self_attn, (block.input_layernorm, block.post_attention_layernorm)
