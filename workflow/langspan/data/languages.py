@@ -24,6 +24,8 @@ SECOND_SCRIPTS = {"sr": "Latn", "uz": "Cyrl"}  # in which the identifier knows t
 # Scripts that these languages are commonly written in too, and in which the identifier does not know them.
 UNIDENTIFIED_SCRIPTS = dict.fromkeys(("kk", "tt", "ug"), "Latn") | dict.fromkeys(("az", "bs", "tk"), "Cyrl")
 TRADITIONAL = "Hant"
+NO_LETTERS = regex.compile("(?!)")
+_ENGLISH = Locale("en")
 
 
 class Language(BaseModel):
@@ -111,9 +113,11 @@ def code_with_script(written: str) -> str | None:
     first, *subtags = _codes_by_name().get(text, text).split("-")
     code, *implied = get_global("language_aliases").get(first, first).split("_")
     code = _ALIASES.get(code, code)
-    if code in _NO_LANGUAGE or not _is_language(code, bool(subtags)):
+    # CLDR names some 650 languages. Thousands more count only with a subtag, as in `acm_Arab`.
+    is_language = code in _ENGLISH.languages or (subtags and _script(code))
+    if code in _NO_LANGUAGE or not is_language:
         return None
-    script = next((tag.title() for tag in (*subtags, *implied) if tag.title() in _english().scripts), "")
+    script = next((tag.title() for tag in (*subtags, *implied) if tag.title() in _ENGLISH.scripts), "")
     if code == "zh" and (script == TRADITIONAL or (not script and {"tw", "hk", "mo"} & set(subtags))):
         return f"zh-{TRADITIONAL}"
     script = _UNICODE_SCRIPTS.get(script, script)
@@ -128,7 +132,7 @@ def language_row(code: str, languages: Mapping[str, Language] | None = None) -> 
     if usual is None:
         return row
     words = filter(None, (usual.keyword, *usual.synonyms))
-    keyword = next((word for word in words if _is_written_in(word, row.script)), None)
+    keyword = next(filter(letters_of(row.script).match, words), None)
     return usual.model_copy(update={"name": row.name, "script": row.script, "keyword": keyword})
 
 
@@ -167,6 +171,15 @@ def scale_words(code: str, row: Language) -> dict[str, int]:
     }
 
 
+@cache
+def letters_of(script: str) -> regex.Pattern[str]:
+    """A pattern for a script's letters, or `NO_LETTERS`: CLDR names scripts that Unicode lacks."""
+    try:
+        return regex.compile(rf"\p{{Script={script}}}") if re.fullmatch("[A-Za-z_ ]+", script) else NO_LETTERS
+    except regex.error:
+        return NO_LETTERS
+
+
 def _rows(name: str) -> dict[str, dict[str, Any]]:
     return yaml.load((RESOURCES / name).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
@@ -177,23 +190,11 @@ def _plain(written: str) -> str:
 
 def _from_cldr(code: str, **words: Any) -> Language:
     language, _, script = code.partition("-")
-    name = _english().languages.get(language, language)
-    name = f"{name} ({_english().scripts.get(script, script)})" if script else name
+    name = _ENGLISH.languages.get(language, language)
+    name = f"{name} ({_ENGLISH.scripts.get(script, script)})" if script else name
     return Language(
         name=name, script=_UNICODE_SCRIPTS.get(script, script) or _script(language) or "Zzzz", **words
     )
-
-
-def _is_written_in(word: str, script: str) -> bool:
-    try:
-        return bool(regex.match(rf"\p{{Script={script}}}", word))
-    except regex.error:  # CLDR names scripts that Unicode lacks
-        return False
-
-
-def _is_language(code: str, tagged: bool) -> bool:
-    """CLDR names some 650 languages. Thousands more count only with a subtag, as in `acm_Arab`."""
-    return code in _english().languages or (tagged and _script(code) is not None)
 
 
 def _script(code: str) -> str | None:
@@ -203,15 +204,10 @@ def _script(code: str) -> str | None:
 
 
 @cache
-def _english() -> Locale:
-    return Locale("en")
-
-
-@cache
 def _codes_by_name() -> dict[str, str]:
     """A name that is spelt as a code, such as Ga, is taken for the code."""
-    names = {name.lower(): _plain(code) for code, name in _english().languages.items()}
-    codes = {*_english().languages, *get_global("language_aliases")}
+    names = {name.lower(): _plain(code) for code, name in _ENGLISH.languages.items()}
+    codes = {*_ENGLISH.languages, *get_global("language_aliases")}
     return {name: code for name, code in names.items() if name not in codes}
 
 

@@ -43,16 +43,9 @@ class Scorer:
 
     def __init__(self, task: str, languages: Mapping[str, Language], marks: Marks | None) -> None:
         self.task, self.languages, self._marks = task_named(task), languages, marks
-        self._scripts = Scripts(languages)
-        self.identifiable = self._scripts.identifiable
+        self.scripts = Scripts(languages)
+        self.identifiable = self.scripts.identifiable
         self._phrase_books: dict[frozenset[str], Phrases] = {}
-
-    def prose(self, text: str, asked: str, names: Sequence[str] = ()) -> Prose:
-        return Prose(text, self._scripts, self._scripts.known_as(asked) or asked, names)
-
-    def as_asked(self, identified: str | None, asked: str) -> str | None:
-        """The user's own code if this is the language asked: their `pt-BR` is identified as `pt`."""
-        return asked if identified and identified == self._scripts.known_as(asked) else identified
 
     def __call__(self, case: Case) -> Score:
         if case.forced:
@@ -85,7 +78,7 @@ class Scorer:
             "no_answer": self.task.needs_gold and found == NOTHING,
             "no_prose": written.language is None and not written.bare,
         }
-        prose = written.prose if self._scripts.known_as(case.language) else None
+        prose = written.prose if self.scripts.known_as(case.language) else None
         faithful = written.bare or written.language == case.language
         exact = None
         if isinstance(case.gold, tuple):
@@ -152,26 +145,26 @@ class Scorer:
 
     def _written(self, visible: str, own: str, case: Case) -> Written:
         prose = self._analysed(own, case)
-        if self._is_bare(own, prose, case):
+        if self._is_bare(prose, case):
             return Written(None, None, "robust", bare=True, doubt=bare_doubt(prose))
         if prose.script and self._is_labelled(own, case):
             return Written(case.language, 1.0, "robust")
         if prose.is_one_word():
             return Written(None, 0.0, "robust", doubt="little_prose")
-        language = self.as_asked(prose.language(), case.language)
-        share = prose.share(prose.asked) if self._scripts.known_as(case.language) else None
+        language = prose.as_asked(prose.language())
+        share = prose.share(prose.asked) if self.scripts.known_as(case.language) else None
         row = language_row(language or case.language, self.languages)
-        doubt = language_doubt(own, prose, self._scripts, row)
+        doubt = language_doubt(prose, row)
         return Written(language, share, "robust", prose=prose, doubt=doubt)
 
     def _analysed(self, reply: str, case: Case) -> Prose:
         """The reply's languages. An accepted answer may be a name from any language, so it does not count."""
         golds = case.gold if isinstance(case.gold, tuple) else ()
         names = sorted((composed(gold) for gold in golds if len(gold) > 3), key=len, reverse=True)
-        return self.prose(reply, case.language, names[:_MOST_NAMES])
+        return Prose(reply, self.scripts, case.language, names[:_MOST_NAMES])
 
-    def _is_bare(self, reply: str, prose: Prose, case: Case) -> bool:
-        return self.task.short_answers and is_bare(reply, prose, self._scripts, self._phrases(case.language))
+    def _is_bare(self, prose: Prose, case: Case) -> bool:
+        return self.task.short_answers and is_bare(prose, self._phrases(case.language))
 
     def _is_labelled(self, reply: str, case: Case) -> bool:
         """Whether a reply too short to identify has the asked language's label: `Resposta: B`."""
@@ -179,7 +172,7 @@ class Scorer:
         if rest is None:
             return False
         prose = self._analysed(rest, case)
-        return self._is_bare(rest, prose, case) or not prose.words
+        return self._is_bare(prose, case) or not prose.words
 
     def _answer(self, own: str, case: Case, written_in: str) -> tuple[Found, Verdict]:
         """The reply's answer and its verdict. It is in doubt if another reading has the other verdict."""
@@ -202,13 +195,14 @@ class Scorer:
             return None
         start, end = find_loop(reasoning) or (0, 0)
         passages = sample(reasoning[:start] + reasoning[end:], _REASONING_SAMPLE, pieces=6)
-        return self.as_asked(self.prose(composed(passages), asked).language(), asked)
+        prose = Prose(composed(passages), self.scripts, asked)
+        return prose.as_asked(prose.language())
 
     def _phrases(self, *codes: str) -> Phrases:
         """The table's answer phrases, and those of `codes`. All 150 languages' would match ordinary words."""
         others = frozenset(codes).difference(self.languages)
         if others not in self._phrase_books:
-            rows = {code: language_row(self._scripts.known_as(code) or code) for code in sorted(others)}
+            rows = {code: language_row(self.scripts.known_as(code) or code) for code in sorted(others)}
             self._phrase_books[others] = Phrases({**self.languages, **rows})
         return self._phrase_books[others]
 

@@ -1,11 +1,14 @@
 """Each stretch of a text with its language: where a response changes language, and to which."""
 
 from collections.abc import Mapping
-from operator import itemgetter
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from langspan.data.languages import Language, language_code
 from langspan.scoring.identification.markup import Kind
+from langspan.scoring.identification.prose import Prose
+from langspan.scoring.identification.words import Word, mark
 from langspan.scoring.rules import checked_text, language_rows, scorer_for
 
 
@@ -26,27 +29,17 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
     """
     scorer = scorer_for("robust", "none", language_rows(languages), None)
     text, asked = checked_text(text, "text"), scorer.identifiable(language_code(language, scorer.languages))
-    prose = scorer.prose(text, asked)
-    found = {word.language for word in prose.prose} if prose.weight else set()
-    named = {code: scorer.as_asked(code, asked) for code in found}
-    words = [
-        (word.start, word.end, named.get(word.language) if word.kind == "prose" else None, word.kind)
-        for word in prose.words
-    ]
-    apart = [(start, end, None, kind) for start, end, kind in prose.apart]
-    return _covering(sorted(apart + words, key=itemgetter(0)), text)
-
-
-def _covering(pieces: list[tuple[int, int, str | None, Kind]], text: str) -> list[Span]:
-    """The pieces, with like neighbours joined, and each gap given to the prose before it or else after it."""
+    prose = Prose(text, scorer.scripts, asked)
+    if not prose.weight:  # too little for a language
+        mark(prose.prose, "prose")
+    apart = [Span(start, end, None, kind) for start, end, kind in prose.apart]
+    pieces: list[Word | Span] = sorted([*prose.words, *apart], key=attrgetter("start"))
     if not pieces:
         return [Span(0, len(text), None, "math" if any(map(str.isdigit, text)) else "prose")] if text else []
-    joined = []
-    opened, reached, last_language, last_kind = 0, *pieces[0][1:]
-    for start, end, language, kind in pieces[1:]:
-        if language != last_language or kind != last_kind:
-            boundary = reached if last_kind != "prose" and kind == "prose" else start
-            joined.append(Span(opened, boundary, last_language, last_kind))
-            opened, last_language, last_kind = boundary, language, kind
-        reached = end
-    return [*joined, Span(opened, len(text), last_language, last_kind)]
+    runs = [list(run) for _, run in groupby(pieces, attrgetter("language", "kind"))]
+    # A gap goes with the prose before it, or else with the prose after it.
+    edges = [a[-1].end if a[0].kind != "prose" and b[0].kind == "prose" else b[0].start for a, b in pairwise(runs)]
+    return [
+        Span(start, end, prose.as_asked(run[0].language), run[0].kind)
+        for run, (start, end) in zip(runs, pairwise([0, *edges, len(text)]), strict=True)
+    ]

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from langspan.data.languages import Language
 from langspan.scoring.identification.prose import Prose
-from langspan.scoring.identification.scripts import HAN, LATIN, Scripts
+from langspan.scoring.identification.scripts import HAN, LATIN
 from langspan.scoring.identification.words import IN_NAMES
 from langspan.scoring.phrases import Phrases, any_of
 
@@ -16,12 +16,12 @@ _FEW_WORDS, _WORDS_OF_A_NAME = 3, 8
 _LONE_LETTER = re.compile(r"\W*\w\W*")
 
 
-def is_bare(reply: str, prose: Prose, scripts: Scripts, phrases: Phrases) -> bool:
+def is_bare(prose: Prose, phrases: Phrases) -> bool:
     """Whether a reply is a letter, a name or a few words, from which no language can be told.
 
     `The answer is B` has a language, and so has a word whose script alone shows whether it is the asked one.
     """
-    reply = reply.strip()
+    reply = prose.text.strip()
     if prose.script is None or _LONE_LETTER.fullmatch(reply):
         return bool(reply) and not prose.loop
     if len(reply) > _LONGEST or phrases.keywords(reply):
@@ -30,7 +30,7 @@ def is_bare(reply: str, prose: Prose, scripts: Scripts, phrases: Phrases) -> boo
     if all(word.script == HAN for word in prose.prose) and prose.asked == "ja":
         return sum(map(len, words)) <= _WORDS_OF_A_NAME  # kanji alone, which Chinese writes too
     if prose.script != LATIN:
-        shared = scripts.languages.get(prose.script, [])
+        shared = prose.scripts.languages.get(prose.script, [])
         return len(words) <= _FEW_WORDS and len(shared) > 1 and prose.asked_language in shared
     named = ["Name" for _, _, kind in prose.apart if kind == "name"]
     words = [word for word in words if len(word) > 1] + named
@@ -45,14 +45,14 @@ def bare_doubt(prose: Prose) -> str | None:
     return "little_prose" if foreign else None
 
 
-def language_doubt(reply: str, prose: Prose, scripts: Scripts, identified: Language) -> str | None:
+def language_doubt(prose: Prose, identified: Language) -> str | None:
     """Why a reply's language may be wrong. The language's own word for 'Answer' settles a short reply."""
     if prose.script is None:
-        return "little_prose" if reply.strip() and not prose.loop else None
+        return "little_prose" if prose.text.strip() and not prose.loop else None
     if abs(prose.share(prose.asked) - 0.5) < _NEARLY_HALF and not prose.loop:
         return "mixed_language"
-    shared = len(scripts.languages.get(prose.script, ())) > 1 or (prose.script, prose.asked) == (HAN, "ja")
-    labelled = identified.keyword and identified.keyword.casefold() in reply.casefold()
+    shared = len(prose.scripts.languages.get(prose.script, ())) > 1 or (prose.script, prose.asked) == (HAN, "ja")
+    labelled = identified.keyword and identified.keyword.casefold() in prose.text.casefold()
     if shared and prose.weight < _ENOUGH and not labelled:
         return "little_prose"
     return "unknown_language" if prose.is_guess() else None

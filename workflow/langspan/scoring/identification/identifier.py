@@ -36,7 +36,7 @@ _LANGID_CODES = {"sdh": "ckb"}  # Southern Kurdish, its only Kurdish in Arabic s
 _CLD2_CODES = {"ku": "ckb"}  # its Kurdish is the one in Arabic script
 
 
-def identify(text: str, candidates: Sequence[str], asked: str, likeliest: str | None = None) -> str | None:
+def identify(text: str, candidates: Sequence[str], asked: str, likeliest: str = "") -> str | None:
     """The language of `text`, which is words of one script and spaces, among that script's `candidates`.
 
     `likeliest` is py3langid's choice by the single words, if that is at hand.
@@ -47,7 +47,7 @@ def identify(text: str, candidates: Sequence[str], asked: str, likeliest: str | 
     guess, reliable = quick_guess(text)
     if reliable and guess == asked and len(text) >= _SURE_OF_ASKED:
         return guess
-    if guess is not None and guess == likeliest and guess in (asked, "en"):
+    if guess == likeliest and guess in (asked, "en"):
         return guess
     if reliable and guess == "en" and len(text) >= _SURE_OF_ENGLISH and asked not in candidates:
         return guess

@@ -1,7 +1,7 @@
 """The stretches of a text that are code or mathematics, and so in no language."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from langspan.scoring.reasoning import CONTROL_TOKEN
@@ -15,11 +15,12 @@ _CODE = re.compile(
     r"|`(?<!``)[^`\n]{1,200}+`(?!`)"
     rf"|</?[a-z_:]{{1,20}}>|https?://[!-~]++|{CONTROL_TOKEN.pattern}"
 )
+# This and `_FORMULA` first pass over plain words, which is faster than a search from each of their letters.
 _IDENTIFIER = re.compile(  # snake_case, camelCase, a.method(), a file, an address, a --flag
-    r"(?<![A-Za-z0-9_\\\u00c0-\u024f])(?=-|[a-z]++[A-Z]|[A-Za-z]++[_.@(])"
+    r"(?:[^A-Za-z-]++|[A-Za-z][a-z]*+(?![A-Z_@(]|\.[a-z]) ?)*+((?<![A-Za-z0-9_\\\u00c0-\u024f])"
     r"(?:[A-Za-z]{2,30}+(?:_[A-Za-z0-9]{2,30}+){1,9}|[a-z]{2,30}+(?:[A-Z][a-z]{1,30}+){1,9}"
     r"|[A-Za-z]{2,30}+(?:[.@][a-z]{2,30}+){1,9}(?:\(\))?"
-    r"|[A-Za-z]{2,30}+\(\)|--[a-z][a-z-]{1,30}+)(?![A-Za-z\u00c0-\u024f])"
+    r"|[A-Za-z]{2,30}+\(\)|--[a-z][a-z-]{1,30}+)(?![A-Za-z\u00c0-\u024f]))?"
 )
 _KEY = re.compile(r'"(?<=[{,\s]")[^"\n\0]{1,60}+"(?= ?: ?["\[{\d])')  # of a JSON object
 _JSON = re.compile(r'```(?:json)?\s*+[\[{]\s*+["{]')
@@ -48,9 +49,10 @@ _ATOM = (
     rf"|(?:{_FUNCTIONS})(?=[ (])"
     rf"|[A-Za-z]{{1,4}}+(?=[\d_^₀-₉]|[²³]?/[A-Za-z])|(?<=[/_])[A-Za-z]{{1,6}}+(?!{_LETTER}))"
 )
+_PLAIN = rf"[^\d\\A-Za-zα-ωΑ-Ω]++|(?<![/_])(?!{_FUNCTIONS})[A-Za-z]{{2,}}+(?![\d_^₀-₉²³/]) ?"
 _FORMULA = re.compile(
-    rf"(?=[\d\\A-Za-zα-ωΑ-Ω])(?:{_ATOM})"
-    rf"(?:(?:{_OPERATOR}|[ (){{}}\[\]|'%°²³$€]){{0,9}}+(?:{_ATOM}))*+[)}}²³%]{{0,9}}+"
+    rf"(?:{_PLAIN})*+((?:{_ATOM})"
+    rf"(?:(?:{_OPERATOR}|[ (){{}}\[\]|'%°²³$€]){{0,9}}+(?:{_ATOM}))*+[)}}²³%]{{0,9}}+)?"
 )
 _IS_FORMULA = re.compile(rf"\\|(?!(?<=\d)-\d){_OPERATOR}|\d ?[A-Za-zµμ]{{2}}|[A-Za-z][\d(]|\d[A-Za-z]")
 
@@ -75,10 +77,14 @@ def blanked(text: str, stretches: list[Stretch]) -> str:
 
 
 def _code(text: str) -> Iterator[Stretch]:
-    """A fence that names no programming language holds prose, unless its lines look like a program's."""
+    """A fence that names no programming language holds prose, unless its lines look like a program's.
+
+    So do the strings that are JSON's values: a reply in JSON says there what it has to say.
+    """
     for code in _CODE.finditer(text):
         if code["fence"] and _JSON.match(code[0]):
-            yield from _around_values(text, *code.span())
+            values = (string for string in _VALUE.finditer(text, *code.span()) if not string[2])
+            yield from _around(values, *code.span(), "code")
         elif code["fence"] and (code["tag"] in _PROSE_TAGS or not (code["tag"] or _is_program(code[0]))):
             yield code.start(), code.end("tag"), "code"
         else:
@@ -90,13 +96,13 @@ def _is_program(block: str) -> bool:
     return 4 * sum(bool(_STATEMENT.search(line[:200])) for line in lines) >= len(lines)
 
 
-def _around_values(text: str, start: int, end: int) -> Iterator[Stretch]:
-    """JSON, less the strings that are its values: a reply in JSON says there what it has to say."""
-    for string in _VALUE.finditer(text, start, end):
-        if not string[2] and _WORDS.search(string[1]):
-            yield start, string.start(1), "code"
-            start = string.end(1)
-    yield start, end, "code"
+def _around(phrases: Iterable[re.Match[str]], start: int, end: int, kind: Kind) -> Iterator[Stretch]:
+    """A stretch, less those of the phrases in it that have words."""
+    for phrase in phrases:
+        if _WORDS.search(phrase[1]):
+            yield start, phrase.start(1), kind
+            start = phrase.end(1)
+    yield start, end, kind
 
 
 def _keys(text: str) -> Iterator[Stretch]:
@@ -105,22 +111,17 @@ def _keys(text: str) -> Iterator[Stretch]:
 
 
 def _identifiers(text: str) -> Iterator[Stretch]:
-    return ((*name.span(), "code") for name in _IDENTIFIER.finditer(text))
+    return ((*name.span(1), "code") for name in _IDENTIFIER.finditer(text) if name[1])
 
 
 def _delimited(text: str) -> Iterator[Stretch]:
     r"""Formulas between delimiters, less the phrases that they hold in `\text{}`."""
     for formula in _DELIMITED.finditer(text):
-        start, end = formula.span()
-        if "\0" in formula[0] or _WORDS.search(_TEXT.sub("", formula[0])):
-            continue  # prose between two amounts in dollars, or after a delimiter that was never closed
-        for phrase in _TEXT.finditer(text, start, end):
-            if _WORDS.search(phrase[1]):
-                yield start, phrase.start(1), "math"
-                start = phrase.end(1)
-        yield start, end, "math"
+        # Otherwise it is prose between two amounts in dollars, or after a delimiter that was never closed.
+        if "\0" not in formula[0] and not _WORDS.search(_TEXT.sub("", formula[0])):
+            yield from _around(_TEXT.finditer(text, *formula.span()), *formula.span(), "math")
 
 
 def _formulas(text: str) -> Iterator[Stretch]:
     """Formulas without delimiters, LaTeX's commands, and numbers with units."""
-    return ((*run.span(), "math") for run in _FORMULA.finditer(text) if _IS_FORMULA.search(run[0]))
+    return ((*run.span(1), "math") for run in _FORMULA.finditer(text) if run[1] and _IS_FORMULA.search(run[1]))

@@ -15,21 +15,19 @@ from langspan.scoring.identification.scripts import HAN, HANGUL, HIRAGANA, KATAK
 from langspan.scoring.identification.switching import languages_of
 from langspan.scoring.identification.words import Word, mark_borrowings, mark_names, mark_quotations, words_of
 
-_DICTATED = r"(?i:(?<![a-z])final answer(?=[*_ ]{0,3}[:\n]))"  # a label that prompts dictate in English
+_DICTATED = r"[Ff](?i:(?<![a-z].)inal answer(?=[*_ ]{0,3}[:\n]))"  # a label that prompts dictate in English
 _CHINESE_ONLY = re.compile("[，是们們这這个为说么吗呢您她给从还没]|(?<![目])的(?![なに])")
-_CHINESE_WORD = re.compile(
-    "个|因此|所以|可以|但是|就是|首先|然后|如果|或者|一共"
-)  # of characters that both have
+# Words of characters that Japanese has too.
+_CHINESE_WORD = re.compile("个|因此|所以|可以|但是|就是|首先|然后|如果|或者|一共")
 _COUNTED = re.compile(r"[^\W_]\S*+")
 _UNSPACED = (HAN, HIRAGANA, KATAKANA, "Thai", "Laoo", "Khmr", "Mymr", "Tibt")
-MIN_LATIN_LETTERS = 8
+_LEAST_LATIN_LETTERS = 8
 _LONGEST_HANJA = 4
 _KANA_SHARE = 0.1  # of weighted kana and Han; Chinese that quotes a Japanese name stays under it
 _FEW_LATIN_LETTERS = 40  # among another script, so few are taken for English
 _LINE_WORDS, _LETTERS_A_WORD = 5, 4  # the second for scripts that put no spaces between words
 _ENGLISH_WORD = re.compile("[a-z]{4,}")
 _JOINED = re.compile(r"[!-~।]{0,3}[\u0370-\u0dff\uac00-\ud7af]")
-_WEIGHT = attrgetter("weight")
 
 
 class Prose:
@@ -39,36 +37,42 @@ class Prose:
     """
 
     def __init__(self, text: str, scripts: Scripts, asked: str, names: Sequence[str] = ()) -> None:
-        self._original, self._scripts, self.asked = text, scripts, asked
-        self.asked_language, self._asked_script = split_script(asked)  # `sr` and `Latn` of `sr-Latn`
+        self.text, self.scripts, self._users_code = text, scripts, asked
+        self.asked = scripts.known_as(asked) or asked
+        self.asked_language, self._asked_script = split_script(self.asked)  # `sr` and `Latn` of `sr-Latn`
         self.loop = find_loop(text)
         rest, self.apart = _without_markup(text, self.loop)
         pattern = "|".join([_DICTATED, *(rf"(?<![a-zA-Z]){re.escape(name)}(?![a-z])" for name in names)])
         named: list[Stretch] = [(*name.span(), "name") for name in re.finditer(pattern, rest)]
         self.apart += named
-        self._text = blanked(rest, named)
-        self.words = words_of(self._text, scripts)
-        mark_borrowings(self.words, self._text)
+        self._rest = blanked(rest, named)
+        self.words = words_of(self._rest, scripts)
+        mark_borrowings(self.words, self._rest)
         self._identify([word for word in self.words if word.kind == "prose"])
-        mark_names(self.words, self._text)
+        mark_names(self.words, self._rest)
         self.prose = [word for word in self.words if word.kind == "prose"]
         self._weights = _weigh(self.prose, "language")
         if len(self._weights) > 1:
-            mark_quotations(self.prose, self._text, self.language())
+            mark_quotations(self.prose, self._rest, self.language())
             self.prose = [word for word in self.prose if word.kind == "prose"]
             self._weights = _weigh(self.prose, "language")
-        by_script = _weigh(self.prose, "script")
-        if by_script.get(LATIN, 0) < MIN_LATIN_LETTERS and len(by_script) <= (LATIN in by_script):
-            by_script.clear()
+        if sum(self._weights.values()) < _LEAST_LATIN_LETTERS and all(w.script == LATIN for w in self.prose):
             self._weights.clear()
-        self.script = _commonest(by_script)
         if self.loop and self._weights:  # it is prose of no language, and may outweigh the rest
             self._weights[None] = sum(w.weight for w in words_of(text[slice(*self.loop)], scripts))
         self.weight = sum(self._weights.values())  # of all the prose, in Latin letters that say as much
 
+    @cached_property
+    def script(self) -> str | None:
+        return _commonest(_weigh(self.prose, "script")) if self.weight else None
+
     def language(self) -> str | None:
         """The language in which most of the prose is written. None if most of it is a loop."""
         return _commonest(self._weights)
+
+    def as_asked(self, language: str | None) -> str | None:
+        """The user's own code if this is the language asked: their `pt-BR` is identified as `pt`."""
+        return self._users_code if language == self.asked else language
 
     def share(self, language: str | None) -> float:
         """The share of the prose that is in `language`; 0 without prose."""
@@ -85,7 +89,7 @@ class Prose:
             return False
         if self._is_unidentifiable(self.script) and language != "en":
             return True
-        candidates = self._scripts.languages.get(self.script, [])
+        candidates = self.scripts.languages.get(self.script, [])
         shared = self.script == LATIN or (len(candidates) > 1 and self.asked_language in candidates)
         is_other = language not in (self.asked, self.asked_language)
         return shared and is_other and not _is_confirmed(self.prose, language)
@@ -108,7 +112,7 @@ class Prose:
 
         None if the lines fail, and for a language in Latin letters.
         """
-        in_latin = self._asked_script == LATIN or self.asked in self._scripts.languages[LATIN]
+        in_latin = self._asked_script == LATIN or self.asked in self.scripts.languages[LATIN]
         if in_latin or not self.lines_pass():
             return None
         return not any(self._is_english(word) for line in self._long_lines for word in line)
@@ -117,7 +121,7 @@ class Prose:
         """Four small letters or more, which are not joined to a word of a script that writes spaces."""
         if word.script != LATIN or not _ENGLISH_WORD.fullmatch(word.text):
             return False
-        before, after = self._text[max(word.start - 4, 0) : word.start], self._text[word.end : word.end + 4]
+        before, after = self._rest[max(word.start - 4, 0) : word.start], self._rest[word.end : word.end + 4]
         return not (_JOINED.match(before[::-1]) or _JOINED.match(after))
 
     @cached_property
@@ -125,7 +129,7 @@ class Prose:
         """The prose of each line that has five words, counting its names, numbers and symbols."""
         prose = {line: list(words) for line, words in groupby(self.prose, attrgetter("line"))}
         lines, start = [], 0
-        for number, blank in enumerate(self._text.split("\n") if self.weight else ()):
+        for number, blank in enumerate(self._rest.split("\n") if self.weight else ()):
             words, end = prose.get(number, []), start + len(blank)
             if len(words) >= _LINE_WORDS or self._length(words, start, end) >= _LINE_WORDS:
                 lines.append(words)
@@ -134,14 +138,14 @@ class Prose:
 
     def _length(self, words: list[Word], start: int, end: int) -> float:
         unspaced = sum(word.weight / _LETTERS_A_WORD - 1 for word in words if word.script in _UNSPACED)
-        return max(len(words), len(_COUNTED.findall(self._original, start, end))) + unspaced
+        return max(len(words), len(_COUNTED.findall(self.text, start, end))) + unspaced
 
     def _identify(self, words: list[Word]) -> None:
         by_script: dict[str, list[Word]] = {}
         for script, run in groupby(words, attrgetter("script")):
             by_script.setdefault(HAN if script in (HIRAGANA, KATAKANA) else script, []).extend(run)
         for script, own in by_script.items():
-            candidates = self._scripts.languages.get(script, [])
+            candidates = self.scripts.languages.get(script, [])
             borrowed = script == LATIN and len(by_script) > 1 and self.asked_language not in candidates
             if script == HAN and self._is_hanja(own, by_script):
                 found: list[str | None] = ["ko"] * len(own)
@@ -167,15 +171,16 @@ class Prose:
             as_asked = len(letters.encode("big5", "ignore")) >= len(letters.encode("gb2312", "ignore"))
         else:
             as_asked = self._asked_script in (None, script)
-        for word in words:
+        name = self.asked if as_asked else self.asked_language
+        for word in words if languages != {name} else ():
             if word.language in languages:
-                word.language = self.asked if as_asked else self.asked_language
+                word.language = name
 
     def _is_unidentifiable(self, script: str) -> bool:
         """Whether the language asked is written in this script, though the identifier does not know it so."""
-        usual = UNIDENTIFIED_SCRIPTS.get(self.asked_language) or self._scripts.lacking(self.asked)
+        usual = UNIDENTIFIED_SCRIPTS.get(self.asked_language) or self.scripts.lacking(self.asked)
         written = script in (self._asked_script, usual)
-        return written and self.asked_language not in self._scripts.languages.get(script, ())
+        return written and self.asked_language not in self.scripts.languages.get(script, ())
 
     @staticmethod
     def _is_hanja(words: list[Word], by_script: dict[str, list[Word]]) -> bool:
@@ -195,7 +200,7 @@ class Prose:
     def _by_kana(self, words: list[Word]) -> str | None:
         """Han among kana is Japanese, unless the kana only spell names in Chinese text."""
         weights = _weigh(words, "script")
-        chinese = bool(_CHINESE_ONLY.search(self._text, words[0].start, words[-1].end))
+        chinese = bool(_CHINESE_ONLY.search(self._rest, words[0].start, words[-1].end))
         kana = weights[HIRAGANA]
         if kana > _KANA_SHARE * weights[HAN] or not chinese:
             kana += weights[KATAKANA]
@@ -230,7 +235,7 @@ def _without_markup(text: str, loop: tuple[int, int] | None) -> tuple[str, list[
 def _weigh(words: Iterable[Word], by: str) -> dict[str | None, int]:
     weights: dict[str | None, int] = defaultdict(int)
     for key, run in groupby(words, attrgetter(by)):
-        weights[key] += sum(map(_WEIGHT, run))
+        weights[key] += sum(map(attrgetter("weight"), run))
     return weights
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import regex
 
 from langspan.data.languages import (
+    NO_LETTERS,
     SECOND_SCRIPTS,
     TRADITIONAL,
     Language,
@@ -12,6 +14,7 @@ from langspan.data.languages import (
     known_languages,
     language_name,
     language_row,
+    letters_of,
     shipped_languages,
     split_script,
 )
@@ -20,54 +23,49 @@ from langspan.errors import InputError
 LATIN, HAN, HIRAGANA, KATAKANA, HANGUL, OTHER = "Latn", "Hani", "Hira", "Kana", "Hang", "other"
 _CODES = {"Latin": LATIN, "Han": HAN, "Hiragana": HIRAGANA, "Cyrillic": "Cyrl", "Bengali": "Beng"}
 # About how many Latin letters say as much as one of these.
-WEIGHTS = {HAN: 3, HIRAGANA: 2, KATAKANA: 2, HANGUL: 2}
-_FIRST_MARK = 0x100
+_WEIGHTS = {HAN: 3, HIRAGANA: 2, KATAKANA: 2, HANGUL: 2}
+_UNMET, _APART, _JOINS, _APOSTROPHE, _FIRST_SCRIPT = range(5)  # what a character is to a word
+_LETTER = regex.compile(r"[[\p{L}\p{M}]--\p{Script=Common}--\p{Script=Inherited}]", regex.V1)
 _JOINER = regex.compile(r"[\p{M}ʻʼ\u200c\u200dー々\u0640\u00ad]")
-_OUTLINED = {character: character for character in "\n。！？।.!?:'"} | {"’": "'", "*": " "}
 # Varieties that the identifier takes for the standard language.
 VARIETIES = dict.fromkeys(("acm", "acq", "aeb", "ajp", "apc", "ars", "ary", "arz"), "ar") | {"yue": "zh"}
 
 
-class Scripts(dict[int, str]):
-    """The scripts of the known languages and of a user's.
-
-    It is also the table by which `outline` translates a text, and fills itself as characters are met.
-    """
+class Scripts:
+    """The scripts of the known languages and of a user's."""
 
     def __init__(self, languages: Mapping[str, Language]) -> None:
+        check_languages(languages)
         self.languages: dict[str, list[str]] = {KATAKANA: ["ja"]}
         for code, row in known_languages().items():
             self.languages.setdefault(_CODES.get(row.script, row.script), []).append(code)
         for code, script in SECOND_SCRIPTS.items():
             self.languages[script].append(code)
-        self._patterns = {script: _letters(script) for script in self.languages}
         self._known_as: dict[str, str] = {}
         self._table = languages
-        self._listed = {code: self._script_in(code, row) for code, row in languages.items()}
+        self._listed = {code: self._script_in(row) for code, row in languages.items()}
         for code, row in languages.items():
             self._add(code, row, self._listed[code])
-        self._names = [*self.languages, OTHER]
+        self._names = np.array([*self.languages, OTHER], object)
+        self._weights = np.array([_WEIGHTS.get(script, 1) for script in self._names])
+        self._marks = np.zeros(0x110000, np.uint8)  # of each character, once it has been met
 
-    def __missing__(self, point: int) -> str:
-        character = chr(point)
-        if script := self._script_of(character):
-            self[point] = chr(_FIRST_MARK + self._names.index(script))
-        elif _JOINER.match(character):
-            self[point] = "+"
-        else:
-            self[point] = _OUTLINED.get(character, " " if character.isspace() else "#")
-        return self[point]
-
-    def outline(self, text: str) -> str:
-        """The text with a mark of its script for each letter, and `+` for what only continues a word.
-
-        Line breaks, spaces, apostrophes and a sentence's punctuation stay; the rest becomes `#`.
-        """
-        return text.translate(self)
-
-    def marked(self, mark: str) -> str:
-        """The script that a mark in an outline stands for."""
-        return self._names[ord(mark) - _FIRST_MARK]
+    def runs(self, text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The start, end, script and weight of each run of one script's letters, accents and apostrophes."""
+        points = np.frombuffer(f" {text} ".encode("utf-32-le", "surrogatepass"), np.uint32)
+        for point in set(points[self._marks.take(points) == _UNMET].tolist()):
+            self._marks[point] = self._mark(chr(point))
+        every = self._marks.take(points)
+        places = (every != _JOINS).nonzero()[0]  # what only continues a word goes with the letter before it
+        marks = every[places]
+        apostrophes = (marks == _APOSTROPHE).nonzero()[0]
+        inner = apostrophes[marks[apostrophes - 1] == every[places[apostrophes] + 1]]
+        marks[inner] = marks[inner - 1]
+        edges = (marks[1:] != marks[:-1]).nonzero()[0] + 1
+        words = (marks[edges] >= _FIRST_SCRIPT).nonzero()[0]
+        start, end = places[edges[words]] - 1, places[edges[words + 1]] - 1
+        script = marks[edges[words]] - _FIRST_SCRIPT
+        return start, end, self._names[script], (end - start) * self._weights[script]
 
     def known_as(self, code: str) -> str | None:
         """The code that identification gives to text in this language. None if it knows no such language."""
@@ -102,28 +100,35 @@ class Scripts(dict[int, str]):
             self._known_as[code] = standard
         elif script and list(self._listed.values()).count(script) == 1:
             self.languages[script], self._known_as[code] = [code], code
-            self._patterns.setdefault(script, _letters(script))
 
-    def _script_in(self, code: str, row: Language) -> str | None:
+    def _script_in(self, row: Language) -> str | None:
         """Our name for a row's script, of which `latin`, `Latn` and `Latin` are spellings."""
-        letters = _checked_letters(code, row)
-        letter = letters.search(row.keyword or "")
+        letter = letters_of(row.script).search(row.keyword or "")
         script = self._script_of(letter[0]) if letter else None
         return row.script if script == OTHER else script
 
     def _script_of(self, character: str) -> str | None:
         if not _LETTER.match(character):
             return None
-        return next((script for script, letters in self._patterns.items() if letters.match(character)), OTHER)
+        return next((script for script in self.languages if letters_of(script).match(character)), OTHER)
 
-
-_LETTER = regex.compile(r"[[\p{L}\p{M}]--\p{Script=Common}--\p{Script=Inherited}]", regex.V1)
+    def _mark(self, character: str) -> int:
+        if script := self._script_of(character):
+            return _FIRST_SCRIPT + self._names.tolist().index(script)
+        return _JOINS if _JOINER.match(character) else _APOSTROPHE if character in "'’" else _APART
 
 
 def check_languages(languages: Mapping[str, Language]) -> None:
     """Refuse a table in which a language's script is no script, or is not that of its keyword."""
     for code, row in languages.items():
-        _checked_letters(code, row)
+        letters = letters_of(row.script)
+        if letters is NO_LETTERS:
+            raise InputError(
+                f"Language {code}: {row.script!r} is not a Unicode script, such as Latin or Hangul."
+            )
+        japanese = letters.match("あ") and regex.search(r"[\p{Han}\p{Katakana}]", row.keyword or "")
+        if row.keyword and not letters.search(row.keyword) and not japanese:
+            raise InputError(f"Language {code}: its keyword {row.keyword!r} has no letter of {row.script}.")
 
 
 def check_identifiable(codes: Iterable[str], languages: Mapping[str, Language] | None = None) -> None:
@@ -131,22 +136,3 @@ def check_identifiable(codes: Iterable[str], languages: Mapping[str, Language] |
     scripts = Scripts(shipped_languages() | dict(languages or {}))
     for code in codes:
         scripts.identifiable(code)
-
-
-def _letters(script: str) -> regex.Pattern[str]:
-    return regex.compile(rf"\p{{Script={script}}}")
-
-
-def _checked_letters(code: str, row: Language) -> regex.Pattern[str]:
-    try:
-        if not regex.fullmatch(r"[A-Za-z_ ]+", row.script):
-            raise regex.error("not a name")
-        letters = _letters(row.script)
-    except regex.error:
-        raise InputError(
-            f"Language {code}: {row.script!r} is not a Unicode script, such as Latin or Hangul."
-        ) from None
-    japanese = letters.match("あ") and regex.search(r"[\p{Han}\p{Katakana}]", row.keyword or "")
-    if row.keyword and not letters.search(row.keyword) and not japanese:
-        raise InputError(f"Language {code}: its keyword {row.keyword!r} has no letter of {row.script}.")
-    return letters

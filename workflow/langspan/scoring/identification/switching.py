@@ -4,20 +4,15 @@ The words are first identified as one text. Another language is admitted only if
 likelier in it. The words are then divided by the Viterbi algorithm, in which each switch has a cost.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import groupby
-from operator import add, attrgetter
+from itertools import compress, filterfalse, groupby
+from operator import attrgetter
 
 import numpy as np
 
 from langspan.data.languages import shipped_languages
-from langspan.scoring.identification.identifier import (
-    CLOSE_LANGUAGES,
-    identify,
-    quick_guess,
-    word_model,
-)
+from langspan.scoring.identification.identifier import CLOSE_LANGUAGES, identify, quick_guess, word_model
 from langspan.scoring.identification.words import Word
 
 # All in nats. What a stretch must gain to admit the language asked, English, another of the paper's, or any.
@@ -34,53 +29,50 @@ _SHORTEST_SENTENCE = 20  # characters
 def languages_of(words: Sequence[Word], candidates: Sequence[str], asked: str) -> list[str | None]:
     """The language of each of the words, which are of one script."""
     model = word_model(tuple(candidates))
-    known = model.known
+    known, texts = model.known, [word.text for word in words]
     if not known or (asked in candidates and asked not in known):
-        return _by_sentence(words, candidates, asked, _together(words, candidates, asked))
-    evidence = np.maximum(model.likelihoods([word.text for word in words]), -_MOST_A_WORD)
-    evidence[[word.text[0].isupper() and not word.opens for word in words]] *= _CAPITALISED
-    overall = _together(words, candidates, asked, known[int(evidence.sum(axis=0).argmax())])
+        return _by_sentence(words, candidates, asked, _together(texts, candidates, asked))
+    evidence = np.maximum(model.likelihoods(texts), -_MOST_A_WORD)
+    evidence[np.array([word.text[0].isupper() and not word.opens for word in words])] *= _CAPITALISED
+    overall = _together(texts, candidates, asked, known[int(evidence.sum(axis=0).argmax())])
     if overall not in known:
         return _by_sentence(words, candidates, asked, overall)
     admitted, path = [known.index(overall)], np.full(len(words), known.index(overall))
     costs = _admission_costs(known, asked, overall).copy()
     for _ in range(_MOST_LANGUAGES - 1):
-        gains = _best_stretches(evidence - evidence[np.arange(len(words)), path, None] - _HANDICAP) - costs
+        gains = _gains(evidence - evidence[np.arange(len(words)), path, None] - _HANDICAP, costs)
         gains[admitted] = 0
         if gains[new := int(gains.argmax())] <= 0:
             break
         divided = _viterbi(words, evidence, [*admitted, new])
-        if costs[new] == _OTHER and _together(_where(words, divided == new), candidates, asked) != known[new]:
+        if costs[new] == _OTHER and _together(compress(texts, divided == new), candidates, asked) != known[new]:
             costs[new] = np.inf
             continue
         admitted, path = [*admitted, new], divided
     if len(admitted) > 1 and overall not in (asked, "en"):  # two languages mixed can look like a third
-        again = _together(_where(words, path == admitted[0]), candidates, asked)
+        again = _together(compress(texts, path == admitted[0]), candidates, asked)
         if again != overall and again in known:
             path = _viterbi(words, evidence, list(dict.fromkeys([known.index(again), *admitted[1:]])))
     if "en" in known and (english := known.index("en")) not in admitted:
         leads = evidence[:, english] - evidence[np.arange(len(words)), path] - _HANDICAP
-        path[_english_sentences(words, leads)] = english
-    return [known[column] for column in path.tolist()]
+        sentences = np.array([word.sentence for word in words])
+        for sentence in np.flatnonzero(np.bincount(sentences, leads) > _ASKED)[:_MOST_SENTENCES]:
+            if _is_english([texts[place] for place in np.flatnonzero(sentences == sentence)]):
+                path[sentences == sentence] = english
+    return np.array(known, object)[path].tolist()
 
 
-def _together(
-    words: Sequence[Word], candidates: Sequence[str], asked: str, likeliest: str | None = None
-) -> str | None:
+def _together(words: Iterable[str], candidates: Sequence[str], asked: str, likeliest: str = "") -> str | None:
     """The language of words taken as one text, without acronyms. Each counts once, unless they are few."""
-    texts = [word.text for word in words if not word.text.isupper()] or [word.text for word in words]
+    texts = list(words)
+    texts = list(filterfalse(str.isupper, texts)) or texts
     counted = texts if len(texts) <= _FEW_WORDS else dict.fromkeys(texts)
     return identify(" ".join(counted), candidates, asked, likeliest) if texts else None
 
 
-def _english_sentences(words: Sequence[Word], leads: np.ndarray) -> np.ndarray:
-    """Which words are in sentences that both identifiers take for English, however short those are."""
-    sentences, english = np.array([word.sentence for word in words]), []
-    for sentence in np.flatnonzero(np.bincount(sentences, leads) > _ASKED)[:_MOST_SENTENCES]:
-        texts = [word.text for word in _where(words, sentences == sentence)]
-        if len(texts) > 1 and any(map(str.islower, texts)) and quick_guess(" ".join(texts))[0] == "en":
-            english.append(sentence)
-    return np.isin(sentences, english)
+def _is_english(words: list[str]) -> bool:
+    """Whether CLD2 too takes a sentence for English, however short it is."""
+    return len(words) > 1 and any(map(str.islower, words)) and quick_guess(" ".join(words))[0] == "en"
 
 
 def _by_sentence(
@@ -92,9 +84,8 @@ def _by_sentence(
         texts = [word.text for word in group]
         sentence = " ".join(texts)
         guess = quick_guess(sentence)[0] if len(sentence) >= _SHORTEST_SENTENCE else None
-        switches = (
-            guess != overall and guess in (asked, "en") and identify(sentence, candidates, asked) == guess
-        )
+        may_switch = guess != overall and guess in (asked, "en")
+        switches = may_switch and identify(sentence, candidates, asked) == guess
         found += [guess if switches else overall] * len(texts)
     return found
 
@@ -107,10 +98,12 @@ def _admission_costs(known: tuple[str, ...], asked: str, overall: str) -> np.nda
     return np.array([costs.get(code, _OTHER) for code in known])
 
 
-def _best_stretches(leads: np.ndarray) -> np.ndarray:
-    """For each language, the greatest sum of its leads over consecutive words."""
-    sums = leads.cumsum(axis=0)
-    return (sums - np.minimum(np.minimum.accumulate(sums), 0)).max(axis=0)
+def _gains(leads: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """For each language, by how much its leads over some consecutive words exceed its cost, if they do."""
+    gains = np.maximum(leads, 0).sum(axis=0) - costs  # at most, which rules out half of them cheaply
+    sums = leads[:, possible := gains > 0].cumsum(axis=0)
+    gains[possible] = (sums - np.minimum(np.minimum.accumulate(sums), 0)).max(axis=0) - costs[possible]
+    return gains
 
 
 def _viterbi(words: Sequence[Word], evidence: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -120,12 +113,10 @@ def _viterbi(words: Sequence[Word], evidence: np.ndarray, columns: list[int]) ->
     for word, row in zip(words, rows, strict=True):
         switched = max(totals) - (_SWITCH_BETWEEN_SENTENCES if word.opens else _SWITCH)
         steps.append((totals, switched))
-        totals = list(map(add, [total if total > switched else switched for total in totals], row))
+        for state, total in enumerate(totals):
+            row[state] += total if total > switched else switched
+        totals = row
     path = [totals.index(max(totals))]
     for before, switched in steps[:0:-1]:
         path.append(path[-1] if before[path[-1]] >= switched else before.index(max(before)))
     return np.array(columns)[path[::-1]]
-
-
-def _where(words: Sequence[Word], chosen: np.ndarray) -> list[Word]:
-    return [words[index] for index in np.flatnonzero(chosen).tolist()]
