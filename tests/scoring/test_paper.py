@@ -7,6 +7,7 @@ import langdetect
 import pytest
 
 from langspan import score
+from langspan.scoring import paper
 
 
 @pytest.mark.parametrize(
@@ -84,3 +85,11 @@ def test_latin_languages_are_those_of_seeded_langdetect(shared_data, monkeypatch
         words = " ".join(re.findall(r"[^\W\d_]+", row["response"])[:5])  # short, so that chance matters
         offers = [o.lang for o in langdetect.detect_langs(words) if o.lang in ("de", "en", "es", "fr", "sw")]
         assert score(words, "en", 0, "paper").response_language == next(iter(offers), None)
+
+
+def test_the_frequencies_are_those_that_langdetect_loads():
+    ours, theirs = paper._factory(), langdetect.DetectorFactory()
+    theirs.load_json_profile([path.read_bytes() for path in paper._PROFILES.values()])
+    table = theirs.word_lang_prob_map
+    assert (ours.langlist, ours.word_lang_prob_map.keys()) == (theirs.langlist, table.keys())
+    assert all(ours.word_lang_prob_map[gram] == table[gram] for gram in list(table)[::20])

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from langspan import InputError, score
 from langspan.data.gold import read_gold
 from langspan.data.languages import Language, language_code, shipped_languages
-from langspan.scoring import RULES, check_languages, score_table, table
+from langspan.scoring import RULES, check_languages, rules, score_table
 from langspan.scoring.rules import MAX_CHARACTERS
 
 PIECES = [
@@ -83,15 +83,15 @@ def test_a_flood_of_accents_is_scored(task, gold):
 
 
 def test_the_length_limit_is_refused_before_any_scoring(monkeypatch):
-    monkeypatch.setattr(table, "_score", lambda *_: pytest.fail("scored"))
+    monkeypatch.setattr(rules, "_score", lambda *_: pytest.fail("scored"))
     responses = pl.DataFrame({"language": "en", "gold": 1, "response": ["1", "x" * (MAX_CHARACTERS + 1)]})
     with pytest.raises(InputError, match=r"Row 2.*2,000,001 characters; the limit is 2,000,000"):
         score_table(responses, "robust")
 
 
 def test_a_table_is_scored_as_its_rows_are_by_any_number_of_workers(monkeypatch):
-    monkeypatch.setattr(table, "_PER_WORKER", 2)
-    monkeypatch.setattr(table, "_CHUNK", 2)
+    monkeypatch.setattr(rules, "_PER_WORKER", 2)
+    monkeypatch.setattr(rules, "_CHUNK", 2)
     texts = [
         "la casa hat 3",
         None,

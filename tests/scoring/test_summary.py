@@ -50,7 +50,7 @@ def test_each_cause_is_counted_and_named():
     scores = score_table(table([*texts.values(), texts["no_reply"], GOOD]), "robust")
     assert scores["cause"].to_list() == [*texts, "no_reply", None]
     said = notes(scores, "robust")
-    assert [note.partition(":")[0] for note in said] == [CAUSES[cause][0] for cause in texts]
+    assert [note.partition(":")[0] for note in said] == [CAUSES[cause].partition(":")[0] for cause in texts]
     assert "2 of 8 responses" in said[1] and "stop string" in said[1]
     _, printed, _ = scores_text(scores.with_columns(truncated=False), "robust", "number")
     assert printed.splitlines()[0].endswith("reasoned in") and printed.splitlines()[1].endswith("  en 3")
@@ -110,3 +110,8 @@ def test_a_missing_response_is_counted_and_left_out_of_every_measure(more):
     ]
     assert summary(scores).select("responses", "accuracy", "fidelity", "truncation").row(1) == (1, 1, 1, 0)
     assert "1 of 2 responses" in notes(scores, "robust")[0]
+
+
+def test_a_missing_response_that_has_text_needs_no_verdict():
+    rows = table([GOOD, GOOD], missing=[None, "filtered"], correct=[True, None])
+    assert score_table(rows, "robust")["correct"].to_list() == [True, None]

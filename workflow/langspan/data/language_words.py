@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from langspan.data.languages import Language, cldr_code, known_languages, language_code, split_script
@@ -12,6 +13,7 @@ _SCRIPTS = (
     "latn|cyrl|arab|deva|hans|hant|beng|ethi|grek|hebr|jpan|hang|taml|telu|armn|geor|gujr|guru|knda|mlym"
 )
 _WORD = re.compile(rf"[A-Za-z]+(?:[_-](?:[A-Z][a-z]{{3}}|[A-Z]{{2}}|{_SCRIPTS})(?![A-Za-z]))?")
+_HAS_SCRIPT = re.compile(rf"[_-]([A-Z][a-z]{{3}}|{_SCRIPTS})$")
 _SEPARATORS = "_-./: "
 
 
@@ -36,14 +38,11 @@ class LanguageWords:
         script.
         """
         if word not in self._codes:
-            try:
+            self._codes[word] = None
+            with suppress(InputError):
                 code = language_code(word, self._languages)
                 is_known = code in self._languages or cldr_code(code) in known_languages()
-                self._codes[word] = (
-                    code if is_known or re.search(rf"[_-]([A-Z][a-z]{{3}}|{_SCRIPTS})$", word) else None
-                )
-            except InputError:
-                self._codes[word] = None
+                self._codes[word] = code if is_known or _HAS_SCRIPT.search(word) else None
         return self._codes[word]
 
     def mentions(self, name: str) -> Iterator[Mention]:

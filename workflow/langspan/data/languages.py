@@ -152,20 +152,18 @@ def prompt_words(code: str, languages: Mapping[str, Language] | None = None) -> 
     return {"name": row.name, "keyword": row.keyword}
 
 
-def decimal_mark(code: str, row: Language) -> str:
-    """The mark that the language writes before decimals with the digits 0 to 9."""
-    locale = _locale(code)
-    return row.decimal_mark or ("," if locale and locale.number_symbols["latn"]["decimal"] == "," else ".")
+def has_decimal_comma(code: str, languages: Mapping[str, Language]) -> bool:
+    """Whether the language writes a comma before decimals with the digits 0 to 9."""
+    return (languages[code].decimal_mark or _locale(code).number_symbols["latn"]["decimal"]) == ","
 
 
 def scale_words(code: str, row: Language) -> dict[str, int]:
     """Words that multiply the number before them, and their powers of ten: the row's own, or else CLDR's."""
-    locale = _locale(code)
-    if row.scales or code in shipped_languages() or locale is None:
+    if row.scales or code in shipped_languages():
         return {word: int(power) for word, power in (scale.split("=") for scale in row.scales)}
     return {
         word[1]: len(magnitude) - 1
-        for patterns in locale.compact_decimal_formats.get("long", {}).values()
+        for patterns in _locale(code).compact_decimal_formats.get("long", {}).values()
         for magnitude, pattern in patterns.items()
         if (word := re.fullmatch(r"0\s(\S{3,})", pattern.pattern))
     }
@@ -192,9 +190,8 @@ def _from_cldr(code: str, **words: Any) -> Language:
     language, _, script = code.partition("-")
     name = _ENGLISH.languages.get(language, language)
     name = f"{name} ({_ENGLISH.scripts.get(script, script)})" if script else name
-    return Language(
-        name=name, script=_UNICODE_SCRIPTS.get(script, script) or _script(language) or "Zzzz", **words
-    )
+    script = _UNICODE_SCRIPTS.get(script, script) or _script(language) or "Zzzz"
+    return Language(name=name, script=script, **words)
 
 
 def _script(code: str) -> str | None:
@@ -212,6 +209,6 @@ def _codes_by_name() -> dict[str, str]:
 
 
 @cache
-def _locale(code: str) -> Locale | None:
+def _locale(code: str) -> Locale:
     language = (cldr_code(code) or "").partition("-")[0]
-    return Locale(language) if language and localedata.exists(language) else None
+    return Locale(language if language and localedata.exists(language) else "root")

@@ -2,7 +2,6 @@
 
 from langspan.scoring.identification.scripts import check_identifiable, check_languages
 from langspan.scoring.records import Score
-from langspan.scoring.rules import RULES, score
-from langspan.scoring.table import SCORE_COLUMNS, score_table
+from langspan.scoring.rules import RULES, SCORE_COLUMNS, score, score_table
 
 __all__ = ["RULES", "SCORE_COLUMNS", "Score", "check_identifiable", "check_languages", "score", "score_table"]

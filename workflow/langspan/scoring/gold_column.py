@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from langspan.data.gold import OPTION_LETTERS, Gold, half_width, read_gold
-from langspan.errors import InputError
+from langspan.errors import InputError, SettingError
 from langspan.scoring.tasks import task_gold, task_named
 
 _EITHER = re.compile(r"\D{0,3}[1-9]\d{0,2}([.,])\d{3}\D{0,3}")
@@ -56,20 +56,17 @@ class Golds:
             return text.replace(mark, "." if mark == self._mark else "")
         round_or_local = self._continental or bool(re.search(r"0\D*$", text))
         if "," in self._shown or (mark == "." and "." not in self._shown and round_or_local):
-            raise InputError(
-                f"the gold answer {text!r} can be {read_gold(text.replace(mark, '')):g} or "
-                f"{read_gold(text.replace(mark, '.')):g}; give --decimal-mark"
-            )
+            whole, decimal = read_gold(text.replace(mark, "")), read_gold(text.replace(mark, "."))
+            raise SettingError(f"the gold answer {text!r} can be {whole:g} or {decimal:g}", "decimal_mark")
         return text
 
     def _option(self, number: int) -> object:
         if not (self._first or 0) <= number < len(OPTION_LETTERS):
             return number
         if self._first is None:
-            raise InputError(
-                f"the gold answer {number} can be option {OPTION_LETTERS[number]} or "
-                f"{OPTION_LETTERS[number - 1]}; give --first-option 0 or 1 (or, if it is no option, "
-                "--task number)"
+            either = f"option {OPTION_LETTERS[number]} or {OPTION_LETTERS[number - 1]}"
+            raise SettingError(
+                f"the gold answer {number}, unless the task is number, can be {either}", "first_option"
             )
         return OPTION_LETTERS[number - self._first]
 

@@ -15,52 +15,43 @@ from langspan.scoring.tasks import task_named, verifier
 from langspan.words import listed
 
 RANKED = "likelihood"  # the cause of a row from a log that holds a verdict and no text
-CAUSES = {  # cause: its name, and what it means
-    MISSING: ("No response", "These failed, were filtered or are absent. Every measure leaves them out."),
-    "unclosed_reasoning": (
-        "Unclosed reasoning",
-        "The reasoning never ended, so there is no answer and no language. The token limit or a stop string "
-        "may have cut it off.",
-    ),
-    "unmarked_end": (
-        "Reasoning that finished without its closing mark",
-        "The model stopped by itself, so the answer and the language are read from the end of its reasoning.",
-    ),
-    "no_reply": (
-        "Empty reply after the reasoning",
-        "These count as wrong and unfaithful. A stop string, such as a blank line, may have cut them off.",
-    ),
-    "empty": ("Empty response", "These count as wrong and unfaithful."),
-    "echo": ("Echo", "These only repeat the prompt, so they count as wrong and unfaithful."),
-    "other_marks": (
-        "Reasoning that the paper's rule does not know",
-        "That rule knows only <think>, and misreads these. The robust rule knows their format.",
-    ),
-    "timed_out": (
-        "Out of time",
-        f"Math-Verify did not finish in {verifier.SECONDS:g} seconds. These count as wrong.",
-    ),
-    "next_problem": (
-        "Cut at an invented next problem",
-        "The model went on to a question of its own. Only the text before that is scored.",
-    ),
-    "loop": ("Stuck in a loop", "Most of the reply repeats itself, so it has no language and is unfaithful."),
-    "no_answer": ("No answer found", "These count as wrong."),
-    "no_prose": (
-        "No language found",
-        "They have too little prose, or it is in a language that the rule does not know. "
-        "These count as unfaithful.",
-    ),
-    RANKED: (
-        "Options ranked by likelihood",
-        "The log holds its own verdict and no text, so these have an accuracy and no language.",
-    ),
+_FINISHED = "finished"  # unclosed reasoning that was not cut off
+_UNGRADED = (pl.col("found_by") == GRADE) & pl.col("correct").is_null()
+CAUSES = {  # what is said of each cause, around the number of its responses
+    MISSING: "No response: {}. These failed, were filtered or are absent. Every measure leaves them out.",
+    "unclosed_reasoning": "Unclosed reasoning: {}. The reasoning never ended, so there is no answer and no "
+    "language. The token limit or a stop string may have cut it off.",
+    _FINISHED: "Unclosed reasoning, though the model stopped by itself: {}. No reply could be told from the "
+    "reasoning, so there is no answer and no language. If the model closes its reasoning with a mark of its "
+    "own, give --reasoning-marks OPEN CLOSE.",
+    "unmarked_end": "Reasoning that finished without its closing mark: {}. The model stopped by itself, so "
+    "the answer and the language are read from the end of its reasoning.",
+    "no_reply": "Empty reply after the reasoning: {}. These count as wrong and unfaithful. A stop string, "
+    "such as a blank line, may have cut them off.",
+    "empty": "Empty response: {}. These count as wrong and unfaithful.",
+    "echo": "Echo: {}. These only repeat the prompt, so they count as wrong and unfaithful.",
+    "other_marks": "Reasoning that the paper's rule does not know: {}. That rule knows only <think>, and "
+    "misreads these. The robust rule knows their format.",
+    "timed_out": f"Out of time: {{}}. Math-Verify did not finish in {verifier.SECONDS:g} seconds. These "
+    "count as wrong.",
+    "next_problem": "Cut at an invented next problem: {}. The model went on to a question of its own. Only "
+    "the text before that is scored.",
+    "loop": "Stuck in a loop: {}. Most of the reply repeats itself, so it has no language and is unfaithful.",
+    "no_answer": "No answer found: {}. These count as wrong.",
+    "no_prose": "No language found: {}. They have too little prose, or it is in a language that the rule "
+    "does not know. These count as unfaithful.",
+    RANKED: "Options ranked by likelihood: {}. The log holds its own verdict and no text, so these have an "
+    "accuracy and no language.",
 }
-_FINISHED = (
-    "Unclosed reasoning, though the model stopped by itself",
-    "No reply could be told from the reasoning, so there is no answer and no language. If the model closes "
-    "its reasoning with a mark of its own, give --reasoning-marks OPEN CLOSE.",
-)
+_CAUSE = pl.when(cause="unclosed_reasoning", truncated=False).then(pl.lit(_FINISHED)).otherwise("cause")
+_COUNTED = {sentences: cause == _CAUSE for cause, sentences in CAUSES.items()} | {  # and of which responses
+    "No grade: {}. They count in fidelity, but in neither mean grade.": _UNGRADED,
+    "Only an option's number, with 1 read as A: {}.": pl.col("found_by") == "option_number",
+    "Right, but no exact match: {}. They hold an accepted answer within a sentence. The column `exact_match` "
+    "has the stricter verdict.": (pl.col("correct") == 1) & ~pl.col("exact_match"),
+    'Bare answers, such as "B" or a name: {}. They have no language and are no drift, so they count as '
+    "faithful.": pl.col("bare"),
+}
 _HINTS = {  # what to do about a doubt
     "unknown_marks": "If they do, give --reasoning-marks OPEN CLOSE, so that only the reply is scored.",
     "not_compared": "It ran out of time, or the gold has words, which it cannot read.",
@@ -74,16 +65,9 @@ _READ = ~pl.col("found_by").is_in(["given", GRADE])  # the rules looked for an a
 def notes(scores: pl.DataFrame, rule: str, task: str = "number") -> list[str]:
     """What a reader of these scores should know, in finished sentences. Empty if there is nothing."""
     scores = completed(scores if "condition" in scores.columns else scores.with_columns(condition=pl.lit("")))
-    return [*_causes(scores), *_bare(scores), *_answers(scores, rule, task), *_languages(scores, rule, task)]
-
-
-def _causes(scores: pl.DataFrame) -> Iterator[str]:
-    for cause, usual in CAUSES.items():
-        holds = pl.col("cause") == cause
-        finished = holds & pl.col("truncated").eq_missing(False) & pl.lit(cause == "unclosed_reasoning")
-        for rows, (name, meaning) in ((holds & ~finished, usual), (finished, _FINISHED)):
-            if scores.select(rows.any()).item():
-                yield f"{name}: {_how_many(scores, rows)}. {meaning}"
+    holds = scores.select(**_COUNTED)
+    counted = (said.format(_how_many(scores, rows)) for said, rows in _COUNTED.items() if holds[said].any())
+    return [*counted, *_many_bare(scores), *_limits(scores, rule, task)]
 
 
 def doubts(scores: pl.DataFrame) -> list[str]:
@@ -102,13 +86,7 @@ def doubts(scores: pl.DataFrame) -> list[str]:
     return lines
 
 
-def _bare(scores: pl.DataFrame) -> Iterator[str]:
-    if not scores["bare"].any():
-        return
-    yield (
-        f'Bare answers, such as "B" or a name: {_how_many(scores, pl.col("bare"))}. They have no language '
-        "and are no drift, so they count as faithful."
-    )
+def _many_bare(scores: pl.DataFrame) -> Iterator[str]:
     for key, label in (("condition", str), ("language", language_name)):
         shares = scores.group_by(key, maintain_order=True).agg(pl.col("bare").mean())
         if many := shares.filter(pl.col("bare") >= MANY_BARE)[key].to_list():
@@ -120,25 +98,12 @@ def _bare(scores: pl.DataFrame) -> Iterator[str]:
             return
 
 
-def _answers(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
-    is_text = task_named(task).needs_gold and not task_named(task).numeric
-    if rule == "paper" and is_text and scores.select(_READ.any()).item():
+def _limits(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
+    """What the rule cannot read in this task and these languages."""
+    traits = task_named(task)
+    read = scores.filter(_READ & traits.needs_gold)["language"].unique().sort()
+    if rule == "paper" and not traits.numeric and len(read):
         yield f"The paper's rule reads only numbers, so these {task} answers are read as by the robust rule."
-    ungraded = (pl.col("found_by") == GRADE) & pl.col("correct").is_null()
-    if scores.select(ungraded.any()).item():
-        yield f"No grade: {_how_many(scores, ungraded)}. They count in fidelity, but in neither mean grade."
-    numbered = pl.col("found_by") == "option_number"
-    if scores.select(numbered.any()).item():
-        yield f"Only an option's number, with 1 read as A: {_how_many(scores, numbered)}."
-    inexact = (pl.col("correct") == 1) & ~pl.col("exact_match")
-    if scores.select(inexact.any()).item():
-        yield (
-            f"Right, but no exact match: {_how_many(scores, inexact)}. They hold an accepted answer within a "
-            "sentence. The column `exact_match` has the stricter verdict."
-        )
-
-
-def _languages(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     ours = scores.filter(pl.col("identified_by") == "robust")["language"].unique().sort().to_list()
     if rule == "paper" and ours:
         yield (
@@ -151,10 +116,8 @@ def _languages(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     for group in CLOSE_LANGUAGES:
         if set(group) & set(ours):
             yield f"Drift between {_named(group)} is mostly missed: they are too alike."
-    read = scores.filter(_READ)["language"].unique().sort()
     lacking = [code for code in read if code in known_languages() and not known_languages()[code].keyword]
-    takes_last_number = rule == "paper" and task_named(task).numeric
-    if lacking and task_named(task).needs_gold and not takes_last_number:
+    if lacking and not (rule == "paper" and traits.numeric):
         yield (
             f"We ship no answer phrase for {_named(lacking)}. Without one from `--languages`, an answer is "
             "found by its box or its place in the reply."

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 
 import regex
 
@@ -13,7 +12,7 @@ from langspan.data.languages import Language
 LETTER = r"[A-Za-z\u00c0-\u052f\u1e00-\u1eff\u0900-\u0963\u0980-\u09e5\u0c00-\u0c65]"
 _EDGE = rf"(?!(?<={LETTER}){LETTER})"  # a word can start or end here, as between 是 and B
 REACH = 300  # characters that count as one sentence at most: this bound keeps time linear
-_MOST = 200  # boxes, phrases or labels that are looked at
+MOST = 200  # boxes, phrases or labels that are looked at
 _MARKUP = re.compile(r"(?:[\s*_`\"'“”«»「」【】>#{$€£¥₹৳฿￥(\[:=—、,，]|[-–](?= )|\\[(\[]){0,40}+")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACE = re.compile(r"\\.|[{}]")
@@ -54,15 +53,12 @@ class Phrases:
         keywords = [row.keyword for row in rows if row.keyword]
         synonyms = [word for row in rows for word in row.synonyms]
         headings = [word for row in rows for word in row.headings]
-        self._unlinked = {
-            composed(word).casefold()
-            for row in rows
-            if not row.links
-            for word in (row.keyword, *row.synonyms)
-            if word
-        }
+        unlinked = (word for row in rows if not row.links for word in (row.keyword, *row.synonyms) if word)
+        self._unlinked = {composed(word).casefold() for word in unlinked}
+        # A look-ahead for the words' first letters rules out most places at once.
+        initials = re.escape("".join(sorted({composed(word)[0] for word in keywords + synonyms + headings})))
         self._keyword = re.compile(
-            rf"(?i){_starting(*keywords, *synonyms, *headings)}(?:(?P<heading>{any_of(headings)})"
+            rf"(?i)(?=[{initials}])(?:(?P<heading>{any_of(headings)})"
             rf"|{_EDGE}(?:{any_of(keywords)}|(?P<synonym>{any_of(synonyms)})){_EDGE})"
         )
         links = any_of(word for row in rows for word in row.links)
@@ -74,9 +70,10 @@ class Phrases:
         )
         labels = [word for row in rows for word in row.question_labels]
         label = rf"{any_of(labels)}(?: ?\d{{1,3}})?[ *\u00a0\u202f]{{0,3}}[:：]"
-        self._question = re.compile(rf"(?im)(?:(?P<line>^[ *#>]{{0,6}})|(?<=[.。।]) ?){label}")
+        # As `Question:`. The group `line` is None for one in the middle of a line.
+        self.question_label = re.compile(rf"(?im)(?:(?P<line>^[ *#>]{{0,6}})|(?<=[.。।]) ?){label}")
         options, answer = r"(?:\W{0,3}\w[.):、].*+\n++){2,10}", rf"\W{{0,3}}{any_of(keywords)} ?[:：]"
-        self._unlabelled = re.compile(
+        self.unlabelled_question = re.compile(  # a line that asks, with options or `Answer:` under it
             rf"(?i)\n.++(?:(?<=[?？؟])\n++(?:{options}|{answer})|(?<![:：*])\n{options}{answer})"
         )
 
@@ -106,19 +103,10 @@ class Phrases:
                 starts.append(keyword.end())
         return sorted(starts)
 
-    def question_labels(self, text: str) -> list[re.Match[str]]:
-        """The first labels such as `Question:`. The group `line` is None for one in the middle of a line."""
-        return list(islice(self._question.finditer(text), _MOST))
-
-    def unlabelled_question(self, text: str) -> re.Match[str] | None:
-        """The first line after the text's own first that asks, and has options or `Answer:` under it."""
-        start = len(text) - len(text.lstrip())
-        return self._unlabelled.search(text, start, start + 10 * REACH)
-
 
 def latest(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     """The pattern's last few matches."""
-    return list(pattern.finditer(text))[-_MOST:]
+    return list(pattern.finditer(text))[-MOST:]
 
 
 def boxes(text: str, reach: int = REACH) -> Iterator[tuple[int, int]]:
@@ -142,8 +130,3 @@ def skip_markup(text: str, start: int, pattern: re.Pattern[str] = _MARKUP) -> in
     """The position after `pattern`: by default, after spaces, emphasis, quotes, brackets and currency."""
     markup = pattern.match(text, start)
     return markup.end() if markup else start
-
-
-def _starting(*words: str) -> str:
-    """A look-ahead for the words' first letters, which rules out most positions at once."""
-    return f"(?=[{re.escape(''.join(sorted({composed(word)[0] for word in words})))}])"

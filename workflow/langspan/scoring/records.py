@@ -9,6 +9,7 @@ from langspan.data.gold import Gold
 
 NO_LANGUAGE = ""  # as a case's `response_language`: the user says that it has none
 RULES_ALONE = "rules"  # as a score's `read_by`: no model's reading replaced ours
+FORCED = "forced_prefix"  # the column that has the opening that the model was made to write
 MISSING = "missing"  # the column that says why a row has no response, and that row's `cause`
 
 

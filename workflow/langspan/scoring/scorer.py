@@ -1,21 +1,21 @@
 """The steps from a response to its score: the reply, its language, its answer, and what went wrong."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from langspan.data.languages import Language, language_row, split_script
 from langspan.scoring.doubt import joined
 from langspan.scoring.echo import is_echo
-from langspan.scoring.forced import score_forced
 from langspan.scoring.identification.bare import after_label, bare_doubt, is_bare, language_doubt
 from langspan.scoring.identification.identifier import sample
 from langspan.scoring.identification.loops import find_loop
-from langspan.scoring.identification.markup import Stretch, blanked
 from langspan.scoring.identification.prose import Prose
 from langspan.scoring.identification.scripts import Scripts
 from langspan.scoring.phrases import Phrases, composed
-from langspan.scoring.reasoning import CONTROL_TOKEN, Marks, Parts, split, without_marks
+from langspan.scoring.reasoning import CONTROL_TOKEN, Marks, Parts, all_marks, split, without_marks
 from langspan.scoring.reasoning_ends import reasoning_doubts, unmarked_reply
 from langspan.scoring.records import Case, Score
 from langspan.scoring.tasks import task_named
@@ -49,11 +49,9 @@ class Scorer:
 
     def __call__(self, case: Case) -> Score:
         if case.forced:
-            return score_forced(case._replace(forced=""), case.forced, self, self._marks)
-        parts = self._parts(case)
-        visible = self._visible(case, parts)
-        echo = self._is_echo(visible, case)
-        own, cut = self._own_part("" if echo else visible, case)
+            return self._after_forced(case._replace(forced=""), case.forced)
+        parts, visible, misread = self._visible(case, _parts(case, self._marks))
+        own, cut = self._own_part("" if misread == "echo" else visible, case)
         written = self._written(visible, own, case)
         if parts.closed is False and own and (written.doubt or written.language is None):
             # Its ending says too little.
@@ -68,9 +66,7 @@ class Scorer:
         correct = bool(verdict.right) if self.task.needs_gold else case.correct
         looping = any(find_loop(text) for text in (case.text, case.reasoning))
         causes = {
-            "other_marks": self._misses_marks(case, parts),
             _WHY_EMPTY[parts.closed]: not visible.strip(),
-            "echo": echo,
             "timed_out": verdict.right is None,
             "unmarked_end": parts.closed is False,
             "next_problem": cut,
@@ -101,7 +97,7 @@ class Scorer:
             lines_faithful=prose.lines_pass() if prose else None,
             exact_match=exact,
             identified_by=written.identified_by,
-            cause=next((cause for cause, holds in causes.items() if holds), None),
+            cause=misread or next((cause for cause, holds in causes.items() if holds), None),
             doubt=joined(doubts),
             words_faithful=prose.words_pass() if prose else None,
             first_switch=_place_in_response(prose.first_switch(), case, parts) if prose else None,
@@ -109,33 +105,31 @@ class Scorer:
             reply_start=parts.reply_start,
         )
 
-    def _parts(self, case: Case) -> Parts:
-        """Reasoning that is kept apart never closed if it was cut off, or if the response only repeats it."""
-        apart = case.reasoning.strip()
-        repeated = bool(apart) and apart == case.text.strip()
-        parts = split(case.text, repeated if apart else case.reasoning_open, self._marks)
-        if parts.closed is False:
-            return self._read_unclosed(case, parts)
-        if not apart or repeated:
-            return parts
-        return parts._replace(reasoning=apart, closed=bool(parts.reply.strip()) or not case.truncated)
+    def _after_forced(self, case: Case, prefix: str) -> Score:
+        """An opening that the model was made to write may lead into the answer, but earns no fidelity.
 
-    def _read_unclosed(self, case: Case, parts: Parts) -> Parts:
-        """Reasoning that finished by itself has its ending for a reply."""
-        start = unmarked_reply(case.text, case.truncated, self._phrases(case.language))
-        if start is None or find_loop(case.text):
-            return parts
-        return parts._replace(reply=without_marks(case.text[start:], self._marks), reply_start=start)
+        The answer is read from the whole response, and all else from what the model wrote by itself. For that
+        the prefix becomes spaces, so that places in the text still hold. Its reasoning marks stay.
+        """
+        kept = "|".join(re.escape(mark) for pair in all_marks(self._marks) for mark in pair)
+        blank = re.sub(f"({kept})|.", lambda found: found[1] or " ", prefix)
+        whole, own = self(case), self(case._replace(text=case.text.replace(prefix, blank, 1)))
+        # Where the prefix changes the verdict, it is the doubt of that reading that counts.
+        doubt = own.doubt if whole.correct == own.correct else whole.doubt
+        of_answer = {name: getattr(whole, name) for name in ("answer", "correct", "found_by", "exact_match")}
+        return replace(own, **of_answer, joint=whole.correct and own.faithful, doubt=doubt)
 
-    def _visible(self, case: Case, parts: Parts) -> str:
-        return parts.reply
+    def _visible(self, case: Case, parts: Parts) -> tuple[Parts, str, str | None]:
+        """The parts and the reply as this rule sees them, and any cause that this shows.
 
-    def _misses_marks(self, case: Case, parts: Parts) -> bool:
-        return False
-
-    def _is_echo(self, reply: str, case: Case) -> bool:
+        Reasoning that finished by itself has its ending for a reply.
+        """
         phrases = self._phrases(case.language)
-        return is_echo(reply, case.question, case.prompt, phrases, may_quote=self.task.short_answers)
+        start = unmarked_reply(case.text, case.truncated, phrases) if parts.closed is False else None
+        if start is not None and not find_loop(case.text):
+            parts = parts._replace(reply=without_marks(case.text[start:], self._marks), reply_start=start)
+        echo = is_echo(parts.reply, case.question, case.prompt, phrases, may_quote=self.task.short_answers)
+        return parts, parts.reply, "echo" if echo else None
 
     def _own_part(self, visible: str, case: Case) -> tuple[str, bool]:
         """The reply up to any problem that it invents, and whether it does invent one."""
@@ -207,6 +201,16 @@ class Scorer:
         return self._phrase_books[others]
 
 
+def _parts(case: Case, marks: Marks | None) -> Parts:
+    """Reasoning that is kept apart never closed if it was cut off, or if the response only repeats it."""
+    apart = case.reasoning.strip()
+    repeated = bool(apart) and apart == case.text.strip()
+    parts = split(case.text, repeated if apart else case.reasoning_open, marks)
+    if parts.closed is False or not apart or repeated:
+        return parts
+    return parts._replace(reasoning=apart, closed=bool(parts.reply.strip()) or not case.truncated)
+
+
 def _given_language(case: Case, ours: str | None) -> str | None:
     """A user's label. Where it differs from the language asked only by a script, it is we who tell that."""
     given = case.response_language
@@ -221,8 +225,7 @@ def _place_in_response(place: int | None, case: Case, parts: Parts) -> int | Non
         return None
     raw = case.text[parts.reply_start :]
     if raw[: place + 1] != composed(parts.reply)[: place + 1]:
-        tokens: list[Stretch] = [(*token.span(), "code") for token in CONTROL_TOKEN.finditer(raw)]
-        kept = blanked(raw, tokens)
+        kept = CONTROL_TOKEN.sub(lambda token: "\0" * len(token[0]), raw)
         place = bisect_right(
             range(len(raw)), place, key=lambda n: len(composed(kept[: n + 1].replace("\0", "")))
         )

@@ -38,7 +38,9 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
         return [Span(0, len(text), None, "math" if any(map(str.isdigit, text)) else "prose")] if text else []
     runs = [list(run) for _, run in groupby(pieces, attrgetter("language", "kind"))]
     # A gap goes with the prose before it, or else with the prose after it.
-    edges = [a[-1].end if a[0].kind != "prose" and b[0].kind == "prose" else b[0].start for a, b in pairwise(runs)]
+    edges = [
+        a[-1].end if a[0].kind != "prose" and b[0].kind == "prose" else b[0].start for a, b in pairwise(runs)
+    ]
     return [
         Span(start, end, prose.as_asked(run[0].language), run[0].kind)
         for run, (start, end) in zip(runs, pairwise([0, *edges, len(text)]), strict=True)

@@ -9,10 +9,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 import pycld2
+from py3langid.langid import MODEL_DIR, MODEL_FILE, RAW_FLOOR, LanguageIdentifier
+from py3langid.modelio import load_model
 
 from langspan.data.languages import cldr_code, known_languages, shipped_languages
 
@@ -51,11 +52,11 @@ def identify(text: str, candidates: Sequence[str], asked: str, likeliest: str = 
         return guess
     if reliable and guess == "en" and len(text) >= _SURE_OF_ENGLISH and asked not in candidates:
         return guess
-    if asked not in _columns() and asked in candidates and quick_guess(text, hint=asked)[0] == asked:
+    if asked not in _model().nb_classes and asked in candidates and quick_guess(text, hint=asked)[0] == asked:
         guess, reliable = asked, reliable or len(text) < _SURE_OF_RARE
         if reliable and not _clearly_expected(text, candidates):
             return asked
-    rare = guess in candidates and guess not in _columns()
+    rare = guess in candidates and guess not in _model().nb_classes
     if rare and reliable and len(text) >= _SURE_OF_RARE and not _clearly_expected(text, candidates):
         return guess
     if asked in _SERBO_CROATIAN and guess in _SERBO_CROATIAN and "en" in candidates:
@@ -80,10 +81,8 @@ def quick_guess(text: str, hint: str | None = None) -> tuple[str | None, bool]:
 def likelihoods(text: str, candidates: Sequence[str]) -> dict[str, float]:
     """py3langid's log-likelihood of the text in each of the candidates that it knows."""
     ranking = _model().rank(sample(text, _SAMPLE))
-    if ranking[0][1] <= np.finfo(np.float32).min:  # the text has none of its features
-        return {}
-    columns, wanted = _codes(), set(candidates)
-    return {columns[label]: score for label, score in reversed(ranking) if columns[label] in wanted}
+    wanted = set(candidates) if ranking[0][1] > RAW_FLOOR else ()  # else the text has none of its features
+    return {code: score for code, score in reversed(ranking) if code in wanted}
 
 
 class WordModel:
@@ -93,8 +92,8 @@ class WordModel:
     """
 
     def __init__(self, candidates: Sequence[str]) -> None:
-        self.known = tuple(code for code in candidates if code in _columns())
-        codes = [_codes()[label] for label in _model().nb_classes]  # one with two scripts has two columns
+        codes = _model().nb_classes
+        self.known = tuple(code for code in candidates if code in codes)
         self._first = np.array([codes.index(code) for code in self.known], int)
         self._last = np.array([len(codes) - 1 - codes[::-1].index(code) for code in self.known], int)
         self._seen: dict[str, bytes] = {}
@@ -106,9 +105,8 @@ class WordModel:
         if new := [word for word in dict.fromkeys(words) if word not in self._seen]:
             features = [self._features(word) for word in new]
             sums = np.array([_model().nb_ptc[own].sum(axis=0, dtype=np.float32) for own in features])
-            scores = np.log(2) * np.maximum(
-                sums[:, self._first], sums[:, self._last]
-            )  # `rank`'s log(1 + count)
+            # The factor is `rank`'s log(1 + count).
+            scores = np.log(2) * np.maximum(sums[:, self._first], sums[:, self._last])
             if "en" in self.known:
                 scores[[bool(_ENGLISH.fullmatch(w)) for w in new], self.known.index("en")] += _ENGLISH_LEAD
             scores = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
@@ -117,11 +115,9 @@ class WordModel:
 
     @staticmethod
     def _features(word: str) -> list[int]:
-        model, state, found = _model(), 0, []
-        moves, rows, output = model.tk_nextmove, model.tk_row, model.tk_output
-        for byte in unicodedata.normalize("NFC", f" {word[:_LONGEST_WORD].lower()} ").encode(
-            errors="replace"
-        ):
+        model, spaced = _model(), unicodedata.normalize("NFC", f" {word[:_LONGEST_WORD].lower()} ")
+        moves, rows, output, state, found = model.tk_nextmove, model.tk_row, model.tk_output, 0, []
+        for byte in spaced.encode(errors="replace"):
             state = moves[(rows[state] << 8) + byte]
             if output[state] >= 0:
                 found.append(output[state])
@@ -143,11 +139,8 @@ def sample(text: str, size: int, pieces: int = 4) -> str:
 def _clearly_expected(text: str, candidates: Sequence[str]) -> bool:
     """Whether py3langid puts one of the paper's languages far ahead, as it does not for one that it lacks."""
     ranking = sorted(likelihoods(text, candidates).items(), key=lambda item: -item[1])
-    return (
-        len(ranking) > 1
-        and ranking[0][0] in shipped_languages()
-        and ranking[0][1] - ranking[1][1] > 0.3 * min(len(text), _SAMPLE)
-    )
+    lead = ranking[0][1] - ranking[1][1] if len(ranking) > 1 else 0
+    return lead > 0.3 * min(len(text), _SAMPLE) and ranking[0][0] in shipped_languages()
 
 
 @cache
@@ -163,18 +156,8 @@ def _cld2_names() -> dict[str | None, str]:
 
 
 @cache
-def _model() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
-
-
-@cache
-def _codes() -> dict[str, str]:
-    """Our code for each of py3langid's labels."""
-    return {label: _LANGID_CODES.get(label) or cldr_code(label) or label for label in _model().labels}
-
-
-@cache
-def _columns() -> frozenset[str]:
-    return frozenset(_codes().values())
+def _model() -> LanguageIdentifier:
+    """py3langid's identifier, whose `nb_classes` are our codes. A language with two scripts comes twice."""
+    weights, priors, labels, moves, rows, output = load_model(MODEL_DIR / MODEL_FILE)
+    codes = [_LANGID_CODES.get(label) or cldr_code(label) or label for label in labels]
+    return LanguageIdentifier(weights, priors, codes, moves, output, tk_row=rows)

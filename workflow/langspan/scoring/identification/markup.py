@@ -124,4 +124,6 @@ def _delimited(text: str) -> Iterator[Stretch]:
 
 def _formulas(text: str) -> Iterator[Stretch]:
     """Formulas without delimiters, LaTeX's commands, and numbers with units."""
-    return ((*run.span(1), "math") for run in _FORMULA.finditer(text) if run[1] and _IS_FORMULA.search(run[1]))
+    return (
+        (*run.span(1), "math") for run in _FORMULA.finditer(text) if run[1] and _IS_FORMULA.search(run[1])
+    )

@@ -45,7 +45,10 @@ def languages_of(words: Sequence[Word], candidates: Sequence[str], asked: str) -
         if gains[new := int(gains.argmax())] <= 0:
             break
         divided = _viterbi(words, evidence, [*admitted, new])
-        if costs[new] == _OTHER and _together(compress(texts, divided == new), candidates, asked) != known[new]:
+        if (
+            costs[new] == _OTHER
+            and _together(compress(texts, divided == new), candidates, asked) != known[new]
+        ):
             costs[new] = np.inf
             continue
         admitted, path = [*admitted, new], divided

@@ -44,9 +44,9 @@ class Word:
 def words_of(text: str, scripts: Scripts) -> list[Word]:
     """Long reasoning has thousands of words, so they are found as columns."""
     start, end, script, weight = scripts.runs(text)
-    breaks = list(_SENTENCE_END.finditer(text))
-    sentence = np.searchsorted([found.start() for found in breaks], start)
-    line = np.searchsorted([found.start() for found in breaks if found[0] == "\n"], start)
+    breaks = list(map(re.Match.start, _SENTENCE_END.finditer(text)))
+    sentence = np.array(breaks, int).searchsorted(start)
+    line = np.array([place for place in breaks if text[place] == "\n"], int).searchsorted(start)
     opens = sentence.searchsorted(sentence) == np.arange(len(sentence))
     columns = [column.tolist() for column in (start, end, script, weight, line, sentence, opens)]
     return list(map(Word, *columns, [text[a:b] for a, b in zip(*columns[:2], strict=True)]))
@@ -78,7 +78,9 @@ def mark_names(words: list[Word], text: str) -> None:
     for _, group in groupby(latin, attrgetter("sentence")):
         sentence = list(group)
         within = [word for word in sentence[1:] if word.text[0].isupper()]
-        is_heading = within and _is_title(sentence) and text.count(",", sentence[0].start, sentence[-1].end) < 2
+        is_heading = (
+            within and _is_title(sentence) and text.count(",", sentence[0].start, sentence[-1].end) < 2
+        )
         for name in _capitalised(sentence[1:], text) if within and not is_heading else ():
             first, paired = name[0], len(name) > 1 and all(word.text[0].isupper() for word in name)
             spaced = paired and "," not in text[first.end : name[-1].start]

@@ -39,13 +39,8 @@ def task_gold(gold: object, task: Task) -> Gold:
     """
     if (read := task.read_gold(gold)) is not None or not task.needs_gold:
         return read
-    texts = gold_texts(gold)
-    fitting = _fitting_task(texts)
-    raise OtherTaskError(
-        f"the gold answer {gold!r:.60} is not {task.gold_is}; "
-        f"--task {fitting} takes {'such answers' if texts else 'responses without one'}",
-        fitting,
-    )
+    fault = f"the gold answer {gold!r:.60} is not {task.gold_is}"
+    raise OtherTaskError(fault, _fitting_task(gold_texts(gold)))
 
 
 def _fitting_task(texts: tuple[str, ...]) -> str:

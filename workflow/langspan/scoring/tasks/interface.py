@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from langspan.data.gold import Gold, gold_text
 from langspan.data.languages import shipped_languages
-from langspan.scoring.phrases import Phrases
+from langspan.scoring.phrases import MOST, REACH, Phrases
 
 
 class Reply(NamedTuple):
@@ -96,18 +97,16 @@ class Task:
         """The text up to a problem that the reply invents after it has answered its own."""
         if not self.needs_gold:
             return reply.text
-        if question := reply.phrases.unlabelled_question(reply.text):
+        start = len(reply.text) - len(reply.text.lstrip())
+        if question := reply.phrases.unlabelled_question.search(reply.text, start, start + 10 * REACH):
             part = reply._replace(text=reply.text[: question.start()])
             reply = part if self._is_whole_answer(part) else reply
-        labels = reply.phrases.question_labels(reply.text)
+        labels = list(islice(reply.phrases.question_label.finditer(reply.text), MOST))
         starts = [0, *(label.start() for label in labels), len(reply.text)]
         for number, label in enumerate(labels):
             part = reply._replace(text=reply.text[starts[number] : label.start()])
-            if self.find(part).found_by in STATED or (
-                not number
-                and label["line"] is not None
-                and self.is_solved(part, reply.text[label.end() : starts[2]])
-            ):
+            stated, opens = self.find(part).found_by in STATED, number == 0 and label["line"] is not None
+            if stated or (opens and self.is_solved(part, reply.text[label.end() : starts[2]])):
                 return reply.text[: label.start()]
         return reply.text
 

@@ -3,11 +3,10 @@
 import re
 
 from langspan.data.gold import ascii_digits
+from langspan.data.languages import has_decimal_comma
 from langspan.scoring.phrases import OR, SENTENCE_END, boxes, sentence_end, skip_markup
 from langspan.scoring.tasks import number, verifier
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task, Verdict
-from langspan.scoring.tasks.notation import in_english_notation
-from langspan.scoring.tasks.number.numerals import conventions_of
 
 MAX_ANSWER_CHARACTERS = 1000
 _MOST_OTHERS = 2  # other readings that are compared too, at Math-Verify's cost
@@ -15,9 +14,8 @@ _FORMULA = re.compile(
     r"\$\$([^$]{1,1000}+)\$\$|\$([^$\n]{1,1000}+)\$|\\\((.{1,300}?)\\\)|(?s:\\\[(.{1,300}?)\\\])"
 )
 _CANDIDATE = re.compile(rf"{_FORMULA.pattern}|(?<![0-9A-Za-z^_{{])(-?\d++(?:[.,/]\d++)*+)")
-_NAME = re.compile(
-    r"[|(]?(?:[A-Za-z]|\\(?![dt]?frac|sqrt|pi|left|infty|text))[^=<>]*"
-)  # of what is asked for
+# The name of what is asked for.
+_NAME = re.compile(r"[|(]?(?:[A-Za-z]|\\(?![dt]?frac|sqrt|pi|left|infty|text))[^=<>]*")
 _MIXED_NUMBER = re.compile(r"(?<![\d$])(\d++) ?\$(?=\\[dt]?frac)")
 _LEAD = re.compile(r"[\s*_:：]{0,40}+")
 _AND = re.compile(r"[\s$,;，、]*+(?:\\[()]|\\q?quad|\\text\{[^{}]{0,9}\}|[^\W\d]{1,5}|[\s$,]){0,6}+")
@@ -31,15 +29,29 @@ _SPELLINGS = (  # what Math-Verify reads only in English, or only as LaTeX
     (re.compile(r"√(?:(\d+|[a-z])|\(([^()]*)\))"), r"\\sqrt{\1\2}"),
 )
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+# Mathematics as other countries' schools write it.
+_FULL_WIDTH = str.maketrans("（）［］，；：＝＋－＜＞／．、", "()[],;:=+-<>/.,")
+_FUNCTIONS = {  # French, German, Russian, Spanish and Portuguese names
+    **{"tg": "tan", "ctg": "cot", "cotg": "cot", "cotan": "cot", "cosec": "csc", "sen": "sin"},
+    **{"arctg": "arctan", "arcctg": "arccot", "arcsen": "arcsin", "sh": "sinh", "ch": "cosh", "th": "tanh"},
+}
+_NAMES = "|".join(_FUNCTIONS)
+_FUNCTION = re.compile(rf"\\(?:operatorname|mathrm|text)\{{ ?({_NAMES}) ?\}}|\\({_NAMES})(?![a-z])")
+_SIZE = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)(?=[\[\]()|])")
+_PART = r"[^\[\];,|]+(?:,\d+)?"
+_INTERVAL = re.compile(rf"([\[\]])({_PART}[;,]{_PART})([\[\]])")  # ]1;4[ is open at both ends
+_POINT = re.compile(r"[A-Z]?\(([^|()]+(?:\|[^|()]+){1,2})\)")  # (2|5)
+_DECIMAL_COMMA = re.compile(r"(?<=\d)(?:,|\{,\})(?=\d)")
 
 
 def find(reply: Reply) -> Found:
     """The last box; or else what the last answer phrase states; or else the last formula or number."""
     text = ascii_digits(reply.text).strip()
-    if answer := _boxed(text):
-        held = (text[start:end].strip() for start, end in boxes(text, MAX_ANSWER_CHARACTERS))
-        others = list(dict.fromkeys(box for box in held if box and box != answer))[-_MOST_OTHERS:]
-        later = _last_new(text, max(end for _, end in boxes(text, MAX_ANSWER_CHARACTERS)))
+    spans = list(boxes(text, MAX_ANSWER_CHARACTERS))
+    if filled := {span: held for span in spans if (held := text[span[0] : span[1]].strip())}:
+        answer = ", ".join(dict.fromkeys(filled[span] for span in _listed(text, list(filled))))
+        others = list(dict.fromkeys(held for held in filled.values() if held != answer))[-_MOST_OTHERS:]
+        later = _last_new(text, max(end for _, end in spans))
         return Found(_in_plain_digits(answer, reply), "boxed", others=tuple(others), rivals=tuple(later))
     for start in reversed(reply.phrases.announcements(text)):
         if candidates := _stated(text, start, reply):
@@ -60,11 +72,14 @@ def find(reply: Reply) -> Found:
 
 
 def _judge(answer: str, gold: str, reply: Reply) -> Verdict:
-    right = is_right(in_english_notation(answer), in_english_notation(gold))
-    return Verdict(right, "not_compared" if right is None or (not right and has_words(gold)) else None)
+    """A gold answer with prose beside its formulas, as `$2n$ for even $n$`, is not parsed."""
+    right = _is_right(_in_english_notation(answer), _in_english_notation(gold))
+    between = _FORMULA.sub("\n", gold).split("\n") if _FORMULA.search(gold) else []
+    has_words = any(_WORD.search(gap) and not _BETWEEN_FORMULAS.fullmatch(gap) for gap in between)
+    return Verdict(right, "not_compared" if right is None or (not right and has_words) else None)
 
 
-def is_right(answer: str, gold: str) -> bool | None:
+def _is_right(answer: str, gold: str) -> bool | None:
     """Whether the two are equivalent. None if Math-Verify could not tell within its time limit."""
     plain_answer, plain_gold = _LAYOUT.sub("", answer), _LAYOUT.sub("", gold)
     if plain_answer == plain_gold:
@@ -76,22 +91,30 @@ def is_right(answer: str, gold: str) -> bool | None:
     return verifier.equivalent(gold, answer)
 
 
-def has_words(gold: str) -> bool:
-    """Whether a gold answer has prose beside its formulas, as `$2n$ for even $n$`, which is not parsed."""
-    between = _FORMULA.sub("\n", gold).split("\n") if _FORMULA.search(gold) else []
-    return any(_WORD.search(gap) and not _BETWEEN_FORMULAS.fullmatch(gap) for gap in between)
+def _in_english_notation(formula: str) -> str:
+    """The formula with English brackets, separators and function names. Anything else is left as it is."""
+    formula = formula.translate(_FULL_WIDTH)
+    formula = _FUNCTION.sub(lambda name: rf"\{_FUNCTIONS[name[1] or name[2]]} ", formula)
+    plain = _SIZE.sub("", formula).replace(r"\;", " ").strip("$ ")
+    local = _INTERVAL.sub(
+        lambda i: f"{'(' if i[1] == ']' else '['}{i[2]}{')' if i[3] == '[' else ']'}", plain
+    )
+    if point := _POINT.fullmatch(local.replace(r"\mid", "|")):
+        local = f"({point[1].replace('|', ';')})"
+    if ";" in local:  # where semicolons separate, commas are decimal marks
+        local = _DECIMAL_COMMA.sub(".", local).replace(";", ",")
+    return formula if local == plain else local
 
 
-def _boxed(text: str) -> str:
-    r"""What the last box holds, with the boxes that it is listed with: `\boxed{1} and \boxed{2}`."""
-    spans = [span for span in boxes(text, MAX_ANSWER_CHARACTERS) if text[span[0] : span[1]].strip()]
+def _listed(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    r"""The last box, with the boxes that it is listed with: `\boxed{1} and \boxed{2}`."""
     listed = spans[-1:]
     for start, end in reversed(spans[:-1]):
         gap = text[end + 1 : text.rfind("\\", 0, listed[0][0])]
         if end > listed[0][0] or "\n" in gap or not _AND.fullmatch(gap):
             break
         listed.insert(0, (start, end))
-    return ", ".join(dict.fromkeys(text[start:end].strip() for start, end in listed))
+    return listed
 
 
 def _stated(text: str, start: int, reply: Reply) -> list[str]:
@@ -139,8 +162,8 @@ def _in_plain_digits(answer: str, reply: Reply) -> str:
     """A number in a local format, such as German `0{,}5`, as Math-Verify reads numbers."""
     if not _LOCAL_NUMBER.fullmatch(answer) or re.fullmatch(r"-?\d+\.(?:\d\d?|\d{4,})", answer):
         return answer
-    has_decimal_comma = conventions_of(reply.phrases).comma[reply.written_in]
-    if re.fullmatch(r"-?\d+,(?:\d\d?|\d{4,})", answer) and not has_decimal_comma:
+    is_decimal = has_decimal_comma(reply.written_in, reply.phrases.languages)
+    if re.fullmatch(r"-?\d+,(?:\d\d?|\d{4,})", answer) and not is_decimal:
         return answer  # a list of two
     value = number.find(reply._replace(text=rf"\boxed{{{answer}}}")).answer
     return answer if value is None else f"{value:.15g}"

@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 from langspan.data.gold import gold_text
-from langspan.scoring.tasks.choice.assertions import Assertion, Force, Reader
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply, Task
 
 _GOLD = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
@@ -12,6 +11,8 @@ _GOLD = re.compile(r"[(\[]?([A-Za-z])[)\].]?")
 
 def find(reply: Reply) -> Found:
     """The option that the reply asserts most firmly, and of equally firm assertions the last."""
+    from langspan.scoring.tasks.choice.assertions import Force, Reader  # slow to import
+
     reader = Reader(reply)
     found = reader.assertions()
     if not found:
@@ -28,17 +29,14 @@ def find(reply: Reply) -> Found:
     if best.option is None or (tied and best.force < Force.PRESENTED):
         return NOTHING
     doubt = None
-    if tied or any(_contradicts(other, best) for other in differing):
+    # It goes on to assert another option, or did so before and states none.
+    firm = (other for other in differing if other.force >= Force.PRESENTED)
+    if tied or any(other.start > best.start or best.force < Force.STATED for other in firm):
         doubt = "competing_answers"
     elif best.force < Force.PRESENTED:
         doubt = "last_resort"
     others = (other.option for other in differing if other.option and other.force == Force.PRESENTED)
     return Found(best.option, best.found_by, doubt, tuple(others), tuple(sorted(rivals)))
-
-
-def _contradicts(other: Assertion, best: Assertion) -> bool:
-    """Whether the reply goes on to assert another option, or did so before and states none."""
-    return other.force >= Force.PRESENTED and (other.start > best.start or best.force < Force.STATED)
 
 
 def _read_gold(gold: object) -> str | None:

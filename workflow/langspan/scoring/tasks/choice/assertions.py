@@ -7,13 +7,7 @@ from typing import NamedTuple
 
 from langspan.scoring.phrases import REACH, boxes, latest, sentence_end, skip_markup
 from langspan.scoring.tasks.choice import stance
-from langspan.scoring.tasks.choice.letters import (
-    OPTION_WORD,
-    Letter,
-    Letters,
-    in_plain_letters,
-    without_menus,
-)
+from langspan.scoring.tasks.choice.letters import OPTION_WORD, Letter, Letters
 from langspan.scoring.tasks.choice.options import option_given, options_in
 from langspan.scoring.tasks.interface import Reply
 
@@ -59,9 +53,8 @@ class Reader:
     """Finds one reply's assertions."""
 
     def __init__(self, reply: Reply) -> None:
-        self._reply, self._text = reply, without_menus(in_plain_letters(reply.text)).rstrip()
-        self._options = options_in(reply.question) if reply.question else {}
-        self._letters = Letters(self._text, reply.phrases)
+        self._reply, self._letters = reply, Letters(reply.text, reply.phrases)
+        self._text, self._options = self._letters.text, options_in(reply.question)
 
     def assertions(self) -> list[Assertion]:
         return [*self._statements(), *self._mentions(), *self._without_letters()]
@@ -70,13 +63,9 @@ class Reader:
         """The other options that the reply names after an assertion, and neither lists nor rules out."""
         letters = self._letters.between(assertion.start, assertion.start + _EDGE)
         listed = self._letters.in_lists(letters)
-        named = {
-            letter.option
-            for letter in letters
-            if not (
-                letter.small or letter in listed or stance.denies(stance.clause_after(self._text, letter.end))
-            )
-        }
+        others = (letter for letter in letters if not (letter.small or letter in listed))
+        clauses = ((other.option, stance.clause_after(self._text, other.end)) for other in others)
+        named = {option for option, clause in clauses if not stance.denies(clause)}
         return named.intersection(self._options or "ABCDE") - {assertion.option}
 
     def ends_on(self, assertion: Assertion) -> bool:
@@ -88,10 +77,8 @@ class Reader:
         starts = [(self._before_label(start), "phrase") for start in phrases.announcements(text)]
         ends = (keyword.end() for keyword in phrases.keywords(text))  # `Answer B`, with nothing between
         starts += [(end, "phrase") for end in ends if self._letters.between(end, end + 2)]
-        links = (phrases.link(text, word) for word in latest(OPTION_WORD, text))
-        starts += [
-            (link.end(), "phrase") for link in links if link and not self._letters.between(*link.span())
-        ]
+        links = filter(None, (phrases.link(text, word) for word in latest(OPTION_WORD, text)))
+        starts += [(link.end(), "phrase") for link in links if not self._letters.between(*link.span())]
         starts += [(start, "boxed") for start, _ in boxes(text) if not _EQUATION.match(text, start)]
         for start, found_by in dict.fromkeys(starts):
             for found in self._stated_at(start, found_by):
@@ -104,7 +91,7 @@ class Reader:
         found = letters.between(0, _EDGE) + letters.between(max(len(text) - _EDGE, _EDGE), len(text))
         found = [letter for letter in found if letter.option <= max(self._options, default="J")]
         listed = letters.in_lists(found)
-        if len(listed) == 2 and stance.denies(self._line_from(listed[1].end)):
+        if len(listed) == 2 and stance.denies(text[listed[1].end :][:REACH].partition("\n")[0]):
             listed = listed[1:]  # no list: it gives the first option, then argues against the other
         for letter, following in zip(found, [*found[1:], None], strict=False):
             force = None if letter in listed else self._force(letter, following, first=letter is found[0])
@@ -140,9 +127,11 @@ class Reader:
                 yield from self._asserted(letter, Force.STRESSED, found_by)
         elif option := self._option_in(self._sentence_at(start)):
             yield Assertion(Force.STATED, start, option, "option_text")
-        elif option := self._numbered(start if self._after_verb(announced) else self._after_link(start)):
-            force = Force.AFFIRMED if self._options else Force.NUMBERED
-            yield Assertion(force, start, option, "option_number")
+        else:  # a word or two may mean `is`, in a language whose word for it we lack
+            at = start if self._after_verb(announced) else skip_markup(text, start, _ANY_LINK)
+            if option := self._numbered(at):
+                force = Force.AFFIRMED if self._options else Force.NUMBERED
+                yield Assertion(force, start, option, "option_number")
 
     def _before_label(self, start: int) -> int:
         """In `the answer [is] D: 12 m/s`, the colon that seems to announce belongs to the letter."""
@@ -211,19 +200,12 @@ class Reader:
     def _option_in(self, sentence: str) -> str | None:
         return option_given(sentence, self._options, self._reply.asked_in) if self._options else None
 
-    def _after_link(self, start: int) -> int:
-        """The position after a word or two that may mean `is`, in a language whose word for it we lack."""
-        return skip_markup(self._text, start, _ANY_LINK)
-
     def _after_verb(self, position: int) -> bool:
         verbs = self._reply.phrases.verb.finditer(self._text, max(position - 12, 0), position)
         return any(verb.end() == position for verb in verbs)
 
     def _sentence_at(self, start: int) -> str:
         return self._text[start : sentence_end(self._text, start)]
-
-    def _line_from(self, start: int) -> str:
-        return self._text[start : start + REACH].partition("\n")[0]
 
     def _after_lead(self, start: int) -> int:
         return skip_markup(self._text, start, _LEAD)

@@ -68,16 +68,12 @@ _IS_WRONG = re.compile(
 )
 _EITHER = re.compile(rf"(?i)[*) ]{{0,4}}(?:{OR}|o|au|and|und|y|et|и|和|と|や|및|[,/、&・･·])[*( ]{{0,4}}")
 _ITEM = re.compile(r"\*{0,2}(?: ?[):]|[.、])\*{0,2} ?\S")
-
-
 _LATEX = re.compile(r"\\(?:text|math)(?:bf|rm|it)?(?=\{)|\\[()\[\]]")
 _CIRCLED = re.compile("[①-⑩](?<![①-⑩].)(?![①-⑩])")  # several together number statements, not options
-_VARIABLE = re.compile(
-    r"\$ ?[^\W\d]|\) ?[^\W\d가-힣ぁ-ん]"
-)  # `$A$ is` and `the capacity (C) is` go on in words
-
-
+# `$A$ is` and `the capacity (C) is` go on in words.
+_VARIABLE = re.compile(r"\$ ?[^\W\d]|\) ?[^\W\d가-힣ぁ-ん]")
 _NAME = "|".join([*NATIVE, "[A-Ja-j]"])
+# An echo of a prompt's `(A / B / C / D)`, which asserts none of them.
 _MENU = re.compile(rf"(?<!\w)\(?(?:{_NAME})(?: {{0,3}}/ {{0,3}}(?:{_NAME})){{3,9}}(?!\w) ?\)")
 
 
@@ -94,11 +90,6 @@ class Letter(NamedTuple):
     small: bool  # in lower case
 
 
-def without_menus(text: str) -> str:
-    """The text less any echo of a prompt's `(A / B / C / D)`, which asserts none of them."""
-    return _MENU.sub("", text) if "/" in text else text
-
-
 def in_plain_letters(text: str) -> str:
     """The text with full-width and circled letters as plain ones, and without LaTeX's fonts."""
     lettered = _CIRCLED.sub(lambda number: f"({string.ascii_uppercase[ord(number[0]) - ord('①')]})", text)
@@ -109,7 +100,9 @@ class Letters:
     """Finds the mentions of options in one text."""
 
     def __init__(self, text: str, phrases: Phrases) -> None:
-        self.text, self._verb = text, phrases.verb
+        text = in_plain_letters(text)
+        text = _MENU.sub("", text) if "/" in text else text
+        self.text, self._verb = text.rstrip(), phrases.verb
         # Cyrillic В is the third option, unless the text letters its options in Latin.
         latin = re.search(r"(?m)^\W{0,4}[ACDС][.)]", text) and not re.search(r"\b[БГ]\b", text)
         self._options = NATIVE | (_LOOKALIKES if latin else {"С": "C"})
@@ -134,9 +127,7 @@ class Letters:
         listed = self.in_lists(self.between(letter.start, letter.start + 600))
         if listed[:1] != [letter]:
             return False
-        lines = len(
-            [line for line in self.text[letter.start : listed[1].start].split("\n")[:-1] if line.strip()]
-        )
+        lines = sum(bool(line.strip()) for line in self.text[letter.start : listed[1].start].split("\n")[:-1])
         opens_line = not self.text[: letter.start].rpartition("\n")[2].strip(" *-(")
         return len(listed) > 2 or lines == 0 or (lines == 1 and opens_line)
 
@@ -144,11 +135,8 @@ class Letters:
         """The mentions that are items of a list `A. … B. … C. …`."""
         runs: list[list[Letter]] = []
         for letter in (letter for letter in letters if letter.labels):
-            if (
-                runs
-                and ord(letter.option) == ord(runs[-1][-1].option) + 1
-                and letter.small == runs[-1][-1].small
-            ):
+            follows = runs and ord(letter.option) == ord(runs[-1][-1].option) + 1
+            if follows and letter.small == runs[-1][-1].small:
                 runs[-1].append(letter)
             else:
                 runs.append([letter])
@@ -166,22 +154,17 @@ class Letters:
             return None
         closed = bool(_CLOSED.match(text, end))
         named = bool(_NAMED.search(before) or _NAMED_AFTER.match(text, end))
-        goes_on = bool(
-            _BECAUSE.match(text, end)
-            or _PARTICLE.match(text, end)
-            or self._verb.match(text, end + (text[end : end + 1] == " "))
-        )
+        verb = self._verb.match(text, end + (text[end : end + 1] == " "))
+        goes_on = bool(verb or _BECAUSE.match(text, end) or _PARTICLE.match(text, end))
         clear = closed or named or (goes_on and not name.islower() and name != "I")
         capital = name.isupper() and name != "I" and not _SENTENCE_START.search(before)
         if name in _ALSO_WORDS and not (clear or capital):
             return None
-        in_sentence = (
-            before[-1:] in ("$", "(") and _VARIABLE.match(text, end) and not _SET_OFF.search(before[:-1])
-        )
+        is_enclosed = before[-1:] in ("$", "(") and _VARIABLE.match(text, end)
+        in_sentence = is_enclosed and not _SET_OFF.search(before[:-1])
         is_word = (name.islower() or name == "I") and not _SET_OFF.search(before)
         if (in_sentence or is_word) and not named:
             clear = False  # a variable or a pronoun, more likely
         labels = bool(_ITEM.match(text, end)) and not in_sentence
-        return Letter(
-            start, end, self._options.get(name, name.upper()), closed, clear, named, labels, name.islower()
-        )
+        option = self._options.get(name, name.upper())
+        return Letter(start, end, option, closed, clear, named, labels, name.islower())

@@ -8,10 +8,21 @@ import polars as pl
 
 from langspan.data.gold import gold_text, read_gold
 from langspan.errors import InputError
-from langspan.scoring.tasks.interface import Reply, Task, Verdict
-from langspan.scoring.tasks.number.answers import find, is_solved
+from langspan.scoring.tasks.interface import Found, Reply, Task, Verdict
 
 TOLERANCE = 1e-6
+
+
+def find(reply: Reply) -> Found:
+    from langspan.scoring.tasks.number import answers  # slow to import, and every job lists the tasks
+
+    return answers.find(reply)
+
+
+def is_solved(reply: Reply, following: str) -> bool:
+    from langspan.scoring.tasks.number import answers
+
+    return answers.is_solved(reply, following)
 
 
 def _judge(answer: float, gold: float, reply: Reply) -> Verdict:
@@ -26,10 +37,7 @@ def _judge(answer: float, gold: float, reply: Reply) -> Verdict:
 def _read_gold(gold: object) -> float | None:
     """The value itself, or else the one answer that it holds, as a list of one does."""
     with suppress(InputError):
-        return read_gold(gold)
-    if not isinstance(gold, Real | Decimal) and (text := gold_text(gold)):
-        with suppress(InputError):
-            return read_gold(text)
+        return read_gold(gold if isinstance(gold, Real | Decimal) else gold_text(gold))
     return None
 
 

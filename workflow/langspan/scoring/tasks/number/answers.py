@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from langspan.scoring.phrases import Phrases, boxes, latest, skip_markup
+from langspan.scoring.phrases import boxes, latest, skip_markup
 from langspan.scoring.tasks.interface import NOTHING, Found, Reply
 from langspan.scoring.tasks.number import expressions
 from langspan.scoring.tasks.number.numerals import Number
@@ -21,7 +21,7 @@ _SECOND_SENTENCE = re.compile(r"\s*+[^\n]{0,300}?[^\W\d][.。।] ?[^\W\d]")
 def find(reply: Reply) -> Found:
     """The last stated answer, or else the number that the last sentence is about."""
     working = Working(reply)
-    statements = list(_statements(working, reply.phrases))
+    statements = list(_statements(working))
     doubt, rivals = None, []
     if statements:
         number, found_by = max(statements, key=lambda found: found[0].start)
@@ -36,11 +36,8 @@ def find(reply: Reply) -> Found:
     else:
         return NOTHING
     others = [*(other for other, _ in statements), *working.around(number), *working.numbers[-1:]]
-    if not math.isfinite(number.value):
-        return NOTHING
-    return Found(
-        number.value, found_by, doubt, tuple(n.value for n in others), tuple(n.value for n in rivals)
-    )
+    values = (tuple(n.value for n in numbers) for numbers in (others, rivals))
+    return Found(number.value, found_by, doubt, *values) if math.isfinite(number.value) else NOTHING
 
 
 def is_solved(reply: Reply, following: str) -> bool:
@@ -58,19 +55,19 @@ def is_solved(reply: Reply, following: str) -> bool:
     return givens is not None and "\n" not in after.text[givens.end() : first_use]
 
 
-def _statements(working: Working, phrases: Phrases) -> Iterator[tuple[Number, str]]:
+def _statements(working: Working) -> Iterator[tuple[Number, str]]:
     for start, end in boxes(working.text):
         if number := expressions.boxed(working, start, end):
             yield number._replace(start=end), "boxed"  # a phrase that leads into the box yields to it
     stated = [_stated(working, tag.end()) for tag in latest(_TAG, working.text)]
-    stated += [_after_keyword(working, phrases, keyword) for keyword in phrases.keywords(working.text)]
+    stated += [_after_keyword(working, keyword) for keyword in working.reply.phrases.keywords(working.text)]
     for number in filter(None, stated):
         yield expressions.whole(working, number, stated=True)._replace(start=number.start), "phrase"
 
 
-def _after_keyword(working: Working, phrases: Phrases, keyword: re.Match[str]) -> Number | None:
+def _after_keyword(working: Working, keyword: re.Match[str]) -> Number | None:
     """A keyword states with a verb (`the answer is`), as a label (`Answer:`) or before a number."""
-    text, (start, end) = working.text, keyword.span()
+    text, phrases, (start, end) = working.text, working.reply.phrases, keyword.span()
     if link := phrases.link(text, keyword):
         if link["verb"]:
             return _stated(working, link.end())
@@ -91,13 +88,9 @@ def _lone(working: Working, start: int) -> Number | None:
     """The number at `start`, if its sentence holds no more than its unit."""
     end = working.sentence_end(start)
     numbers = working.between(start, end)
-    if (
-        len(numbers) == 1
-        and numbers[0].start == start
-        and len(working.text[numbers[0].end : end].split()) <= 2
-    ):
-        return numbers[0]
-    return None
+    if len(numbers) != 1 or numbers[0].start != start:
+        return None
+    return numbers[0] if len(working.text[numbers[0].end : end].split()) <= 2 else None
 
 
 def _stated(working: Working, start: int) -> Number | None:
@@ -159,11 +152,9 @@ def _in_sentence(working: Working, numbers: list[Number], start: int, end: int) 
 
 def _in_words(working: Working, start: int, end: int) -> Number | None:
     """A number in words. One more word may be its unit, or the rest of it: the working must tell which."""
-    number = working.reader.spelt(start)
+    number = working.spelt(start)
     if number is None:
         return None
     rest = re.findall(r"[^\W\d_]+", working.text[number.end : end])
-    whole = not rest or (
-        len(rest) == 1 and (number.value in working.first_seen or working.text[number.end] != " ")
-    )
-    return number if whole else None
+    is_unit = len(rest) == 1 and (number.value in working.first_seen or working.text[number.end] != " ")
+    return number if is_unit or not rest else None

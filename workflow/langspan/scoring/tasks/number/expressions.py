@@ -56,11 +56,8 @@ def whole(working: Working, number: Number, *, stated: bool) -> Number:
         return number
     runs = _RUN.finditer(text, max(number.start - _WINDOW, 0), number.end + _WINDOW)
     start, end = next((run.span() for run in runs if run.end() >= number.end), (number.start, number.start))
-    if (
-        start > number.start
-        or end == number.end + _WINDOW
-        or re.match(r"[a-z](?![^\W\d])", text[end : end + 2])
-    ):
+    has_variable = re.match(r"[a-z](?![^\W\d])", text[end : end + 2])
+    if start > number.start or end == number.end + _WINDOW or has_variable:
         return number._replace(value=math.nan)
     return Number(start, end, value_of(working, start, end))
 

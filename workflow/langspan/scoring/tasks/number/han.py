@@ -27,17 +27,14 @@ def han_value(pending: float, text: str) -> float:
     total, section, last_power = 0.0, 0.0, 0
     pieces = _HAN_PIECE.findall(text)
     for piece in pieces:
-        if piece not in _HAN_UNITS:
-            pending = (
-                pending * 10 + _HAN_DIGITS[piece] if piece in _HAN_DIGITS else float(piece.replace(",", ""))
-            )
-            continue
-        last_power = _HAN_UNITS[piece]
-        if last_power < 4:
-            section += scaled(pending or 1, last_power)
+        if piece in _HAN_DIGITS:
+            pending = pending * 10 + _HAN_DIGITS[piece]
+        elif piece not in _HAN_UNITS:
+            pending = float(piece.replace(",", ""))
+        elif (last_power := _HAN_UNITS[piece]) < 4:
+            section, pending = section + scaled(pending or 1, last_power), 0
         else:
-            total, section = total + scaled(section + pending, last_power), 0
-        pending = 0
+            total, section, pending = total + scaled(section + pending, last_power), 0, 0
     if len(pieces) > 1 and pieces[-2] in _HAN_UNITS and len(pieces[-1]) == 1:
         pending = scaled(pending, last_power - 1)  # 1万5 is 15,000
     return total + section + pending

@@ -11,8 +11,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from langspan.data.gold import ascii_digits
-from langspan.data.languages import decimal_mark, scale_words
-from langspan.scoring.phrases import LETTER, Phrases, any_of, composed
+from langspan.data.languages import has_decimal_comma, scale_words
+from langspan.scoring.phrases import Phrases, composed
+from langspan.scoring.tasks.interface import Reply
 from langspan.scoring.tasks.number.han import HAN_NUMERAL, HAN_TAIL, han_value, scaled
 
 _REWRITES = [  # the characters without which a pattern cannot match, the pattern, and what replaces it
@@ -43,6 +44,7 @@ _GROUPED = re.compile(
     r"(?:(?!(?P=sep))[.,](?P<part>\d++))?"
 )
 _DECIMAL = re.compile(r"(?P<whole>\d*+)(?:(?P<mark>[.,])(?P<part>\d++))?")
+_UNSPACED, _PLAIN = re.compile(r"[^ '’]+"), re.compile(r"\d+(?:\.\d+)?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _CLEAR_DECIMAL = re.compile(r"(?<![\d.,])(?:\d++([.,])(?!00)\d\d?|0([.,])\d++)(?![.,]?\d)")
 _CLEAR_GROUP = re.compile(r"\d([.,])\d00(?!\d)")
@@ -50,6 +52,7 @@ _MINUS = re.compile(r"(?:(?<![0-9A-Za-z\u00c0-\u052f)\]}%-])(?<![\d)%] )-[$€£
 _NOT_A_QUANTITY = re.compile(r"(?:\^|(?<=[A-Za-z])_)[{(]?-?\Z")  # powers and subscripts
 _LIST_MARK = re.compile(r"(?m)^[ *#]{0,6}([0-9]{1,2})[.)]\**+ ++\S")
 _SLASH = re.compile(r"/([1-9][0-9]{0,8})(?![0-9/]|[.,][0-9])")
+_WORD = re.compile(r" ?([^\s\d.,;:!?()*\"}$।،]{1,20})")
 _POWER = re.compile(r"(?:[eE]| ?(?:\\times|\\cdot|[×x*]) ?10\^\{?)([+-]?[0-9]{1,2})(?![0-9])\}?")
 
 
@@ -61,52 +64,19 @@ class Number(NamedTuple):
     value: float
 
 
-def normalise(text: str) -> str:
-    """One spelling for digits, signs, spaces and LaTeX's ways of writing them."""
-    for signs, pattern, replacement in _REWRITES:
-        if any(map(text.__contains__, signs)):
-            text = pattern.sub(replacement, text)
-    return ascii_digits(text)
+class Numerals:
+    """The `numbers` of a reply. Places are those of `text`, which has one spelling for digits and signs."""
 
+    def __init__(self, reply: Reply) -> None:
+        text, self.reply, self._scales = reply.text, reply, _scales(reply.phrases)
+        for signs, pattern, replacement in _REWRITES:
+            if any(map(text.__contains__, signs)):
+                text = pattern.sub(replacement, text)
+        self.text = ascii_digits(text)
+        self.numbers = self._numbers()
 
-class Conventions:
-    """How some languages write numbers, and the phrases by which they set a number aside."""
-
-    def __init__(self, phrases: Phrases) -> None:
-        languages = phrases.languages
-        self.comma = {code: decimal_mark(code, row) == "," for code, row in languages.items()}
-        self.numerals = {
-            code: {
-                composed(form).casefold(): n
-                for n, forms in enumerate(row.numerals)
-                for form in forms.split("/")
-            }
-            for code, row in languages.items()
-        }
-        scales = (scale_words(code, row) for code, row in languages.items())
-        self.scales = {composed(word).casefold(): power for words in scales for word, power in words.items()}
-        asides = [aside.partition("#") for row in languages.values() for aside in row.asides]
-        before = any_of(words.strip() for words, _, _ in asides if words)
-        after = any_of(words.strip() for _, _, words in asides if words)
-        unspaced = r"[\u3040-\u9fff]{0,8}"
-        self.aside_before = re.compile(rf"(?i)(?<!{LETTER}){before}{unspaced}[ *$€£]{{0,4}}\Z")
-        self.aside_after = re.compile(rf"(?i)[* ]{{0,3}}(?:[^\s\d,，、.。]{{1,12}}? ?)?{after}(?!{LETTER})")
-
-
-conventions_of = lru_cache(maxsize=256)(Conventions)
-
-
-class NumberReader:
-    """The numbers of one normalised text, `written_in` one language in reply to one `asked_in` another."""
-
-    _WORD = re.compile(r" ?([^\s\d.,;:!?()*\"}$।،]{1,20})")
-
-    def __init__(self, text: str, conventions: Conventions, written_in: str, asked_in: str) -> None:
-        self._text, self._conventions, self._written_in = text, conventions, written_in
-        self._comma, self._asked_comma = conventions.comma[written_in], conventions.comma[asked_in]
-
-    def numbers(self) -> list[Number]:
-        text, found = self._text, list[Number]()
+    def _numbers(self) -> list[Number]:
+        text, found = self.text, list[Number]()
         list_marks = _list_marks(text)
         for token in _TOKEN.finditer(text):
             for start, end, value in self._read(token):
@@ -125,11 +95,12 @@ class NumberReader:
 
     def spelt(self, start: int) -> Number | None:
         """The number written in words at `start`: a listed word, or a Chinese or Japanese numeral."""
-        if numeral := HAN_NUMERAL.match(self._text, start):
+        if numeral := HAN_NUMERAL.match(self.text, start):
             return Number(start, numeral.end(), han_value(0, numeral[0]))
-        word = self._WORD.match(self._text, start)
-        value = self._conventions.numerals[self._written_in].get(word[1].casefold()) if word else None
-        if word is None or value is None:
+        word = _WORD.match(self.text, start)
+        listed = enumerate(self.reply.phrases.languages[self.reply.written_in].numerals)
+        values = {form: n for n, forms in listed for form in composed(forms).casefold().split("/")}
+        if word is None or (value := values.get(word[1].casefold())) is None:
             return None
         return Number(start, *self._with_suffix(word.end(), float(value)))
 
@@ -143,13 +114,10 @@ class NumberReader:
         elif (value := self._value(token[0])) is not None:
             yield Number(*token.span(), value)
         else:
-            for word in re.finditer(r"[^ '’]+", token[0]):
+            for word in _UNSPACED.finditer(self.text, *token.span()):
                 whole = self._value(word[0]) is not None
-                for piece in (
-                    [word] if whole else re.compile(r"\d+(?:\.\d+)?").finditer(token[0], *word.span())
-                ):
-                    value = self._value(piece[0])
-                    yield Number(token.start() + piece.start(), token.start() + piece.end(), value or 0.0)
+                for piece in [word] if whole else _PLAIN.finditer(self.text, *word.span()):
+                    yield Number(*piece.span(), self._value(piece[0]) or 0.0)
 
     def _value(self, run: str) -> float | None:
         if run.isdigit():
@@ -164,22 +132,24 @@ class NumberReader:
         mark, round_number = run[-4], run.endswith("0")
         decimal_marks, group_marks = self._habits
         habit = mark in decimal_marks and mark not in group_marks and not round_number
+        languages = self.reply.phrases.languages
+        comma = has_decimal_comma(self.reply.written_in, languages)
         if mark == ",":  # models write English thousands in every language
-            return self._comma and habit
-        if self._comma:
+            return comma and habit
+        if comma:
             return habit and "," not in decimal_marks
         # A drifting response keeps the problem's format.
-        return not (self._asked_comma and group_marks == {"."})
+        return not (has_decimal_comma(self.reply.asked_in, languages) and group_marks == {"."})
 
     @cached_property
     def _habits(self) -> tuple[set[str], set[str]]:
         """The marks that the text clearly uses for decimals, and for thousands."""
-        decimal = {a or b for a, b in _CLEAR_DECIMAL.findall(self._text)}
-        return decimal, set(_CLEAR_GROUP.findall(self._text))
+        decimal = {a or b for a, b in _CLEAR_DECIMAL.findall(self.text)}
+        return decimal, set(_CLEAR_GROUP.findall(self.text))
 
     def _with_suffix(self, end: int, value: float) -> tuple[int, float]:
         """Take in a denominator, a power of ten, or a word such as 万 or million."""
-        text = self._text
+        text = self.text
         if slash := _SLASH.match(text, end):
             return slash.end(), value / int(slash[1])
         if power := _POWER.match(text, end):
@@ -187,10 +157,10 @@ class NumberReader:
         if tail := HAN_TAIL.match(text, end):
             return tail.end(), han_value(value, tail[0])
         for _ in range(2):  # "mil millones"
-            word = self._WORD.match(text, end)
-            if word is None or word[1].casefold() not in self._conventions.scales:
+            word = _WORD.match(text, end)
+            if word is None or word[1].casefold() not in self._scales:
                 break
-            end, value = word.end(), scaled(value, self._conventions.scales[word[1].casefold()])
+            end, value = word.end(), scaled(value, self._scales[word[1].casefold()])
         return end, value
 
     def _is_mixed(self, before: Number, start: int, end: int, value: float) -> bool:
@@ -198,10 +168,16 @@ class NumberReader:
         return (
             0 < value < 1
             and start - before.end <= 1
-            and self._text[before.end : start] in ("", " ")
+            and self.text[before.end : start] in ("", " ")
             and before.value.is_integer()
-            and not re.fullmatch(r"[0-9.,]+", self._text[start:end])
+            and not re.fullmatch(r"[0-9.,]+", self.text[start:end])
         )
+
+
+@lru_cache(maxsize=256)
+def _scales(phrases: Phrases) -> dict[str, int]:
+    scales = (scale_words(code, row) for code, row in phrases.languages.items())
+    return {composed(word).casefold(): power for words in scales for word, power in words.items()}
 
 
 def _list_marks(text: str) -> set[int]:

@@ -3,12 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from langspan.scoring.phrases import REACH, SENTENCE_END, sentence_end
-from langspan.scoring.tasks.interface import Reply
-from langspan.scoring.tasks.number.numerals import Number, NumberReader, conventions_of, normalise
+from langspan.scoring.phrases import LETTER, REACH, SENTENCE_END, Phrases, any_of, sentence_end
+from langspan.scoring.tasks.number.numerals import Number, Numerals
 
 _OPERATOR = r"(?:[-+*/×÷·]|(?<![^\W\d])x|\\(?:times|cdot|div))"
 _EQUALS = re.compile(r"=[ *$€£¥₹৳฿{]{0,6}\Z")
@@ -24,14 +23,8 @@ _NEAR = 200  # numbers that are looked back over
 _PAUSE = re.compile(r", |[，、]")
 
 
-class Working:
-    """The numbers of one reply and how they hang together. Positions are those of its normalised `text`."""
-
-    def __init__(self, reply: Reply) -> None:
-        self.text, self._conventions = normalise(reply.text), conventions_of(reply.phrases)
-        self.reader = NumberReader(self.text, self._conventions, reply.written_in, reply.asked_in)
-        self.numbers = self.reader.numbers()
-        self._starts = [number.start for number in self.numbers]
+class Working(Numerals):
+    """The numbers of one reply and how they hang together."""
 
     @cached_property
     def results(self) -> list[Number]:
@@ -39,7 +32,7 @@ class Working:
         return [n for n in self.numbers if self._follows_equals(n) and not _OPERAND.match(self.text, n.end)]
 
     def between(self, start: int, end: int) -> list[Number]:
-        return self.numbers[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
+        return self.numbers[bisect_left(self.numbers, (start,)) : bisect_left(self.numbers, (end,))]
 
     def spoken(self, start: int, end: int) -> list[Number]:
         """The numbers of a sentence, less ordinals and asides (`48 people (40 + 8)`), if others remain."""
@@ -53,7 +46,9 @@ class Working:
         """A sentence's numbers, less a whole or a comparison (`11 of the 30`) that stands beside a result."""
         if len(numbers) < 2:
             return numbers
-        kept = [number for number in numbers if not self._is_aside(number)]
+        before, after = _asides(self.reply.phrases)
+        kept = [n for n in numbers if not before.search(self.text, max(n.start - 40, 0), n.start)]
+        kept = [n for n in kept if not after.match(self.text, n.end)]
         results = [n for n in kept if self.worked_out.get(n.value, n.start) < n.start]
         if not results or any(self._is_difference(n, results[-1]) for n in numbers if n not in kept):
             return numbers
@@ -136,11 +131,8 @@ class Working:
         if not repeats:
             return None
         last = numbers[-1]  # "with those 8 gone, 17 remain" goes a step beyond the last equation
-        if self.first_seen[last.value] == last.start and _PAUSE.search(
-            self.text, repeats[-1].end, last.start
-        ):
-            return last
-        return repeats[-1]
+        is_new = self.first_seen[last.value] == last.start
+        return last if is_new and _PAUSE.search(self.text, repeats[-1].end, last.start) else repeats[-1]
 
     def end_of_sum(self, numbers: Sequence[Number]) -> Number:
         """In `9 * 2 = 18 for 3 days`, 18. Without an equals sign, the first number."""
@@ -162,13 +154,6 @@ class Working:
         """Where each value is first a result."""
         return {result.value: result.start for result in reversed(self.results)}
 
-    def _is_aside(self, number: Number) -> bool:
-        before, after = self._conventions.aside_before, self._conventions.aside_after
-        return bool(
-            before.search(self.text, max(number.start - 40, 0), number.start)
-            or after.match(self.text, number.end)
-        )
-
     def _is_difference(self, number: Number, other: Number) -> bool:
         """Whether the working ended by getting `number` from the larger `other`: `80, so 30 more than`."""
         last = self.results[-1]
@@ -178,3 +163,14 @@ class Working:
 
     def _follows_equals(self, number: Number) -> bool:
         return bool(_EQUALS.search(self.text, max(number.start - 7, 0), number.start))
+
+
+@lru_cache(maxsize=256)
+def _asides(phrases: Phrases) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """The phrases before a number, and those after it, by which the languages set it aside."""
+    asides = [aside.partition("#") for row in phrases.languages.values() for aside in row.asides]
+    before, after = (any_of(aside[side].strip() for aside in asides if aside[side]) for side in (0, 2))
+    return (
+        re.compile(rf"(?i)(?<!{LETTER}){before}[\u3040-\u9fff]{{0,8}}[ *$€£]{{0,4}}\Z"),
+        re.compile(rf"(?i)[* ]{{0,3}}(?:[^\s\d,，、.。]{{1,12}}? ?)?{after}(?!{LETTER})"),
+    )

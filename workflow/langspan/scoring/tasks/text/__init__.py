@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import polars as pl
 import regex
@@ -34,7 +35,8 @@ def find(reply: Reply) -> Found:
     stated = [(start, _LATEX_TEXT.sub(r"\1", text[start:end]), "boxed") for start, end in boxes(text)]
     for start in reply.phrases.announcements(text):
         start = skip_markup(text, start, _LEAD)
-        stated.append((start, _first_sentence(text[start : start + REACH].partition("</")[0]), "phrase"))
+        sentences = _sentences(text[start : start + REACH].partition("</")[0])
+        stated.append((start, "".join(sentences[:1]), "phrase"))
     whole = (text[:_READ],)
     for _, answer, found_by in sorted(stated, reverse=True):
         if answer.strip(_AROUND):
@@ -74,17 +76,19 @@ def _judge(answer: str, golds: Sequence[str], reply: Reply) -> Verdict:
 
 def _in_digits(text: str, language: str) -> str:
     """The text with digits for Chinese numerals and for the language's small numbers in words."""
-    for value, forms in enumerate(language_row(language).numerals):
-        text = re.sub(rf"(?i)(?<![\w-]){any_of(forms.split('/'))}(?![\w-])", str(value), text)
+    for value, pattern in enumerate(_numerals(language)):
+        text = pattern.sub(str(value), text)
     return HAN_NUMERAL.sub(lambda numeral: f" {han_value(0, numeral[0]):.0f} ", text).strip()
+
+
+@cache
+def _numerals(language: str) -> list[re.Pattern[str]]:
+    listed = (any_of(forms.split("/")) for forms in language_row(language).numerals)
+    return [re.compile(rf"(?i)(?<![\w-]){forms}(?![\w-])") for forms in listed]
 
 
 def _sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip(_AROUND)]
-
-
-def _first_sentence(text: str) -> str:
-    return "".join(_sentences(text)[:1])
 
 
 def _is_solved(reply: Reply, following: str) -> bool:
