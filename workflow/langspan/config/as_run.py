@@ -20,7 +20,7 @@ _SECRET = r"(?i:[\w-]*(?:(?:api|access|auth|hf)[_-]?(?:key|token)|secret|passwor
 log = logging.getLogger(__name__)
 
 
-def whole_config(study: Study, given: object = None) -> dict[str, Any]:
+def whole_config(study: Study) -> dict[str, Any]:
     """Every setting of the study, with the defaults filled in, and no secret.
 
     Arms stay as they were written, since one may stand for several and `baselines` adds more.

@@ -73,10 +73,3 @@ def _typed(value: Any) -> Any:
         return [_typed(item) for item in value]
     scalar = re.fullmatch(r"(?i)|~|null|true|false|[-+]?[0-9][0-9_]*(\.[0-9]*)?", value)
     return yaml.safe_load(value) if scalar else value
-
-
-def with_overrides(config: Any, overrides: Mapping[str, Any]) -> Any:
-    from snakemake.utils import update_config
-
-    update_config(config, typed_overrides(overrides))
-    return config

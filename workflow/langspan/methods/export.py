@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from langspan.presentation.report import Page
+from langspan.presentation.report.page import Page
 from langspan.stages.arms import arm_edits, export_edits, still_answering
 from langspan.stages.inputs import Inputs
 from langspan.storage import atomic, write_text

@@ -196,20 +196,8 @@ def read_history(results: Path, file: Path = FILE) -> History | None:
         ) from None
 
 
-def history_path(results: Path) -> Path:
-    return results / FILE
-
-
-def parse_history(path: Path) -> History | None:
-    return read_history(path.parent)
-
-
 def write_history(history: History, results: Path) -> None:
     history.write(results)
-
-
-def kept_sides(history: History | None, held_out: float, seed: int) -> str | None:
-    return history.kept_sides(held_out, seed) if history else None
 
 
 record, look_of = History.record, Look.of

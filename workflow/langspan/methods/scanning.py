@@ -35,9 +35,8 @@ class Scan(Frozen):
         shards = []
         for shard in self.shards:
             placed = {str(place): shard.arms[self.arm].placed(*place) for place in places}
-            shards.append(
-                shard.but(arms={BASELINE: ArmSettings()} | placed, problems=self.problems[:problems])
-            )
+            arms = {BASELINE: ArmSettings()} | placed
+            shards.append(shard.but(arms=arms, problems=self.problems[:problems]))
         return shards
 
     def first_round(self, blocks: int) -> list[Shard]:

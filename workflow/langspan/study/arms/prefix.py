@@ -1,4 +1,4 @@
-"""The response, or its reasoning, is made to open in the language. `scoring.forced` gives that no credit."""
+"""The response, or its reasoning, is made to open in the language. Scoring gives that no credit."""
 
 from typing import Annotated, Any, Literal
 
