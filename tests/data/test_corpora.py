@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -51,7 +50,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, name, text):
     ("name", "text", "message"),
     [
         ("de.jsonl", jsonl(DE[:5] + DE[6:]), r"en.jsonl, line 6: problem 5 is not in .*de.jsonl"),
-        ("de.jsonl", jsonl([*DE, DE[3]]), "de.jsonl, line 21: the id 3 is in line 4 too"),
+        ("de.jsonl", jsonl([*DE, DE[3]]), "de.jsonl, line 21: the id 3 is in .*line 4 too"),
         ("de.jsonl", jsonl([DE[0] | {"answer": 1}, *DE[1:]]), "de.jsonl, line 1: the answer is 1, but 2125"),
         ("de.jsonl", jsonl([DE[0] | {"question": " "}]), "de.jsonl, line 1: the question is missing"),
         ("de.jsonl", jsonl([DE[0] | {"answer": "B"}]), "de.jsonl, line 1: .*`task: choice`"),
@@ -116,7 +115,7 @@ def table(folder, rows, name="t.jsonl"):
 
 
 def facts(source, **settings):
-    return describe(SimpleNamespace(source=source, problems=0, pick="first"), ["en", "de"], **settings)
+    return describe(source, ["en", "de"], 0, "first", **settings)
 
 
 BOTH = [row | {"language": "eng_Latn"} for row in EN] + [row | {"language": "German"} for row in DE[::-1]]
@@ -170,7 +169,7 @@ def test_a_choice_problem_gets_its_options_and_a_letter(tmp_path, record):
     [
         ({"answer": "B"}, "has no options"),
         ({"options": ["x", "y"], "answer": "C"}, "the answer is C, but the problem has 2 options"),
-        ({"options": ["x", "y"], "answer": 1}, "can be option B or A; give `first_option`"),
+        ({"options": ["x", "y"], "answer": 1}, "option B or A; give `first_option`"),
     ],
 )
 def test_a_faulty_choice_problem_is_named(tmp_path, record, message):

@@ -1,7 +1,6 @@
 import io
 import shutil
 import subprocess
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import polars as pl
@@ -36,9 +35,9 @@ class Handler(BaseHTTPRequestHandler):
 def host(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.paths, server.faults, server.files = [], [], {}
-    source = replace(SHIPPED["mgsm"][2], git_blob_sha1=downloads.blob_id(CONTENT))
+    source = SHIPPED["mgsm"]["mgsm_de.tsv"] | {"git_blob_sha1": downloads.blob_id(CONTENT)}
     monkeypatch.setattr(downloads, "HOST", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setattr(downloads, "SOURCES", SHIPPED | {"mgsm": [source]})
+    monkeypatch.setattr(downloads, "SOURCES", SHIPPED | {"mgsm": {"mgsm_de.tsv": source}})
     monkeypatch.setattr(downloads, "PAUSES", (0, 0))
     with serving(server):
         yield server
@@ -77,10 +76,10 @@ def test_a_failure_leaves_nothing_and_says_which_file_to_put_where(host, tmp_pat
 def test_a_file_put_in_place_by_hand_is_checked(host, tmp_path):
     target = tmp_path / "mgsm_de.tsv"
     target.write_bytes(CONTENT)
-    downloads.verify("mgsm", "mgsm_de.tsv", target)
+    downloads.verify("mgsm", target)
     target.write_bytes(CONTENT.replace(b"\n", b"\r\n"))
     with pytest.raises(InputError, match=r"mgsm_de\.tsv has the wrong checksum"):
-        downloads.verify("mgsm", "mgsm_de.tsv", target)
+        downloads.verify("mgsm", target)
     downloads.fetch("mgsm", "mgsm_de.tsv", target)
     assert target.read_bytes() == CONTENT
 
@@ -98,15 +97,15 @@ def test_blob_ids_are_gits(tmp_path):
 
 def test_every_language_has_its_sources():
     codes = shipped_languages()
-    assert {s.filename for s in SHIPPED["mgsm"]} == {"exemplars.py", *(f"mgsm_{code}.tsv" for code in codes)}
-    assert {s.filename for s in SHIPPED["math"]} == {f"{code}.json" for code in codes}
+    assert set(SHIPPED["mgsm"]) == {"exemplars.py", *(f"mgsm_{code}.tsv" for code in codes)}
+    assert set(SHIPPED["math"]) == {f"{code}.json" for code in codes}
 
 
 @pytest.mark.parametrize(("corpus", "count"), [("mgsm", 12), ("polymath", 11), ("xquad", 6)])
 def test_the_real_files_have_the_pinned_ids(shared_data, corpus, count):
     files = [file for file in (shared_data / corpus).iterdir() if file.name != "LICENSE"]
     for file in files:
-        downloads.verify(corpus, file.name, file)
+        downloads.verify(corpus, file)
     assert len(files) == len(SHIPPED[corpus]) == count
 
 

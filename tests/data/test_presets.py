@@ -32,7 +32,7 @@ def held_out_ids(study):
 
 
 def test_every_config_is_a_preset_that_the_help_lists():
-    assert {file.name for file in (ROOT / "config").iterdir()} == set(PRESETS.values())
+    assert set((ROOT / "config").iterdir()) == set(map(preset_path, PRESETS))
     assert set(PRESETS) <= set(re.findall(r"[\w-]+", CliRunner().invoke(app, ["run", "--help"]).stdout))
 
 

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -15,8 +14,7 @@ FAULTS = Path(__file__).with_name("faults")
 
 
 def load(source, languages, task="number", **settings):
-    corpus = SimpleNamespace(source=str(source), problems=0, pick="first")
-    count = describe(corpus, languages, answered=True, task=task, **settings).problems
+    count = describe(str(source), languages, 0, "first", answered=True, task=task, **settings).problems
     return load_corpus(str(source), languages, count, "first", answered=True, task=task, **settings)
 
 
@@ -71,7 +69,7 @@ def test_a_retyped_relation_is_still_one_and_a_lost_premise_is_told(tmp_path, ca
     text = (FAULTS / "corpus_premise" / "de.jsonl").read_text("utf-8").replace('"cause"', '" Effect."')
     write(tmp_path, {"de.jsonl": text.replace("Die Lampe ging aus.", "")})
     assert load(tmp_path, ["de"], "choice")["question"].str.contains("Was war die Folge").all()
-    assert "1 of 2 problems have no passage (first on line 2)" in caplog.text
+    assert "1 of 2 problems have no passage" in caplog.text and "de.jsonl, line 2" in caplog.text
 
 
 def test_a_label_in_place_of_the_question_is_refused_until_the_columns_are_named(tmp_path):

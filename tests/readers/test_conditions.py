@@ -8,7 +8,7 @@ import pytest
 from langspan import InputError
 from langspan.readers.pairing import baseline_name, paired
 from langspan.storage import write_rows
-from reading import read_responses
+from reading import load_scores, read_responses
 
 TABLE = "id,gold,response\n1,5,a\n"
 
@@ -123,4 +123,11 @@ def test_a_studys_runs_and_seeds_are_never_pooled(tmp_path):
     assert names() == ["greedy/native", "sampled/native (seed 0)", "sampled/native (seed 1)"]
     singly = read_all(*map(str, sorted(tmp_path.iterdir())))
     assert singly["condition"].to_list()[::2] == names()
+    with pytest.raises(InputError, match=r"not a condition.*--seeds average.*--group-column run"):
+        baseline_name(singly, "native")
+    grouped = load_scores([str(tmp_path)], baseline="native", seeds="average", group_column="run").groups
+    assert [(group.name, group.baseline) for group in grouped] == [
+        ("greedy", "native"),
+        ("sampled", "native"),
+    ]
     assert names(seeds="average") == ["greedy/native", "sampled/native", "sampled/native"]

@@ -303,7 +303,7 @@ def test_each_tasks_golds(read, task, golds, expected):
 
 
 def test_an_options_number_is_never_guessed(read):
-    with pytest.raises(InputError, match="2 can be option C or B; give --first-option"):
+    with pytest.raises(InputError, match=r"2.* can be option C or B; give --first-option"):
         read(HEADER + "1,de,2,a", task="choice")
     assert [read(HEADER + "1,de,2,a", task="choice", first_option=n)["gold"][0] for n in (0, 1)] == ["C", "B"]
 

@@ -1,41 +1,43 @@
 """The file of worked examples."""
 
 import ast
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from langspan.corpora.problems import HALF_CHARACTER
-from langspan.data.tables import parse_json, read_text
-from langspan.errors import InputError
+from pydantic import BaseModel, Field
+
+from langspan.data.tables.files import parse_json, read_text, validated
+from langspan.errors import InputError, located
+
+_NAME = "MGSM_EXEMPLARS"
 
 
-def read_examples(path: Path) -> dict[str, list[tuple[str, str]]]:
-    """Language → (question, solution) pairs, from MGSM's `exemplars.py` or the same dict as JSON."""
-    table = (
-        _literal(path, "MGSM_EXEMPLARS") if path.suffix == ".py" else parse_json(read_text(path), str(path))
-    )
-    if not isinstance(table, dict) or not all(isinstance(worked, dict) for worked in table.values()):
-        raise InputError(f'{path} must look like {{"de": {{"1": {{"q": "…", "a": "…"}}}}}}.')
-    for language, worked in table.items():
-        for key, example in worked.items():
-            if not (
-                isinstance(example, dict)
-                and all(isinstance(example.get(k), str) and example[k] for k in "qa")
-            ):
-                raise InputError(
-                    f"{path}: example {key} of {language} needs a question `q` and a solution `a`."
-                )
-            if HALF_CHARACTER.search(example["q"] + example["a"]):
-                raise InputError(f"{path}: example {key} of {language} holds half of a character.")
-    return {language: [(e["q"], e["a"]) for e in worked.values()] for language, worked in table.items()}
+class _Example(BaseModel):
+    q: str = Field(min_length=1)
+    a: str = Field(min_length=1)
 
 
-def _literal(path: Path, name: str) -> Any:
-    """The literal that a Python file assigns to `name`. The file is parsed, never run."""
+def read_examples(path: Path, languages: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """Each language, question and solution, from MGSM's `exemplars.py` or the same dict as JSON."""
+    written = _literal(path) if path.suffix == ".py" else parse_json(read_text(path), str(path))
+    with located(f'{path} must look like {{"de": {{"1": {{"q": "…", "a": "…"}}}}}}'):
+        table = validated(dict[str, dict[Any, _Example]], written)
+    most = max(len(table.get(language, {})) for language in languages)
+    for language in languages:
+        if len(worked := table.get(language, {})) < max(most, 1):
+            raise InputError(
+                f"{path} has {len(worked)} worked examples in {language}, and {most} in another."
+            )
+        yield from ((language, example.q, example.a) for example in worked.values())
+
+
+def _literal(path: Path) -> Any:
+    """The literal that MGSM's Python file assigns. The file is parsed, never run."""
     try:
         for node in ast.parse(read_text(path)).body:
-            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) == name:
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) == _NAME:
                 return ast.literal_eval(node.value)
     except (SyntaxError, ValueError) as error:
-        raise InputError(f"{path}: {name} is not a plain literal ({error}).") from None
-    raise InputError(f"{path} does not assign {name}.")
+        raise InputError(f"{path}: {_NAME} is not a plain literal ({error}).") from None
+    raise InputError(f"{path} does not assign {_NAME}.")

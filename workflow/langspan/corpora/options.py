@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from langspan.data.gold import OPTION_LETTERS, from_cell
-from langspan.data.tables import Row
-from langspan.data.tables.columns import folded
+from langspan.data.tables.columns import column_value, folded
 from langspan.errors import InputError
 
 # Global-MMLU's option_a, MMLU-ProX's option_0, Belebele's mc_answer1, and MMMLU's A
 _COLUMN = re.compile(r"(?:option|choice|mc_answer)_?(\d\d?|[a-z])|([a-j])")
 
 
-def options_of(row: Row) -> list[str]:
-    """From a list, ARC's `{text: […]}`, an object by letter, or a column each. Empty if the row has none."""
-    options = from_cell(row.fields["options"]) if "options" in row.fields else _in_columns(row.record)
+def options_of(record: Mapping[str, Any], listed: Any) -> list[str]:
+    """Those `listed`, also as ARC's `{text: […]}` or by letter, or else those that have a column each."""
+    options = _in_columns(record) if listed is None else from_cell(listed)
     if isinstance(options, Mapping):
         options = options.get("text", [options[key] for key in sorted(options)])
     if not isinstance(options, list | tuple) or any(isinstance(option, list | dict) for option in options):
@@ -28,11 +27,18 @@ def options_of(row: Row) -> list[str]:
     return texts
 
 
+def usual_options(record: Mapping[str, Any]) -> list[str]:
+    """The options under their usual names. None where those hold something else, such as an API's replies."""
+    try:
+        return options_of(record, column_value(record, "options") or column_value(record, "choices"))
+    except InputError:
+        return []
+
+
 def lettered(question: str, options: list[str]) -> str:
     """The question, then a line for each option: `A. …`."""
-    return "\n".join(
-        [question, *(f"{OPTION_LETTERS[n]}. {option}".rstrip() for n, option in enumerate(options))]
-    )
+    lines = (f"{OPTION_LETTERS[n]}. {option}".rstrip() for n, option in enumerate(options))
+    return "\n".join([question, *lines])
 
 
 def is_option(column: str) -> bool:

@@ -1,5 +1,6 @@
 """What published corpora do differently from a plain table of id, question and answer."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -9,16 +10,18 @@ from typing import Any
 import yaml
 
 from langspan.corpora.overlap import comparable
-from langspan.corpora.problems import CorpusColumns, Form, Problem, warn_once
+from langspan.corpora.problems import CORPUS_COLUMNS, Form, Problem, warn_once
 from langspan.data.languages import cldr_code, language_name
-from langspan.data.tables import Row
-from langspan.data.tables.columns import folded
-from langspan.data.tables.files import Record
+from langspan.data.tables.columns import HEADER_WITHIN, Columns, Row, folded
+from langspan.data.tables.files import Table, numbered, read_text, suffix
+from langspan.data.tables.formats import filled_lines, read_tables
 from langspan.errors import InputError
 from langspan.project import RESOURCES
 
 RELATIONS = ("cause", "effect")  # what COPA's `question` holds in place of a question
 _COPA = {"premise", "choice1", "choice2"}
+_MGSM_HEADER = ["question", "answer"]
+_QUOTED = re.compile(r'"([^"]|"")*"')
 # The columns by which a corpus is known → its names for our fields
 _COLUMNS: dict[frozenset[str], dict[str, str]] = {
     frozenset(_COPA): {"passage": "premise", "answer": "label"},
@@ -27,86 +30,108 @@ _COLUMNS: dict[frozenset[str], dict[str, str]] = {
 }
 
 
-def flattened(path: Path, records: list[Record]) -> list[Record]:
-    """A record for each question, where a file is one object that holds them under `data`, as SQuAD's is."""
-    whole = records[0][1] if len(records) == 1 else None
-    if not isinstance(whole, dict) or not isinstance(whole.get("data"), list):
-        return records
+def published_table(path: Path, form: Form) -> Table:
+    """A file's records, one for each problem, also where one object holds them under `data`, as in SQuAD.
+
+    Of translated MATH only the translation is read: its other fields are in English.
+    """
+    if suffix(path) == ".tsv" and not form.is_table and (table := _mgsm_table(path, form.wanted)):
+        return table
+    sheets = read_tables(path, form.wanted)
+    table = Table([record for sheet in sheets for record in sheet.records], None, sheets[0].continental)
     try:
-        questions = [question for item in whole["data"] for question in _questions(item)]
+        if len(table.records) == 1 and isinstance(table.first.get("data"), list):
+            table = Table(numbered("question", _questions(table.first["data"])))
+        if "translated_prompt" in table.first and not form.is_table and "question" not in form.wanted.named:
+            table = Table([(place, {"question": own["translated_prompt"]}) for place, own in table.records])
     except (KeyError, TypeError) as error:
-        raise InputError(f"{path} is not laid out as SQuAD is ({error!r}).") from None
-    return [(f"question {number}", question) for number, question in enumerate(questions, 1)]
+        raise InputError(f"{path} is not laid out as SQuAD or translated MATH is ({error!r}).") from None
+    return table
 
 
-def _questions(item: Any) -> Iterator[Any]:
-    if "paragraphs" not in item:
-        yield item
-        return
-    for paragraph in item["paragraphs"]:
-        yield from (question | {"context": paragraph["context"]} for question in paragraph["qas"])
+def _questions(items: list[Any]) -> Iterator[Any]:
+    for item in items:
+        if "paragraphs" in item:
+            yield from (
+                own | {"context": text["context"]} for text in item["paragraphs"] for own in text["qas"]
+            )
+        else:
+            yield item
 
 
-def form_of(record: Any, form: Form) -> Form:
+def _mgsm_table(path: Path, columns: Columns) -> Table | None:
+    """MGSM's lines are a question, a tab and an answer. They have no header, unless a user added one."""
+    lines = [(place, _cells(line)) for place, line in filled_lines(read_text(path))]
+    is_named = path.name.startswith("mgsm_")
+    if is_named and lines and [cell.lower() for cell in lines[0][1]] == _MGSM_HEADER:
+        del lines[0]
+    elif any("question" in columns.find(cells) for _, cells in lines[:HEADER_WITHIN]):
+        return None
+    if not is_named and any(len(cells) != 2 for _, cells in lines[:2]):
+        return None
+    if faulty := [place for place, cells in lines if len(cells) != 2]:
+        raise InputError(f"{path}, {faulty[0]}: expected a question, a tab and an answer, on one line.")
+    return Table([(place, dict(zip(_MGSM_HEADER, cells, strict=True))) for place, cells in lines])
+
+
+def _cells(line: str) -> list[str]:
+    """MGSM has no quoting, but a spreadsheet adds it to a field that holds a quote or a comma."""
+    cells = [cell.strip() for cell in line.rstrip().split("\t")]
+    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+
+
+def form_of(record: Mapping[str, Any], form: Form) -> Form:
     """The user's settings, and for a corpus that its first record shows, the names that they leave out."""
-    if not isinstance(record, dict):
-        return form
-    header, columns = set(map(folded, record)), dict(form.named)
-    found = CorpusColumns(columns, frozenset(CorpusColumns.USUAL)).find(list(record))
+    header, columns = set(map(folded, record)), dict(form.wanted.named)
+    found = Columns(CORPUS_COLUMNS, named=columns).find(list(record))
     free = header - {folded(part) for written in columns.values() for part in written.split(",")}
     for known_by, names in _COLUMNS.items():
         if known_by <= header:
             columns |= {k: name for k, name in names.items() if k not in found and {*name.split(",")} <= free}
     if "answer_number" in header and record.get("answer", "") is None:  # MGSM, as the hub has it
         columns.setdefault("answer", "answer_number")
-    if form.pair_by == "order" and "id" not in form.named:
-        columns.pop("id", None)
     if header >= _COPA and form.first_option is None and columns.get("answer") == "label":
         form = replace(form, first_option=0)
     return replace(form, columns=columns)
 
 
-def with_copa_question(path: Path, row: Row, language: str) -> Row:
+def with_copa_question(row: Row, language: str) -> Row:
     """The row with a question in its own language, where COPA has only the word `cause` or `effect`."""
-    if "premise" not in map(folded, row.record):
+    is_copa = "premise" in map(folded, row.record)
+    if not is_copa or (relation := comparable(str(row.fields.get("question")))) not in RELATIONS:
         return row
-    if (relation := comparable(str(row.fields.get("question")))) not in RELATIONS:
-        return row
-    questions = _copa_questions().get(cldr_code(language) or language)
-    if questions is None:
+    if not (questions := _copa_questions(language)):
         raise InputError(
-            f"{path}, {row.place}: the question is only the word {relation!r}, and we cannot ask that in "
+            f"{row.where}: the question is only the word {relation!r}, and we cannot ask that in "
             f"{language}. Add a column with the whole question, and name it as `columns: {{question: …}}`."
         )
     return row._replace(fields=row.fields | {"question": questions[relation], "relation": relation})
 
 
 @cache
-def _copa_questions() -> Mapping[str, Mapping[str, str]]:
+def _copa_questions(language: str) -> Mapping[str, str]:
     table: dict[str, dict[str, str]] = yaml.safe_load((RESOURCES / "copa_questions.yaml").read_bytes())
-    return table
+    return table.get(cldr_code(language) or language, {})
 
 
-def with_same_relations(languages: list[list[Problem]]) -> list[list[Problem]]:
+def with_same_relations(languages: list[list[Problem]]) -> Iterator[Problem]:
     """Aligned problems, each asking for the same relation in every language, as their one answer needs.
 
     Some of XCOPA's translations ask for the effect where the answer is a cause. COPA asks for each in half of
     its problems, so the language that is nearest to that is followed.
     """
-    if not all(problem.relation for problems in languages for problem in problems):
-        return languages
+    is_copa = all(problem.relation for problems in languages for problem in problems)
     usual = min(languages, key=lambda own: abs(2 * sum(p.relation == "cause" for p in own) - len(own)))
-    mended = [list(map(_asking_as, problems, usual)) for problems in languages]
-    for before, after in zip(languages, mended, strict=True):
-        if count := sum(old != new for old, new in zip(before, after, strict=True)):
+    for problems in languages:
+        mended = list(map(_asking_as, problems, usual)) if is_copa else problems
+        if count := sum(old != new for old, new in zip(problems, mended, strict=True)):
             warn_once(
                 "%s: %d of %d problems now ask for the cause or the effect as the %s does, unlike this file.",
-                *(before[0].path, count, len(before), language_name(usual[0].language)),
+                *(problems[0].path, count, len(problems), language_name(usual[0].language)),
             )
-    return mended
+        yield from mended
 
 
 def _asking_as(problem: Problem, other: Problem) -> Problem:
-    asks = _copa_questions()[cldr_code(problem.language) or problem.language]
-    question = problem.question.replace(asks[problem.relation], asks[other.relation])
-    return replace(problem, question=question, relation=other.relation)
+    asks = _copa_questions(problem.language)
+    return problem._replace(question=problem.question.replace(asks[problem.relation], asks[other.relation]))

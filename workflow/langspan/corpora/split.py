@@ -35,14 +35,15 @@ def related(problems: Iterable[Problem]) -> list[list[str]]:
     first_with: dict[str, str] = {}
     for problem in problems:
         group_of.setdefault(problem.id, [problem.id])
-        other = first_with.setdefault(
-            problem_key(problem.passage or problem.question) or problem.id, problem.id
-        )
+        key = problem_key(problem.passage or problem.question) or problem.id
+        other = first_with.setdefault(key, problem.id)
         small, large = sorted((group_of[problem.id], group_of[other]), key=len)
         if small is not large:
             large += small
             group_of |= dict.fromkeys(small, large)
-    return list({id(group): group for group in group_of.values()}.values())
+    in_order = {identifier: place for place, identifier in enumerate(group_of)}
+    groups = {id(group): group for group in group_of.values()}
+    return [sorted(group, key=in_order.__getitem__) for group in groups.values()]
 
 
 def clusters(corpus: pl.DataFrame) -> pl.DataFrame:

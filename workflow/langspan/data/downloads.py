@@ -4,7 +4,6 @@ import csv
 import hashlib
 import json
 import time
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from langspan.errors import InputError
@@ -12,43 +11,23 @@ from langspan.project import RESOURCES
 from langspan.storage import PathLike, atomic
 
 HOST = "https://raw.githubusercontent.com"
-POLYMATH = "XZhang00/M-Thinker"
 CORPORA = {
-    "MuyuenLP/Language-Reasoning-Disentangle": "math",
-    "google-research/url-nlp": "mgsm",
-    POLYMATH: "polymath",
-    "google-deepmind/xquad": "xquad",
+    "math": "MuyuenLP/Language-Reasoning-Disentangle",
+    "mgsm": "google-research/url-nlp",
+    "polymath": "XZhang00/M-Thinker",
+    "xquad": "google-deepmind/xquad",
 }
 LEVELS = ("medium", "high", "top")  # of PolyMath, whose `low` repeats MGSM
-EXEMPLARS_ID = "7b8d80cf9760ff14f1a40c00808800aff0614db5"
+STAND_INS = {("mgsm", "exemplars.json"): "7b8d80cf9760ff14f1a40c00808800aff0614db5"}  # exemplars.py as JSON
 PAUSES = (2.0, 10.0)  # seconds before each retry
 LASTING = (401, 403, 404, 410)  # HTTP statuses that a retry would not mend
 TIMEOUT = 60  # seconds of silence that end a try
 
-
-@dataclass(frozen=True)
-class Source:
-    """A file in a GitHub repository at one commit: a row of `resources/sources.csv`.
-
-    PolyMath's `de.jsonl` is not there itself. It is joined from `de/<level>.parquet`, and checked as joined.
-    """
-
-    repository: str
-    commit: str
-    path: str
-    git_blob_sha1: str
-
-    @property
-    def filename(self) -> str:
-        return PurePosixPath(self.path).name
-
-    @property
-    def url(self) -> str:
-        return f"{HOST}/{self.repository}/{self.commit}/{self.path}"
-
-
-_ROWS = [Source(**row) for row in csv.DictReader((RESOURCES / "sources.csv").read_text("utf-8").splitlines())]
-SOURCES = {name: [row for row in _ROWS if row.repository == home] for home, name in CORPORA.items()}
+_ROWS = list(csv.DictReader((RESOURCES / "sources.csv").read_text("utf-8").splitlines()))
+SOURCES = {  # each corpus's files by name: a repository, a commit, a path there and its `git_blob_sha1`
+    corpus: {PurePosixPath(row["path"]).name: row for row in _ROWS if row["repository"] == repository}
+    for corpus, repository in CORPORA.items()
+}
 
 
 def blob_id(content: bytes) -> str:
@@ -56,39 +35,42 @@ def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
-def fetch(corpus: str, filename: str, target_path: PathLike) -> None:
-    """Download one pinned file. `target_path` appears only once it is whole and checked."""
-    target = Path(target_path)
-    if is_mgsm_exemplars(target):
+def is_whole(corpus: str, filename: str, path: Path) -> bool:
+    """Whether a file is the pinned one, or one that may stand in for it."""
+    pinned = STAND_INS.get((corpus, filename)) or _source(corpus, filename)["git_blob_sha1"]
+    return path.is_file() and blob_id(path.read_bytes()) == pinned
+
+
+def fetch(corpus: str, filename: str, target: PathLike) -> None:
+    """Download one pinned file. `target` appears only once it is whole and checked."""
+    if is_whole(corpus, filename, Path(target)):
         return
     source = _source(corpus, filename)
-    if target.is_file() and blob_id(target.read_bytes()) == source.git_blob_sha1:
-        return
     try:
-        content = _joined_levels(source.url) if source.repository == POLYMATH else _download(source.url)
+        content = _joined_levels(_url(source)) if corpus == "polymath" else _download(_url(source))
+        if blob_id(content) != source["git_blob_sha1"]:
+            raise OSError("it has the wrong checksum.")
     except OSError as error:  # as all errors of `requests` are
-        raise InputError(f"The download of {filename} failed: {error}\n{_by_hand(source, target)}") from error
-    _check(content, source, f"The download of {filename}", target)
+        advice = _by_hand(corpus, filename, Path(target))
+        raise InputError(f"The download of {filename} failed: {error}\n{advice}") from error
     with atomic(target) as scratch:
         scratch.write_bytes(content)
 
 
-def verify(corpus: str, filename: str, path: PathLike) -> None:
+def verify(corpus: str, path: Path) -> None:
     """Refuse a file that is not the pinned one. A file that was put in place by hand never met `fetch`."""
-    if not is_mgsm_exemplars(Path(path)):
-        _check(Path(path).read_bytes(), _source(corpus, filename), str(path), Path(path))
+    if not is_whole(corpus, path.name, path):
+        raise InputError(f"{path} has the wrong checksum.\n{_by_hand(corpus, path.name, path)}")
 
 
-def is_mgsm_exemplars(path: Path) -> bool:
-    """Whether this is MGSM's `exemplars.py` as JSON, which is taken in its place if it is at hand."""
-    return path.match("mgsm/exemplars.json") and path.is_file() and blob_id(path.read_bytes()) == EXEMPLARS_ID
-
-
-def _source(corpus: str, filename: str) -> Source:
-    known = {source.filename: source for source in SOURCES.get(corpus, [])}
-    if filename not in known:
+def _source(corpus: str, filename: str) -> dict[str, str]:
+    if filename not in (known := SOURCES.get(corpus, {})):
         raise InputError(f"The corpus {corpus!r} has no file {filename}. It has: {', '.join(known)}.")
     return known[filename]
+
+
+def _url(source: dict[str, str]) -> str:
+    return f"{HOST}/{source['repository']}/{source['commit']}/{source['path']}"
 
 
 def _download(url: str) -> bytes:
@@ -108,7 +90,7 @@ def _download(url: str) -> bytes:
 
 
 def _joined_levels(url: str) -> bytes:
-    """One language's questions of PolyMath as JSON Lines, with ids that the translations share."""
+    """PolyMath's `de.jsonl`, which is joined from `de/<level>.parquet`, with ids that translations share."""
     import polars as pl
 
     lines = []
@@ -123,14 +105,10 @@ def _joined_levels(url: str) -> bytes:
     return "".join(lines).encode()
 
 
-def _check(content: bytes, source: Source, what: str, target: Path) -> None:
-    if (found := blob_id(content)) != source.git_blob_sha1:
-        raise InputError(f"{what} has the wrong checksum, {found}.\n{_by_hand(source, target)}")
-
-
-def _by_hand(source: Source, target: Path) -> str:
-    origin = "another machine's copy of this download" if source.repository == POLYMATH else source.url
+def _by_hand(corpus: str, filename: str, target: Path) -> str:
+    source = _source(corpus, filename)
+    origin = "another machine's copy of this download" if corpus == "polymath" else _url(source)
     return (
         f"To go on by hand, save {origin} as {target.absolute()} and run again. "
-        f"`git hash-object` must print {source.git_blob_sha1} for it."
+        f"`git hash-object` must print {source['git_blob_sha1']} for it."
     )

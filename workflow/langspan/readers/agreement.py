@@ -39,7 +39,7 @@ def agreement(scores: pl.DataFrame, task: str, column: str) -> Agreement:
     of_verdicts = _are_verdicts(filled, golds)
     same_answers = not of_verdicts and TASKS[task].same_gold
     if of_verdicts:
-        verdicts = [cells.verdict(value) if value in filled else None for value in written]
+        verdicts = list(map(cells.verdict, written))
     else:
         reader = Golds(filled, task, decimal_mark=".")
         answers = [_answer(reader, value) if value in filled else None for value in written]
@@ -60,12 +60,11 @@ def agreement(scores: pl.DataFrame, task: str, column: str) -> Agreement:
 
 def _are_verdicts(values: set[str], golds: list[Gold | list[str]]) -> bool:
     """Whether a column holds verdicts. Where the golds are all yes or no, only `true` and `false` are."""
-    if not all(map(cells.is_verdict, values)):
-        return False
     firsts = {gold[0] if isinstance(gold, list) else gold for gold in golds if gold is not None}
-    return {value.casefold() for value in values} <= {"true", "false"} or not all(
-        map(cells.is_verdict, firsts)
+    is_clear = {value.casefold() for value in values} <= {"true", "false"} or None in map(
+        cells.verdict, firsts
     )
+    return is_clear and None not in map(cells.verdict, values)
 
 
 def _answer(reader: Golds, value: str) -> Gold:
@@ -76,9 +75,7 @@ def _answer(reader: Golds, value: str) -> Gold:
 
 
 def _is_right(answer: Gold, gold: object, language: str, task: str) -> bool | None:
-    if gold is None:
-        return None
     given = answer[0] if isinstance(answer, tuple) else answer
-    return given is not None and bool(
-        TASKS[task].is_right(given, tuple(gold) if isinstance(gold, list) else gold, language)
-    )
+    if gold is None or given is None:
+        return None if gold is None else False
+    return bool(TASKS[task].is_right(given, tuple(gold) if isinstance(gold, list) else gold, language))

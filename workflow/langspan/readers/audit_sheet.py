@@ -1,16 +1,16 @@
 """The sheet of an audit as a file: written for a spreadsheet, and read back as a spreadsheet saved it."""
 
-import io
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 from unicodedata import normalize
 
 import polars as pl
 
 from langspan.data.languages import Language, cldr_code, language_code
-from langspan.data.tables import Columns, read_tables
-from langspan.data.tables.sheets import CELL_LIMIT
+from langspan.data.tables.columns import Columns
+from langspan.data.tables.formats import CELL_LIMIT, read_tables
 from langspan.errors import InputError, located
 from langspan.readers import cells
 from langspan.storage import atomic, write_text
@@ -22,20 +22,17 @@ NO_LANGUAGE = ("bare", "none", "mixed", "other")  # what `response_language` may
 _UNSURE = ("?", "unsure", "unclear")
 _KEPT = CELL_LIMIT // 2 - 100  # of each end of a text that is too long for a cell
 _WIDTHS = {"row": 8, "question": 50, "response": 90, "response_language": 20}
-_SCHEMA = dict.fromkeys(
+_SCHEMA: dict[str, Any] = dict.fromkeys(
     ("place", "row", "language", "response_language", "reader"), pl.String
-) | dict.fromkeys(("correct", *(f"{name}/unsure" for name in LABELS)), pl.Boolean)
-
-
-class _Columns(Columns):
-    USUAL: ClassVar = dict.fromkeys(("row", "language", *LABELS, "reader"), ())
-    ERRORS: ClassVar = "replace"  # only keys and labels are read, so an encoding that loses the texts will do
-
-    def required(self, found: Collection[str]) -> Iterable[str]:
-        return ("row", *(() if "response_language" in found else ("correct",)))
-
-    def advice(self, name: str) -> str:
-        return "An audit's sheet is written by `langspan audit`, and must keep its header."
+)
+_SCHEMA |= dict.fromkeys(("correct", *(f"{name}/unsure" for name in LABELS)), pl.Boolean)
+_COLUMNS = Columns(
+    dict.fromkeys(("row", "language", *LABELS, "reader"), ()),
+    required=("row", "correct"),
+    unless={"correct": "response_language"},
+    advice=lambda _: "An audit's sheet is written by `langspan audit`, and must keep its header.",
+    errors="replace",  # only keys and labels are read, so an encoding that loses the texts will do
+)
 
 
 def check_output(path: Path) -> None:
@@ -43,14 +40,12 @@ def check_output(path: Path) -> None:
     table_format(path, FORMATS)
     if not path.exists():
         return
-    try:
-        records = [record for table in read_tables(path, _Columns()) for _, record in table.records]
+    with suppress(InputError):
+        records = [record for table in read_tables(path, _COLUMNS) for _, record in table.records]
         written = {"row", "language", "question", "gold", "response"}
-        empty = not any(str(cell).strip() for r in records for name, cell in r.items() if name not in written)
-    except InputError:
-        empty = False
-    if not empty:
-        raise InputError(f"{path} exists and may hold a reader's work, so it is kept. Give another --out.")
+        if not any(str(cell).strip() for r in records for name, cell in r.items() if name not in written):
+            return
+    raise InputError(f"{path} exists and may hold a reader's work, so it is kept. Give another --out.")
 
 
 def write_sheet(sheet: pl.DataFrame, path: Path) -> None:
@@ -61,8 +56,7 @@ def write_sheet(sheet: pl.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".csv":
         write_text("\ufeff" + csv_text(sheet), path)  # without that mark, Excel garbles most scripts
     else:
-        with atomic(path) as scratch:
-            scratch.write_bytes(_workbook(sheet))
+        _write_workbook(sheet, path)
 
 
 def _fitting(text: str | None) -> str | None:
@@ -74,11 +68,10 @@ def _fitting(text: str | None) -> str | None:
     return f"{start}\n[… the middle is left out: a cell cannot hold it …]\n{end}"
 
 
-def _workbook(sheet: pl.DataFrame) -> bytes:
+def _write_workbook(sheet: pl.DataFrame, path: Path) -> None:
     import xlsxwriter
 
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+    with atomic(path) as scratch, xlsxwriter.Workbook(scratch, {"in_memory": True}) as book:
         page = book.add_worksheet("audit")
         style = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
         page.freeze_panes(1, 0)
@@ -87,7 +80,6 @@ def _workbook(sheet: pl.DataFrame) -> bytes:
             for row, text in enumerate([texts.name, *texts]):
                 if text:
                     page.write_string(row, column, text)
-    return file.getvalue()
 
 
 def read_sheet(path: Path, languages: Mapping[str, Language] | None = None) -> pl.DataFrame:
@@ -95,10 +87,10 @@ def read_sheet(path: Path, languages: Mapping[str, Language] | None = None) -> p
 
     `place` says where each row is, and `<label>/unsure` whether the reader wrote `?` for that label.
     """
-    columns, rows = _Columns(), []
-    for table in read_tables(path, columns):
-        for place, fields, _ in columns.rows(path, table.records):
-            with located(where := f"{path}, {place}"):
+    rows = []
+    for table in read_tables(path, _COLUMNS):
+        for where, fields, _ in _COLUMNS.rows(path, table.records):
+            with located(where):
                 rows.append({"place": where} | _labels(fields, languages))
     sheet = pl.DataFrame(rows, schema=_SCHEMA).drop_nulls("row")
     if sheet.is_empty():
@@ -107,9 +99,7 @@ def read_sheet(path: Path, languages: Mapping[str, Language] | None = None) -> p
 
 
 def _labels(fields: Mapping[str, Any], languages: Mapping[str, Language] | None) -> dict[str, Any]:
-    texts = {
-        name: "" if cell is None else normalize("NFKC", str(cell)).strip() for name, cell in fields.items()
-    }
+    texts = {name: normalize("NFKC", str(cell)).strip() for name, cell in fields.items() if cell is not None}
     unsure = {f"{name}/unsure": texts.get(name, "").lower() in _UNSURE for name in LABELS}
     given = {name: text for name, text in texts.items() if text.lower() not in ("", "-", *_UNSURE)}
     if "row" not in given and set(LABELS) & set(given):
@@ -117,22 +107,12 @@ def _labels(fields: Mapping[str, Any], languages: Mapping[str, Language] | None)
     written = given.get("response_language", "")
     may_be_norwegian = "reader" in given or cldr_code(given.get("language", "")) == "no"
     if written.lower() == "no" and not may_be_norwegian:
-        raise InputError(
-            "`response_language` takes the language's name, not yes or no. For Norwegian, write nb"
-        )
-    labels = {
-        "correct": _verdict(given.get("correct")),
-        "response_language": language_label(written, languages),
-    }
+        raise InputError("`response_language` takes a language, not yes or no. For Norwegian, write nb")
+    correct = given.get("correct")
+    if cells.verdict(correct) is None and not cells.is_blank(correct):
+        raise InputError(f"`correct` must be 1 or 0, or ? where you cannot tell, not {correct!r:.40}")
+    labels = {"correct": cells.verdict(correct), "response_language": language_label(written, languages)}
     return given | labels | unsure | {"row": given.get("row", "").lower() or None}
-
-
-def _verdict(written: str | None) -> bool | None:
-    if cells.is_blank(written):
-        return None
-    if not cells.is_verdict(written):
-        raise InputError(f"`correct` must be 1 or 0, or ? where you cannot tell, not {written!r:.40}")
-    return cells.verdict(written)
 
 
 def language_label(written: str, languages: Mapping[str, Language] | None) -> str | None:

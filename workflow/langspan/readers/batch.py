@@ -22,12 +22,11 @@ class BatchLog(Log):
         """`custom_id` is the id. The `fields` added beside it, such as `gold`, are read as a table's."""
         if self.options.pair_by == "order":
             raise InputError(
-                f"{self.path}: a batch's results come in any order, so --pair-by order cannot pair them."
+                f"{self.path}: a batch's results come in any order, so not with --pair-by order."
             )
         columns = replace(self.options.table_columns, named={"id": "custom_id"} | self.options.columns)
-        return [
-            (row.place, {**row.record, "fields": row.fields}) for row in columns.rows(self.path, self.records)
-        ]
+        rows = zip(self.records, columns.rows(self.path, self.records), strict=True)
+        return [(place, record | {"fields": row.fields}) for (place, record), row in rows]
 
     def sample(self, record: Any) -> Sample:
         fields, body = record["fields"], (record["response"] or {}).get("body") or {}

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from langspan.errors import InputError
@@ -35,7 +36,7 @@ def label(value: object, name: str) -> str:
         return "/".join(label(part, name) for part in value)
     if isinstance(value, list | dict):
         raise InputError(f"the {name} must be text or a number, not {value!r:.40}")
-    text = "" if _is_missing(value) else composed(_encodable(str(value))).strip()
+    text = "" if _is_missing(value) else composed(encodable(str(value))).strip()
     if not text:
         raise InputError(f"the {name} is empty")
     return re.sub(r"^(\d+)\.0+$", r"\1", text) if name in ("id", "seed", "cluster") else text
@@ -61,44 +62,38 @@ def cut_off(finish_reason: object) -> bool | None:
     return _REASONS.get(_word(finish_reason))
 
 
-def is_verdict(value: object) -> bool:
-    return logged_verdict(value) is not None
+def truncated(fields: Mapping[str, Any]) -> bool | None:
+    """What a row's `truncated` says, or else its finish reason."""
+    said = flag(fields.get("truncated"), "truncated")
+    return cut_off(fields.get("finish_reason")) if said is None else said
 
 
-def verdict(value: object) -> bool:
-    """The user's own right or wrong: a flag, or Inspect's C, I or N."""
-    if not is_verdict(value):
-        raise InputError(
-            f"the verdict of --correct-column must be true or false, or 1 or 0, not {value!r:.40}. "
-            "For a grade, give its scale too, as in --correct-range 1,5"
-        )
-    return bool(logged_verdict(value))
+def verdict(value: object) -> bool | None:
+    """Right or wrong: a flag, or Inspect's C, I or N. A grade between the two is neither."""
+    return _VERDICTS.get(_word(value))
 
 
 def judgement(value: object, scale: tuple[float, float] | None) -> dict[str, Any]:
     """A score's `correct`: the user's verdict, or their grade from 0 to 1. A blank one is null, not 0."""
+    is_right = verdict(value)
     if scale is None:
-        return {"correct": verdict(value)}
+        if is_right is None:
+            raise InputError(
+                f"the verdict of --correct-column must be true or false, or 1 or 0, not {value!r:.40}. "
+                "For a grade, give its scale too, as in --correct-range 1,5"
+            )
+        return {"correct": is_right}
     if is_blank(value):
         return {"correct": None, "found_by": GRADE}
     low, high = scale
-    try:
-        grade = float(
-            verdict(value) if scale == (0, 1) and is_verdict(value) else _word(value).replace(",", ".")
-        )
-    except ValueError:
-        grade = math.nan
-    if not low <= grade <= high:
-        raise InputError(
-            f"the grade must be a number from {low:g} to {high:g}, or blank where there is none, not "
-            f"{value!r:.40}. --correct-range gives the scale"
-        )
-    return {"correct": (grade - low) / (high - low), "found_by": GRADE}
-
-
-def logged_verdict(value: object) -> bool | None:
-    """A tool's own right or wrong. A grade between the two is neither."""
-    return _VERDICTS.get(_word(value))
+    with suppress(ValueError):
+        grade = float(_word(value).replace(",", ".") if is_right is None or scale != (0, 1) else is_right)
+        if low <= grade <= high:
+            return {"correct": (grade - low) / (high - low), "found_by": GRADE}
+    raise InputError(
+        f"the grade must be a number from {low:g} to {high:g}, or blank where there is none, not "
+        f"{value!r:.40}. --correct-range gives the scale"
+    )
 
 
 def missing(fields: Mapping[str, Any]) -> str | None:
@@ -111,10 +106,10 @@ def missing(fields: Mapping[str, Any]) -> str | None:
     ending = fields.get("finish_reason") or fields.get("truncated")
     if reason := _MISSING.get(_word(ending)):
         return reason
-    has_written = (
-        cut_off(ending) or flag(fields.get("truncated"), "truncated") or reasoning(fields.get("reasoning"))
-    )
-    return "null" if _is_missing(fields.get("response", "")) and not has_written else None
+    is_null = _is_missing(fields.get("response", ""))
+    if is_null and not (truncated(fields) or cut_off(ending) or reasoning(fields.get("reasoning"))):
+        return "null"
+    return None
 
 
 def response(value: object) -> str:
@@ -126,7 +121,7 @@ def response(value: object) -> str:
             f"the response must be text, not {value!r:.60}; give {remedy}a dotted --response-column "
             "that leads to the text"
         )
-    return _encodable(checked_text(str(value) if type(value) in (int, float) else value))
+    return encodable(checked_text(str(value) if type(value) in (int, float) else value))
 
 
 def reasoning(value: object) -> str | None:
@@ -136,21 +131,21 @@ def reasoning(value: object) -> str | None:
 
 def shown(value: object) -> str | None:
     """Text that is only shown, such as a prompt, which may be a list of messages."""
+    if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], dict):
+        value = value[0]
     if _is_missing(value):
         return None
-    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
-        value = value[0]
-    return _encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+    return encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
 
 
 def _word(value: object) -> str:
-    return str(value).strip().casefold()
+    return "none" if value is None else str(value).strip().casefold()
 
 
 def _is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """JSON can hold half of a surrogate pair, as a cut-off emoji leaves it; a table cannot."""
     return text.encode(errors="replace").decode()

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from langspan.data.tables import read_tables, stem
-from langspan.data.tables.files import Record
+from langspan.data.tables.files import Record, stem
+from langspan.data.tables.formats import read_tables
 from langspan.readers.inspect_logs import reply_of
 from langspan.readers.logs import Log, Sample, log_verdict
 from langspan.readers.questions import last_turn, passage_of
@@ -31,12 +31,8 @@ class EvalscopeLog(Log):
         self.is_of(folder.name, Task(name, task.language, subset) if is_subject else task, full)
         # Only the model's whole outputs, in the run's `predictions/`, say why each ended.
         file = folder.parent.parent / "predictions" / folder.name / self.path.name
-        tables = (
-            read_tables(file, self.options.table_columns, self.options.encoding) if file.is_file() else []
-        )
-        self.outputs = {
-            each["index"]: each.get("model_output") for table in tables for _, each in table.records
-        }
+        outputs = read_tables(file, self.options.table_columns)[0].records if file.is_file() else []
+        self.outputs = {output["index"]: output.get("model_output") for _, output in outputs}
         self.seen = Counter[object]()
         return sorted(self.records, key=lambda entry: entry[1]["index"])
 

@@ -1,17 +1,18 @@
 """From a path to its sources: which files a folder stands for, and which reader each file gets."""
 
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 
-from langspan.data.tables import FORMATS, MissingColumnError, Table, read_tables, stem, suffix
-from langspan.data.tables.files import Record
+from langspan.data.tables.columns import MissingColumnError
+from langspan.data.tables.files import Record, Table, numbered, stem
+from langspan.data.tables.formats import FORMATS, read_tables, tables_among
 from langspan.errors import InputError
 from langspan.readers.formats import LOG_FORMATS
 from langspan.readers.options import Options
 from langspan.readers.source import Source
-from langspan.readers.stored import stored_row
-from langspan.readers.studies import current, responses_folder, with_study
+from langspan.readers.stored import current, responses_folder, stored_row, with_study
 
 _ARCHIVES = {known.ARCHIVE: known for known in LOG_FORMATS.values() if known.ARCHIVE}
 log = logging.getLogger(__name__)
@@ -43,15 +44,10 @@ def read_path(path: Path, options: Options) -> list[Source]:
 
 def _files_below(folder: Path, options: Options) -> list[Path]:
     """Every table that is not hidden. Beside a tool's logs, its other text files are summaries."""
-    files = sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file()
-        and suffix(file) in {*FORMATS, *_ARCHIVES} - {".txt"}
-        and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(folder).parts)
-        and not (options.golds and file.resolve() == options.golds.resolve())
-    )
-    logs = {file for file in files if any(known.is_log(file) for known in LOG_FORMATS.values())}
+    golds = options.golds and options.golds.resolve()
+    files = [file for file in tables_among(folder.rglob("*"), folder, *_ARCHIVES) if file.resolve() != golds]
+    log_names = "|".join(known.FILE_NAME for known in LOG_FORMATS.values())
+    logs = {file for file in files if re.fullmatch(log_names, file.name)}
     return [file for file in files if not logs or file in logs or file.suffix == ".parquet"]
 
 
@@ -59,7 +55,7 @@ def _read_file(path: Path, options: Options) -> list[Source]:
     if known := _ARCHIVES.get(path.suffix.lower()):
         sources = [known(path, [], options).source()]
     else:
-        tables = read_tables(path, options.table_columns, options.encoding)
+        tables = read_tables(path, options.table_columns)
         sources = [source_of(path, table, options) for table in tables if table.records]
     if not any(source.rows for source in sources):
         raise InputError(f"{path} holds no responses.")
@@ -68,16 +64,13 @@ def _read_file(path: Path, options: Options) -> list[Source]:
 
 def source_of(path: Path, table: Table, options: Options) -> Source:
     """A table's records, as the log that its first one shows, or else as a table of responses or scores."""
-    first = table.records[0][1] if isinstance(table.records[0][1], dict) else {}
     for known in LOG_FORMATS.values():
-        if known.recognises(first):
+        if known.recognises(table.first):
             return known(path, table.records, options).source()
-    if {"results", "configs"} <= first.keys():
-        raise MissingColumnError(
-            f"{path} holds no responses: give the samples_*.jsonl files that --log_samples writes.",
-            "response",
-        )
-    rows = options.table_columns.rows(path, _unwrapped(table.records, options))
+    if {"results", "configs"} <= table.first.keys():
+        advice = "give the samples_*.jsonl files that --log_samples writes"
+        raise MissingColumnError(f"{path} holds no responses: {advice}.", "response")
+    rows = options.table_columns.rows(path, _unwrapped(table, options))
     name = (stem(path), table.sheet) if table.sheet else (stem(path),)
     source = Source(path, rows, name, continental=table.continental, partial=bool(table.sheet))
     if not any("response" in row.fields for row in rows):
@@ -85,16 +78,10 @@ def source_of(path: Path, table: Table, options: Options) -> Source:
     return with_study(source)
 
 
-def _unwrapped(records: list[Record], options: Options) -> list[Record]:
+def _unwrapped(table: Table, options: Options) -> list[Record]:
     """The records of a JSON file that keeps them in one field, as `{"model": …, "results": […]}` does."""
-    whole = records[0][1]
-    if (
-        len(records) > 1
-        or not isinstance(whole, dict)
-        or "response" in options.table_columns.find(list(whole))
-    ):
-        return records
+    is_whole = len(table.records) == 1 and "response" not in options.table_columns.find(list(table.first))
     lists = [
-        value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+        own for own in table.first.values() if isinstance(own, list) and own and isinstance(own[0], dict)
     ]
-    return [(f"record {n}", record) for n, record in enumerate(lists[0], 1)] if len(lists) == 1 else records
+    return numbered("record", lists[0]) if is_whole and len(lists) == 1 else table.records

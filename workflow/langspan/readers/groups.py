@@ -3,51 +3,28 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain, combinations
-from typing import NamedTuple
 
 import polars as pl
 
-from langspan.data.tables import Row
-from langspan.data.tables.columns import column_value, folded
-from langspan.errors import InputError, OtherTaskError, located
+from langspan.data.tables.columns import Row, column_value, folded
+from langspan.errors import InputError, SettingError, located
 from langspan.readers import cells
 from langspan.readers.names import origin
 from langspan.readers.options import Options
 from langspan.readers.questions import shared_start
-from langspan.readers.source import Checked, Source
-from langspan.readers.stored import recorded_task
+from langspan.readers.source import Source
 from langspan.scoring.tasks import TASKS
-from langspan.statistics.comparison import group_name
+from langspan.statistics.groups import group_name, stored_name
 
 _RESERVED = ("id", "language", "condition")
-_USUAL = ("benchmark", "dataset", "task", "model")  # columns whose values are seldom meant to be pooled
+# Columns whose values are seldom meant to be pooled, and their names in a table that is being read
+POOLED = {name: f"own_{name}" for name in ("benchmark", "dataset", "model", "task")}
 _ALIKE = 0.75  # of two benchmarks' problems; by chance, at most about half have the same gold
 log = logging.getLogger(__name__)
-
-
-class Group(NamedTuple):
-    """Rows that are compared with one baseline and scored in one task, with their texts.
-
-    `labels` has the group's value of each group column, and is empty where there are no groups.
-    `scores` are only responses until they are scored. `baseline` is the condition's full name, once known.
-    """
-
-    labels: dict[str, str]
-    task: str
-    scores: pl.DataFrame
-    baseline: str = ""
-
-    @property
-    def name(self) -> str:
-        return group_name(self.labels)
-
-    def about(self, note: str) -> str:
-        """The note, after the group's name if it has one."""
-        return f"{self.name}: {note}" if self.labels else note
 
 
 def grouped(sources: Sequence[Source], options: Options) -> list[tuple[dict[str, str], list[Source]]]:
@@ -58,11 +35,10 @@ def grouped(sources: Sequence[Source], options: Options) -> list[tuple[dict[str,
         known = _labels(source, folder, options)
         rows = defaultdict(list)
         for row in source.rows:
-            rows[tuple(_label(source, row, name, known) for name in columns)].append(row)
+            rows[tuple(_label(row, name, known) for name in columns)].append(row)
         for values, own in rows.items():
-            groups[values].append(
-                replace(source, rows=own, given=None if "name" in columns else source.given)
-            )
+            given = None if "name" in columns else source.given
+            groups[values].append(replace(source, rows=own, given=given, labels=known))
     for option, named in (("--group-task", options.group_tasks), ("--questions", options.corpora)):
         if unused := set(named).difference([""], *groups):
             names = ", ".join(dict.fromkeys(value for values in groups for value in values))
@@ -77,10 +53,10 @@ def naming_group(labels: Mapping[str, str]) -> Iterator[None]:
     with located(f"In the group {group_name(labels)!r}") if labels else nullcontext():
         try:
             yield
-        except OtherTaskError as error:
-            if not labels:
+        except SettingError as error:
+            if not labels or error.setting != "task":
                 raise
-            advice = f"For this group alone, give --group-task {[*labels.values()][-1]}={error.task}."
+            advice = f"For this group alone, give --group-task {[*labels.values()][-1]}={error.value}."
             raise InputError(f"{error} {advice}") from None
 
 
@@ -92,14 +68,11 @@ def _columns(sources: Sequence[Source], options: Options) -> list[str]:
         return options.groups
     if options.task_column:
         return [options.task_column]
-    for name, needed in (
-        ("study", _studies_clash(sources)),
-        ("benchmark", _benchmarks_mix(sources, options)),
-    ):
-        if needed:
-            log.warning("Each %s is a group of its own. --group-column chooses others, or `none`.", name)
-            return [name]
-    return []
+    if not (_studies_clash(sources) or _benchmarks_mix(sources, options)):
+        return []
+    name = "study" if any(source.study for source in sources) else "benchmark"
+    log.warning("Each %s is a group of its own. --group-column chooses others, or `none`.", name)
+    return [name]
 
 
 def _studies_clash(sources: Sequence[Source]) -> bool:
@@ -160,21 +133,16 @@ def _labels(source: Source, folder: str, options: Options) -> dict[str, str]:
     return labels | ({"name": source.given} if source.given else {})
 
 
-def _label(source: Source, row: Row, name: str, known: Mapping[str, str]) -> str:
+def _label(row: Row, name: str, known: Mapping[str, str]) -> str:
     if name == "name" and name in known:
         return known[name]
-    with located(f"{source.path}, {row.place}"):
+    with located(row.where):
         for column in (stored_name(name), name):
             if (value := column_value(row.record, column)) is not None:
                 return cells.label(value, f"`{name}`")
         if folded(name) in known:
             return known[folded(name)]
         raise InputError(f"no value for `{name}` to group by. It has {', '.join([*row.record, *known]):.300}")
-
-
-def stored_name(column: str) -> str:
-    """What a file of scores calls a group column whose own name it needs for something else."""
-    return f"group_{column}"
 
 
 def task_of(labels: Mapping[str, str], sources: Sequence[Source], options: Options) -> str:
@@ -196,26 +164,22 @@ def task_of(labels: Mapping[str, str], sources: Sequence[Source], options: Optio
 
 
 def _tasks(source: Source, default: str, options: Options) -> Iterator[str]:
+    """Each row's task. Scores keep the one that they record."""
     if source.kind == "ranked":
         yield "choice"
     elif source.task and not options.task and default == options.default_task:
         yield source.task
     else:
         for row in source.rows:
-            recorded = source.kind == "scores" and recorded_task(row)
-            yield recorded or (
-                _row_task(source, row, options.task_column) if options.task_column else default
-            )
-
-
-def _row_task(source: Source, row: Row, column: str) -> str:
-    written = _label(source, row, column, {})
-    if written.casefold() not in TASKS:
-        raise InputError(
-            f"{source.path}, {row.place}: --task-column must hold one of {', '.join(TASKS)}, not "
-            f"{written!r:.40}. For a benchmark's name, give --group-column {column} and --group-task."
-        )
-    return written.casefold()
+            task = str(row.record.get("task")) if source.kind == "scores" else None
+            if task not in TASKS:
+                task = _label(row, column, {}).casefold() if (column := options.task_column) else default
+            if task not in TASKS:
+                raise InputError(
+                    f"{row.where}: --task-column must hold one of {', '.join(TASKS)}, not {task!r:.40}. "
+                    f"For a benchmark's name, give --group-column {options.task_column} and --group-task."
+                )
+            yield task
 
 
 def _shown_task(sources: Sequence[Source], options: Options) -> str:
@@ -228,60 +192,33 @@ def _shown_task(sources: Sequence[Source], options: Options) -> str:
     return "choice" if all(map(TASKS["choice"].read_gold, golds)) else "number"
 
 
-def warn_of_pooling(sources: Sequence[tuple[Source, list[Checked]]], options: Options) -> None:
-    """Say where one condition holds several benchmarks or models."""
+def pooling_labels(source: Source, options: Options) -> Iterator[dict[str, str | None]]:
+    """What each row says of its benchmark or model, and a plain table's name. Digits in that do not count."""
     used = {folded(part) for written in options.columns.values() for part in written.split(",")}
-    values = defaultdict[tuple[str, str], dict[str, None]](dict)
-    for source, rows in sources:
-        for name in set(map(folded, rows[0]["record"])) & set(_USUAL) - used:
-            for row in rows:
-                values[name, row["condition"]][str(column_value(row["record"], name))] = None
-        for name in source.labels.keys() & {"benchmark"}:
-            for condition in {row["condition"] for row in rows}:
-                values[name, condition][source.labels[name]] = None
-    values |= _pooled_files(sources, options) if not any(len(found) > 1 for found in values.values()) else {}
-    _warn_of_values(values, options)
+    names = POOLED.keys() & set(map(folded, source.rows[0].record)) - used
+    benchmark, file = source.labels.get("benchmark"), re.sub(r"\d+", "#", source.labels["file"])
+    known = {POOLED["benchmark"]: benchmark, "file": None if benchmark or source.study else file}
+    for row in source.rows:
+        yield known | {POOLED[name]: cells.shown(column_value(row.record, name)) for name in names}
 
 
-def warn_of_pooled_columns(rows: pl.DataFrame, options: Options) -> None:
-    """The same for a table that needs no reading. Its `task` is ours."""
-    values = {
-        (name, condition): dict.fromkeys(map(str, found))
-        for name in set(rows.columns) & set(_USUAL) - {"task"}
-        for condition, found in rows.group_by("condition")
-        .agg(pl.col(name).unique(maintain_order=True))
-        .rows()
-    }
-    _warn_of_values(values, options)
+def warn_of_pooling(rows: pl.DataFrame, options: Options) -> None:
+    """Say where one condition holds several benchmarks or models, or tables of other names and problems."""
+    tables, files, alike = rows.drop_nulls("file"), pl.n_unique("file"), ["condition", "language"]
+    apart = tables.filter(files.over(*alike, "id").max().over(alike) < files.over(alike))
+    warn_of_pooled_columns(rows.select("condition", **POOLED), options)
+    warn_of_pooled_columns(apart, options, ["file"])
 
 
-def _warn_of_values(values: Mapping[tuple[str, str], dict[str, None]], options: Options) -> None:
-    """`values` has, for a column and a condition, each value that they have."""
-    pooled = {name: list(found) for (name, _), found in reversed(list(values.items())) if len(found) > 1}
-    for name, found in sorted(pooled.items()):
+def warn_of_pooled_columns(rows: pl.DataFrame, options: Options, names: Iterable[str] = POOLED) -> None:
+    """Say which of these columns has several values in one condition, unless they only name languages."""
+    for name in (name for name in names if name in rows):
+        values = pl.col(name).cast(pl.String).drop_nulls().unique(maintain_order=True)
+        by_condition = rows.group_by("condition", maintain_order=True).agg(values)[name].to_list()
+        found: list[str] = next((own for own in by_condition if len(own) > 1), [])
         codes = options.words.by_contrast(found)  # mgsm_de and mgsm_sw are one benchmark
         if len({options.words.without(v, code or "") for v, code in zip(found, codes, strict=True)}) > 1:
             log.warning(
                 "Pooling %d values of `%s` (%.100s). --group-column %s keeps them apart.",
                 *(len(found), name, ", ".join(found), name),
             )
-
-
-def _pooled_files(
-    sources: Sequence[tuple[Source, list[Checked]]], options: Options
-) -> dict[tuple[str, str], dict[str, None]]:
-    """The names of tables that hold other problems of one condition and language. Digits do not count."""
-    ids = defaultdict[tuple[str, str], dict[str, set[str]]](dict)
-    for source, rows in sources:
-        if not source.study and "benchmark" not in source.labels:
-            names = {
-                code: options.words.without(source.name[0], code) for code in {r["language"] for r in rows}
-            }
-            for row in rows:
-                name = re.sub(r"\d+", "#", names[row["language"]])
-                ids[row["condition"], row["language"]].setdefault(name, set()).add(row["id"])
-    return {
-        ("file", condition): dict.fromkeys(files)
-        for (condition, _), files in ids.items()
-        if len(files) > 1 and not set.intersection(*files.values())
-    }

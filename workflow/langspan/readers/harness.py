@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from langspan.data.gold import OPTION_LETTERS, final_answer
-from langspan.data.tables import read_document, stem, suffix
-from langspan.data.tables.files import Record
+from langspan.data.tables.files import Record, read_document, stem
 from langspan.errors import InputError
 from langspan.readers.logs import Log, Sample, log_verdict
 from langspan.readers.questions import document_question, lists_options, passage_of
@@ -21,15 +20,11 @@ _SHARED_IDS = ("sample_id", "question_id")
 class HarnessLog(Log):
     """The harness logs a document once for each filter. Here it counts once."""
 
-    SEED_WORD = "repeat"
+    SEED_WORD, FILE_NAME = "repeat", r"samples_.*\.jsonl(\.gz)?"
 
     @staticmethod
     def recognises(record: Any) -> bool:
         return isinstance(record, dict) and "doc_id" in record and "resps" in record
-
-    @staticmethod
-    def is_log(path: Path) -> bool:
-        return path.name.startswith("samples_") and suffix(path) == ".jsonl"
 
     def entries(self) -> Iterable[Record]:
         """Each document's first record, with all its records by filter as `filters`.
@@ -94,9 +89,7 @@ class HarnessLog(Log):
 
 
 def _metrics(record: Mapping[str, Any]) -> dict[str, float]:
-    return {
-        name: value for name, value in record.items() if isinstance(value, int | float) and name != "doc_id"
-    }
+    return {key: value for key, value in record.items() if isinstance(value, int | float) and key != "doc_id"}
 
 
 def _model(path: Path, time: str) -> str:

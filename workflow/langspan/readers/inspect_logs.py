@@ -1,13 +1,13 @@
 """The `.eval` and `.json` logs of Inspect, read without it installed."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from langspan.data.tables import parse_json
-from langspan.data.tables.files import Record, refuse_pointer
+from langspan.data.tables.files import Record, parse_json, read_bytes
 from langspan.errors import InputError
 from langspan.readers.logs import Log, Sample, log_verdict
 from langspan.readers.questions import last_turn, passage_of, whole_question
@@ -25,15 +25,11 @@ log = logging.getLogger(__name__)
 class InspectLog(Log):
     """Each epoch of a sample counts as a seed."""
 
-    SEED_WORD, ARCHIVE, IN_PASSES = "epoch", ".eval", True
+    SEED_WORD, ARCHIVE, FILE_NAME, IN_PASSES = "epoch", ".eval", r".*\.eval", True
 
     @staticmethod
     def recognises(record: Mapping[str, Any]) -> bool:
         return isinstance(record.get("eval"), dict) and "version" in record
-
-    @staticmethod
-    def is_log(path: Path) -> bool:
-        return path.suffix == ".eval"
 
     def entries(self) -> Iterable[Record]:
         whole = self.records[0][1] if self.records else None
@@ -72,9 +68,7 @@ class InspectLog(Log):
 def _unzipped(path: Path) -> Iterator[Any]:
     """An `.eval`'s header, then its samples: a ZIP of JSON files, in which a retried one's last counts."""
     try:
-        with path.open("rb") as file:
-            refuse_pointer(path, file.read(100))
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
             names = list(dict.fromkeys(archive.namelist()))
             head = "header.json" if "header.json" in names else "_journal/start.json"
             samples = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
@@ -82,8 +76,6 @@ def _unzipped(path: Path) -> Iterator[Any]:
                 yield parse_json(archive.read(name), f"{path}, {name}")
     except (zipfile.BadZipFile, ZstdError, EOFError, KeyError, NotImplementedError) as error:
         raise InputError(f"{path} is not a whole Inspect log: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
 def reply_of(output: Mapping[str, Any], attached: Callable[[Any], Any] = lambda text: text) -> dict[str, Any]:

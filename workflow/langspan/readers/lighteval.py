@@ -7,8 +7,7 @@ from typing import Any
 
 from langspan.data.gold import OPTION_LETTERS, final_answer, from_cell
 from langspan.data.language_words import cut
-from langspan.data.tables import stem
-from langspan.data.tables.files import Record
+from langspan.data.tables.files import Record, stem
 from langspan.readers.logs import Log, Sample, log_verdict, telling_folders
 from langspan.readers.options import Options
 from langspan.readers.task_names import Task, language_in
@@ -87,11 +86,8 @@ def _task(full: str, options: Options) -> tuple[Task, int]:
 
 def _model(path: Path) -> str:
     """The model's name: the folders below `details`, or else the nearest one."""
-    above = path.absolute().parent.resolve().parts
-    folders = telling_folders(path, "")
-    if "details" in above and (below := folders[len(folders) - folders[::-1].index("details") :]):
-        return "/".join(below)
-    return folders[-1] if folders else ""
+    folders = "/".join(("", *telling_folders(path, "")))
+    return folders.rpartition("/details/" if "/details/" in folders else "/")[2]
 
 
 def _gold(doc: Mapping[str, Any], has_options: bool) -> Any:

@@ -4,13 +4,11 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from langspan.data.tables import Row, stem
-from langspan.data.tables.columns import column_value, routes_in, value_at
-from langspan.data.tables.files import Record
+from langspan.data.tables.columns import Row, column_value, routes_in, values_at
+from langspan.data.tables.files import Record, stem
 from langspan.errors import InputError, located
 from langspan.readers import cells
 from langspan.readers.options import Options
@@ -37,6 +35,7 @@ class Log(ABC):
     SEED_WORD: ClassVar[str] = "sample"  # what the tool calls a problem's several responses
     FOLDER: ClassVar[str | None] = None  # that the tool adds to every run, so it names no condition
     ARCHIVE: ClassVar[str | None] = None  # the tool's own extension; such a file comes without its records
+    FILE_NAME: ClassVar[str] = ""  # a pattern that tells a log; other text files beside it are summaries
     IN_PASSES: ClassVar[bool] = False  # its rows are put in the order of their `repeat`
 
     def __init__(self, path: Path, records: list[Record], options: Options) -> None:
@@ -51,11 +50,6 @@ class Log(ABC):
     @abstractmethod
     def recognises(record: Mapping[str, Any]) -> bool:
         """Whether a file with this first record is such a log."""
-
-    @staticmethod
-    def is_log(path: Path) -> bool:
-        """Whether its name alone tells a log. The other text files in its folder are then summaries."""
-        return False
 
     def entries(self) -> Iterable[Record]:
         """A record for each sample. A format also notes here what the whole file shows."""
@@ -87,17 +81,15 @@ class Log(ABC):
         read, where = [], str(self.path)
         try:
             for place, record in self.entries():
-                where = f"{self.path}, {place}"
-                with located(where):
-                    read.append((self.sample(record), self._users_columns(place, record)))
+                with located(where := f"{self.path}, {place}"):
+                    read.append((self.sample(record), self._users_columns(where, record)))
         except (KeyError, IndexError, TypeError, AttributeError) as error:
             raise InputError(f"{where}: not as the tool that wrote this log writes it ({error!r}).") from None
         samples = [sample for sample, _ in read]
         with located(self.path):
             for name, metric in self._wanted(samples).items():
-                for sample, value in zip(
-                    samples, self.values(samples, metric, f"--{name}-column"), strict=True
-                ):
+                values = self.values(samples, metric, f"--{name}-column")
+                for sample, value in zip(samples, values, strict=True):
                     sample.fields[name] = value
         repeats = len({sample.repeat for sample in samples}) > 1
         rows = []
@@ -119,16 +111,13 @@ class Log(ABC):
             seed_word=self.SEED_WORD,
         )
 
-    def _users_columns(self, place: str, record: Mapping[str, Any]) -> Row:
+    def _users_columns(self, where: str, record: Mapping[str, Any]) -> Row:
         """What the user's dotted columns find in a record, and as its `record` what their groups' do."""
-        fields = {}
-        for name, written in self.options.columns.items():
-            if "." in written:
-                with suppress(LookupError):
-                    fields[name] = value_at(record, routes_in(tuple(record), written))
+        dotted = {name: written for name, written in self.options.columns.items() if "." in written}
+        fields = values_at(record, {name: routes_in(tuple(record), each) for name, each in dotted.items()})
         grouping = filter(None, (*(self.options.groups or ()), self.options.task_column))
         labels = {name: value for name in grouping if (value := column_value(record, name)) is not None}
-        return Row(place, fields, labels)
+        return Row(where, fields, labels)
 
     def _wanted(self, samples: list[Sample]) -> dict[str, str]:
         """The metric that each of `correct` and `check` stands for. Without text, accuracy is the verdict."""
@@ -159,5 +148,5 @@ def log_verdict(metrics: Mapping[str, Any]) -> bool | None:
     for word in _VERDICT_NAMES:
         for name, value in metrics.items():
             if re.search(rf"(?<![a-z]){word}(uracy)?(?![a-z])", name.lower()):
-                return cells.logged_verdict(value)
+                return cells.verdict(value)
     return None

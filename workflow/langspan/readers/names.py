@@ -2,14 +2,18 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from langspan.data.language_words import LanguageWords
+from langspan.readers.options import Options
 from langspan.readers.source import Source
 
 Origin = tuple[str, ...]  # a source's folders, then its name
 _PLAIN_CODE = re.compile(r"[a-z]{2}|[a-z]{2,3}[_-][A-Z]\w+")
+_NAMES_A_SEED = re.compile(r" \((epoch|repeat|sample) \d+\)$")
 log = logging.getLogger(__name__)
 
 
@@ -26,12 +30,8 @@ def with_languages(sources: Sequence[Source], words: LanguageWords) -> list[Sour
     It does if another's path differs only in naming another (`mgsm_de`, `mgsm_sw`), or if the file or its
     folder is called by nothing but a code that is unlikely to be a word (`de`, `deu_Latn`).
     """
-    origins = {
-        n: origin(source) for n, source in enumerate(sources) if "language" not in source.rows[0].fields
-    }
-    found = dict(
-        zip(origins, words.by_contrast(["/".join(parts) for parts in origins.values()]), strict=True)
-    )
+    origins = {n: origin(each) for n, each in enumerate(sources) if "language" not in each.rows[0].fields}
+    found = dict(zip(origins, words.by_contrast(list(map("/".join, origins.values()))), strict=True))
     for index, parts in origins.items():
         codes = map(words.code, filter(_PLAIN_CODE.fullmatch, reversed(parts[-2:])))
         found[index] = found[index] or next(filter(None, codes), None)
@@ -40,8 +40,42 @@ def with_languages(sources: Sequence[Source], words: LanguageWords) -> list[Sour
     return [replace(source, language=found.get(index)) for index, source in enumerate(sources)]
 
 
-def condition_names(
-    origins: Sequence[Origin], languages: Sequence[str | None], words: LanguageWords, grouped: bool = False
+def with_conditions(
+    rows: pl.DataFrame, sources: Sequence[Source], labels: Mapping[str, str], words: LanguageWords
+) -> pl.DataFrame:
+    """A row's condition is the name that the user gave, its own column's, or else its file's."""
+    codes = dict(rows.group_by("part").agg(pl.col("language").unique()).rows())
+    unnamed = {part: source for part, source in enumerate(sources) if not source.given}
+    languages = [  # a table that the user names singly, and that records its language, keeps its own name
+        codes[part][0] if len(codes[part]) == 1 and (own.in_folder or own.language or own.partial) else None
+        for part, own in unnamed.items()
+    ]
+    origins = [origin(source, labels.values()) for source in unnamed.values()]
+    names = dict(zip(unnamed, _condition_names(origins, languages, words, bool(labels)), strict=True))
+    of_file = pl.col("part").replace_strict(names, default=None, return_dtype=pl.String)
+    # Files named singly, each with one condition, are parts of the condition that the user names.
+    singly = pl.col("part").replace({part: -1 for part, source in enumerate(sources) if source.in_folder})
+    several = pl.col("condition").drop_nulls().n_unique().over("given", singly) > 1
+    below_given = pl.when(several).then(pl.format("{}/{}", "given", "condition"))
+    return rows.with_columns(condition=pl.coalesce(below_given, "given", "condition", of_file))
+
+
+def with_runs(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Put a study's run into the condition's name, and the seed too where seeds are kept apart.
+
+    A study's runs differ in model or decoding, and its tables have a row for each seed. So unless the user
+    says, seeds are apart there, and where the baseline is one epoch.
+    """
+    by_default = pl.col("run").is_not_null() | bool(_NAMES_A_SEED.search(options.baseline or ""))
+    is_apart = options.seeds == "apart" if options.seeds else by_default
+    run = pl.when(pl.n_unique("run").over("given") > 1).then(pl.format("{}/", "run"))
+    several = pl.n_unique("seed").over("given", "run") > 1
+    seed = pl.when(several & is_apart).then(pl.format(" ({} {})", "seed_word", "seed"))
+    return rows.with_columns(condition=pl.concat_str(run, "condition", seed, ignore_nulls=True))
+
+
+def _condition_names(
+    origins: Sequence[Origin], languages: Sequence[str | None], words: LanguageWords, grouped: bool
 ) -> list[str]:
     """The shortest ending of each origin that no other has, so origins that differ stay apart.
 
@@ -60,9 +94,9 @@ def condition_names(
             return parts
         if not several:
             return parts[:-1] if len(parts) > 1 and words.code(parts[-1]) == language else parts
-        own = (len(below[parts[: depth + 1]]) == 1 for depth in range(len(parts)))
         rest = (
-            words.without(part, language) if is_own else part for part, is_own in zip(parts, own, strict=True)
+            words.without(part, language) if len(below[parts[:depth]]) == 1 else part
+            for depth, part in enumerate(parts, 1)
         )
         return tuple(filter(None, rest)) or ("responses",)
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from langspan.data.gold import final_answer
-from langspan.data.tables import read_document, stem
-from langspan.data.tables.files import Record
+from langspan.data.tables.files import Record, read_document, stem
 from langspan.errors import InputError
 from langspan.readers import cells
 from langspan.readers.logs import Log, Sample
@@ -38,13 +37,8 @@ class OpenCompassLog(Log):
         self.is_of(self.path.absolute().parent.name, harness_task(full, self.options), full)
         lines = [record for _, record in self.records if _is_line(record)]
         samples = {str(line["idx"]): line for line in lines} or self.records[0][1]
-        is_whole = all(
-            isinstance(s, dict) and "prediction" in s and n.isdecimal() for n, s in samples.items()
-        )
-        if not is_whole or len(self.records) > max(1, len(lines)):
-            raise InputError(
-                f"{self.path}: not every sample has a number and a `prediction`, as OpenCompass's do."
-            )
+        if len(self.records) > max(1, len(lines)) or not all(map(str.isdecimal, samples)):
+            raise InputError(f"{self.path}: not every sample has a number, as OpenCompass's do.")
         if self.path.name.startswith(_UNFINISHED):
             log.warning("%s: the run did not finish, so the log may lack samples.", self.path)
         self.ranked = all(any(key.startswith("label: ") for key in sample) for sample in samples.values())
@@ -60,8 +54,6 @@ class OpenCompassLog(Log):
         if "gold" in record:
             fields["gold"] = final_answer(record["gold"])
         if self.ranked:
-            if "gold" not in fields:
-                raise InputError("it has neither generated text nor a `gold`")
             fields["correct"] = str(texts) == str(fields["gold"])
         if self.ranked or self.options.response_column or not isinstance(texts, list):
             return Sample(fields, [{"response": texts}], record)
@@ -90,7 +82,7 @@ def _verdicts(path: Path, name: str, options: Options) -> dict[int, bool | None]
     for number, detail in enumerate(problems):
         logged = detail.get("correct", detail.get("is_correct"))
         for turn, value in enumerate(logged if isinstance(logged, list) else [logged]):
-            verdicts[turn * len(problems) + number] = cells.logged_verdict(value)
+            verdicts[turn * len(problems) + number] = cells.verdict(value)
     return verdicts
 
 

@@ -2,7 +2,6 @@
 
 # ruff: noqa: RUF009 (`option` gives a dataclass field)
 import math
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,17 +10,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
 
 from langspan.data.language_words import LanguageWords
-from langspan.data.languages import Language, shipped_languages
+from langspan.data.languages import Language, language_code, shipped_languages
+from langspan.data.tables.columns import Columns
+from langspan.data.tables.files import validated
 from langspan.errors import InputError, located
-from langspan.readers.source import ResponseColumns
+from langspan.readers.source import USUAL, advice
 from langspan.scoring import check_languages
 from langspan.scoring.tasks import TASKS, TaskName
 from langspan.statistics.samples import Seeds
-
-_NAMES_A_SEED = re.compile(r" \((epoch|repeat|sample) \d+\)$")
 
 
 def option(text: str, metavar: str | None = None, default: Any = None, **settings: Any) -> Any:
@@ -125,10 +123,14 @@ class Options:
         return {name: written for name, written in named.items() if name not in no_fields}
 
     @cached_property
-    def table_columns(self) -> ResponseColumns:
+    def table_columns(self) -> Columns:
+        """The columns of a table of responses. One with `faithful` and no responses holds stored scores."""
         named = {name: written for name, written in self.columns.items() if name != "gold" or not self.golds}
         needs_gold = self.needs_gold and not (self.golds or self.task_column or self.group_task)
-        return ResponseColumns(named, self.pair_by != "order", needs_gold)
+        needs = {"response": True, "id": self.pair_by != "order", "gold": needs_gold}
+        required = [name for name, is_needed in needs.items() if is_needed]
+        unless = dict.fromkeys(("response", "gold"), "faithful")
+        return Columns(USUAL, required, advice, named, unless, self.encoding)
 
     @property
     def log_metrics(self) -> dict[str, str]:
@@ -184,15 +186,9 @@ class Options:
         named = (self.group_tasks[label] for label in labels.values() if label in self.group_tasks)
         return next(named, self.default_task)
 
-    @property
+    @cached_property
     def needs_gold(self) -> bool:
         return TASKS[self.default_task].needs_gold and not self.correct_column
-
-    def keeps_seeds_apart(self, in_study: bool) -> bool:
-        """Unless the user says, that is so for a study's runs, and where the baseline is one epoch."""
-        if self.seeds:
-            return self.seeds == "apart"
-        return in_study or bool(_NAMES_A_SEED.search(self.baseline or ""))
 
     @cached_property
     def known_languages(self) -> dict[str, Language]:
@@ -213,6 +209,13 @@ class Options:
     def words(self) -> LanguageWords:
         return LanguageWords(self.known_languages)
 
+    def code(self, written: str) -> str:
+        """The code of a language as a file writes it."""
+        try:
+            return language_code(written, self.known_languages)
+        except InputError as error:
+            raise InputError(f"{error}; --languages adds others") from None
+
 
 def named_path(argument: str) -> tuple[str | None, Path]:
     """The two parts of `NAME=PATH`. A plain path has no name."""
@@ -220,12 +223,3 @@ def named_path(argument: str) -> tuple[str | None, Path]:
     if equals and name and path and not Path(argument).exists():
         return name, Path(path).expanduser()
     return None, Path(argument).expanduser()
-
-
-def validated(kind: Any, value: object) -> Any:
-    """The value as that type, or an `InputError` that names its first fault."""
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}.") from None

@@ -1,150 +1,173 @@
-"""Checking one source's rows: every value is read here, and a fault is named with its file and row."""
+"""From sources to one table: every value is read here, and a fault is named with its file and row."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import count
 from typing import Any
 
+import polars as pl
+
 from langspan.data.gold import Gold
-from langspan.data.languages import language_code
-from langspan.data.tables import Row
+from langspan.data.tables.columns import Row
 from langspan.data.tables.damage import warn_of_damage
 from langspan.errors import InputError, located
 from langspan.readers import cells
+from langspan.readers.groups import POOLED, pooling_labels
 from langspan.readers.options import Options
 from langspan.readers.questions import last_turn, passage_of, whole_question
-from langspan.readers.side_tables import SideTable, gold_reader
-from langspan.readers.source import Checked, Source
-from langspan.readers.stored import stored_scores
+from langspan.readers.side_tables import SideTable, find, gold_reader
+from langspan.readers.source import Source, advice
+from langspan.readers.stored import score_schema, stored_scores
+from langspan.scoring.grades import GRADE, with_joint
 from langspan.scoring.notes import RANKED
 from langspan.scoring.reasoning import all_marks, opening_at, split
 from langspan.scoring.reasoning_ends import looks_finished
+from langspan.scoring.tasks import TASKS
 
+Checked = dict[str, Any]  # one response, with its values read
+_ALWAYS = ("id", "language", "condition", "gold", "response", "truncated", "reasoning_open", "source")
+_TEXTS = ("seed", "prompt", "question", "reasoning", "stop_strings", "rule", "check", "forced_prefix")
+_WORKING = ("part", "given", "seed_word", "run", "turn", "passage", "file", *POOLED.values())
 log = logging.getLogger(__name__)
 
 
-def checked_rows(source: Source, options: Options, key: SideTable | None) -> list[Checked]:
-    """A row for each response. `key` is the table of `--golds`."""
-    if (named := options.columns.get("cluster")) and not any("cluster" in row.fields for row in source.rows):
-        raise InputError(
-            f"{source.path}: no sample has {named!r}. In a log, --cluster-column is like doc.title."
-        )
-    reader = _Reader(source, options, key)
-    checked: list[Checked] = []
-    for row in source.rows:
-        with located(where := f"{source.path}, {row.place}"):
-            checked += (sample | {"source": where, "record": row.record} for sample in reader.samples(row))
-    if source.kind == "text":
-        _warn(source, options, checked)
-        _check_closings(source, options, checked)
-    return checked
+def checked_rows(sources: Sequence[Source], options: Options, key: SideTable) -> pl.DataFrame:
+    """A row for each response, with every column that later steps use. `key` is the table of `--golds`.
+
+    `part` numbers the sources. A `cluster` is empty, and not null, where the file has no such column.
+    """
+    rows: list[Checked] = []
+    for part, source in enumerate(sources):
+        known = {"part": part, "given": source.given, "seed_word": source.seed_word}
+        rows += (known | row for row in _Reader(source, options, key).rows())
+    task = options.default_task
+    schema: dict[str, Any] = (
+        dict.fromkeys((*_ALWAYS, *_TEXTS, "cluster", "missing", *_WORKING), pl.String)
+        | dict(score_schema(task))
+        | dict.fromkeys(("truncated", "reasoning_open", "log_correct"), pl.Boolean)
+        | {"gold": TASKS[task].gold_type, "part": pl.Int64}
+    )
+    if any(row.get("found_by") == GRADE for row in rows):
+        schema["correct"] = pl.Float64
+    del schema["joint"]  # it is worked out anew
+    return pl.from_dicts(rows, schema).with_columns(task=pl.lit(task))
+
+
+def finished(rows: pl.DataFrame) -> pl.DataFrame:
+    """The table without the columns that only reading needed, or that no file filled."""
+    rows = rows.drop(_WORKING).with_columns(pl.col("reasoning_open").fill_null(False))
+    rows = rows.select(column for column in rows if column.name in _ALWAYS or column.count())
+    if "seed" in rows and rows["seed"].str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all():
+        rows = rows.cast({"seed": pl.Int64})
+    rows = with_joint(rows) if "correct" in rows and "faithful" in rows else rows
+    return rows.select(pl.exclude("task"), "task")
 
 
 class _Reader:
     """Reads a source's rows in order, with what the whole file shows of its golds and languages."""
 
-    def __init__(self, source: Source, options: Options, key: SideTable | None) -> None:
+    def __init__(self, source: Source, options: Options, key: SideTable) -> None:
         self.source, self.options, self.key = source, options, key
         is_as_written = source.kind == "scores" and not source.continental
         self.golds = gold_reader(source.rows, options, source.continental, "." if is_as_written else None)
-        self.has_conditions = any("condition" in row.fields for row in source.rows)
+        self.has = {name for row in source.rows for name in row.fields}
         self.has_reasoning = any(cells.reasoning(row.fields.get("reasoning")) for row in source.rows)
-        self.language, self.codes = options.language or source.language, dict[str, str]()
-        self.positions = Counter[tuple[object, ...]]()
+        self.positions = defaultdict[tuple[object, ...], Iterator[int]](count)
+        self.language, self.code = options.language or source.language, cache(options.code)
         unknown = [] if self.language else [row for row in source.rows if "language" not in row.fields]
         ids = [str(row.fields.get("id")) for row in unknown]
         self.in_ids = dict(zip(ids, options.words.by_contrast(ids), strict=True))
         if any(self.in_ids.values()):
             log.warning("Taking the language from the ids.")
 
-    def samples(self, row: Row) -> Iterator[Checked]:
-        fields, scale = row.fields, self.options.grade_range
-        problem = self._problem(row)
-        truncated = cells.flag(fields.get("truncated"), "truncated")
-        problem["truncated"] = cells.cut_off(fields.get("finish_reason")) if truncated is None else truncated
-        if self.source.kind == "scores":
-            scores = stored_scores(self.source, row, self.options.default_task, scale)
-            yield problem | scores | self._checks(fields)
-            return
-        problem |= {name: cells.shown(fields.get(name)) for name in ("prompt", "stop_strings")}
-        problem["turn"] = last_turn(fields.get("turn") or fields.get("prompt"))
-        if self.source.kind == "ranked":
-            verdict = cells.judgement(fields["correct"], scale)
-            yield problem | {"found_by": "given", "cause": RANKED} | verdict | self._checks(fields)
-            return
-        problem["reasoning_open"] = self._opened(fields, problem["prompt"])
-        problem["forced_prefix"] = cells.shown(fields.get("forced_prefix"))
-        problem["response_language"] = cells.optional_label(fields, "response_language")
-        listed = self.options.samples and isinstance(fields["response"], list)
-        for own in _unlisted(fields) if listed else [fields]:
-            missing = cells.missing(own)
-            sample: Checked = {
-                "missing": missing,
-                "response": "" if missing else cells.response(own["response"]),
-                "reasoning": cells.reasoning(own.get("reasoning")),
-            }
-            if self.options.correct_column and not missing:
-                sample |= cells.judgement(own.get("correct"), scale)
-            yield problem | sample | self._checks(own)
-
-    def _checks(self, fields: dict[str, Any]) -> Checked:
-        """The cell of `--check-column`, as text, and the log's own verdict where we reach one of our own."""
-        value, logged = fields.get("check"), fields.get("log_correct") if self.options.needs_gold else None
-        return {
-            "check": cells.shown(value[0] if isinstance(value, list) and len(value) == 1 else value),
-            "log_correct": cells.logged_verdict(logged),
-        }
+    def rows(self) -> list[Checked]:
+        source, options, rows = self.source, self.options, list[Checked]()
+        if (named := options.columns.get("cluster")) and "cluster" not in self.has:
+            raise InputError(f"{source.path}: no sample has {named!r}. In a log, name it as in doc.title.")
+        for row, labels in zip(source.rows, pooling_labels(source, options), strict=True):
+            with located(row.where):
+                problem = labels | self._problem(row)
+                samples = _unlisted(row.fields) if options.samples else [row.fields]
+                rows += (problem | self._outcome(row, fields) for fields in samples)
+        if source.kind == "text":
+            _warn(source, options, rows)
+            _check_closings(source, options, rows)
+        return rows
 
     def _problem(self, row: Row) -> Checked:
-        """Which problem a row answers, under which condition, and its gold answer."""
+        """Which problem a row answers, under which condition, its gold answer, and how it was asked."""
         fields, options = row.fields, self.options
-        written = None if options.pair_by == "order" else cells.label(fields["id"], "id")
-        language = self._language(row, written or "")
-        condition = cells.label(fields.get("condition"), "condition") if self.has_conditions else None
-        seed = cells.optional_label(fields, "seed")
-        run = row.record.get("run") if self.source.study else None
-        if written is None:
-            written = str(self.positions[condition, language, seed, run])
-            self.positions[condition, language, seed, run] += 1
-        identifier = written
-        if options.pair_by == "id-without-language":
-            identifier = options.words.without(written, language) or written
-        problem = {"id": identifier, "language": language, "condition": condition, "seed": seed, "run": run}
-        if "cluster" in fields:
-            problem["cluster"] = cells.optional_label(fields, "cluster")
-        problem["passage"] = fields.get("passage") or passage_of(row.record)
-        question = whole_question(last_turn(fields.get("question")), row.record)
-        if self.key is None:
-            return problem | {"gold": self._gold(row), "question": question}
-        if (known := self.key.find(written, language)) is None:
+        written = "" if options.pair_by == "order" else cells.label(fields["id"], "id")
+        language = self._language(row, written)
+        problem: Checked = {
+            "language": language,
+            "condition": cells.label(fields.get("condition"), "condition")
+            if "condition" in self.has
+            else None,
+            "seed": cells.optional_label(fields, "seed"),
+            "run": row.record.get("run") if self.source.study else None,
+        }
+        written = written or str(next(self.positions[tuple(problem.values())]))
+        if (
+            not (known := find(self.key, written, language, options.words) if self.key else None)
+            and options.golds
+        ):
             raise InputError(f"{options.golds} has no gold answer for id {written!r} in {language}")
-        return problem | {"gold": known.gold, "question": question or known.question}
+        is_bare = options.pair_by == "id-without-language"
+        question = whole_question(last_turn(fields.get("question")), row.record)
+        problem |= {
+            "id": (is_bare and options.words.without(written, language)) or written,
+            "source": row.where,
+            "gold": known.answer if known else self._gold(row),
+            "question": question or (known and known.question) or None,
+            "passage": fields.get("passage") or passage_of(row.record),
+            "cluster": cells.optional_label(fields, "cluster") if "cluster" in fields else "",
+            "truncated": cells.truncated(fields),
+        }
+        if self.source.kind != "scores":
+            problem |= {name: cells.shown(fields.get(name)) for name in ("prompt", "stop_strings")}
+            problem["turn"] = last_turn(fields.get("turn") or fields.get("prompt"))
+        if self.source.kind == "text":
+            problem["reasoning_open"] = self._opened(fields, problem["prompt"])
+            problem["forced_prefix"] = cells.shown(fields.get("forced_prefix"))
+            problem["response_language"] = cells.optional_label(fields, "response_language")
+        return problem
+
+    def _outcome(self, row: Row, fields: dict[str, Any]) -> Checked:
+        """One response or its stored score, the user's verdict, and what can be set beside our own."""
+        options, missing = self.options, cells.missing(fields)
+        outcome: Checked = {
+            "missing": missing,
+            "check": cells.shown(fields.get("check")),
+            "log_correct": cells.verdict(fields.get("log_correct")) if options.needs_gold else None,
+        }
+        if (options.correct_column or "correct" in fields) and not missing:
+            outcome |= cells.judgement(fields.get("correct"), options.grade_range)
+        if self.source.kind == "scores":
+            return stored_scores(self.source, row, options.default_task, outcome)
+        if self.source.kind == "ranked":
+            return {"found_by": "given", "cause": RANKED} | outcome
+        response = "" if missing else cells.response(fields["response"])
+        return outcome | {"response": response, "reasoning": cells.reasoning(fields.get("reasoning"))}
 
     def _language(self, row: Row, identifier: str) -> str:
         if "language" in row.fields and not (self.options.language and self.source.kind != "scores"):
-            written = cells.label(row.fields["language"], "language")
-        elif found := (
-            self.language
-            or (self.key and self.key.language(identifier))
-            or self.in_ids.get(str(row.fields.get("id")))
-        ):
-            written = found
-        else:
-            raise InputError(
-                "no language is recorded. Name its column with --language-column, or give --language"
-            )
-        if written not in self.codes:
-            try:
-                self.codes[written] = language_code(written, self.options.known_languages)
-            except InputError as error:
-                raise InputError(f"{error}; --languages adds others") from None
-        return self.codes[written]
+            return self.code(cells.label(row.fields["language"], "language"))
+        in_key = list(self.key.get(identifier, ()))
+        sole = in_key[0] if len(in_key) == 1 else None
+        if written := self.language or sole or self.in_ids.get(str(row.fields.get("id"))):
+            return self.code(written)
+        raise InputError(
+            "no language is recorded. Name its column with --language-column, or give --language"
+        )
 
     def _gold(self, row: Row) -> Gold:
         if self.options.needs_gold and self.source.kind == "text":
             if "gold" not in row.fields:
-                raise InputError(f"no gold answer. {self.options.table_columns.advice('gold')}")
+                raise InputError(f"no gold answer. {advice('gold')}")
             return self.golds.read(row.fields["gold"])
         with suppress(InputError):  # nothing is scored against it, but it shows a wrong pairing
             return self.golds.read(row.fields.get("gold"))
@@ -160,47 +183,20 @@ class _Reader:
         return None if opening_at(prompt, self.options.reasoning_marks) is None else True
 
 
-def find_open_reasoning(rows: list[Checked], options: Options) -> None:
-    """Mark the responses that were cut off inside reasoning, though neither they nor their prompts say so.
-
-    That is where most finished responses of their condition have reasoning that they did not open themselves:
-    a chat template that was not saved opened it.
-    """
-    openings = tuple(marks.open for marks in all_marks(options.reasoning_marks))
-    reasoned, cut = Counter[str](), defaultdict(list)
-    for row in rows:
-        text, condition = row.get("response"), row["condition"]
-        if not text or row["reasoning_open"] is not None:
-            continue
-        if row["reasoning"] or split(text, False, options.reasoning_marks).closed is not None:
-            reasoned[condition] += not text.lstrip().startswith(openings)
-        elif row["truncated"] or (row["truncated"] is None and not looks_finished(text)):
-            cut[condition].append(row)
-        else:
-            reasoned[condition] -= 1
-    unclosed = [row for condition, own in cut.items() if reasoned[condition] > 0 for row in own]
-    for row in unclosed:
-        row["reasoning_open"] = True
-    if unclosed:
-        log.warning(
-            "The model reasons before it replies, so a response that stops short of a closing mark is read "
-            "as unclosed reasoning. --no-reasoning-open reads it as the reply."
-        )
-
-
 def _unlisted(fields: dict[str, Any]) -> list[dict[str, Any]]:
-    """The fields of each response in a row that lists several. An empty list is one missing response."""
-    count = len(fields["response"])
-    lists = {name: value for name, value in fields.items() if isinstance(value, list) and len(value) == count}
-    return [fields | {name: value[n] for name, value in lists.items()} for n in range(count)] or [
-        {"response": None}
-    ]
+    """The fields of each response in a row that may list several. An empty list is one missing response."""
+    if not isinstance(responses := fields.get("response"), list):
+        return [fields]
+    lists = {
+        k: value for k, value in fields.items() if isinstance(value, list) and len(value) == len(responses)
+    }
+    each = [fields | {name: value[n] for name, value in lists.items()} for n in range(len(responses))]
+    return each or [{"response": None}]
 
 
 def _warn(source: Source, options: Options, rows: list[Checked]) -> None:
     """Say what in a file changes its result without being plain to see."""
-    prefix = f"{source.path}, "
-    warn_of_damage(source.path, [(row["source"].removeprefix(prefix), row["response"]) for row in rows])
+    warn_of_damage([(row["source"], row["response"]) for row in rows])
     reasons = {str(row.fields.get("finish_reason")) for row in source.rows if "truncated" not in row.fields}
     if unknown := [r for r in reasons if cells.cut_off(r) is None and not cells.is_blank(r)]:
         log.warning("%s: truncation is unknown where the finish reason is %.40r.", source.path, min(unknown))
@@ -213,19 +209,46 @@ def _warn(source: Source, options: Options, rows: list[Checked]) -> None:
 
 def _check_closings(source: Source, options: Options, rows: list[Checked]) -> None:
     """Where prompts open reasoning that no response closes, it was removed, or else all were cut off."""
-    if (
-        options.reasoning_open is None
-        and all(row["reasoning_open"] and row["prompt"] for row in rows)
-        and not any(split(row["response"], True, options.reasoning_marks).closed for row in rows)
-    ):
-        finished = [row["truncated"] is False and not row["stop_strings"] for row in rows]
-        if 2 * sum(finished) > len(rows):
-            for row in rows:
-                row["reasoning_open"] = row["truncated"]
-            log.warning("%s: the reasoning was not saved, so a finished response is the reply.", source.path)
-        else:
-            log.warning(
-                "%s: every prompt ends inside reasoning and no response closes it, so none has a reply. "
-                "If the reasoning was removed before the responses were saved, give --no-reasoning-open.",
-                source.path,
-            )
+    if options.reasoning_open is not None or not all(row["reasoning_open"] and row["prompt"] for row in rows):
+        return
+    if any(split(row["response"], True, options.reasoning_marks).closed for row in rows):
+        return
+    if 2 * sum(row["truncated"] is False and not row["stop_strings"] for row in rows) > len(rows):
+        for row in rows:
+            row["reasoning_open"] = row["truncated"]
+        log.warning("%s: the reasoning was not saved, so a finished response is the reply.", source.path)
+    else:
+        log.warning(
+            "%s: every prompt ends inside reasoning and no response closes it, so none has a reply. "
+            "If the reasoning was removed before the responses were saved, give --no-reasoning-open.",
+            source.path,
+        )
+
+
+def with_open_reasoning(rows: pl.DataFrame, marks: tuple[str, str] | None) -> pl.DataFrame:
+    """Mark the responses that were cut off inside reasoning, though neither they nor their prompts say so.
+
+    That is where most finished responses of their condition have reasoning that they did not open themselves:
+    a chat template that was not saved opened it.
+    """
+    openings = tuple(pair.open for pair in all_marks(marks))
+
+    def vote(
+        text: str | None, reasoning: str | None, truncated: bool | None, said: bool | None
+    ) -> int | None:
+        """For or against such a template. A response that was cut off has none."""
+        if not text or said is not None:
+            return 0
+        if reasoning or split(text, False, marks).closed is not None:
+            return int(not text.lstrip().startswith(openings))
+        return None if truncated or (truncated is None and not looks_finished(text)) else -1
+
+    cast = [vote(*row) for row in rows.select("response", "reasoning", "truncated", "reasoning_open").rows()]
+    votes = rows.select("condition", vote=pl.Series(cast, dtype=pl.Int64))
+    unclosed = votes.select(pl.col("vote").is_null() & (pl.sum("vote").over("condition") > 0))["vote"]
+    if unclosed.any():
+        log.warning(
+            "The model reasons before it replies, so a response that stops short of a closing mark is read "
+            "as unclosed reasoning. --no-reasoning-open reads it as the reply."
+        )
+    return rows.with_columns(reasoning_open=pl.col("reasoning_open") | unclosed)

@@ -1,14 +1,12 @@
 """The rows of one file as every reader hands them back, and the columns that a table of them has."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
-from langspan.data.tables import Columns, Row
+from langspan.data.tables.columns import Row
 
-Checked = dict[str, Any]  # one response, with its values read
-Kind = Literal["text", "scores", "ranked"]
 USUAL: Mapping[str, tuple[str, ...]] = {  # the columns of a table of responses, and their other names
     "id": ("doc_id", "sample_id", "question_id", "problem_id", "custom_id"),
     "language": ("lang",),
@@ -23,29 +21,13 @@ USUAL: Mapping[str, tuple[str, ...]] = {  # the columns of a table of responses,
 }
 
 
-@dataclass(frozen=True)
-class ResponseColumns(Columns):
-    """The columns of a table of responses. One with `faithful` and no responses holds stored scores."""
-
-    USUAL: ClassVar[Mapping[str, tuple[str, ...]]] = USUAL
-    ENCODING_ADVICE: ClassVar[str] = ", or give --encoding"
-    needs_id: bool = True
-    needs_gold: bool = True
-
-    def required(self, found: Collection[str]) -> Iterator[str]:
-        if "faithful" not in found:
-            yield "response"
-        if self.needs_id:
-            yield "id"
-        if self.needs_gold and "response" in found:
-            yield "gold"
-
-    def advice(self, name: str) -> str:
-        otherwise = {
-            "id": ", or give --pair-by order if the rows of every language and condition are in one order",
-            "gold": "; or give --golds FILE, --correct-column, or --task none for prompts without an answer",
-        }
-        return f"Name it with --{name.replace('_', '-')}-column{otherwise.get(name, '')}."
+def advice(name: str) -> str:
+    """What to tell a user whose table lacks this column."""
+    otherwise = {
+        "id": ", or give --pair-by order if the rows of every language and condition are in one order",
+        "gold": "; or give --golds FILE, --correct-column, or --task none for prompts without an answer",
+    }
+    return f"Name it with --{name.replace('_', '-')}-column{otherwise.get(name, '')}."
 
 
 @dataclass(frozen=True)
@@ -59,7 +41,7 @@ class Source:
     path: Path
     rows: list[Row]
     name: tuple[str, ...]
-    kind: Kind = "text"
+    kind: Literal["text", "scores", "ranked"] = "text"
     continental: bool = False  # saved by a spreadsheet whose decimal mark may be a comma
     study: bool = False  # stored by a langspan study
     partial: bool = False  # by its format it may be one language of a condition, as a workbook's sheet is
@@ -74,4 +56,4 @@ class Source:
     @property
     def records(self) -> dict[str, Mapping[str, Any]]:
         """Each row as it was written, by what a table of responses has as its `source`."""
-        return {f"{self.path}, {row.place}": row.record for row in self.rows}
+        return {row.where: row.record for row in self.rows}

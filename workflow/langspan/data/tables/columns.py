@@ -3,11 +3,11 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from langspan.data.tables.files import Record
 from langspan.errors import InputError
@@ -27,9 +27,9 @@ class MissingColumnError(InputError):
 
 
 class Row(NamedTuple):
-    """A record's place in its file, its wanted values under our names, and the whole record."""
+    """A record's file and place, its wanted values under our names, and the whole record."""
 
-    place: str
+    where: str
     fields: dict[str, Any]
     record: Mapping[str, Any]
 
@@ -41,26 +41,21 @@ class Columns:
     Case and padding do not count. `a.b.0` reaches into a nested value, and `a,b` takes both columns.
     """
 
-    USUAL: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # field → its other common names
-    ENCODING_ADVICE: ClassVar[str] = ""
-    ERRORS: ClassVar[str] = "strict"  # what `bytes.decode` does with a CSV's bytes of another encoding
-    TELLS: ClassVar[int] = logging.WARNING  # the level at which a column of another name is announced
+    usual: Mapping[str, tuple[str, ...]]  # each field, and its other common names
+    required: Sequence[str] = ()  # besides the named ones
+    advice: Callable[[str], str] = str  # what to tell a user whose table lacks a field
     named: Mapping[str, str] = field(default_factory=dict)
-
-    def required(self, found: Collection[str]) -> Iterable[str]:
-        """The fields that a table must have besides the named ones, given those that it has."""
-        raise NotImplementedError
-
-    def advice(self, name: str) -> str:
-        """What to tell a user whose table lacks this field."""
-        raise NotImplementedError
+    unless: Mapping[str, str] = field(default_factory=dict)  # a required field, and one that can stand in
+    encoding: str = "utf-8-sig"
+    errors: str = "strict"  # what `bytes.decode` does with a CSV's bytes of another encoding
+    tells: int = logging.WARNING  # the level at which a column of another name is announced
 
     def find(self, header: Sequence[str]) -> dict[str, list[Route]]:
         """Where each field is, of those that the header has."""
         keys = {folded(name): name for name in reversed(header)}
         found = {name: routes_in(tuple(header), written) for name, written in self.named.items()}
         taken = {routes[0] for routes in found.values() if len(routes) == 1}
-        for name, others in self.USUAL.items():
+        for name, others in self.usual.items():
             usual: list[Route] = [(keys[other],) for other in (name, *others) if other in keys]
             free = [route for route in usual if route not in taken or name in _KEYS]
             found.setdefault(name, free[:1])
@@ -73,9 +68,9 @@ class Columns:
     def locate(self, header: Sequence[str], where: str) -> dict[str, list[Route]]:
         """As `find`, but refuses a header that lacks a required column or has a wanted one twice."""
         found = self.find(header)
-        for name in (*self.required(found), *self.named):
-            if name not in found:
-                raise self._missing(name, where, f"among {list(header)!r:.300}")
+        required = [name for name in self.required if self.unless.get(name) not in found]
+        if lacking := [name for name in (*required, *self.named) if name not in found]:
+            raise self.missing(lacking[0], where, f"among {list(header)!r:.300}")
         names = [folded(name) for name in header]
         for routes in found.values():
             if names.count(folded(routes[0][0])) > 1:
@@ -87,41 +82,30 @@ class Columns:
         located: dict[tuple[str, ...], dict[str, list[Route]]] = {}
         rows, reached = list[Row](), set[str]()
         for place, record in records:
+            where = f"{path}, {place}"
             if not isinstance(record, dict):
-                raise InputError(
-                    f"{path}, {place}: expected an object with named fields, not {record!r:.40}."
-                )
+                raise InputError(f"{where}: expected an object with named fields, not {record!r:.40}.")
             if (header := tuple(record)) not in located:
                 try:
-                    located[header] = self.locate(header, f"{path}, {place}")
+                    located[header] = self.locate(header, where)
                 except MissingColumnError as error:  # after a good row, the fault is that row's alone
                     raise (InputError(str(error)) if rows else error) from None
                 self._announce(located[header])
-            fields: dict[str, Any] = dict.fromkeys(located[header])
-            for name, routes in located[header].items():
-                try:
-                    fields[name] = value_at(record, routes)
-                except LookupError:
-                    continue
-                reached.add(name)
-            rows.append(Row(place, fields, record))
+            values = values_at(record, located[header])
+            reached.update(values)
+            rows.append(Row(where, dict.fromkeys(located[header]) | values, record))
         if rows and (lost := [name for name in self.named if name not in reached]):
-            raise self._missing(lost[0], str(path), "in any row")
+            raise self.missing(lost[0], str(path), "in any row")
         return rows
 
-    def _missing(self, name: str, where: str, among: str) -> MissingColumnError:
-        return MissingColumnError(
-            f"{where}: no column {self.named.get(name, name)!r} {among}. {self.advice(name)}", name
-        )
+    def missing(self, name: str, where: str, among: str) -> MissingColumnError:
+        message = f"{where}: no column {self.named.get(name, name)!r} {among}. {self.advice(name)}"
+        return MissingColumnError(message, name)
 
     def _announce(self, found: Mapping[str, list[Route]]) -> None:
-        others = [
-            f"`{routes[0][0]}` as {name}"
-            for name, routes in found.items()
-            if name not in self.named and folded(routes[0][0]) != name
-        ]
-        if others:
-            log.log(self.TELLS, "Reading the column %s.", ", ".join(others))
+        columns = {name: routes[0][0] for name, routes in found.items() if name not in self.named}
+        if others := [f"`{column}` as {name}" for name, column in columns.items() if folded(column) != name]:
+            log.log(self.tells, "Reading the column %s.", ", ".join(others))
 
 
 @lru_cache(maxsize=1024)
@@ -130,40 +114,41 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold().replace(" ", "_")
 
 
-def dig(value: Any, *steps: str) -> Any:
-    """What lies inside nested objects and lists. Raises LookupError where nothing does."""
-    for step in steps:
-        if isinstance(value, list) and re.fullmatch(r"-?\d{1,9}", step):
-            value = value[int(step)]
-        elif isinstance(value, Mapping):
+def values_at(record: Mapping[str, Any], found: Mapping[str, Sequence[Route]]) -> dict[str, Any]:
+    """What a record holds at the end of each field's routes. A field that they do not reach is left out."""
+    values = {}
+    for name, routes in found.items():
+        try:
+            joined = len(routes) > 1
+            values[name] = tuple(_dig(record, r) for r in routes) if joined else _dig(record, routes[0])
+        except LookupError:
+            continue
+    return values
+
+
+def _dig(value: Any, route: Route) -> Any:
+    for step in route:
+        if isinstance(value, (dict, Mapping)):
             value = value[step]
+        elif isinstance(value, list) and re.fullmatch(r"-?\d{1,9}", step):
+            value = value[int(step)]
         else:
             raise LookupError(step)
     return value
 
 
-def value_at(record: Mapping[str, Any], routes: Sequence[Route]) -> Any:
-    if len(routes) > 1:
-        return tuple(dig(record, *route) for route in routes)
-    return record[routes[0][0]] if len(routes[0]) == 1 else dig(record, *routes[0])
-
-
 def column_value(record: Mapping[str, Any], written: str) -> Any:
     """What a record holds under a column's name as the user wrote it. None where it has nothing."""
-    try:
-        return value_at(record, routes_in(tuple(record), written))
-    except LookupError:
-        return None
+    routes = routes_in(tuple(record), written)
+    return values_at(record, {written: routes}).get(written) if routes else None
 
 
 @lru_cache(maxsize=256)
 def routes_in(header: tuple[str, ...], written: str) -> list[Route]:
     """Where each column that `written` names lies in a record. Empty unless the header has them all."""
     keys = {folded(name): name for name in reversed(header)}
-    if folded(written) in keys:
-        return [(keys[folded(written)],)]
     routes = []
-    for name in written.split(","):
+    for name in [written] if folded(written) in keys else written.split(","):
         steps = [name] if folded(name) in keys else re.findall(r"[^.\[\]]+", name.strip())
         if not steps or folded(steps[0]) not in keys:
             return []

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 _BYTE = "[" + re.escape(bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")) + "\x80-\x9f]"
 _UTF8_AS_WESTERN = re.compile(f"[Â-í](?:(?<=[ÂÃÐÑØÙ]){_BYTE}|(?<=[à-í]){_BYTE}{{2}})")
@@ -13,8 +12,8 @@ _LOOKED_AT = 400  # characters of each text
 log = logging.getLogger(__name__)
 
 
-def warn_of_damage(path: Path, texts: Sequence[tuple[str, str]]) -> None:
-    """Warn if many of a file's (place, text) pairs are question marks, or UTF-8 shown as Western letters."""
+def warn_of_damage(texts: Sequence[tuple[str, str]]) -> None:
+    """Warn if many of a file's (where, text) pairs are question marks, or UTF-8 shown as Western letters."""
     kinds = {
         "have question marks where letters were": _is_lost,
         "have signs such as Ã¤ where letters were": _is_garbled,
@@ -23,9 +22,9 @@ def warn_of_damage(path: Path, texts: Sequence[tuple[str, str]]) -> None:
         places = [place for place, text in texts if is_damaged(text[:_LOOKED_AT])]
         if places and (len(places) >= _SHARE * len(texts) or len(places) >= 20):
             log.warning(
-                "%s: %d of %d texts %s (first on %s). The text was lost when the file was saved in another "
+                "%d of %d texts %s (first in %s). The text was lost when the file was saved in another "
                 "encoding, so their results mean nothing. Save the original again as UTF-8.",
-                *(path, len(places), len(texts), what, places[0]),
+                *(len(places), len(texts), what, places[0]),
             )
 
 

@@ -3,22 +3,32 @@
 import gzip
 import json
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
 
 from langspan.errors import InputError
 
 Record = tuple[str, Any]  # its place in the file, such as "line 3", and its values by column
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Records as they were written. `sheet` is set where a workbook has several tables."""
 
     records: list[Record]
     sheet: str | None = None
     continental: bool = False  # saved by a spreadsheet whose decimal mark may be a comma
+
+    @property
+    def first(self) -> dict[str, Any]:
+        """The first record, which shows the table's layout. Empty unless it is an object."""
+        return self.records[0][1] if self.records and isinstance(self.records[0][1], dict) else {}
+
+
+def numbered(word: str, records: Iterable[Any]) -> list[Record]:
+    return [(f"{word} {number}", record) for number, record in enumerate(records, 1)]
 
 
 def _unzipped(path: Path) -> Path:
@@ -35,32 +45,24 @@ def stem(path: Path) -> str:
     return _unzipped(path).stem
 
 
-def refuse_pointer(path: Path, start: bytes) -> None:
-    """A clone made without Git LFS has a few lines of text in place of each large file."""
-    if start.startswith(b"version https://git-lfs.github.com/spec/"):
-        raise InputError(
-            f"{path} is only a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository."
-        )
-
-
 def read_bytes(path: Path) -> bytes:
+    """A clone made without Git LFS has a few lines of text in place of each large file: they are refused."""
     try:
         content = path.read_bytes()
-        refuse_pointer(path, content)
+        if content.startswith(b"version https://git-lfs.github.com/spec/"):
+            raise InputError(f"{path} is only a Git LFS pointer. Run `git lfs pull` in its repository.")
         return content if _unzipped(path) == path else gzip.decompress(content)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig", advice: str = "", errors: str = "strict") -> str:
-    """`advice` follows the message about a file in another encoding."""
+def read_text(path: Path, encoding: str = "utf-8-sig", errors: str = "strict") -> str:
     try:
         return read_bytes(path).decode(encoding, errors)
-    except UnicodeError as error:
+    except (UnicodeError, LookupError) as error:
         name = "UTF-8" if encoding == "utf-8-sig" else encoding
-        raise InputError(f"{path} is not {name} text ({error}). Save it as UTF-8{advice}.") from None
-    except LookupError:
-        raise InputError(f"--encoding: {encoding!r} is not a text encoding.") from None
+        advice = "Save it as UTF-8, or for responses give --encoding."
+        raise InputError(f"{path} is not {name} text ({error}). {advice}") from None
 
 
 def parse_json(text: str | bytes, where: str) -> Any:
@@ -74,3 +76,12 @@ def read_document(path: Path, encoding: str = "utf-8-sig") -> dict[str, Any]:
     """The object in a JSON file that a tool may have left beside its log. Empty if there is none."""
     document = parse_json(read_text(path, encoding), str(path)) if path.is_file() else None
     return document if isinstance(document, dict) else {}
+
+
+def validated(kind: Any, value: object) -> Any:
+    """The value as that type, or an `InputError` that names its first fault."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}.") from None
