@@ -21,6 +21,7 @@ dependencies:
       - math-verify==0.9.0
       - matplotlib==3.11.2
       - ml-dtypes==0.7.0
+      - more-itertools==11.2.1
       - narwhals==2.31.0
       - numpy==2.4.6
       - opencc==1.4.2
