@@ -18,10 +18,7 @@ with running() as job:
         record = known or as_stored(job.results, checkpoints.fetch(**asked))
         folders = job.params.files if known else checkpoints.local_digests(asked["path"], asked["adapter"])
         record |= {"folders": folders}
-        if job.params.chat_template and (
-            files := checkpoints.files_at_hand(record["path"], record["revision"])
-        ):
-            checkpoints.check_template(record["path"], files)
+        checkpoints.check_at_hand(record["path"], record["revision"], None, job.params.chat_template)
         check_extents(job.params.arms, record)
     keep_record(job.results, model, record)
     write_text(json.dumps(record, indent=2), job.output.record)

@@ -11,6 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+gc.set_threshold(50_000)  # at the default, a quarter of a short job goes on collecting while it imports
+# ruff: noqa: E402
+
 from langspan.errors import InputError
 from langspan.models.gpus import take_gpus
 from langspan.stages.inputs import Inputs, Work, forced_since
@@ -19,8 +22,6 @@ from langspan.storage.digests import digest, signature
 from langspan.storage.output_records import write_record
 from langspan.storage.provenance import made_from, running_now
 from langspan.terminal import LogFormatter, message_handler
-
-gc.set_threshold(50_000)  # at the default, a quarter of a short job goes on collecting while it imports
 
 
 @contextmanager

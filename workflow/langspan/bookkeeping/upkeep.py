@@ -8,7 +8,7 @@ from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
 from langspan.legacy.history import FORMER_PLACE, any_history
-from langspan.methods.history import read_history, write_history
+from langspan.methods.history import read_history
 from langspan.stages.responses import Asked
 from langspan.storage import read_rows, write_text
 from langspan.storage.models import keep_record
@@ -65,7 +65,7 @@ def recheck(results: Path, rules: Iterable[str]) -> None:
 def copy_outputs_to_store(results: Path) -> None:
     """Set damaged files aside, and put in the store whatever only the outputs have."""
     if not read_history(results) and (history := any_history(results)):
-        write_history(history, results)
+        history.write(results)
         (results / FORMER_PLACE).unlink(missing_ok=True)
     for path in damaged_files(results):
         set_aside(path, results, "damaged", "What it held is made again.")

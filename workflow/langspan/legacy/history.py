@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 import yaml
 
-from langspan.methods.history import History, look_of, read_history, record
+from langspan.methods.history import History, Look, read_history
 from langspan.methods.sides import split_numbers
 from langspan.storage import read_rows, read_stamp
 
@@ -34,7 +34,7 @@ def any_history(results: Path) -> History | None:
     rows = read_rows(corpus)
     problems, held_out, seed = _settings(results, rows["id"].n_unique())
     history = History(held_out=held_out, seed=seed)
-    record(history, rows, split_numbers(problems, held_out, seed), look_of(row, by_cluster=False))
+    history.record(rows, split_numbers(problems, held_out, seed), Look.of(row, by_cluster=False))
     return history
 
 

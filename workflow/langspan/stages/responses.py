@@ -21,7 +21,7 @@ from langspan.errors import InputError
 from langspan.models.backend import Backend
 from langspan.models.opening import open_backend
 from langspan.models.servers.chat import as_reasoning, cut_unmarked, starts_in_reasoning
-from langspan.scoring.forced import FORCED
+from langspan.scoring.records import FORCED
 from langspan.stages import keys
 from langspan.stages.arms import ArmEdits, arm_neurons, sketch
 from langspan.stages.inputs import Inputs, Work

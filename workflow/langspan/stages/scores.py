@@ -12,7 +12,7 @@ from langspan.corpora import clusters
 from langspan.data.languages import Language
 from langspan.data.prompts import IN_PIVOT
 from langspan.scoring import score_table
-from langspan.scoring.forced import FORCED
+from langspan.scoring.records import FORCED
 from langspan.storage import read_rows
 from langspan.study.server import ServerSettings
 from langspan.study.settings import Shard
