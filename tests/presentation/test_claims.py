@@ -7,12 +7,13 @@ from scipy.stats import binomtest
 import synthetic
 from langspan.presentation import Context, tables
 from langspan.presentation.catalogue import FIGURES, RESCORED, TABLES
-from langspan.presentation.claims import CLAIMS, judge, summary
+from langspan.presentation.claims import generation, judge, representation, summary
 from langspan.stages.statistics.grid import grid_frame
 from langspan.statistics.claims import wilson
 from langspan.study.cells import Cell
 from synthetic_representation import frame
 
+CLAIMS = (*representation.CLAIMS, *generation.CLAIMS)
 YES, NO, UNSURE = "supported", "not supported", "inconclusive"
 RANK_ONE = "mean_svd-projection-r1-d1"
 

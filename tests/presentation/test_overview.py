@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from langspan.presentation.analysis import analyse_groups
-from langspan.presentation.figures import comparison, groups
+from langspan.presentation.figures import comparison
 from langspan.presentation.tables import overview
-from langspan.statistics.comparison import Group
+from langspan.statistics.groups import Group
 
 CODES = ["bn", "de", "en", "es", "fr", "ja", "ru", "sw", "te", "th", "zh"]
 
@@ -69,7 +69,7 @@ def test_the_figure_has_every_groups_change_and_files_have_names_of_their_own(gr
     assert np.allclose(shown, [[42.5, 1], [-90, 5]]) and np.allclose(not_shown, [[5, 3]])
     assert ax.texts[0].get_text() == "†"
     alike = grouped.renamed({"a_b": "../BIG"})
-    assert groups.endings(alike) == ["-big-sums.1", "-big-quiz", "-big-sums.3"]
+    assert comparison.endings(alike) == ["-big-sums.1", "-big-quiz", "-big-sums.3"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the PATH")

@@ -45,27 +45,16 @@ def main_seed(conditions: pl.DataFrame) -> pl.DataFrame:
     return conditions.filter(pl.col("seed") == pl.col("seed").first().over("run"))
 
 
-def spread(
-    frame: pl.DataFrame, index: list[str], value: str, columns: Mapping[str, Mapping[str, Any]]
-) -> pl.DataFrame:
-    """A row per `index`, and a column per entry of `columns` with the `value` of the row that it matches.
-
-    Unlike a pivot, it has its columns whatever the rows are. Two matching rows are an error.
-    """
-    return frame.group_by(index, maintain_order=True).agg(
-        pl.col(value).filter(**match).item(allow_empty=True).alias(name) for name, match in columns.items()
-    )
-
-
 def by_metric(grid: pl.DataFrame, column: str) -> pl.DataFrame:
     """A row per `cell`, with one of the grid's columns for each metric, such as `accuracy_delta`."""
-    return spread(grid, ["cell"], column, {f"{metric}_{column}": {"metric": metric} for metric in METRICS})
+    wide = grid.pivot("metric", list(METRICS), index="cell", values=column)
+    return wide.rename({metric: f"{metric}_{column}" for metric in METRICS})
 
 
 def cells(grid: pl.DataFrame) -> pl.DataFrame:
     """A row per cell, the baseline too: `accuracy`, `accuracy_delta`, and so for the other metrics."""
     settings = ["model", "cell", "subspace", "operator", "rank", "dose"]
-    values = spread(grid, settings, "value", {metric: {"metric": metric} for metric in METRICS})
+    values = grid.pivot("metric", list(METRICS), index=settings, values="value")
     return values.join(by_metric(grid, "delta"), on="cell", maintain_order="left")
 
 

@@ -9,8 +9,6 @@ from langspan.presentation.claims.findings import Claim, Finding
 from langspan.presentation.verdict import AUDIT_ADVICE, READING_FLAG
 from langspan.presentation.views import Frames
 
-CLAIMS = (*representation.CLAIMS, *generation.CLAIMS)
-
 
 def judge(frames: Frames, context: Context) -> list[tuple[Claim, Finding]]:
     """Each claim with its finding. Without a `grid` frame, only the claims on capture and probes."""

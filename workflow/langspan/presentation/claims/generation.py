@@ -20,6 +20,8 @@ from langspan.statistics.exact import ALPHA
 from langspan.statistics.panel import TIE
 from langspan.words import counted
 
+Rows = Sequence[Row]
+
 PROBLEMS = 30
 NEGLIGIBLE = 0.01
 RESTORED = 0.5  # of the joint accuracy that the switch lost
@@ -58,7 +60,7 @@ def _flags(*rows: Row) -> list[str]:
     return [cut, *reading_flag(rows)] if rows[0]["flagged"] else reading_flag(rows)
 
 
-def _found(judged: Finding, evidence: list[str], joints: list[Row], others: Sequence[Row] = ()) -> Finding:
+def _found(judged: Finding, evidence: list[str], joints: Rows, others: Rows = ()) -> Finding:
     """The finding on these changes in joint accuracy, which also rests on the `others`."""
     rows, fewest = [*others, *joints], min(joints, key=lambda row: row["clusters"])
     evidence = [*evidence, *read_by(next(filter(None, (row["read_by"] for row in rows)), None))]
@@ -120,7 +122,7 @@ def _rank_one_gains(frames: Frames, context: Context) -> Finding:
     return _found(judged, evidence, [row])
 
 
-def _one_gains(accuracies: Sequence[Row]) -> Finding:
+def _one_gains(accuracies: Rows) -> Finding:
     """One switch's gain is enough, so it must survive the number of tries, and no seed may contradict it."""
     tries = len({(row["run"], row["seed"]) for row in accuracies})
     contradicted = {(row["run"], row["pivot"]) for row in accuracies if row["delta"] <= 0}

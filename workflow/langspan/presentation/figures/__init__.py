@@ -1,9 +1,10 @@
 """Figures as PDF and PNG: those of the catalogue, and those that a comparison draws."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from io import BytesIO
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -16,7 +17,7 @@ from langspan.presentation import Context
 from langspan.presentation.catalogue import FIGURES, caption_of
 from langspan.presentation.figures.style import RC, Drawn, footnote
 from langspan.presentation.views import Frames
-from langspan.storage import PathLike, atomic
+from langspan.storage import PathLike, atomic, write_text
 
 DPI = 200
 # A PDF places each glyph itself, so its font needs no tables for that. To cut them down to the glyphs in use
@@ -62,8 +63,9 @@ def files(drawing: Drawing, note: str | None = None) -> tuple[list[str], dict[st
 
 @mpl.rc_context(RC)
 def _both(figure: Figure) -> dict[str, bytes]:
-    """The figure in both formats. It is laid out only once, which takes as long as to draw it twice."""
-    FigureCanvasAgg(figure).figure.set_dpi(DPI)
+    """The figure in both formats. It is laid out once, where `savefig` would do so for each."""
+    FigureCanvasAgg(figure)
+    figure.set_dpi(DPI)
     if layout := figure.get_layout_engine():
         layout.execute(figure)
         figure.set_layout_engine(None)
@@ -84,3 +86,16 @@ def write(name: str, frames: Frames, context: Context, pdf: PathLike, png: PathL
     for path, content in zip((pdf, png), _both(draw(name, frames, context)).values(), strict=True):
         with atomic(path) as scratch:
             scratch.write_bytes(content)
+
+
+def write_figures(drawings: Iterable[Drawing], folder: Path) -> list[str]:
+    """Write each figure as PDF and PNG, and their captions to `captions.txt`. Returns the figures' names."""
+    captions = {}
+    for drawing in drawings:
+        sentences, contents = files(drawing)
+        for kind, content in contents.items():
+            with atomic(folder / f"{drawing.name}.{kind}") as scratch:
+                scratch.write_bytes(content)
+        captions[drawing.name] = " ".join([f"{drawing.name}: {drawing.title}.", drawing.caption, *sentences])
+    write_text("\n\n".join(captions.values()) + "\n", folder / "captions.txt")
+    return list(captions)

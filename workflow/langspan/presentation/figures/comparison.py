@@ -1,14 +1,16 @@
 """The figures of conditions' changes against their baseline. A docstring is a figure's caption."""
 
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from langspan.presentation.analysis import Grouped
-from langspan.presentation.figures import style
+from langspan.presentation.figures import Drawing, curves, style
 from langspan.presentation.figures.style import GREY, NOTHING, PALETTE, Drawn, Style, blank, legend
 from langspan.presentation.tables.comparison import flag_notes, interval_name, marks
 from langspan.presentation.views import distinct
@@ -21,6 +23,26 @@ _UNNAMED: Style = {"color": "0.75", "marker": "."}
 _SHOWN: Style = {"color": PALETTE[0], "marker": "o", "markersize": 4.5}
 _NOT_SHOWN: Style = {"color": GREY, "marker": "o", "markersize": 4.5, "markerfacecolor": "white"}
 _AUDITED: Style = {"color": PALETTE[3], "marker": "D", "markersize": 3.5}
+
+
+def every_figure(grouped: Grouped) -> Iterator[Drawing]:
+    """The changes of all groups, and then each group's own figures."""
+    yield Drawing.of(changes, "All changes", grouped)
+    for part, ending in zip(grouped.parts, endings(grouped), strict=True):
+        own, pooled = partial(Drawing.of, group=part.name, ending=ending), part.pooled
+        if found := curves.numbered(pooled):
+            yield own(curves.curves, "Along the number", pooled, found)
+        if {"accuracy", "fidelity"} <= set(pooled["metric"]):
+            yield own(trade_off, f"{metrics_for(pooled)['accuracy'].label} against fidelity", pooled)
+        yield own(languages, "The languages one by one", part.by_language)
+
+
+def endings(grouped: Grouped) -> list[str]:
+    """What tells each group's files from the others': `-r1-mgsm`, or nothing without groups."""
+    if not grouped.columns:
+        return [""]
+    names = [re.sub(r"\W+", "-", part.name.casefold()).strip("-")[:50] for part in grouped.parts]
+    return [f"-{name}.{n}" if names.count(name) > 1 else f"-{name}" for n, name in enumerate(names, 1)]
 
 
 def trade_off(pooled: pl.DataFrame) -> Drawn:
@@ -114,7 +136,7 @@ def _forest(tested: pl.DataFrame, labels: Sequence[str], inches: float) -> tuple
 def _bars(ax: Axes, rows: pl.DataFrame, heights: Sequence[float] | pl.Series, look: Style) -> None:
     """Each row's change with its interval."""
     ax.hlines(heights, 100 * rows["low_simultaneous"], 100 * rows["high_simultaneous"], look["color"])
-    ax.plot(100 * rows["delta"], heights, **look | {"linestyle": ""})
+    ax.plot(100 * rows["delta"], heights, **dict(look, linestyle=""))
 
 
 def _bars_are(table: pl.DataFrame) -> str:

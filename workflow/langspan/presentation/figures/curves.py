@@ -29,11 +29,10 @@ def curves(pooled: pl.DataFrame, found: dict[str, dict[str, float]]) -> Drawn:
     """Conditions whose names differ only by a number (#), with languages weighted equally."""
     shown = dict(list(found.items())[:_MOST])
     metrics, styles = distinct(pooled, "metric"), styles_of(list(shown))
+    placed = _placed(pooled, "value", "delta", "low_simultaneous", "high_simultaneous")
     figure = canvas(max(4.4, 2.7 * len(metrics)), 2.9)
     for metric, ax in figure.subplot_mosaic([metrics], sharex=True).items():
-        rows = _placed(
-            pooled.filter(metric=metric), "value", "delta", "low_simultaneous", "high_simultaneous"
-        )
+        rows = placed.filter(metric=metric)
         ax.axhline(rows["y"].fill_null(np.nan)[0], **BASELINE)
         for pattern, numbers in shown.items():
             number = pl.col("condition").replace_strict(numbers, default=None, return_dtype=pl.Float64)
@@ -72,20 +71,19 @@ def strengths(arms: pl.DataFrame) -> Drawn:
     relative, styles = arms["stopped"].any(), styles_of(distinct(arms.slice(1), "arm"))
     arms = arms.with_columns(ranged=pl.col("strength").is_not_null(), filled=~pl.col("stopped"))
     kinds = sorted(distinct(arms.slice(1), "ranged"), reverse=True)  # arms without a strength stand apart
+    widths = [4 if ranged else 1 for ranged in kinds]
     figure = canvas(8, 3)
-    for metric, place in zip(metrics, figure.add_gridspec(1, len(metrics)), strict=True):
-        grid = place.subgridspec(
-            1, len(kinds), width_ratios=[4 if ranged else 1 for ranged in kinds], wspace=0
-        )
+    places = figure.add_gridspec(1, len(metrics))
+    for index, metric in enumerate(metrics):
+        grid = places[index].subgridspec(1, len(kinds), width_ratios=widths, wspace=0)
         axes = grid.subplots(sharey=True, squeeze=False)[0]
         change = [f"{metric.name}_{column}" for column in ("delta", "low", "high")]
         rows = _placed(arms, change[0] if relative else metric.name, *change)
         for ax, ranged in zip(axes, kinds, strict=True):
             ax.axhline(rows["y"][0], **BASELINE)
             _arms(ax, rows.slice(1).filter(ranged=ranged), styles)
-        axes[0].set_ylabel(
-            f"Change in {metric.words} (points)" if relative else f"{metric.words.capitalize()} (%)"
-        )
+        label = f"Change in {metric.words} (points)" if relative else f"{metric.words.capitalize()} (%)"
+        axes[0].set_ylabel(label)
     legend(figure, {"Baseline": BASELINE} | styles)
     sentences = ["Bars are 95% intervals of the change from the baseline, which hold for all arms at once."]
     if relative:
@@ -106,9 +104,8 @@ def _arms(ax: Axes, rows: pl.DataFrame, styles: dict[str, Style]) -> None:
         rows = rows.sort("strength").with_columns(x=strength + apart)
         ax.set_xlabel("Strength")
     for (arm,), points in rows.group_by("arm", maintain_order=True):
-        _line(
-            ax, points, styles[arm], joined=points["strength"].count() > 0 and points["x"].is_unique().all()
-        )
+        has_order = points["strength"].count() > 0 and points["x"].is_unique().all()
+        _line(ax, points, styles[arm], joined=has_order)
 
 
 def _placed(rows: pl.DataFrame, value: str, delta: str, low: str, high: str) -> pl.DataFrame:

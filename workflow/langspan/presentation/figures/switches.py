@@ -52,7 +52,7 @@ def switches(found: Switches, group: str, baseline: str, labels: Mapping[str, st
     figure.supylabel("Switched by here (%)", fontsize="medium")
     style.legend(figure, {labels.get(name, name): look for name, look in styles.items()})
     sentences = [*found.remarks]
-    if shown != codes:
+    if len(codes) > len(shown):
         sentences.append(f"The {len(shown)} of {len(codes)} languages that are left most often are drawn.")
     if (conditions := moved["condition"].n_unique()) > len(named):
         sentences.append(f"The {len(named)} of {conditions} conditions that change it the most are drawn.")

@@ -5,7 +5,7 @@ import polars as pl
 from langspan.data.generation import BASELINE
 from langspan.presentation import Context, wording
 from langspan.presentation.tables.layout import Column, Table, bounds, condition, decimal, label, number
-from langspan.presentation.views import Frames, best, by_metric, cells, has_accuracy, spread
+from langspan.presentation.views import Frames, best, by_metric, cells, has_accuracy
 from langspan.presentation.wording import INTERVAL, METRICS, POINTS, Row, p_value, percent, points
 from langspan.words import counted
 
@@ -132,4 +132,4 @@ def grid_counts(frames: Frames, context: Context) -> Table:
     columns = [label("Outcome", "quantity", _COUNTS.__getitem__)]
     columns += [number(header, scope) for scope, header in scopes.items()]
     notes = [] if context.rule == "paper" else ["After Holm's correction, the exact test must agree."]
-    return Table(data, columns, notes, spread(data, ["quantity"], "count", {s: {"scope": s} for s in scopes}))
+    return Table(data, columns, notes, data.pivot("scope", list(scopes), index="quantity", values="count"))

@@ -9,7 +9,7 @@ from langspan.presentation import Context
 from langspan.presentation.published import imported_change
 from langspan.presentation.tables import grid
 from langspan.presentation.tables.layout import Column, Table, condition, label, number
-from langspan.presentation.views import Frames, distinct, gathered, main_seed, named_prompts, spread
+from langspan.presentation.views import Frames, distinct, gathered, main_seed, named_prompts
 from langspan.presentation.wording import METRICS, POINTS, Row, language_name, percent, points
 
 _PROMPTS = {"native": "Native prompt", "switch": "{} switch", "instruction": "{} + target instruction"}
@@ -23,11 +23,9 @@ def _other_seeds(conditions: pl.DataFrame) -> list[str]:
     )
     notes = []
     for (run,), later in rows.filter(pl.col("seed") != pl.col("first")).group_by("run", maintain_order=True):
-        seeds = distinct(later, "seed")
+        seeds = [str(seed) for seed in distinct(later, "seed")]
         noun = "seeds" if len(seeds) > 1 else "seed"
-        notes.append(
-            f"{run} also has {noun} {', '.join(map(str, seeds))}, in the table of prompt conditions."
-        )
+        notes.append(f"{run} also has {noun} {', '.join(seeds)}, in the table of prompt conditions.")
         notes += [
             f"Under seed {row['seed']} the {row['metric']} change of {row['prompt']} has the opposite sign "
             f"({points(row['delta'])})."
@@ -40,12 +38,12 @@ def _side_by_side(
     rows: pl.DataFrame, index: list[str], headings: dict[str, str], metrics: Iterable[str], note: str
 ) -> Table:
     """A row per `index` with its first seed's changes, side by side for each `part` that has a heading."""
-    matches = {f"{part}_{m}_delta": {"part": part, "metric": m} for part in headings for m in metrics}
-    data = spread(main_seed(rows), [*index, "seed"], "delta", matches).select(pl.exclude("seed"), "seed")
+    places = {f"{part}_{m}_delta": (METRICS[m], headings[part]) for part in headings for m in metrics}
+    first = main_seed(rows).with_columns(place=pl.format("{}_{}_delta", "part", "metric"))
+    data = first.pivot("place", list(places), index=[*index, "seed"], values="delta")
     columns = [label("Run", "run"), number("Seed", "seed")]
-    for name, match in matches.items():
-        columns.append(number(METRICS[match["metric"]], name, points, headings[match["part"]]))
-    return Table(data, columns, [POINTS, note, *_other_seeds(rows)])
+    columns += [number(header, name, points, heading) for name, (header, heading) in places.items()]
+    return Table(data.select(*index, *places, "seed"), columns, [POINTS, note, *_other_seeds(rows)])
 
 
 def table2(frames: Frames, context: Context) -> Table:
@@ -99,15 +97,14 @@ def table7(frames: Frames, context: Context) -> Table:
         pl.col("condition").is_in(order),
         metric="joint",
     )
-    seeds = distinct(joint, "seed")
-    data = spread(
-        joint, ["run", "condition", "pivot"], "value", {f"joint_seed{s}": {"seed": s} for s in seeds}
-    )
+    seeds = {f"joint_seed{seed}": f"Seed {seed} (%)" for seed in distinct(joint, "seed")}
+    joint = joint.with_columns(seed=pl.format("joint_seed{}", "seed"))
+    data = joint.pivot("seed", list(seeds), index=["run", "condition", "pivot"], values="value")
     data = gathered(data.sort(pl.col("condition").cast(pl.Enum(order)), maintain_order=True), "run", "pivot")
     columns = [
         label("Run", "run"),
         Column("Prompt", prompt, numeric=False, key=True),
-        *(number(f"Seed {seed} (%)", f"joint_seed{seed}", percent) for seed in seeds),
+        *(number(header, name, percent) for name, header in seeds.items()),
     ]
     return Table(data, columns, if_empty="No run of this study has the instruction condition.")
 

@@ -4,20 +4,16 @@ import polars as pl
 
 from langspan.presentation import Context
 from langspan.presentation.tables.layout import Column, Table, decimal, label, number
-from langspan.presentation.views import Frames, distinct, full_removal, last_token, spread
+from langspan.presentation.views import Frames, distinct, full_removal, last_token
 from langspan.presentation.wording import FITTED_ON, METHODS, SPLITS, SUBSPACES, fixed, subspace_name
 from langspan.words import counted
 
 _NO_THINKING = "No model of this study has a chat template that opens a reasoning block."
+_MODEL = label("Model", "model")
 _CORPUS = Column("Data", lambda row: f"{row['corpus']} ({SPLITS[row['split']]})", numeric=False, key=True)
-_CAPTURE = (
-    label("Model", "model"),
-    _CORPUS,
-    number("Layer", "layer"),
-    decimal("Depth", "depth", 2),
-    number("Rank", "rank"),
-    *(decimal(name, subspace, 4) for subspace, name in SUBSPACES.items()),
-)
+_LAYER, _DEPTH, _RANK = number("Layer", "layer"), decimal("Depth", "depth", 2), number("Rank", "rank")
+_SUBSPACES = [decimal(name, subspace, 4) for subspace, name in SUBSPACES.items()]
+_CAPTURE = (_MODEL, _CORPUS, _LAYER, _DEPTH, _RANK, *_SUBSPACES)
 
 
 def table4(frames: Frames, context: Context) -> Table:
@@ -27,15 +23,8 @@ def table4(frames: Frames, context: Context) -> Table:
     data = last_token(frames["minima"]).select(
         "model", "corpus", "split", "rank", "mean_svd", "diffpca", "layer", "depth", "pearson"
     )
-    columns = [
-        label("Model", "model"),
-        _CORPUS,
-        decimal("Mean-SVD", "mean_svd"),
-        decimal("DiffPCA", "diffpca"),
-        number("Layer", "layer"),
-        decimal("Depth", "depth", 2),
-        decimal("Pearson's r", "pearson", 4),
-    ]
+    estimators = [decimal(SUBSPACES[name], name) for name in ("mean_svd", "diffpca")]
+    columns = [_MODEL, _CORPUS, *estimators, _LAYER, _DEPTH, decimal("Pearson's r", "pearson", 4)]
     return Table(data, columns, [f"Subspaces have rank {rank}." for rank in distinct(data, "rank")])
 
 
@@ -57,20 +46,18 @@ def table5(frames: Frames, context: Context) -> Table:
     layer.
     """
     probes = last_token(frames["probes"])
-    removed = spread(
-        full_removal(frames["probes"], context.reference_rank),
-        ["model", "layer", "rank"],
-        "accuracy",
-        {f"{s}_{p}": {"subspace": s, "probe": p} for s in SUBSPACES for p in ("frozen", "retrained")},
-    )
+    places = [f"{subspace}_{probe}" for subspace in SUBSPACES for probe in ("frozen", "retrained")]
+    rows = full_removal(frames["probes"], context.reference_rank)
+    rows = rows.with_columns(place=pl.format("{}_{}", "subspace", "probe"))
+    removed = rows.pivot("place", places, index=["model", "layer", "rank"], values="accuracy")
     references = probes.group_by("model").agg(
         chance=pl.col("accuracy").filter("designated", probe="chance").first(),
         lowest_retrained=pl.col("accuracy").filter(probe="retrained").min(),
         uniform_chance=1 / pl.col("languages").first(),
     )
     columns = [
-        label("Model", "model"),
-        number("Layer", "layer"),
+        _MODEL,
+        _LAYER,
         *map(_frozen_and_retrained, SUBSPACES),
         decimal("Chance (1/L)", "uniform_chance"),
         decimal("Shuffled labels", "chance"),
@@ -88,7 +75,7 @@ def table5(frames: Frames, context: Context) -> Table:
 
 def _by_subspace(capture: pl.DataFrame) -> pl.DataFrame:
     index = ["model", "corpus", "split", "layer", "depth", "rank"]
-    wide = spread(capture, index, "capture", {subspace: {"subspace": subspace} for subspace in SUBSPACES})
+    wide = capture.pivot("subspace", list(SUBSPACES), index=index, values="capture")
     profiles = wide.partition_by("model", "split") or [wide]
     return pl.concat(profile.sort("layer", "rank") for profile in profiles)
 
@@ -115,11 +102,11 @@ def probes(frames: Frames, context: Context) -> Table:
     """Every probe of the depth, rank and strength sweeps."""
     data = last_token(frames["probes"])
     columns = [
-        label("Model", "model"),
+        _MODEL,
         label("Sweep", "sweep"),
-        number("Layer", "layer"),
+        _LAYER,
         label("Subspace", "subspace", subspace_name),
-        number("Rank", "rank"),
+        _RANK,
         number("λ", "strength"),
         label("Probe", "probe"),
         decimal("Accuracy", "accuracy", 4),
@@ -132,7 +119,7 @@ def probes(frames: Frames, context: Context) -> Table:
 def boundary(frames: Frames, context: Context) -> Table:
     """How far the activation moves from the token before the thinking prefix to the last prompt token."""
     columns = [
-        label("Model", "model"),
+        _MODEL,
         label("Language", "language"),
         decimal("Cosine", "cosine"),
         decimal("Relative change", "relative_change"),
@@ -160,8 +147,8 @@ def containment(frames: Frames, context: Context) -> Table:
     """
     data = frames["containment"]
     columns = [
-        label("Model", "model"),
-        number("Layer", "layer"),
+        _MODEL,
+        _LAYER,
         label("Method", "method", METHODS.__getitem__),
         label("Fitted on", "fitted_on", FITTED_ON.__getitem__),
         number("Problems", "problems"),
@@ -181,11 +168,11 @@ def position(frames: Frames, context: Context) -> Table:
     """
     tokens = {"last": "last token", "before_think": "before the prefix"}
     columns = [
-        label("Model", "model"),
+        _MODEL,
         label("Position", "position", tokens.__getitem__),
         label("Data", "split", SPLITS.__getitem__),
-        number("Layer", "layer"),
-        decimal("Depth", "depth", 2),
+        _LAYER,
+        _DEPTH,
         decimal("Mean-SVD", "mean_svd", group="Capture"),
         decimal("DiffPCA", "diffpca", group="Capture"),
         decimal("Frozen", "frozen", group="Probe"),
