@@ -8,7 +8,7 @@ import synthetic
 from langspan.presentation import Context, tables
 from langspan.presentation.catalogue import FIGURES, RESCORED, TABLES
 from langspan.presentation.claims import generation, judge, representation, summary
-from langspan.stages.statistics.grid import grid_frame
+from langspan.stages.frames import grid_frame
 from langspan.statistics.claims import wilson
 from langspan.study.cells import Cell
 from synthetic_representation import frame

@@ -89,10 +89,8 @@ def test_figure1_has_a_row_per_corpus_and_a_column_per_model(paper):
 def test_a_fifth_model_starts_a_new_line_of_panels():
     study = synthetic.small(models=dict.fromkeys("ABCDE", 4))
     figure = figures.draw("figure2", study.frames, study.context)
-    assert [(ax.get_title(), ax.get_subplotspec().rowspan.start) for ax in figure.axes][3:] == [
-        ("D", 0),
-        ("E", 1),
-    ]
+    lines = {ax.get_title(): ax.get_subplotspec().rowspan.start for ax in figure.axes}
+    assert lines == {"A": 0, "B": 0, "C": 0, "D": 1, "E": 1}
 
 
 def test_figure2_draws_the_mean_chance_at_layers_where_it_was_not_measured(small):

@@ -12,8 +12,8 @@ from langspan.presentation import Context, tables
 from langspan.presentation.claims.generation import CLAIMS
 from langspan.presentation.figures.scan import scan_sentence
 from langspan.scoring import score_table
+from langspan.stages.frames import conditions_frame, grouped
 from langspan.stages.reports import write_conditions_report
-from langspan.stages.statistics.conditions import conditions_frame, grouped
 
 RUNS = {"r": {"label": "R", "model": "M", "thinking": None}}
 CONTEXT = Context("test", None, 10)

@@ -1,6 +1,6 @@
 """Tables, figures, claims and the report, all made from a study's statistics and nothing else.
 
-Those statistics come as *frames*: data frames with fixed names, which `stages.statistics` computes.
+Those statistics come as *frames*: data frames with fixed names, which `stages.frames` computes.
 """
 
 from collections.abc import Mapping

@@ -1,5 +1,6 @@
 """What the figures have in common: one colour for a subspace, one look for a condition, and one layout."""
 
+import math
 import re
 import textwrap
 from bisect import bisect_right
@@ -71,8 +72,8 @@ def panels(
     names: Sequence[str], rows: int = 1, width: float = 2.5, height: float = 2.5
 ) -> tuple[Figure, dict[str, list[Axes]]]:
     """A column of `rows` panels under each name, all on one y scale. More than four columns wrap."""
-    columns = min(len(names), _PER_LINE)
-    lines = -(-len(names) // columns)
+    lines = math.ceil(len(names) / _PER_LINE)
+    columns = math.ceil(len(names) / lines)
     figure = canvas(max(6.0, width * columns + 0.6), height * rows * lines + 0.3)
     axes = figure.subplots(rows * lines, columns, sharey=True, squeeze=False)
     stacks = [list(axes[rows * line : rows * (line + 1), c]) for line in range(lines) for c in range(columns)]
@@ -89,7 +90,7 @@ def legend(figure: Figure, styles: Mapping[str, Style]) -> None:
     keys = [Line2D([], [], label=short_name(name), **style) for name, style in styles.items()]
     widest = sorted((len(str(key.get_label())) + 9 for key in keys), reverse=True)  # in letters, with the key
     columns = max(1, bisect_right(list(accumulate(widest)), 14 * figure.get_figwidth()))
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(keys) // columns))
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(keys) / columns))
     figure.legend(handles=keys, loc="outside upper center", ncols=columns)
 
 

@@ -1,1 +1,0 @@
-from langspan.stages.frames import conditions_frame, grouped  # noqa: F401

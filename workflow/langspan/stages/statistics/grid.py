@@ -1,1 +1,0 @@
-from langspan.stages.frames import grid_frame  # noqa: F401
