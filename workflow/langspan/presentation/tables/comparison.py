@@ -149,13 +149,15 @@ def arms(frame: pl.DataFrame) -> Table:
         "Each is against the baseline on the problems that the arm answered. The intervals hold for all arms "
         "at once that did not stop early. Only the held-out test counts as evidence.",
     ]
-    tokens = [TOKENS] if "tokens" in frame else []
+    tokens = [TOKENS] if _tokens(frame) else []
     return Table(frame, columns, [*notes, *tokens, *flag_notes(frame)])
 
 
 def _tokens(frame: pl.DataFrame) -> list[Column]:
-    columns = (("Mean", "tokens", "{:,.0f}"), ("× baseline", "tokens_ratio", "{:.2f}"))
-    return [number(header, name, form.format, "Tokens") for header, name, form in columns if name in frame]
+    """The columns on the length of responses, if any is known."""
+    mean = number("Mean", "tokens", "{:,.0f}".format, "Tokens")
+    ratio = number("× baseline", "tokens_ratio", "{:.2f}".format, "Tokens")
+    return [mean, ratio] if frame["tokens"].count() else []
 
 
 def confirmation(frame: pl.DataFrame) -> Table:
