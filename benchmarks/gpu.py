@@ -27,13 +27,13 @@ from langspan.config import load_study
 from langspan.data.generation import Decoding, Script
 from langspan.errors import InputError
 from langspan.models.core.arms import checked_arm
-from langspan.models.core.memory import release_memory
+from langspan.models.core.devices import release_memory
 from langspan.models.core.script_mask import script_mask
 from langspan.models.core.work import Job, TokenRequest, Tokens
 from langspan.models.engines.local import LocalSession
 from langspan.models.engines.vllm.environment import Environment, usable_environment
-from langspan.models.engines.vllm.failure import cause_of_death
 from langspan.models.engines.vllm.session import CPU_VARIABLES, VllmSession
+from langspan.models.keeper import cause_of_death
 from langspan.models.options import ModelOptions
 
 TARGET = 0.95  # of stock vLLM's speed
@@ -174,7 +174,8 @@ def main(name: str | None, folder: Path) -> None:
         run(session, replace(jobs[WARM_UPS[0]], mask=mask, prompts=[(1, 2)]))  # fails at a forbidden token
         error, ran_on, runner = max(session.proof_errors), session.ran_on(), session.started["runner"]
         for job in jobs:
-            if job == WARM_UPS[1]:  # the paper's sampled runs have no edits, so their vLLM has no hooks
+            # The paper's sampled runs have no edits, so their vLLM has no hooks. Tiny times mean nothing.
+            if job == WARM_UPS[1] and name != "tiny":
                 session.close()
             outputs[job], ours[job] = timed(partial(run, session, jobs[job]))
             print(f"{job}: {ours[job]:.1f} s", file=sys.stderr)

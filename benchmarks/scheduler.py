@@ -55,9 +55,8 @@ def simulate(
     scheduler = Scheduler(runner.prefill, runner.decoder, job, budget, "cuda")
     if drained:
         scheduler.reserve = DRAINED_ROOM
-    for batch in (
-        batched(queue, lambda r: r.own + DRAINED_ROOM, DRAINED_FILLS * budget) if drained else [queue]
-    ):
+    batches = batched(queue, DRAINED_FILLS * budget, get_len=lambda r: r.own + DRAINED_ROOM)
+    for batch in batches if drained else [tuple(queue)]:
         for _ in scheduler.run(batch):
             pass
     if [len(request.output) for request in requests] != lengths:

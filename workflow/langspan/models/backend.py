@@ -39,18 +39,14 @@ class Backend(ABC):
         """Stop any process that it has started."""
 
 
-def asked_arms(requests: Sequence[Request], arms: Arms) -> Arms:
-    """The arms that the requests name, with an unedited `baseline` unless `arms` has its own."""
-    offered: Arms = {BASELINE: {}, **arms}
-    names = dict.fromkeys(request.arm for request in requests)
-    if unknown := [name for name in names if name not in offered]:
-        raise InputError(f"A request names the arm {unknown[0]!r}; there are {', '.join(offered)}.")
-    return {name: offered[name] for name in names}
+def edits_of(arm: str, arms: Arms) -> Edits:
+    """The edits of an arm that a request names. `baseline` has none, unless `arms` gives it some."""
+    return arms.get(arm, {}) if arm == BASELINE else arms[arm]
 
 
 def refuse_edits(requests: Sequence[Request], arms: Arms) -> None:
     """For a backend that only sends prompts to a server."""
-    if edited := [name for name, edits in asked_arms(requests, arms).items() if edits]:
+    if edited := [r.arm for r in requests if edits_of(r.arm, arms)]:
         raise InputError(f"A server cannot apply the edits of {edited[0]}: run edits without `server`.")
     if held := [r.arm for r in requests if r.prefix or r.script or r.neurons or r.adapter]:
         raise InputError(f"A server cannot apply the prefix, script, neurons or adapter of {held[0]}.")

@@ -112,10 +112,6 @@ def check_at_hand(path: str, revision: str | None, adapter: str | None, chat_tem
         adapters.check_fits(found, files)
 
 
-def check_template(path: str, files: Path) -> None:
-    check_at_hand(str(files), None, None, True)
-
-
 def sizes_at_hand(path: str, revision: str | None) -> dict[str, int] | None:
     """The record's four sizes, if the model is a folder or in the hub's cache. Never uses the network."""
     try:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import torch
 from torch import Tensor
 
@@ -34,7 +33,10 @@ class Dump:
     def add(self, outputs: Tensor, budget: int) -> None:
         """Keep the next batch: (prompts, positions, layers, width)."""
         array = outputs.float().numpy()
-        array = array.astype(ml_dtypes.bfloat16) if outputs.dtype == torch.bfloat16 else array
+        if outputs.dtype == torch.bfloat16:
+            import ml_dtypes  # slow to load
+
+            array = array.astype(ml_dtypes.bfloat16)
         blocks = range(array.shape[2])
         named = {f"{p}/{k}": array[:, i, k] for i, p in enumerate(self._positions) for k in blocks}
         self._progress.save("budget", budget)

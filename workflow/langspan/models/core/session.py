@@ -3,7 +3,6 @@
 import logging
 import time
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cache, cached_property
@@ -13,13 +12,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from more_itertools import map_reduce
 from transformers.utils import find_adapter_config_file
 
-from langspan.data.generation import Decoding, Messages, Neurons, Prefix, Prompt, Request, Response, Script
+from langspan.data.generation import Decoding, Messages, Prefix, Prompt, Request, Response
 from langspan.edit import Edits
 from langspan.errors import InputError
 from langspan.models import adapters, checkpoints
-from langspan.models.backend import Arms, Backend, Finished, asked_arms
+from langspan.models.backend import Arms, Backend, Finished, edits_of
 from langspan.models.core.arms import Arm, checked_arm
 from langspan.models.core.script_mask import script_mask
 from langspan.models.core.work import Job, TokenRequest
@@ -33,8 +33,8 @@ from langspan.terminal import progress_bar
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 60.0  # between two snapshots of a job's tokens
-Askers = dict[tuple[int, int, int], list[int]]  # a prompt, an arm and a seed → the requests that ask for them
-BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, {postfix[0]} tokens]"  # no estimate: many end at once
+# It has no estimate of the time left: many responses end at once.
+BAR = "Generating: {l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, {postfix[0]} tokens]"
 
 
 class Session(Backend):
@@ -93,21 +93,18 @@ class Session(Backend):
         max_rows: int | None = None,
     ) -> Iterator[Finished]:
         """Requests that must give the same tokens are generated once."""
-        tokenizer, edits = self.tokenizer, asked_arms(requests, arms)
-        asked = dict.fromkeys((request.arm, request.adapter) for request in requests)
-        named = {(name, adapter): self._arm(name, edits[name], adapter) for name, adapter in asked}
+        tokenizer, asked = self.tokenizer, dict.fromkeys((r.arm, r.adapter) for r in requests)
+        named = {(name, adapter): self._arm(name, edits_of(name, arms), adapter) for name, adapter in asked}
         encoded = tokenizer.encode_all(requests, decoding.max_new_tokens)
 
         prompts, distinct_arms = sorted(set(encoded)), sorted(set(named.values()))
         prompt_index = {tokens: i for i, tokens in enumerate(prompts)}
         arm_index = {name: distinct_arms.index(arm) for name, arm in named.items()}
-        # The requests of one script and one set of neurons are a job of their own.
-        parts: dict[tuple[Script | None, Neurons], Askers] = defaultdict(lambda: defaultdict(list))
-        for i, (request, tokens) in enumerate(zip(requests, encoded, strict=True)):
-            seed = 0 if decoding.greedy else request.seed
-            key = prompt_index[tokens], arm_index[request.arm, request.adapter], seed
-            parts[request.script, request.neurons][key].append(i)
         opens_reasoning = cache(tokenizer.opens_reasoning)
+
+        def key(i: int) -> tuple[int, int, int]:
+            seed = 0 if decoding.greedy else requests[i].seed
+            return prompt_index[encoded[i]], arm_index[requests[i].arm, requests[i].adapter], seed
 
         @cache
         def response(done: TokenRequest, prefix: Prefix | None, messages: Messages) -> Response:
@@ -120,16 +117,15 @@ class Session(Backend):
             bar.update(0)
 
         whole = Job(prompts, distinct_arms, decoding, tokenizer.end_tokens, max_rows, count_tokens)
-        with progress_bar(
-            None, "Generating", total=len(requests), bar_format=BAR, postfix=[0], miniters=0
-        ) as bar:
-            for (script, neurons), by_key in parts.items():
+        # The requests of one script and one set of neurons are a job of their own.
+        parts = map_reduce(range(len(requests)), lambda i: (requests[i].script, requests[i].neurons))
+        with progress_bar(total=len(requests), bar_format=BAR, postfix=[0], miniters=0) as bar:
+            for (script, neurons), indices in parts.items():
                 job = replace(whole, neurons=neurons)
                 if script:
-                    job = replace(
-                        job, mask=script_mask(script, tokenizer.spellings(), tokenizer.control_tokens())
-                    )
-                askers = {TokenRequest(*key): by_key[key] for key in sorted(by_key)}
+                    mask = script_mask(script, tokenizer.spellings(), tokenizer.control_tokens())
+                    job = replace(job, mask=mask)
+                askers = {TokenRequest(*own): same for own, same in sorted(map_reduce(indices, key).items())}
                 queue = list(askers)
                 # A snapshot may hold finished ones, and memory may run out just before one is yielded.
                 steps: Iterable[list[TokenRequest]] = chain([queue], self.steps(job, queue), [queue])

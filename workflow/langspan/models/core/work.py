@@ -1,17 +1,18 @@
 """What an engine is asked to do, in tokens."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
+from more_itertools import constrained_batches
 
 from langspan.data.generation import Decoding, Neurons
 from langspan.edit import FunctionEdit
 from langspan.models.core.arms import Arm
 
 Tokens = tuple[int, ...]
-T = TypeVar("T")
+batched = partial(constrained_batches, strict=False)  # an item over the limit is a batch of its own
 
 
 @dataclass(eq=False)
@@ -49,18 +50,3 @@ class Job:
         if any(isinstance(edit, FunctionEdit) for arm in self.arms for edit in arm.edits.values()):
             return "an edit is a Python function"
         return "an arm sets MLP neurons" if self.neurons else None
-
-
-def batched(
-    items: Iterable[T], size: Callable[[T], int], limit: int, most: int | None = None
-) -> list[list[T]]:
-    """Consecutive batches of up to `most` items whose sizes sum to at most `limit`, or of a larger one."""
-    result: list[list[T]] = []
-    total = 0
-    for item in items:
-        total += size(item)
-        if not result or total > limit or len(result[-1]) == most:
-            result.append([])
-            total = size(item)
-        result[-1].append(item)
-    return result

@@ -29,6 +29,7 @@ from langspan.terminal import progress_bar
 log = logging.getLogger(__name__)
 SAMPLE = "What is the sum of twelve and thirty, and what is half of that?"  # for the fast engine's check
 DUMP_PROMPTS = 256  # a batch holds the activations of this many prompts at most
+Read = tuple[Sequence[int], Tensor, int]  # a batch's indices, its outputs, and the budget that it fitted
 activations_bar = partial(progress_bar, desc="Activations", unit="prompt", smoothing=0)
 
 
@@ -75,7 +76,7 @@ class LocalSession(Session):
         result = np.empty((len(prompts), self.layers, self.width), dtype=np.float32)
         with activations_bar(total=len(prompts)) as bar:
             for batch, outputs, _ in self._read(_labelled(prompts, "Prompt"), [LAST]):
-                result[batch] = outputs[:, 0].float().numpy()
+                result[list(batch)] = outputs[:, 0].float().numpy()
                 bar.update(len(batch))
         return result
 
@@ -92,9 +93,8 @@ class LocalSession(Session):
         digests = {code: digest(str(self.tokenizer.encode_all(own, 0))) for code, own in asked.items()}
         with activations_bar(total=sum(map(len, prompts.values()))) as bar:
             for code, requests in asked.items():
-                positions = (
-                    [LAST, BEFORE_THINK] if self.tokenizer.opens_reasoning(prompts[code][0]) else [LAST]
-                )
+                thinks = self.tokenizer.opens_reasoning(prompts[code][0])
+                positions = [LAST, BEFORE_THINK] if thinks else [LAST]
                 settings = digests[code], positions, self.device_name, self.options.batch_tokens
                 dump = Dump(self.progress(Path(progress_folder, code), *settings), positions)
                 bar.update(dump.rows)
@@ -105,26 +105,24 @@ class LocalSession(Session):
 
     def _read(
         self, requests: Sequence[Request], positions: Sequence[str], budget: int | None = None
-    ) -> Iterator[tuple[list[int], Tensor, int]]:
-        """Consecutive batches: their indices, their block outputs, and the token budget that they fitted."""
+    ) -> Iterator[Read]:
+        """Block outputs at these positions, for consecutive batches of the requests' prompts."""
         prompts, done = self.tokenizer.encode_all(requests, 0), 0
 
         def pick(i: int, position: str) -> int:
-            return (
-                len(prompts[i]) - 1 if position == LAST else self.tokenizer.before_think(requests[i].prompt)
-            )
+            if position == BEFORE_THINK:
+                return self.tokenizer.before_think(requests[i].prompt)
+            return len(prompts[i]) - 1
 
-        def go_on(budget: int) -> Iterator[tuple[list[int], Tensor, int]]:
+        def go_on(budget: int) -> Iterator[Read]:
             nonlocal done
             rest = range(done, len(prompts))
-            for batch in batched(rest, lambda i: len(prompts[i]), budget // 4, DUMP_PROMPTS):
+            for batch in batched(rest, budget // 4 or 1, DUMP_PROMPTS, lambda i: len(prompts[i])):
                 picks = [[pick(i, position) for position in positions] for i in batch]
                 outputs = self.engine.activations([prompts[i] for i in batch], picks, budget)
                 for i, output in zip(batch, outputs, strict=True):
                     if not output.isfinite().all():
-                        raise InputError(
-                            f"{requests[i].label}: the activations of {self.path} are not finite."
-                        )
+                        raise InputError(f"{requests[i].label}: the model's activations are not finite.")
                 done += len(batch)
                 yield batch, outputs, budget
 

@@ -37,10 +37,10 @@ class PlainEngine:
         for arm, same_arm in groupby(sorted(requests, key=lambda r: (r.arm, size(r))), lambda r: r.arm):
             adapter = job.arms[arm].adapter
             network = adapted(self._network, adapter) if adapter else self._network
-            for batch in batched(same_arm, size, budget, job.max_rows or ROWS):
+            for batch in batched(same_arm, budget, job.max_rows or ROWS, size):
                 for request, output in zip(batch, self._generate(network, job, batch), strict=True):
                     request.output, request.finished = output, True
-                yield batch
+                yield list(batch)
 
     @torch.inference_mode()
     def _generate(self, network: Any, job: Job, batch: Sequence[TokenRequest]) -> list[list[int]]:
@@ -81,7 +81,7 @@ class PlainEngine:
         order = sorted(range(len(prompts)), key=lambda i: len(prompts[i]))
         parts = [
             self._block_outputs([prompts[i] for i in batch], torch.tensor([picks[i] for i in batch]))
-            for batch in batched(order, lambda i: len(prompts[i]), budget, ROWS)
+            for batch in batched(order, budget, ROWS, lambda i: len(prompts[i]))
         ]
         return torch.cat(parts)[torch.tensor(order).argsort()]
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 import torch
+from more_itertools import map_reduce
 from torch import Tensor
 
 from langspan.edit import DECODE, Edit
@@ -66,9 +67,7 @@ def _edits_by_block(
     arms: Sequence[Arm], arm_of_row: Sequence[int], device: torch.device
 ) -> dict[int, list[tuple[Arm, Tensor, Tensor]]]:
     """Per block, an arm for each edit of decoding, with its rows and their strengths at any scale."""
-    rows_of = defaultdict(list)
-    for row, arm in enumerate(arm_of_row):
-        rows_of[arm].append(row)
+    rows_of = map_reduce(range(len(arm_of_row)), arm_of_row.__getitem__)
     alike: dict[tuple[int, ...], tuple[Arm, list[int], list[list[float]]]] = {}
     for arm, rows in rows_of.items():
         for block, edit in arms[arm].edits.items():
@@ -77,11 +76,9 @@ def _edits_by_block(
                 _, edited, strengths = alike.setdefault((block, *map(id, edit.arrays)), (arms[arm], [], []))
                 edited += rows
                 strengths += [[float(edit.strength)]] * len(rows)
-    edits = defaultdict(list)
+    edits, on_device = defaultdict(list), partial(torch.tensor, device=device)
     for (block, *_), (first, edited, strengths) in alike.items():
-        edits[block].append(
-            (first, torch.tensor(edited, device=device), torch.tensor(strengths, device=device))
-        )
+        edits[block].append((first, on_device(edited), on_device(strengths)))
     return edits
 
 

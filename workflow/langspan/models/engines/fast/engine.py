@@ -1,11 +1,11 @@
 """The fast engine: groups prompts by their shared prefix, and runs the model for the scheduler."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
+from more_itertools import map_reduce
 from torch import Tensor
 
 from langspan.edit import DECODE, PREFILL
@@ -23,7 +23,7 @@ class PrefixGroup(NamedTuple):
     """Prompts that share `prefix` tokens, shortest first, and the arms that all of them are asked under."""
 
     prefix: int
-    prompts: list[int]
+    prompts: Sequence[int]
     arms: tuple[int, ...]
 
 
@@ -77,15 +77,14 @@ def plan(
 def _prefix_groups(
     prompts: Sequence[Tokens], requests: Sequence[TokenRequest], budget: int
 ) -> Iterator[PrefixGroup]:
-    arms_of, alike = defaultdict(set), defaultdict(list)
-    for request in requests:
-        arms_of[request.prompt].add(request.arm)
-    for prompt in sorted(arms_of):
-        alike[tuple(sorted(arms_of[prompt]))].append(prompt)
+    arms_of = map_reduce(requests, lambda r: r.prompt, lambda r: r.arm, set)
+    alike = map_reduce(sorted(arms_of), lambda prompt: tuple(sorted(arms_of[prompt])))
     for arms, indices in alike.items():
         for shared in shared_prefixes([prompts[i][:-1] for i in indices]):  # a request owns its last token
             own = {indices[i]: len(prompts[indices[i]]) - shared.prefix for i in shared.members}
-            for members in batched(sorted(own, key=own.__getitem__), own.__getitem__, budget // 4):
+            for members in batched(
+                sorted(own, key=own.__getitem__), budget // 4 or 1, get_len=own.__getitem__
+            ):
                 yield PrefixGroup(shared.prefix, members, arms)
 
 
@@ -121,14 +120,12 @@ class ModelRunner:
             prefill, members = self._prefill([(*prompt, *output)], first.prefix), [0]
             result = prefill.run(arm, output_start=len(prompt))
         else:
-            group = self._groups[first.group]
+            prefix, prompts, arms = self._groups[first.group]
             if first.group not in self._prefills:
                 self._prefills.clear()  # it goes before the next is made
-                self._prefills[first.group] = self._prefill(
-                    [job.prompts[i] for i in group.prompts], group.prefix
-                )
+                self._prefills[first.group] = self._prefill([job.prompts[i] for i in prompts], prefix)
             prefill, members = self._prefills[first.group], [r.member for r in requests]
-            result = prefill.run(arm, [job.arms[i] for i in group.arms if i >= first.request.arm])
+            result = prefill.run(arm, [job.arms[i] for i in arms if i >= first.request.arm])
         for cache in caches:
             cache.fill({r: prefill.starts[i] for r, i in zip(requests, members, strict=True)}, result.caches)
         for r in requests:

@@ -122,7 +122,7 @@ class Prefill:
         head = [_Sequences(start, [stop - start], start, device) for start, stop in pairwise(cuts)]
         sizes = [part.stop - part.start for part in head] + lengths
         self._chunks = []
-        for run in batched(range(len(sizes)), sizes.__getitem__, chunk_tokens, max_rows):
+        for run in batched(range(len(sizes)), chunk_tokens, max_rows, sizes.__getitem__):
             parts = [head[i] for i in run if i < pieces]
             if rows := [i - pieces for i in run if i >= pieces]:
                 parts.append(_Sequences(self.starts[rows[0]], [lengths[i] for i in rows], prefix, device))

@@ -1,7 +1,7 @@
 """A job as the driver's message, and its edits as the worker's arrays: see `inside/langspan_hooks.py`."""
 
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -32,9 +32,8 @@ class Layout:
     rank: int = 0
 
     @classmethod
-    def of(cls, arms: Iterable[BlockEdits], most: int) -> "Layout":
+    def of(cls, arms: Sequence[BlockEdits], most: int) -> "Layout":
         """Room for all these arms at once if `most` columns allow it, and always for the widest."""
-        arms = list(arms)
         widths = [slot_columns(arm) for arm in arms]
         columns = max([min(sum(widths), most), *widths])
         return cls(frozenset(block for arm in arms for block in arm), -(-columns // 8) * 8)
@@ -43,17 +42,16 @@ class Layout:
         return self.blocks >= arm.keys() and slot_columns(arm) <= self.columns
 
 
-def _columns_by_phase(arm: BlockEdits) -> dict[str, int]:
-    """All blocks share one gate, so edits of different phases need different columns."""
+def slot_phases(arm: BlockEdits) -> list[str]:
+    """The phase of each of an arm's columns. All blocks share one gate, so each phase needs its own."""
     columns = dict.fromkeys(PHASES, 0)
     for edit in arm.values():
-        needed = max(edit.a.shape[1] + bool(edit.vector.any()), 1)
-        columns[edit.phase] = max(columns[edit.phase], needed)
-    return columns
+        columns[edit.phase] = max(columns[edit.phase], edit.a.shape[1] + bool(edit.vector.any()), 1)
+    return [phase for phase, count in columns.items() for _ in range(count)]
 
 
 def slot_columns(arm: BlockEdits) -> int:
-    return sum(_columns_by_phase(arm).values())
+    return len(slot_phases(arm))
 
 
 def slot_arrays(arm: BlockEdits) -> dict[str, np.ndarray]:
@@ -61,7 +59,7 @@ def slot_arrays(arm: BlockEdits) -> dict[str, np.ndarray]:
 
     The centre goes into the bias. The vector has a column of its own, whose bias is 1.
     """
-    phases = [phase for phase, count in _columns_by_phase(arm).items() for _ in range(count)]
+    phases = slot_phases(arm)
     arrays = {"acts": np.array([PHASES[phase] for phase in phases]).T}
     for block, edit in arm.items():
         first = phases.index(edit.phase)

@@ -1,1 +1,0 @@
-from langspan.models.core.devices import release_memory  # noqa: F401
