@@ -15,8 +15,9 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_model(checkpoint):
     """On a GPU where there is one, and in float32 unless `dtype` is given."""
-    return cache(
-        lambda family="qwen2", dtype="float32", **options: langspan.Model(
-            checkpoint(family), device=DEVICE, dtype=dtype, **options
-        )
-    )
+
+    @cache
+    def load(family, **options):
+        return langspan.Model(checkpoint(family), device=DEVICE, **options)
+
+    return lambda family="qwen2", dtype="float32", **options: load(family, dtype=dtype, **options)

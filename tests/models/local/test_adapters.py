@@ -80,6 +80,7 @@ def test_an_adapter_for_another_model_is_refused_from_the_headers(lora, tmp_path
         ("kind", "is PREFIX_TUNING"),
         ("pickle", "needed as whole safetensors"),
         ("gap", "missing adapter keys"),
+        ("half", "missing adapter keys"),
     ],
 )
 def test_an_adapter_that_would_run_only_in_part_is_refused(checkpoint, lora, tmp_path, fault, message):
@@ -90,7 +91,8 @@ def test_an_adapter_that_would_run_only_in_part_is_refused(checkpoint, lora, tmp
     elif fault == "pickle":
         weights.rename(weights.with_suffix(".bin"))
     else:
-        save_file({k: v for k, v in load_file(weights).items() if ".1." not in k}, weights)
+        lost = ".1." if fault == "gap" else "lora_B"
+        save_file({k: v for k, v in load_file(weights).items() if lost not in k}, weights)
     with pytest.raises(InputError, match=message):
         langspan.Model(checkpoint("qwen2"), adapter=folder)
 

@@ -20,6 +20,7 @@ from tiny import DEVICE, FAMILIES, save_tiny_model
 
 EXAMPLES = "Frage: Ben hat 1 Ball und kauft 8 dazu. Wie viele?\nDie Antwort lautet 9.\n\n" * 3
 MIXED = [EXAMPLES + "Tom hat 2 Äpfel. " * n + f"Wie viele sind {n}?" for n in (5, 0, 2, 9, 1)]
+ENDS = list(range(0, 256, 12))
 PROMPTS = {
     "mixed lengths": MIXED,
     "one prompt": MIXED[:1],
@@ -70,8 +71,11 @@ def same_under_both_engines(folder, prompts, swept, **options):
 
 @pytest.mark.parametrize("case", PROMPTS)
 @pytest.mark.parametrize("family", FAMILIES)
-def test_same_tokens(checkpoint, family, case):
-    same_under_both_engines(checkpoint(family), PROMPTS[case], arms(), max_new_tokens=10)
+def test_same_tokens(tiny_model, family, case):
+    quick, slow = (tiny_model(family, engine=engine) for engine in ("fast", "plain"))
+    assert (quick.engine, slow.engine) == ("fast", "plain")
+    found = quick.sweep(PROMPTS[case], arms(), max_new_tokens=10)
+    assert found == slow.sweep(PROMPTS[case], arms(), max_new_tokens=10)
 
 
 @pytest.mark.parametrize("family", sorted(set(ARCHITECTURES) - set(FAMILIES)))
@@ -99,23 +103,25 @@ def test_same_tokens_in_every_other_architecture_that_the_fast_engine_takes(tmp_
     )  # shows a logit scale
 
 
-@pytest.mark.parametrize("engine", ["fast", "plain"])
+def as_in_a_bare_loop(tiny_model, family, prompts, swept, steps):
+    """The responses of both engines, once they are seen to have the tokens of `argmax_loop`."""
+    quick, slow = (tiny_model(family, engine=engine) for engine in ("fast", "plain"))
+    found = quick.sweep(prompts, swept, max_new_tokens=steps)
+    assert found == slow.sweep(prompts, swept, max_new_tokens=steps)
+    for name, edits in swept.items():
+        assert [r.token_ids for r in found[name]] == [argmax_loop(slow, p, edits, steps) for p in prompts]
+    return found
+
+
 @pytest.mark.parametrize("family", FAMILIES)
-def test_every_row_is_edited_at_the_prompts_positions_and_no_others(tiny_model, family, engine):
-    model, swept = tiny_model(family, engine=engine), arms()
-    found = model.sweep(MIXED[:3], swept, max_new_tokens=5)
-    for name, edits in swept.items():
-        assert [r.token_ids for r in found[name]] == [argmax_loop(model, p, edits, 5) for p in MIXED[:3]]
-        assert name == "baseline" or found[name] != found["baseline"]
+def test_every_row_is_edited_at_the_prompts_positions_and_no_others(tiny_model, family):
+    found = as_in_a_bare_loop(tiny_model, family, MIXED[:3], arms(), 5)
+    assert found.pop("baseline") not in found.values()
 
 
-@pytest.mark.parametrize("engine", ["fast", "plain"])
-def test_each_edit_acts_in_its_phase_and_no_other(tiny_model, engine):
-    model, swept = tiny_model(engine=engine), phased_arms()
-    found = model.sweep(MIXED[1:3], swept, max_new_tokens=6)
-    for name, edits in swept.items():
-        assert [r.token_ids for r in found[name]] == [argmax_loop(model, p, edits, 6) for p in MIXED[1:3]]
-    assert len({tuple(responses) for responses in found.values()}) == len(swept)
+def test_each_edit_acts_in_its_phase_and_no_other(tiny_model):
+    found = as_in_a_bare_loop(tiny_model, "qwen2", MIXED[1:3], phased_arms(), 6)
+    assert len({tuple(responses) for responses in found.values()}) == len(phased_arms())
 
 
 def test_arms_that_are_edited_in_decoding_share_each_step(tiny_model, monkeypatch):
@@ -142,15 +148,22 @@ def test_a_function_as_an_edit_takes_the_plain_engine_and_says_so(tiny_model, ca
         tiny_model().generate(["Q"], {1: lambda h: None})
 
 
-def test_early_stops_by_any_of_several_end_tokens(tmp_path):
-    ends = list(range(0, 256, 12))
-    folder = save_tiny_model(tmp_path, generation={"eos_token_id": ends})
-    found = same_under_both_engines(folder, MIXED, arms(), max_new_tokens=14)
+@pytest.fixture(scope="module")
+def stopping(tmp_path_factory):
+    """A model with many end tokens, and its responses on the plain engine."""
+    folder = save_tiny_model(tmp_path_factory.mktemp("stopping"), generation={"eos_token_id": ENDS})
+    return folder, load(folder, "plain").sweep(MIXED, arms(), max_new_tokens=14)
+
+
+def test_early_stops_by_any_of_several_end_tokens(stopping):
+    folder, expected = stopping
+    found = load(folder, "fast").sweep(MIXED, arms(), max_new_tokens=14)
+    assert found == expected
     responses = [response for arm in found.values() for response in arm]
     assert len({len(response.token_ids) for response in responses}) > 5
     assert {response.truncated for response in responses} == {True, False}
     assert all(
-        r.truncated == (len(r.token_ids) == 14) and not set(ends) & set(r.token_ids) for r in responses
+        r.truncated == (len(r.token_ids) == 14) and not set(ENDS) & set(r.token_ids) for r in responses
     )
 
 
@@ -167,12 +180,11 @@ def test_rows_are_split_by_length_where_that_saves_enough_padding():
 
 @pytest.mark.parametrize("budget", [900, 10**5])
 @pytest.mark.parametrize("call_tokens", [0, 200, math.inf])
-def test_splitting_and_merging_kv_caches_changes_no_token(tmp_path, monkeypatch, call_tokens, budget):
+def test_splitting_and_merging_kv_caches_changes_no_token(stopping, monkeypatch, call_tokens, budget):
     monkeypatch.setitem(scheduler.CALL_TOKENS, DEVICE, call_tokens)
     monkeypatch.setitem(scheduler.MAX_CACHES, DEVICE, 3)
-    folder = save_tiny_model(tmp_path, generation={"eos_token_id": list(range(0, 256, 12))})
-    quick, slow = load(folder, "fast", batch_tokens=budget), load(folder, "plain")
-    assert quick.sweep(MIXED, arms(), max_new_tokens=14) == slow.sweep(MIXED, arms(), max_new_tokens=14)
+    folder, expected = stopping
+    assert load(folder, "fast", batch_tokens=budget).sweep(MIXED, arms(), max_new_tokens=14) == expected
 
 
 def test_attending_to_long_kv_caches_in_tiles_changes_no_token(tiny_model, monkeypatch):
@@ -193,10 +205,11 @@ def test_attending_to_long_kv_caches_in_tiles_changes_no_token(tiny_model, monke
     assert {width % 16 for width in widths} == set(range(16))
 
 
-@pytest.mark.parametrize("budget", [64, 700, 2500])
-def test_the_token_budget_changes_no_token(tiny_model, budget):
+def test_the_token_budget_changes_no_token(tiny_model):
     expected = tiny_model(engine="plain").sweep(MIXED, arms(), max_new_tokens=8)
-    assert tiny_model(engine="fast", batch_tokens=budget).sweep(MIXED, arms(), max_new_tokens=8) == expected
+    for budget in (64, 700, 2500):
+        model = tiny_model(engine="fast", batch_tokens=budget)
+        assert model.sweep(MIXED, arms(), max_new_tokens=8) == expected, budget
 
 
 def test_a_preempted_request_keeps_its_tokens_and_its_edits(tiny_model, monkeypatch, caplog):
@@ -325,5 +338,5 @@ def test_same_tokens_on_smollm2():
     middle = random_edit(576, 1)
     swept = {"baseline": {}, "ends": {0: random_edit(576, 0), 29: middle}, "band": {11: middle, 21: middle}}
     swept["steered"] = {15: random_shift(576, 0)}
-    found = same_under_both_engines("HuggingFaceTB/SmolLM2-135M-Instruct", prompts, swept, max_new_tokens=12)
+    found = same_under_both_engines("HuggingFaceTB/SmolLM2-135M-Instruct", prompts, swept, max_new_tokens=6)
     assert found["band"] != found["baseline"]

@@ -4,13 +4,11 @@ import re
 
 import pytest
 
-from langspan.project import ROOT
-from workflow.tiny_study import offline
-
 
 @pytest.mark.usefixtures("vllm")
-def test_it_prints_a_ratio_for_each_job_and_the_papers_hours():
-    said = offline(ROOT, "-m", "benchmarks.gpu", "--size", "tiny").stdout
+def test_it_prints_a_ratio_for_each_job_and_the_papers_hours(benchmark, tmp_path, capsys):
+    benchmark("gpu").main("tiny", tmp_path)
+    said = capsys.readouterr().out
     rows = re.findall(r"(?m)^\| ([^|]+) \| ([\d,]*) \|.* \d+\.\d\d×", said)
     assert rows == [
         ("grid, German", "64"),

@@ -124,6 +124,7 @@ def test_the_library(tmp_path):
     assert model._session._process is process
     model.close()
     assert process._keeper.poll() is not None
+    assert model.generate(PROMPTS, max_new_tokens=4) == plain.generate(PROMPTS, max_new_tokens=4)  # restarts
 
 
 def test_a_study_of_an_architecture_that_we_list_nowhere_ends_on_the_second_runner(tmp_path, monkeypatch):
