@@ -12,8 +12,9 @@ import pytest
 from matplotlib.image import imread, imsave
 
 import synthetic
-from langspan.presentation import figures, report, tables
+from langspan.presentation import figures, tables
 from langspan.presentation.catalogue import FIGURES, TABLES
+from langspan.presentation.report.study import study_page
 from langspan.presentation.views import best
 from langspan.presentation.wording import interval, points
 from langspan.study.cells import Cell
@@ -37,7 +38,7 @@ def pictures(folder):
 
 def write(study, responses, folder, frames=None):
     path = folder / "report.html"
-    report.study_page(
+    study_page(
         frames or study.frames, study.context, pictures(folder), study.provenance, responses
     ).save(path)
     return Written(study, responses, path)
@@ -461,24 +462,30 @@ def test_on_a_phone_numbers_keep_their_labels_and_the_bars_are_thin(visit, small
     assert in_sight(page.locator("#next")) and stepper["y"] + stepper["height"] < 100
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_names_are_whole_in_their_menus(visit, paper, width):
+def test_names_are_whole_in_their_menus(visit, paper):
     page = visit(paper.path)
-    page.set_viewport_size({"width": width, "height": 720})
     page.select_option("#group", "Qwen3 (non-thinking), seed 0")
+    menus = [page.locator(f"#{name}") for name in ("group", "condition", "language", "show", "problem")]
     needed = """menu => {
         menu.style.width = "max-content";
         const width = menu.offsetWidth;
         menu.style.width = "";
         return width;
     }"""
-    whole = (
-        ["#group", "#condition", "#language", "#show", "#problem"]
-        if width > 760
-        else ["#group", "#condition"]
-    )
-    for menu in map(page.locator, whole):
+    for menu in menus:
         assert menu.evaluate(needed) <= menu.bounding_box()["width"] + 1, menu
+    page.set_viewport_size({"width": 375, "height": 720})
+    one_line = menus[3].bounding_box()["height"]
+    page.select_option("#show", "before:drifted")
+    page.add_style_tag(content=".menus > div::after { letter-spacing: 4px }")  # so that it must wrap
+    written = """menu => {
+        const style = getComputedStyle(menu.parentNode, "::after");
+        const fits = parseFloat(style.height) <= menu.offsetHeight && parseFloat(style.width) <= menu.offsetWidth;
+        return [JSON.parse(style.content), fits];
+    }"""
+    for menu in menus:
+        assert menu.evaluate(written) == [menu.locator("option:checked").text_content(), True], menu
+    assert menus[3].bounding_box()["height"] > 1.5 * one_line
 
 
 @pytest.mark.parametrize("width", [1280, 390])
@@ -504,7 +511,7 @@ def test_an_audits_row_and_a_control_lead_to_their_own_responses(visit, tmp_path
     own, control = study.responses(), study.frames["controls"].drop_nulls("p")["cell"][0]
     controls = own.filter(group="grid", condition="baseline").with_columns(condition=pl.lit(control))
     rescored = own.with_columns(answer=777.0)
-    page = report.study_page(
+    page = study_page(
         study.frames,
         study.context,
         pictures(tmp_path),
@@ -577,7 +584,7 @@ def test_the_representation_report_needs_no_generation(visit, small, tmp_path):
     frames = {name: small.study.frames[name] for spec in specs.values() for name in spec.sources}
     drawn = {name: path for name, path in pictures(tmp_path).items() if FIGURES[name].representation}
     context = replace(small.study.context, paper_models={HTML: "Qwen2.5"})
-    report.study_page(frames, context, drawn, small.study.provenance).save(tmp_path / "page.html")
+    study_page(frames, context, drawn, small.study.provenance).save(tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     assert set(page.locator("[data-state]").evaluate_all("nodes => nodes.map(node => node.id)")) == set(specs)
     assert page.locator(".claim").count() == 3 and page.locator("#explorer").count() == 0

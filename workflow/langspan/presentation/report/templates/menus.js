@@ -87,6 +87,7 @@ function offer(id, options, ...wanted) {
   }
   const kept = wanted.find((choice) => options.some(([value]) => value === choice));
   if (kept !== undefined) menu.value = kept;
+  menu.parentNode.dataset.chosen = menu.selectedOptions[0]?.text ?? ""; // which a phone shows in full
   return menu.value;
 }
 
