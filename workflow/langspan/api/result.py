@@ -35,13 +35,16 @@ TYPESET, PAGES = (".tex", ".md"), (".html", ".htm")
 
 
 class Report:
-    """Every condition against its baseline. In a notebook it shows its verdicts, table and changes."""
+    """Every condition against its baseline. In a notebook it shows its verdicts, table and changes.
+
+    `table` has a row for each condition and metric, and with `by="language"` for each language too.
+    `selection` is the held-out gain of picking the best. `verdicts` is as for `Grouped`.
+    """
 
     def __init__(self, given: list[Given], options: CompareOptions) -> None:
         self._given, self._options = given, options
-        metrics = [
-            metric_named(name.strip()).name for names in options.metric or () for name in names.split(",")
-        ]
+        named = [name.strip() for names in options.metric or () for name in names.split(",")]
+        metrics = [metric_named(name).name for name in named]
         sheet = read_sheet(options.audit, options.known_languages) if options.audit else None
         self.loaded = load(given, options, common=options.common, trusting=True)
         groups = self.loaded.groups
@@ -53,7 +56,7 @@ class Report:
             groups = [group.with_scores(group.scores.drop("doubt")) for group in groups]  # unknown, not none
         self.analysis = analyse_groups(
             groups,
-            metrics=metrics or None,
+            metrics=metrics,
             seeds=self.loaded.options.seeds,
             audit=None if sheet is None else self._audit(sheet),
             gain=options.gain,
@@ -62,21 +65,8 @@ class Report:
             seed=options.seed,
         )
         self._short = self.analysis.renamed(self._labels)
-
-    @property
-    def table(self) -> pl.DataFrame:
-        """A row for each condition and metric, and with `by="language"` for each language too."""
-        return self._changes(self.analysis)
-
-    @property
-    def selection(self) -> pl.DataFrame:
-        """The held-out gain of picking the best condition."""
-        return self.analysis.selection
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        """Each condition's verdict. With groups its name follows its group's, as in `r1 / mgsm / tuned`."""
-        return self.analysis.verdicts
+        self.table = self._changes(self.analysis)
+        self.selection, self.verdicts = self.analysis.selection, self.analysis.verdicts
 
     @cached_property
     def notes(self) -> list[str]:
@@ -134,11 +124,9 @@ class Report:
             tables.changes(self._changes(short)) if name == "changes" else tables.selection(short.selection)
         )
         (title, caption), note = tables.CAPTIONS[name], " ".join(short.cautions)
-        return (
-            markup.latex(table, name, caption, note)
-            if is_latex
-            else markup.markdown(table, title, caption, note)
-        )
+        if is_latex:
+            return markup.latex(table, name, caption, note)
+        return markup.markdown(table, title, caption, note)
 
     def save(self, path: PathLike) -> None:
         """Write the page as .html, the numbers as .csv, .jsonl or .parquet, or the table as .tex or .md."""
@@ -185,9 +173,8 @@ class Report:
         options = self._options
         page = comparison_page(self.analysis, self.loaded.rule, switches=self._switches, labels=self._labels)
         page = replace(page, about=options.about, descriptions=self._descriptions, notices=self.loaded.notes)
-        with_inputs(page, files(self._given), files([options.questions or (), options.golds or ()])).save(
-            path
-        )
+        corpora = files([options.questions or (), options.golds or ()])
+        with_inputs(page, files(self._given), corpora).save(path)
 
 
 class _Figures(UserDict[str, Any]):

@@ -5,6 +5,7 @@ there. The exact test's power is then approximated by the normal law, with a con
 """
 
 from bisect import bisect_left
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -24,7 +25,7 @@ _POINTS = range(1, 91)
 def problems_needed(changes: Changes, gain: float, family: int) -> np.ndarray:
     """For each condition, the problems with which a true `gain` would be shown in 80% of samples."""
     in_a_cluster = changes.problems / np.maximum(changes.clusters, 1)
-    return np.ceil(np.ceil(_needed(gain, family, *_noise(changes))) * in_a_cluster)
+    return np.ceil(np.ceil(_need(changes, family)(gain)) * in_a_cluster)
 
 
 def detectable(changes: Changes, family: int) -> np.ndarray:
@@ -32,13 +33,13 @@ def detectable(changes: Changes, family: int) -> np.ndarray:
 
     It is NaN if none is, and where the problems form too few clusters for the normal law.
     """
-    noise, observations = _noise(changes), changes.clusters
+    needed, observations = _need(changes, family), changes.clusters
     too_few = (observations < changes.problems) & (observations < FEWEST_CLUSTERS)
     low, high = np.zeros(len(changes.parts)), np.ones(len(changes.parts))
-    possible = _needed(high, family, *noise) <= observations
+    possible = needed(high) <= observations
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        enough = _needed(middle, family, *noise) <= observations
+        enough = needed(middle) <= observations
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
     return np.where(possible & ~too_few, high, np.nan)
 
@@ -67,35 +68,25 @@ def smallest_gain(cluster: np.ndarray, languages: int, samples: int, family: int
     return _POINTS[first] if first < len(_POINTS) else None
 
 
-def _noise(changes: Changes) -> tuple[np.ndarray, ...]:
-    """The mean square of the changes that cancel, and the typical and least size of a problem's change.
-
-    Last comes the sum of squares of the two problems that the test of a share adds.
-    """
-    sizes = np.abs(changes.parts) * changes.offered[:, None]
+def _need(changes: Changes, family: int) -> Callable[[float | np.ndarray], np.ndarray]:
+    """The function from a gain to the observations that each condition needs for it."""
+    sizes = np.abs(changes.parts) * changes.offered[:, None]  # of the observations' changes
     moved = sizes.sum(axis=1) / changes.offered
     typical = np.where(moved > TIE, (sizes**2).sum(axis=1) / changes.offered / np.maximum(moved, TIE), 1)
     least = np.where(sizes > TIE, sizes, 1).min(axis=1)
-    added = 2 * changes.shares * (changes.offered / changes.size) ** 2
-    return typical * np.maximum(moved - np.abs(changes.delta), 0), typical, least, added
+    noise = typical * np.maximum(moved - np.abs(changes.delta), 0)  # the mean square of those that cancel
+    added = 2 * changes.shares * (changes.offered / changes.size) ** 2  # the squares that a share's test adds
+    alpha = ALPHA / family
+    bar, margin = -NormalDist().inv_cdf(alpha / 2), NormalDist().inv_cdf(POWER)
 
+    def needed(gain: float | np.ndarray) -> np.ndarray:
+        square = noise + gain * np.maximum(typical, gain)
+        spread = bar * np.sqrt(square) + margin * np.sqrt(np.maximum(square - gain**2, 0))
+        correction = least * np.minimum(1, 2 * noise / square)  # changes all one way need none
+        # The added problems raise the sum that it takes, by less the more noise there is to drown them.
+        total = (spread / gain) ** 2 * square
+        correction = correction + bar * (np.sqrt(total + added) - np.sqrt(total))
+        root = (spread + np.sqrt(spread**2 + 4 * gain * correction)) / (2 * gain)
+        return np.maximum(root**2, np.floor(np.log2(2 / alpha)) + 1)  # fewer coins cannot be that surprising
 
-def _needed(
-    gain: float | np.ndarray,
-    family: int,
-    noise: np.ndarray,
-    typical: np.ndarray,
-    least: np.ndarray,
-    added: np.ndarray,
-) -> np.ndarray:
-    alpha, quantile = ALPHA / family, NormalDist().inv_cdf
-    square = noise + gain * np.maximum(typical, gain)
-    spread = -quantile(alpha / 2) * np.sqrt(square) + quantile(POWER) * np.sqrt(
-        np.maximum(square - gain**2, 0)
-    )
-    correction = least * np.minimum(1, 2 * noise / square)  # changes all one way need none
-    # The added problems raise the sum that it takes, by less the more noise there is to drown them.
-    total, bar = (spread / gain) ** 2 * square, -quantile(alpha / 2)
-    correction = correction + bar * (np.sqrt(total + added) - np.sqrt(total))
-    root = (spread + np.sqrt(spread**2 + 4 * gain * correction)) / (2 * gain)
-    return np.maximum(root**2, np.floor(np.log2(2 / alpha)) + 1)  # fewer coins cannot be that surprising
+    return needed

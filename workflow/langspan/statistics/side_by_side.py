@@ -1,4 +1,4 @@
-"""Each response beside the baseline's to the same problem, and how many turned right or wrong."""
+"""Each response beside the baseline's to the same problem."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,6 @@ import polars as pl
 from langspan.statistics.panel import answered
 
 VIEW = ["group", "baseline", "condition", "language"]
-
-TURNED_RIGHT = pl.col("correct") > pl.col("correct_base")
-BY_DRIFTING = pl.when(pl.col("correct").is_not_null()).then(TURNED_RIGHT & ~pl.col("faithful"))
-BOTH_DRIFTED = BY_DRIFTING & ~pl.col("faithful_base")
 
 
 def side_by_side(scores: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
@@ -36,22 +32,3 @@ def side_by_side(scores: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         )
         pairs = pairs.join(own, on=f"row{side}", how="left")
     return pairs.sort("row", "row_base", "sample", "condition", nulls_last=True)
-
-
-def turned(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Per condition, the pairs that turned right, those that did so by drifting, and those gone wrong.
-
-    Grades do not turn, and give no rows.
-    """
-    pairs = pairs.clear() if pairs["correct"].dtype.is_float() else pairs
-    return (
-        pairs.drop_nulls(["correct", "correct_base", "faithful"])
-        .group_by("group", "condition", maintain_order=True)
-        .agg(
-            pairs=pl.len(),
-            turned_right=TURNED_RIGHT.sum(),
-            by_drifting=BY_DRIFTING.sum(),
-            baseline_drifted=BOTH_DRIFTED.sum(),
-            turned_wrong=(pl.col("correct") < pl.col("correct_base")).sum(),
-        )
-    )

@@ -84,30 +84,28 @@ class Responses:
         self._metrics = measured = metrics_in(rows, [*DEFAULT, *metrics])
         values = [metric.of(rows).cast(pl.Float64).alias(f"metric:{metric.name}") for metric in measured]
         texts = (_as_text(rows[name]) for name in ("id", "answer", "gold"))
-        self._changes = kinds.of_changes(self._metrics)
+        self.changes = kinds.of_changes(self._metrics)
         self._own = kinds.of_responses(reasoning=rows["reasoning_closed"].count() > 0)
         rows = with_languages(rows).with_columns(
             *values, *texts, *self.switches.columns(), doubtful=kinds.DOUBTFUL
         )
         self.rows = rows.with_columns(kinds=kinds.listed(self._own, kinds.CASES))
         self.pairs = self._paired([column.name for column in values])
-        self._counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        self._totals: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)  # over all languages
-        counted = (
-            self.pairs.select(*VIEW, "profile").explode("profile").group_by(pl.all(), maintain_order=True)
-        )
-        for *view, kind, count in counted.len().iter_rows():
+        self._counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)  # of each view's kinds
+        self.totals: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)  # over all languages
+        each = self.pairs.select(*VIEW, "profile").explode("profile")
+        for *view, kind, count in each.group_by(pl.all(), maintain_order=True).len().iter_rows():
             self._counts[tuple(view)][kind] = count
-            self._totals[tuple(view[:-1])][kind] += count
+            self.totals[tuple(view[:-1])][kind] += count
         self._asked = distinct(self.rows, "language")
 
     def _paired(self, metrics: Sequence[str]) -> pl.DataFrame:
         """The pairs, each with all its kinds as `profile`. A repeated response has its own only once."""
-        pairs = side_by_side(self.rows, ["correct", "faithful", "doubtful", "kinds", *metrics])
+        pairs = side_by_side(self.rows, ["faithful", "doubtful", "kinds", *metrics])
         parts = {
             "change": (
                 pl.col("row").is_not_null(),
-                pl.concat_list(pl.lit("all"), kinds.listed(self._changes)),
+                pl.concat_list(pl.lit("all"), kinds.listed(self.changes)),
             ),
             "after": (~pl.col("repeated"), pl.col("kinds")),
             "before": (~pl.col("repeated_base"), pl.col("kinds_base").list.eval(BEFORE + pl.element())),
@@ -123,7 +121,7 @@ class Responses:
         """
         language = row["language"] if row.get("language") in self._asked else POOLED
         show = row.get("show")
-        for (group, baseline, condition), counts in self._totals.items():
+        for (group, baseline, condition), counts in self.totals.items():
             view = {"group": group or None, "condition": condition, "language": language}
             if row.get("group") in (None, group) and row["condition"] == condition:
                 return view | {"show": show or self._moved(row, counts)}
@@ -154,7 +152,7 @@ class Responses:
         for view in self.pairs.group_by(VIEW, maintain_order=True).agg(asked).to_dicts():
             key = tuple(view[column] for column in VIEW)
             views[key] = view | {"counts": self._counts[key].copy(), "pairs": []}
-        menus = {"change": self._changes, "after": self._own}
+        menus = {"change": self.changes, "after": self._own}
         data = {
             "languages": [[code, language_name(code, self._names)] for code in codes],
             "faithful": self.rows.filter("faithful")["language", "answered"]

@@ -24,7 +24,6 @@ from langspan.presentation.views import distinct
 from langspan.scoring.notes import notes
 from langspan.statistics.groups import group_name, together
 from langspan.statistics.metrics import DEFAULT, metrics_for, metrics_in
-from langspan.statistics.side_by_side import turned
 from langspan.statistics.switches import Switches
 from langspan.words import counted
 
@@ -84,10 +83,9 @@ def comparison_page(
         texts = {"results.tex": overview.latex(short), "results.md": overview.markdown(short)}
         files = {name: text.encode() for name, text in texts.items()}
         tables["by_language"] = replace(tables["by_language"], for_paper=files)
-    turns = turned(responses.pairs)
     shown = [
         *tables.values(),
-        languages.turned(turns, responses, note),
+        languages.turned(responses, note),
         languages.drift(responses, note),
         languages.thinking(responses, note),
         *_figures(grouped, note),
@@ -97,7 +95,7 @@ def comparison_page(
         "metrics": ", ".join(metrics_for(pooled)[name].label for name in metrics),
         "conditions": [*(part.baseline for part in parts), *distinct(pooled, "condition")],
         "grouped": grouped,
-        "findings": [findings(part, turns) for part in parts],
+        "findings": [findings(part) for part in parts],
         "scoring_notes": {part.name: notes(part.scores, rule, part.task) for part in parts},
         "endings": endings(grouped),
         "drawn_groups": DRAWN_GROUPS,
@@ -143,8 +141,8 @@ def methods_page(
     config, tested = provenance["config"], confirmation.row(0, named=True)
     rule, task, note = config["methods"]["rule"], config["corpora"]["eval"]["task"], config["note"] or None
     # Arms that stopped early come last, so that the others have one order, and one colour, in every figure.
-    together = pl.col("stopped").all().over("arm"), pl.min("row").over("arm")
-    arms = arms.with_row_index("row").sort(*together, "strength", "row").drop("row")
+    by_arm = pl.col("stopped").all().over("arm"), pl.min("row").over("arm")
+    arms = arms.with_row_index("row").sort(*by_arm, "strength", "row").drop("row")
     names = arms["condition"].to_list()
     metrics = [metric.name for metric in metrics_in(compared, [*DEFAULT, tested["metric"]])]
     gap = config["statistics"]["truncation_gap"]

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import polars as pl
 
 from langspan.statistics.metrics import METRICS, Metric
-from langspan.statistics.side_by_side import BOTH_DRIFTED, BY_DRIFTING
 
 BEFORE = "before:"
 MIXED = {"reply": "mixed", "reasoning": "reasoning_mixed"}  # the kind for each part of a response
@@ -64,8 +63,10 @@ def of_changes(metrics: Sequence[Metric]) -> dict[str, Kind]:
         (up, rose), (down, fell) = moves(metric).items()
         kinds[up] = Kind(rose, now > then)
         if metric is METRICS["accuracy"] and METRICS["fidelity"] in metrics:
-            kinds["by_drifting"] = Kind("turned right only by drifting", BY_DRIFTING)
-            kinds["both_drifted"] = Kind("turned right, and both drifted", BOTH_DRIFTED, offered=False)
+            drifting = pl.when(now.is_not_null()).then((now > then) & ~pl.col("faithful"))
+            both = drifting & ~pl.col("faithful_base")
+            kinds["by_drifting"] = Kind("turned right only by drifting", drifting)
+            kinds["both_drifted"] = Kind("turned right, and both drifted", both, offered=False)
         kinds[down] = Kind(fell, now < then)
     return kinds | {
         "either:doubtful": Kind("doubtful in either", pl.col("doubtful") | pl.col("doubtful_base"))

@@ -36,14 +36,12 @@ def with_short_paths(value: Any) -> Any:
     return short_path(value) if isinstance(value, str) else value
 
 
-def task_fact(task: str) -> str:
-    """The task's name and what it means."""
-    return f"{task}: {TASKS[task].description}" if task in TASKS else task
-
-
-def rule_fact(rule: str) -> str:
-    """The scoring rule's name and what it means."""
-    return f"{rule}: {_RULES[rule]}" if rule in _RULES else rule
+def scoring_facts(tasks: Iterable[str], rule: str) -> dict[str, str]:
+    """The tasks and the scoring rule, each with what it means."""
+    return {
+        "Task": "; ".join(f"{task}: {TASKS[task].description}" for task in tasks),
+        "Scoring": f"{rule}: {_RULES[rule]}" if rule in _RULES else rule,
+    }
 
 
 def languages_fact(codes: Sequence[str], names: Mapping[str, str] | None = None) -> str:
@@ -80,9 +78,7 @@ def origin(provenance: Provenance) -> dict[str, Any]:
         for stage in provenance.get("stages", ())
     ]
     versions = [{"library": name, "version": version} for name, version in provenance["versions"].items()]
-    times = pl.DataFrame(
-        list(provenance["seconds"].items()), schema={"stage": pl.String, "seconds": pl.Float64}, orient="row"
-    )
+    times = pl.DataFrame(list(provenance["seconds"].items()), ["stage", "seconds"], orient="row")
     tables = {
         "Models": _table(models, "Model", "Path", "Revision", "Layers", "Width"),
         "What each stage ran on": _table(stages, "Stage", "Commit", "Device", "Dtype", "Engine", "Versions"),

@@ -13,13 +13,7 @@ from langspan.presentation.report import beside_paper, exhibits, languages, open
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
 from langspan.presentation.report.page import Page
-from langspan.presentation.report.provenance import (
-    Provenance,
-    languages_fact,
-    models_fact,
-    rule_fact,
-    task_fact,
-)
+from langspan.presentation.report.provenance import Provenance, languages_fact, models_fact, scoring_facts
 from langspan.presentation.tables.questions import under_rule
 from langspan.presentation.views import Frames, best
 from langspan.statistics.switches import Switches
@@ -31,13 +25,11 @@ _SEE_ALSO = {"table1": ("table-grid", "table-grid_by_language", "figure-figure3"
 
 def _exhibit(spec: Spec, frames: Frames, context: Context, pictures: Mapping[str, PathLike]) -> Exhibit:
     if spec.kind == "figure":
-        png, sentences = (
-            Path(pictures[spec.name]),
-            [spec.caption, *figures.remarks(spec.name, frames, context)],
-        )
-        return exhibits.of_figure(
-            spec.name, spec.title, sentences, png.read_bytes(), png.with_suffix(".pdf").read_bytes()
-        )
+        sentences = [spec.caption, *figures.remarks(spec.name, frames, context)]
+        files = {
+            kind: Path(pictures[spec.name]).with_suffix(f".{kind}").read_bytes() for kind in ("png", "pdf")
+        }
+        return exhibits.of_figure(spec.name, spec.title, sentences, **files)
     if spec.extended and not frames.keys() >= set(spec.sources):
         return Exhibit(spec.anchor, spec.title, spec.caption)
     table = tables.build(spec.name, frames, context)
@@ -65,10 +57,9 @@ def _facts(frames: Frames, context: Context, provenance: Provenance) -> dict[str
     edited = ", ".join(frames["grid"]["model"].unique()) or "the model"
     runs = counted(frames["conditions"]["run"].n_unique(), "run")
     return facts | {
-        "Task": task_fact(evaluated.get("task", "number")),
         "Sizes": f"{cells} of {edited} on {size(config['grid'])}; "
         f"{runs} of prompt conditions on {size(config['conditions'])}",
-        "Scoring": rule_fact(context.rule),
+        **scoring_facts([evaluated.get("task", "number")], context.rule),
     }
 
 

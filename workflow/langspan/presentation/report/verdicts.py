@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import polars as pl
-
 from langspan.presentation.analysis import Analysis
-from langspan.presentation.report.provenance import languages_fact, rule_fact, task_fact
+from langspan.presentation.report.provenance import languages_fact, scoring_facts
 from langspan.presentation.verdict import doubted
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, percent
@@ -16,10 +14,7 @@ from langspan.words import counted
 
 
 class Finding(NamedTuple):
-    """`values` reads `Accuracy 61.2% → 61.0%, …`. `change` is the row that its responses illustrate.
-
-    `turned` is the condition's row of the table of responses that turned right, if it has one.
-    """
+    """`values` reads `Accuracy 61.2% → 61.0%, …`. `change` is the row that its responses illustrate."""
 
     condition: str
     verdict: str
@@ -27,13 +22,10 @@ class Finding(NamedTuple):
     flagged: bool
     doubted: bool
     change: Row
-    turned: Row | None
 
 
-def findings(analysis: Analysis, turned: pl.DataFrame) -> list[Finding]:
+def findings(analysis: Analysis) -> list[Finding]:
     """A finding for each condition but the baseline."""
-    own = turned.filter(group=analysis.name or pl.first("group"))
-    counts = {row["condition"]: row for row in own.to_dicts()}
     before = dict(analysis.pooled.filter(condition=analysis.baseline)["metric", "value"].rows())
 
     def moved(row: Row) -> str:
@@ -50,10 +42,8 @@ def findings(analysis: Analysis, turned: pl.DataFrame) -> list[Finding]:
         in_doubt = bool(doubted(rows))
         flagged = in_doubt or any("truncation" in (row["flagged_for"] or "") for row in rows)
         leading = max(rows, key=lambda row: (bool(row["shown"]), bool(row["delta"])))
-        change = {key: leading[key] for key in ("condition", "metric", "delta")} | {
-            "group": analysis.name or None
-        }
-        found.append(Finding(name, verdict, values, flagged, in_doubt, change, counts.get(name)))
+        change = leading | {"group": analysis.name or None}
+        found.append(Finding(name, verdict, values, flagged, in_doubt, change))
     return found
 
 
@@ -72,8 +62,7 @@ def facts_of(groups: Sequence[Group], rule: str) -> dict[str, str]:
     return {
         **({"Groups": f"{', '.join(named)}; each is set against its own baseline"} if any(tasks) else {}),
         "Conditions": f"{scores['condition'].n_unique():,}, of which the baseline is {baselines}",
-        "Task": "; ".join(map(task_fact, kinds)),
         "Languages": languages_fact(distinct(scores, "language")),
         "Sizes": f"{problems} a language{sampled}; {counted(scores.height, 'response')} in all",
-        "Scoring": rule_fact(rule),
+        **scoring_facts(kinds, rule),
     }
