@@ -112,6 +112,13 @@ def test_a_users_own_columns_are_kept_and_never_taken_for_scores(kind):
     assert set(score_table(given, group_column="model").columns) == set(scores.columns)
 
 
+def test_a_users_column_of_no_one_type_is_kept_as_text():
+    odd = [[1], "cut \ud83d", {"a": 1}, None]
+    records = [row | {"odd": odd[n % 4], "size": [1, 2.5][n % 2]} for n, row in enumerate(rows())]
+    found = read(records).head(4)
+    assert found["odd"].to_list() == ["[1]", "cut ?", "{'a': 1}", None] and found["size"].sum() == 7
+
+
 def test_plain_scores_are_compared_as_they_are():
     scores = score_table(rows(), rule="paper").select("id", "language", "condition", "response", "faithful")
     scores = scores.with_columns(pl.col("id").cast(int), correct=pl.col("condition") == "tuned", model=1)

@@ -38,9 +38,8 @@ def pictures(folder):
 
 def write(study, responses, folder, frames=None):
     path = folder / "report.html"
-    study_page(
-        frames or study.frames, study.context, pictures(folder), study.provenance, responses
-    ).save(path)
+    page = study_page(frames or study.frames, study.context, pictures(folder), study.provenance, responses)
+    page.save(path)
     return Written(study, responses, path)
 
 
@@ -480,7 +479,8 @@ def test_names_are_whole_in_their_menus(visit, paper):
     page.add_style_tag(content=".menus > div::after { letter-spacing: 4px }")  # so that it must wrap
     written = """menu => {
         const style = getComputedStyle(menu.parentNode, "::after");
-        const fits = parseFloat(style.height) <= menu.offsetHeight && parseFloat(style.width) <= menu.offsetWidth;
+        const [height, width] = [style.height, style.width].map(parseFloat);
+        const fits = height <= menu.offsetHeight && width <= menu.offsetWidth;
         return [JSON.parse(style.content), fits];
     }"""
     for menu in menus:

@@ -42,7 +42,6 @@ REPORTS = {
         "output": {"table": f"{OUT}/conditions/comparison.csv"},
         "params": {
             "runs": RUNS,
-            "task": TASK,
             "statistics": COMPARED,
             "shards": prompt_settings("conditions"),
         },

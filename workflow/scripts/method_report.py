@@ -9,9 +9,8 @@ from langspan.methods.choice import Choice
 from langspan.methods.description import described
 from langspan.methods.export import export_exhibits, export_winner, set_verdict_aside
 from langspan.methods.looks import note_shown, with_history
-from langspan.presentation.report import methods_page
-from langspan.stages.reports import provenance, write_report
-from langspan.stages.texts import with_texts
+from langspan.presentation.report.comparison import methods_page
+from langspan.stages.reports import provenance, with_texts, write_report
 from langspan.storage import read_rows, write_rows, write_text
 from langspan.storage.engines import engines_of
 from langspan.storage.export import write_table
@@ -41,4 +40,4 @@ with running() as job:
         arms, page = described(rows, origin, params.descriptions)
     write_table(arms, job.output.arms)
     export_exhibits(page, job.results)
-    write_text(write_report(page, job.output.page), job.output.findings)
+    write_text(write_report({job.output.page: page}, origin["notices"]), job.output.findings)

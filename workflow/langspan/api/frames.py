@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from itertools import chain
 from typing import Any, TypeVar
@@ -11,9 +12,11 @@ import polars as pl
 
 from langspan.api.given import Given
 from langspan.data.tables.columns import folded
+from langspan.data.tables.files import validated
 from langspan.errors import InputError, located
+from langspan.readers.cells import encodable
 from langspan.readers.groups import warn_of_pooled_columns
-from langspan.readers.options import Options, validated
+from langspan.readers.options import Options
 from langspan.readers.source import USUAL, Source
 from langspan.scoring import RULES, SCORE_COLUMNS
 from langspan.scoring.gold_column import Golds
@@ -35,15 +38,22 @@ log = logging.getLogger(__name__)
 def with_own_columns(groups: Sequence[Group], sources: Sequence[Source]) -> list[Group]:
     """The groups with the other columns of their tables. One that has a name of ours gets `own_` in front."""
     records = {place: row for each in sources if each.kind == "text" for place, row in each.records.items()}
-    found = []
-    for group in groups:
-        written, columns = [records.get(place, {}) for place in group.scores["source"]], []
-        for name in dict.fromkeys(chain(*written)):
-            if folded(name) in _OURS or folded(name) not in {*USUAL, *map(folded, group.labels)}:
-                own = pl.Series(name, [row.get(name) for row in written], strict=False)
-                columns.append(own.alias(f"own_{name}") if folded(name) in _OURS else own)
-        found.append(group.with_scores(group.scores.with_columns(columns)))
-    return found
+    own, taken = {"source": pl.Series(list(records), dtype=pl.String)}, {*USUAL, *map(folded, groups[0].labels)}
+    for name in dict.fromkeys(chain(*records.values())):
+        if folded(name) in _OURS or folded(name) not in taken:
+            kept = f"own_{name}" if folded(name) in _OURS else name
+            own[kept] = _column([row.get(name) for row in records.values()])
+    table = pl.DataFrame(own)
+    return [g.with_scores(g.scores.join(table, on="source", how="left", maintain_order="left")) for g in groups]
+
+
+def _column(values: list[Any]) -> pl.Series:
+    """The values as they are, or as text if no one type holds them all."""
+    with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        column = pl.Series(values, strict=False)
+        if column.dtype != pl.Object and column.null_count() == values.count(None):
+            return column
+    return pl.Series([None if value is None else encodable(str(value)) for value in values], dtype=pl.String)
 
 
 def as_table(groups: Sequence[Group], options: Options) -> pl.DataFrame:

@@ -13,9 +13,10 @@ from langspan.api.given import listed
 from langspan.api.loading import load, noting, read_given
 from langspan.api.options import CompareOptions
 from langspan.api.result import Report
+from langspan.data.tables.files import validated
 from langspan.errors import InputError, LangspanWarning, SettingError
 from langspan.readers.agreement import agreement
-from langspan.readers.options import Options, validated
+from langspan.readers.options import Options
 from langspan.scoring.notes import doubts
 
 _OF_SCORING = ("rule", "reader", "reader_model", "reader_key_variable", "readings", "workers")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from langspan.data.tables.files import Table
+from langspan.data.tables.files import Table, numbered
 from langspan.errors import InputError
 from langspan.readers.files import read_path, source_of
 from langspan.readers.options import Options, named_path
@@ -76,7 +76,7 @@ def sources(given: list[Given], options: Options) -> list[Source]:
             continue
         columns = (cells.to_list() if isinstance(cells, pl.Series) else cells for cells in data.values())
         rows = (dict(zip(data, row, strict=True)) for row in zip(*columns, strict=True))
-        table, label = Table([(f"row {n}", row) for n, row in enumerate(rows, 1)]), Path(f"table {number}")
+        table, label = Table(numbered("row", rows)), Path(f"table {number}")
         if not table.records:
             raise InputError(f"{label} holds no responses.")
         found.append(replace(source_of(label, table, options), given=name, folders=()))

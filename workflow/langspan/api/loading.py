@@ -13,9 +13,10 @@ import polars as pl
 from langspan.api.frames import UNRECORDED, as_groups, with_own_columns
 from langspan.api.given import Given, files, sources
 from langspan.data.series import by_condition
+from langspan.data.tables.files import validated
 from langspan.errors import InputError, located
 from langspan.readers.groups import naming_group
-from langspan.readers.options import Options, validated
+from langspan.readers.options import Options
 from langspan.readers.pairing import baseline_name, paired
 from langspan.readers.responses import read_groups
 from langspan.readers.stored import score_schema
@@ -95,7 +96,6 @@ def read_given(
     if read_already := as_groups(given, options, trusting=trusting):
         return read_already
     groups = read_groups(found := sources(given, options), options)
-    groups = [Group(group.labels, group.scores, task=group.task) for group in groups]
     return with_own_columns(groups, found) if own_columns else groups, options
 
 

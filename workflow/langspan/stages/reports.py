@@ -1,13 +1,15 @@
-"""What a report needs beside its statistics: what ran, and the findings for the terminal."""
+"""What a report needs beside its statistics: what ran, the texts, and the findings for the terminal."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
+from langspan.data.prompts import Prompts, problem_ids
 from langspan.presentation.analysis import analyse_groups
 from langspan.presentation.report.comparison import comparison_page
 from langspan.presentation.report.page import Page
@@ -16,9 +18,12 @@ from langspan.statistics.groups import Group
 from langspan.statistics.metrics import metrics_for
 from langspan.storage import PathLike, versions
 from langspan.storage.engines import engine_notes
-from langspan.storage.export import write_table
 from langspan.storage.provenance import Ran, distinct, kept_code
 from langspan.storage.stamps import SCORING_LIBRARIES
+from langspan.study.arms.arm import arm_request
+from langspan.study.settings import Shard
+
+_KEYS = ["run", "seed", "condition", "language", "id"]
 
 
 def provenance(
@@ -63,53 +68,63 @@ def _notices(ran: Sequence[Ran]) -> list[str]:
     return notices
 
 
-def write_report(page: Page, path: PathLike) -> str:
-    """Write a page. Returns its findings, which the terminal shows."""
-    page.save(path)
-    notices = page.provenance["notices"] if page.provenance else page.notices
-    return "".join(f"{line}\n" for line in [*page.summary, *notices])
+def with_texts(
+    scores: pl.DataFrame, responses: pl.DataFrame, told: Sequence[Mapping[str, Any]], inputs: Inputs
+) -> pl.DataFrame:
+    """Scores with each response's text, its problem's, and the prompt sent. `told` has the jobs' settings."""
+    corpus, shards = inputs.rows("eval"), [Shard(**settings) for settings in told]
+    position = {id_: n for n, id_ in enumerate(problem_ids(corpus))}
+    words = {code: row for shard in shards for code, row in shard.words.items()}
+    prompts = Prompts.of(corpus, inputs.rows("examples"), words)
+    arms = {
+        (shard.run or shard.group, name, language): (arm, shard.examples)
+        for shard in shards
+        for name, arm in shard.compared.items()
+        for language in shard.languages
+    }
+    texts: dict[str, int] = {}  # many arms share a prompt, so each text is kept once
+    sent = []
+    for run, _, name, language, id_ in scores.select(_KEYS).iter_rows():
+        arm, examples = arms[run, name, language]
+        request = arm_request(arm, prompts, language, position[id_], examples)
+        system = f"[system] {request.system}\n\n" if request.system else ""
+        sent.append(texts.setdefault(f"{system}{request.prompt}", len(texts)))
+    written = responses.select(*_KEYS, "response")
+    return (
+        scores.with_columns(prompt=pl.Series(list(texts), dtype=pl.String).gather(sent))
+        .join(written, on=_KEYS, nulls_equal=True, validate="1:1", maintain_order="left")
+        .join(corpus.select("language", "id", "question"), on=["language", "id"], maintain_order="left")
+    )
+
+
+def write_report(pages: Mapping[PathLike, Page], notices: Sequence[str]) -> str:
+    """Write each page with the `notices` of its provenance. Returns the findings, for the terminal."""
+    for path, page in pages.items():
+        (page if page.provenance else replace(page, notices=notices)).save(path)
+    return "".join(f"{line}\n" for line in chain(*(page.summary for page in pages.values()), notices))
+
+
+def conditions_page(rows: pl.DataFrame, rule: str, truncation_gap: float) -> tuple[pl.DataFrame, list[Page]]:
+    """The table and the one page of each run's prompt conditions against its native prompts."""
+    compared = analyse_groups(_runs(rows), truncation_gap=truncation_gap)
+    return compared.pooled, [comparison_page(compared, rule)]
+
+
+def fidelity_pages(rows: pl.DataFrame, rule: str, truncation_gap: float) -> tuple[pl.DataFrame, list[Page]]:
+    """For open prompts: the same with a page for the grid and for each run, which are corrected apart."""
+    tables, pages = [], []
+    for run in _runs(rows):
+        compared, summary = analyse_groups([replace(run, labels={})], truncation_gap=truncation_gap), []
+        for (metric,), tested in compared.pooled.group_by("metric", maintain_order=True):
+            words, count = metrics_for(tested)[metric].words, f"{tested['shown'].sum()} of {len(tested) - 1}"
+            summary.append(f"{run.name}: a change in {words} is significant for {count} conditions.")
+        page = comparison_page(compared, rule)
+        pages.append(replace(page, facts={"Run": run.name, **page.facts}, summary=summary))
+        tables.append(compared.pooled.select(pl.lit(run.name).alias("group"), pl.all()))
+    return pl.concat(tables), pages
 
 
 def _runs(rows: pl.DataFrame) -> list[Group]:
     """The groups of `grouped` rows."""
     runs = rows.group_by("group", "baseline", maintain_order=True)
     return [Group({"run": name}, own, baseline, own["task"][0]) for (name, baseline), own in runs]
-
-
-def write_fidelity_reports(
-    rows: pl.DataFrame,
-    pages: Sequence[PathLike],
-    table: PathLike,
-    notices: Sequence[str],
-    *,
-    rule: str,
-    truncation_gap: float,
-) -> str:
-    """For open prompts: a comparison page for each group of `grouped` rows. Returns the findings."""
-    frames, lines = [], []
-    for run, path in zip(_runs(rows), pages, strict=True):
-        compared = analyse_groups([replace(run, labels={})], truncation_gap=truncation_gap)
-        page = comparison_page(compared, rule)
-        replace(page, facts={**page.facts, "Run": run.name}, notices=notices).save(path)
-        frames.append(compared.pooled.select(pl.lit(run.name).alias("group"), pl.all()))
-        for (metric,), tested in compared.pooled.group_by("metric", maintain_order=True):
-            words, count = metrics_for(tested)[metric].words, f"{tested['shown'].sum()} of {len(tested) - 1}"
-            lines.append(f"{run.name}: a change in {words} is significant for {count} conditions.")
-    write_table(pl.concat(frames), table)
-    return "".join(f"{line}\n" for line in [*lines, *notices])
-
-
-def write_conditions_report(
-    rows: pl.DataFrame,
-    page: PathLike,
-    table: PathLike,
-    task: str,
-    notices: Sequence[str],
-    *,
-    rule: str,
-    truncation_gap: float,
-) -> str:
-    """Each run's prompt conditions against its native prompts, from `grouped` rows. Returns the findings."""
-    compared = analyse_groups(_runs(rows.with_columns(task=pl.lit(task))), truncation_gap=truncation_gap)
-    write_table(compared.pooled, table)
-    return write_report(replace(comparison_page(compared, rule), notices=notices), page)

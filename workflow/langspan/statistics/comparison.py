@@ -14,7 +14,7 @@ from langspan.statistics import doubts, power
 from langspan.statistics.audit.correction import AUDITED_COLUMNS, audited
 from langspan.statistics.audit.labels import Audit
 from langspan.statistics.exact import ALPHA, holm
-from langspan.statistics.groups import Group, group_name  # noqa: F401
+from langspan.statistics.groups import Group
 from langspan.statistics.inference import Changes, infer
 from langspan.statistics.metrics import DEFAULT, Metric, metric_named
 from langspan.statistics.panel import POOLED, TIE, Panel

@@ -31,9 +31,6 @@ class Group:
     def with_scores(self, scores: pl.DataFrame) -> Self:
         return replace(self, scores=scores)
 
-    def _replace(self, **changes: Any) -> Self:
-        return replace(self, **changes)
-
 
 def group_name(labels: Mapping[str, Any]) -> str:
     """`r1 / mgsm`; empty where there are no groups."""

@@ -76,10 +76,6 @@ class Panel:
         return cls(scores.filter(there), found, conditions, languages, places, samples, missing, clusters)
 
     @property
-    def panel(self) -> "Panel":
-        return self
-
-    @property
     def problems(self) -> int:
         return len(self.clusters)
 

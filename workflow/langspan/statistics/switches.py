@@ -1,22 +1,22 @@
 """Where in their reasoning and their replies responses leave the language asked."""
 
 import gc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import polars as pl
-from joblib import Parallel, cpu_count, delayed
 
 from langspan.data.languages import Language
 from langspan.errors import InputError
 from langspan.scoring.reasoning import split
+from langspan.scoring.rules import mapped
 from langspan.scoring.spans import Span, spans
 from langspan.statistics.panel import answered
 from langspan.statistics.shares import case_shares, weighted
-from langspan.terminal import progress_bar
 
 Row = Mapping[str, Any]
 Asked = tuple[str, str, str]  # a text, the part of a response that it is, and the language that was asked for
@@ -24,7 +24,6 @@ Asked = tuple[str, str, str]  # a text, the part of a response that it is, and t
 PARTS = ("reasoning", "reply")
 MAX_CHARACTERS = 20_000_000  # about a minute of one core
 _PER_WORKER = 3_000_000  # characters that repay starting a process
-_CHUNK = 200
 _KEYS = ["group", "condition", "language", "id"]
 _FIRST = pl.col("first")
 WHERE = {  # a text's first switch falls
@@ -96,7 +95,10 @@ class Switches:
         without one; `where` names that place. `other` is the share of its prose in other languages.
         """
         texts = [(row, part) for row in self.sample.iter_rows(named=True) for part in PARTS]
-        self._analyse(_asked(row, part) for row, part in texts)
+        new = dict.fromkeys(asked for asked in starmap(_asked, texts) if asked[0])
+        work = partial(_spans, languages=self.languages, marks=self.reasoning_marks)
+        most = sum(len(text) for text, *_ in new) // _PER_WORKER
+        self._found.update(mapped(work, new, most, self.workers, desc="Finding switches", unit=" texts"))
         records: list[tuple[int, str, float | None, float]] = []
         for row, part in texts:
             if part == "reply" and _stays(row):
@@ -120,17 +122,6 @@ class Switches:
             own = rows.join(self.places.filter(part=part), on="row", how="left", maintain_order="left")
             columns.extend(own.select(pl.col("where").alias(f"{part}_switch"), mixed.alias(f"{part}_mixed")))
         return columns
-
-    def _analyse(self, texts: Iterable[Asked]) -> None:
-        new = [asked for asked in dict.fromkeys(texts) if asked[0] and asked not in self._found]
-        chunks = [new[start : start + _CHUNK] for start in range(0, len(new), _CHUNK)]
-        processes = min(self.workers or cpu_count(), sum(len(text) for text, *_ in new) // _PER_WORKER)
-        run = Parallel(max(1, processes), return_as="generator")
-        results = run(delayed(_spans)(chunk, self.languages, self.reasoning_marks) for chunk in chunks)
-        with progress_bar(total=len(new), desc="Finding switches", unit=" texts") as progress:
-            for chunk, found in zip(chunks, results, strict=True):
-                self._found.update(zip(chunk, found, strict=True))
-                progress.update(len(chunk))
 
 
 def _stays(row: Row) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import polars as pl
+
 from langspan.presentation.analysis import Analysis
 from langspan.presentation.report.provenance import languages_fact, scoring_facts
 from langspan.presentation.verdict import doubted

@@ -1,3 +1,0 @@
-from langspan.statistics.panel import Panel
-
-Paired = Panel
