@@ -110,11 +110,11 @@ def _family(metrics: Mapping[Panel, Metric], gain: float, audit: Audit | None) -
     log_tests = _corrected(values | logged, metrics) if logged else {}
     family = max(1, sum(int((test.changes.problems > 0).sum()) for test in tests.values()))
     for panel, (changes, p, p_holm) in tests.items():
-        metric = metrics[panel]
+        metric, (problems, clusters) = metrics[panel], panel.counts(panel.asked)
         tested = infer(changes, p, p_holm, family) | {
             "detectable": power.detectable(changes, family),
             "target_gain": np.full(len(p), gain),
-            "problems_needed": power.problems_needed(changes, gain, family),
+            "problems_needed": power.problems_needed(changes, problems, gain, family),
             **_gain_split(panel, metric, changes),
             **(audited(panel, metric, audit, family) if audit and metric in audit.metrics else {}),
         }
@@ -125,8 +125,8 @@ def _family(metrics: Mapping[Panel, Metric], gain: float, audit: Audit | None) -
             "value": panel.means(values[panel], metric)[0],
             "delta": np.where(is_baseline, 0, columns["delta"]),
             "shown": tested["shown"],
-            "problems": np.where(is_baseline, panel.sizes[0], changes.problems),
-            "clusters": np.where(is_baseline, panel.sizes[1], changes.clusters),
+            "problems": np.where(is_baseline, problems, changes.problems),
+            "clusters": np.where(is_baseline, clusters, changes.clusters),
             "measured": share,
             "measured_delta": (share - before).round(14),
             "measured_shown": who_has[panel].p_holm < ALPHA,

@@ -1,6 +1,6 @@
 """Changes against a baseline with their tests and intervals, on arrays. `comparison` makes tables of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,6 @@ class Changes:
     size: np.ndarray  # each one's number of observations; where their weights differ, Kish's effective number
     problems: np.ndarray  # each one's number of problems that have a pair
     clusters: np.ndarray  # and of the observations that those make
-    offered: np.ndarray  # its number of observations, with a pair or not
     shares: np.ndarray  # whether its outcomes can lie between 0 and 1
 
     @classmethod
@@ -57,8 +56,7 @@ class Changes:
             )
         size = 1 / np.where(problems > 0, (weight**2).sum(axis=1), 1)
         variance, observed = (residuals**2).sum(axis=1), (weight > 0).sum(axis=1)
-        offered = np.full(len(parts), parts.shape[1])
-        return cls(parts, variance, size, problems, observed, offered, np.broadcast_to(shares, size.shape))
+        return cls(parts, variance, size, problems, observed, np.broadcast_to(shares, size.shape))
 
     @classmethod
     def in_panel(cls, panel: Panel, column: pl.Series, among: Metric | None = None) -> "Changes":
@@ -73,8 +71,7 @@ class Changes:
         both[0] = False
         averaged = panel.by_row((between | between[:1]) & both).any(axis=(1, 2))
         shares, changes = averaged | bool(among and among.share), panel.by_row(values - values[:1])
-        found = cls.of(changes, panel.by_row(both), shares=shares, clusters=panel.clusters)
-        return replace(found, offered=panel.sizes[1])
+        return cls.of(changes, panel.by_row(both), shares=shares, clusters=panel.clusters)
 
     @property
     def delta(self) -> np.ndarray:

@@ -106,13 +106,8 @@ class Panel:
         whole = np.broadcast_to(array, self.samples.shape)
         return whole.reshape(-1, 1, self.problems) if self.by_language else whole
 
-    @cached_property
-    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's number of problems that were asked, and of their clusters."""
-        return self.counts(self.asked)
-
     def counts(self, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The same of the problems that are `counted` in any of a row's languages."""
+        """Each row's number of problems that are `counted` in any of its languages, and of their clusters."""
         used = np.asarray(self.by_row(counted).any(axis=1))
         return used.sum(axis=1), np.array([np.count_nonzero(np.bincount(self.clusters[own])) for own in used])
 

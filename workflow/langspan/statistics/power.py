@@ -22,10 +22,12 @@ _STUDIES = 200  # simulated for each gain
 _POINTS = range(1, 91)
 
 
-def problems_needed(changes: Changes, gain: float, family: int) -> np.ndarray:
-    """For each condition, the problems with which a true `gain` would be shown in 80% of samples."""
-    in_a_cluster = changes.problems / np.maximum(changes.clusters, 1)
-    return np.ceil(np.ceil(_need(changes, family)(gain)) * in_a_cluster)
+def problems_needed(changes: Changes, asked: np.ndarray, gain: float, family: int) -> np.ndarray:
+    """For each condition, the problems with which a true `gain` would be shown in 80% of samples.
+
+    `asked` is how many it took to get the observations that have a pair.
+    """
+    return np.ceil(np.ceil(_need(changes, family)(gain)) * (asked / np.maximum(changes.clusters, 1)))
 
 
 def detectable(changes: Changes, family: int) -> np.ndarray:
@@ -70,12 +72,13 @@ def smallest_gain(cluster: np.ndarray, languages: int, samples: int, family: int
 
 def _need(changes: Changes, family: int) -> Callable[[float | np.ndarray], np.ndarray]:
     """The function from a gain to the observations that each condition needs for it."""
-    sizes = np.abs(changes.parts) * changes.offered[:, None]  # of the observations' changes
-    moved = sizes.sum(axis=1) / changes.offered
-    typical = np.where(moved > TIE, (sizes**2).sum(axis=1) / changes.offered / np.maximum(moved, TIE), 1)
+    n = np.maximum(changes.clusters, 1)
+    sizes = np.abs(changes.parts) * n[:, None]  # of the observations' changes
+    moved = sizes.sum(axis=1) / n
+    typical = np.where(moved > TIE, (sizes**2).sum(axis=1) / n / np.maximum(moved, TIE), 1)
     least = np.where(sizes > TIE, sizes, 1).min(axis=1)
     noise = typical * np.maximum(moved - np.abs(changes.delta), 0)  # the mean square of those that cancel
-    added = 2 * changes.shares * (changes.offered / changes.size) ** 2  # the squares that a share's test adds
+    added = 2 * changes.shares * (n / changes.size) ** 2  # the squares that a share's test adds
     alpha = ALPHA / family
     bar, margin = -NormalDist().inv_cdf(alpha / 2), NormalDist().inv_cdf(POWER)
 
