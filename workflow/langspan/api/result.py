@@ -29,7 +29,7 @@ from langspan.storage import PathLike, write_text
 from langspan.storage.export import FORMATS, table_format, write_table
 
 if TYPE_CHECKING:
-    from langspan.presentation.figures.groups import Drawing
+    from langspan.presentation.figures import Drawing
 
 TYPESET, PAGES = (".tex", ".md"), (".html", ".htm")
 
@@ -138,7 +138,7 @@ class Report:
 
     def save_figures(self, folder: PathLike) -> list[str]:
         """Write each figure as PDF and PNG, and return their names."""
-        from langspan.presentation.figures.groups import write_figures
+        from langspan.presentation.figures import write_figures
 
         return write_figures(self._drawings(), Path(folder))
 
@@ -158,7 +158,7 @@ class Report:
         return Switches(self.loaded.scores, options.known_languages, options.reasoning_marks, options.workers)
 
     def _drawings(self) -> list["Drawing"]:
-        from langspan.presentation.figures.groups import endings, every_figure
+        from langspan.presentation.figures.comparison import endings, every_figure
         from langspan.presentation.figures.switches import drawing
 
         drawings = list(every_figure(self._short))

@@ -8,7 +8,7 @@ import polars as pl
 from langspan.data.generation import BASELINE
 from langspan.presentation.analysis import Analysis, Grouped, analyse
 from langspan.presentation.figures import Drawing, curves
-from langspan.presentation.figures.groups import endings, every_figure
+from langspan.presentation.figures.comparison import endings, every_figure
 from langspan.presentation.figures.scan import scan_drawing, scan_sentence
 from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.report import exhibits, languages
