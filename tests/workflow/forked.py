@@ -4,16 +4,16 @@ import atexit
 import multiprocessing
 import os
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 from subprocess import CompletedProcess
 from tempfile import NamedTemporaryFile
 
 FORKS = multiprocessing.get_context("forkserver")
-# Nothing of langspan: a test may run another copy of it.
 FORKS.set_forkserver_preload(
     [
         *("snakemake.cli", "snakemake.persistence", "snakemake_executor_plugin_slurm", "smart_open", "pulp"),
-        *("polars", "pydantic.main", "grimp", "pytest"),
+        *("langspan.bookkeeping.code", "langspan.bookkeeping.planned", "langspan.cluster.slurm", "pytest"),
     ]
 )
 
@@ -35,6 +35,9 @@ def _main(folder, arguments, env, output):
     os.environ.update(env)
     sys.path.remove(str(Path(__file__).parents[1]))
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
+    if PathFinder.find_spec("langspan").origin != sys.modules["langspan"].__file__:  # a test's own copy
+        for name in [name for name in sys.modules if name.partition(".")[0] == "langspan"]:
+            del sys.modules[name]
     sys.argv = ["snakemake", *arguments]
     file = os.open(output, os.O_WRONLY | os.O_APPEND)
     os.dup2(file, sys.stdout.fileno())

@@ -22,7 +22,7 @@ from langspan.project import ROOT, commit
 from langspan.storage import read_rows, read_stamp
 from manual import code_blocks
 from tiny import save_tiny_model
-from workflow.tiny_study import MODEL_RULES, SAMPLED, jobs_in, offline
+from workflow.tiny_study import MODEL_RULES, SAMPLED, jobs_in, offline, snakemake
 
 WORDING = {
     "de": ("Addiere {} und {}.", "Tom hat {} Eier und kauft {}. Wie viele?", "Antwort"),
@@ -67,8 +67,14 @@ class Installed:
     def run(self, *arguments):
         return self.python("-m", "langspan", "run", "--configfile", "korean.yaml", *arguments)
 
-    def planned(self, target="extended"):
-        return jobs_in(self.run(target, "--dry-run", "--quiet", "rules"))
+    def snakemake(self, *arguments):
+        """Without the command around it, which is quicker."""
+        options = {"root": self.packages / "langspan" / "_project", "env": {"PYTHONPATH": str(self.packages)}}
+        arguments += "--configfile", "korean.yaml", "--cores", "1"
+        return snakemake(self.folder, *arguments, **options).stdout
+
+    def planned(self):
+        return jobs_in(self.snakemake("extended", "--dry-run", "--quiet", "rules"))
 
     def table(self, name):
         return pl.read_csv(self.results / "tables" / f"{name}.csv")
@@ -122,11 +128,17 @@ def test_a_second_run_has_nothing_to_do(study, target):
     assert "Nothing to be done" in study.run(target, "--cores", "1")
 
 
+def test_one_table_needs_one_job_and_no_other_frame(study):
+    planned = study.snakemake("results/korean/tables/table4.csv", "--dry-run", "--forceall")
+    exhibits = {rule for rule in jobs_in(planned) if rule.startswith(("tables", "figures"))}
+    assert exhibits == {"tables_capture"} and not {"depth_probes", "scores"} & set(jobs_in(planned))
+
+
 def test_snakemakes_summary_and_report_cover_the_whole_study(study):
     rows = [line.split("\t") for line in study.run("extended", "--summary").splitlines() if "\t" in line][1:]
     assert {row[2] for row in rows} > {*MODEL_RULES, "corpus", "edits", "report"}
     assert {tuple(row[4:]) for row in rows} == {("ok", "no update")}
-    study.run("extended", "--report", "workflow.html")
+    study.snakemake("extended", "--report", "workflow.html")
     assert "edited_responses" in (study.folder / "workflow.html").read_text(encoding="utf-8")
 
 
@@ -217,7 +229,7 @@ def test_the_report_says_that_old_code_made_the_activations_only_if_their_code_h
     with changed(versions, lambda code: code.replace('"activations": 1,', new)):
         if said:
             assert not set(study.planned()) & MODEL_RULES
-        study.run(page, "--force", "--allowed-rules", "representation_report", "--cores", "1")
+        study.snakemake(page, "--force", "--allowed-rules", "representation_report")
     assert ("Old and new code" in (study.folder / page).read_text(encoding="utf-8")) == said
 
 
