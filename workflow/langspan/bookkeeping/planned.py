@@ -74,6 +74,7 @@ class PlannedInputs(Inputs):
         return load_corpus(languages=study.languages, **study.corpus_settings(name))
 
     def _stored_alike(self, name: str) -> bool:
+        """Whether the study's own file of this corpus was made with today's settings."""
         if not (path := self.results / "corpora" / f"{name}.parquet").is_file() or damaged(path):
             return False
         made = read_stamp(path)["made_by"]["settings"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
 from langspan.legacy.history import FORMER_PLACE, any_history
+from langspan.legacy.migration import adopt, earlier_records
 from langspan.methods.history import read_history
 from langspan.stages.responses import Asked
 from langspan.storage import read_rows, write_text
@@ -28,11 +29,7 @@ log = logging.getLogger(__name__)
 
 def every_record(results: Path) -> dict[Path, OutputRecord]:
     """The record of each unchanged output, those of earlier releases too. It writes nothing."""
-    if ever_run(results) or not results.is_dir():
-        return read_records(results)
-    from langspan.legacy.migration import earlier_records
-
-    return earlier_records(results)
+    return read_records(results) if ever_run(results) else earlier_records(results)
 
 
 def damaged_files(results: Path) -> list[Path]:
@@ -70,9 +67,7 @@ def copy_outputs_to_store(results: Path) -> None:
     for path in damaged_files(results):
         set_aside(path, results, "damaged", "What it held is made again.")
     remove(results, [output for output in noted(results).values() if not output.exists()])
-    if results.is_dir() and not ever_run(results):
-        from langspan.legacy.migration import adopt
-
+    if not ever_run(results):
         adopt(results)
     for path, record in read_records(results).items():
         if "rows" in record:

@@ -66,7 +66,7 @@ class OldStudy:
         self._stamp = cache(read_stamp)
 
     def of_first_release(self, path: Path) -> bool:
-        return bool(self._stamp(path)["format"] == 1)
+        return self._stamp(path)["format"] == 1
 
     def settings(self, path: Path) -> Settings:
         return self._stamp(path)["made_by"]["settings"]

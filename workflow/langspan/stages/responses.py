@@ -5,7 +5,7 @@ A *shard* is the share of a study's responses that one job generates.
 
 import json
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -34,7 +34,7 @@ from langspan.storage.provenance import Ran, distinct
 from langspan.storage.responses import STORED, ResponseStore, Row, response_place, stored_row
 from langspan.storage.store import FOLDERS
 from langspan.study.arms.arm import arm_request
-from langspan.study.arms.translate import translation_steps
+from langspan.study.arms.translate import Step, translation_steps
 from langspan.study.settings import ArmSettings, Shard
 
 log = logging.getLogger(__name__)
@@ -151,44 +151,37 @@ class Responder:
 
     def _answer(self, items: Sequence[Asked]) -> None:
         """Generate what is missing. A translating arm's steps are each stored, and may be the baseline's."""
-        chains = {item: self._steps(item) for item in items if self._shard.arms[item.request.arm].translate}
-        steps = {item: next(chain) for item, chain in chains.items()}
+        arms, marks, chains = self._shard.arms, self._shard.model.reasoning_marks, {}
+        for item in items:
+            if translate := arms[item.request.arm].translate:
+                chains[item] = translation_steps(translate, str(item.request.prompt), item.problem, marks)
+        steps = {item: self._step(item, next(chain)) for item, chain in chains.items()}
         single = {item.key: item for item in items if item not in chains}
         self._generate([*single.values(), *(s for s in self._missing(steps.values()) if s.key not in single)])
         number = 1
         while steps:
-            for item, step in list(steps.items()):
-                row = self._rows[step.key]
+            for item in list(steps):
+                row = self._rows[steps.pop(item).key]
+                if (response := _response(row)).missing:
+                    self._add([(item, response)], row["ran"])
+                    continue
                 try:
-                    steps[item] = chains[item].send(_response(row))
+                    steps[item] = self._step(item, chains[item].send(response))
                 except StopIteration as end:
                     self._add([(item, end.value)], row["ran"])
-                    del steps[item]
             number += 1
             self._generate(self._missing(steps.values()), f"step{number}")
 
-    def _steps(self, item: Asked) -> Generator[Asked, Response, Response]:
-        """`translation_steps`, each under the key that the same request has in an arm of one step."""
-        shard, request, language = self._shard, item.request, item.labels[1]
-        arm, marks = shard.arms[request.arm], shard.model.reasoning_marks
-        assert arm.translate
-        chain = translation_steps(arm.translate, str(request.prompt), item.problem, marks)
-        step = next(chain)
-        while True:
-            if step.answering:
-                own, sent = arm.but(translate=None), replace(request, prompt=step.prompt)
-            else:
-                own = ArmSettings()
-                sent = Request(step.prompt, BASELINE, request.seed, request.label, adapter=request.adapter)
-            arm_key = keys.arm_key(own, language, shard.fit, self._work.inputs)
-            key = keys.response_key(item.setup, arm_key, sent, shard.decoding)
-            response = yield replace(item, key=key, request=sent)
-            if response.missing:
-                return response
-            try:
-                step = chain.send(response)
-            except StopIteration as end:
-                return end.value
+    def _step(self, item: Asked, step: Step) -> Asked:
+        """A translating arm's step, under the key that the same request has in an arm of one step."""
+        shard, own = self._shard, item.request
+        if step.answering:
+            arm, sent = shard.arms[own.arm].but(translate=None), replace(own, prompt=step.prompt)
+        else:
+            arm = ArmSettings()
+            sent = Request(step.prompt, BASELINE, own.seed, own.label, adapter=own.adapter)
+        arm_key = keys.arm_key(arm, item.labels[1], shard.fit, self._work.inputs)
+        return replace(item, key=keys.response_key(item.setup, arm_key, sent, shard.decoding), request=sent)
 
     def _generate(self, items: Sequence[Asked], call: str = "", max_rows: int | None = None) -> None:
         """Ask the model, and store each response. `call` keeps this call's progress apart from others'."""
