@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from langspan import InputError, score, spans
 from langspan.project import ROOT
 from langspan.scoring.identification.identifier import WordModel, likelihoods
+from langspan.scoring.identification.switching import _best_stretches
 
 GERMAN = "Zuerst rechnen wir aus, wie viele Eier sie noch übrig hat. "
 ENGLISH = "Then we multiply that number by the price of each egg."
@@ -122,3 +123,11 @@ def test_a_words_likelihoods_are_those_that_py3langid_gives(word):
     theirs = np.array([likelihoods(f" {word} ", codes)[code] for code in codes])
     ours = WordModel(codes).likelihoods([word])[0]
     assert ours == pytest.approx(theirs - theirs.max(), abs=0.05)  # `rank` adds priors that differ by 0.04
+
+
+@pytest.mark.parametrize("count", [1, 8, 9, 50, 301])
+def test_the_best_stretch_is_found_within_and_across_blocks(count):
+    leads = np.random.default_rng(count).normal(np.linspace(-2, 0.5, 12), 2, (count, 12))
+    sums = np.vstack([np.zeros(12), leads.cumsum(axis=0)])
+    best = np.max([(sums[start:] - sums[start]).max(axis=0) for start in range(count)], axis=0)
+    assert _best_stretches(leads) == pytest.approx(best)

@@ -20,14 +20,6 @@ class SettingError(InputError):
         self.fault, self.setting, self.value = fault, setting, value
 
 
-class OtherTaskError(SettingError):
-    """A gold answer does not fit its task, but would fit `task`."""
-
-    def __init__(self, fault: str, task: str = "") -> None:
-        super().__init__(fault, "task" if task else "", task)
-        self.task = task
-
-
 class LangspanWarning(UserWarning):
     """How the responses were read, or what a reader must know before trusting a result."""
 

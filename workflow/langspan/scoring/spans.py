@@ -1,7 +1,7 @@
 """Each stretch of a text with its language: where a response changes language, and to which."""
 
 from collections.abc import Mapping
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
     prose of no language. `languages` adds languages, as for `score`.
     """
     scorer = scorer_for("robust", "none", language_rows(languages), None)
-    text, asked = checked_text(text, "text"), scorer.identifiable(language_code(language, scorer.languages))
-    prose = Prose(text, scorer.scripts, asked)
+    text, asked = checked_text(text, "text"), language_code(language, scorer.languages)
+    prose = Prose(text, scorer.scripts, scorer.scripts.identifiable(asked))
     if not prose.weight:  # too little for a language
         mark(prose.prose, "prose")
     apart = [Span(start, end, None, kind) for start, end, kind in prose.apart]
@@ -37,11 +37,11 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
     if not pieces:
         return [Span(0, len(text), None, "math" if any(map(str.isdigit, text)) else "prose")] if text else []
     runs = [list(run) for _, run in groupby(pieces, attrgetter("language", "kind"))]
-    # A gap goes with the prose before it, or else with the prose after it.
-    edges = [
-        a[-1].end if a[0].kind != "prose" and b[0].kind == "prose" else b[0].start for a, b in pairwise(runs)
-    ]
-    return [
-        Span(start, end, prose.as_asked(run[0].language), run[0].kind)
-        for run, (start, end) in zip(runs, pairwise([0, *edges, len(text)]), strict=True)
-    ]
+    found, start = [], 0
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        end = following[0].start if following else len(text)
+        if following and following[0].kind == "prose" and run[0].kind != "prose":
+            end = run[-1].end  # a gap goes with the prose before it, or else with the prose after it
+        found.append(Span(start, end, prose.as_asked(run[0].language), run[0].kind))
+        start = end
+    return found

@@ -11,7 +11,7 @@ Stretch = tuple[int, int, Kind]
 
 _LETTER = r"[A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u036f\u0386-\u03ce\u1e00-\u1eff]"
 _CODE = re.compile(
-    r"(?P<fence>```(?P<tag>[\w+#-]{0,12})[ \r]{0,3}\n(?:[^`]|`(?!``))*+(?:```|\Z))"
+    r"```(?P<tag>[\w+#-]{0,12})[ \r]{0,3}\n(?:[^`]|`(?!``))*+(?:```|\Z)"
     r"|`(?<!``)[^`\n]{1,200}+`(?!`)"
     rf"|</?[a-z_:]{{1,20}}>|https?://[!-~]++|{CONTROL_TOKEN.pattern}"
 )
@@ -31,8 +31,8 @@ _STATEMENT = re.compile(
 )
 _PROSE_TAGS = ("text", "txt", "plaintext", "markdown", "md")
 _DELIMITED = re.compile(
-    r"\$\$(?:[^$\n]|\n(?!\n)){1,2000}+\$\$|(?s:\\\[.{1,1000}?\\\])|\\\(.{1,300}?\\\)"
-    r"|(?P<inline>\$(?<!\\\$)(?! )[^$\n]{1,300}+(?<![ \\])\$(?!\d))"  # as Pandoc tells it from dollars
+    r"\$\$(?:[^$\n]|\n(?!\n)){1,2000}+\$\$|\\\[(?s:.){1,1000}?\\\]|\\\(.{1,300}?\\\)"
+    r"|\$(?<!\\\$)(?! )[^$\n]{1,300}+(?<![ \\])\$(?!\d)"  # as Pandoc tells it from dollars
 )
 _COMMAND = r"\\(?:(?:begin|end)\{[a-z*]{1,20}\}|[A-Za-z]++)"
 _TEXT = re.compile(r"\\(?:text|mbox)(?:bf|rm|it)?\{([^{}]{1,200})\}")
@@ -82,10 +82,11 @@ def _code(text: str) -> Iterator[Stretch]:
     So do the strings that are JSON's values: a reply in JSON says there what it has to say.
     """
     for code in _CODE.finditer(text):
-        if code["fence"] and _JSON.match(code[0]):
+        is_fence = code["tag"] is not None
+        if is_fence and _JSON.match(code[0]):
             values = (string for string in _VALUE.finditer(text, *code.span()) if not string[2])
             yield from _around(values, *code.span(), "code")
-        elif code["fence"] and (code["tag"] in _PROSE_TAGS or not (code["tag"] or _is_program(code[0]))):
+        elif is_fence and (code["tag"] in _PROSE_TAGS or not (code["tag"] or _is_program(code[0]))):
             yield code.start(), code.end("tag"), "code"
         else:
             yield *code.span(), "code"

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from operator import attrgetter
 
@@ -147,7 +147,9 @@ class Prose:
         for script, own in by_script.items():
             candidates = self.scripts.languages.get(script, [])
             borrowed = script == LATIN and len(by_script) > 1 and self.asked_language not in candidates
-            if script == HAN and self._is_hanja(own, by_script):
+            # Korean writes some of its own words in Han characters, a few at a time.
+            among_hangul = script == HAN and len(by_script.get(HANGUL, ())) > len(own)
+            if among_hangul and all(w.script == HAN and len(w.text) <= _LONGEST_HANJA for w in own):
                 found: list[str | None] = ["ko"] * len(own)
             elif script == HAN:
                 found = self._chinese_or_japanese(own)
@@ -182,12 +184,6 @@ class Prose:
         written = script in (self._asked_script, usual)
         return written and self.asked_language not in self.scripts.languages.get(script, ())
 
-    @staticmethod
-    def _is_hanja(words: list[Word], by_script: dict[str, list[Word]]) -> bool:
-        """Korean writes some of its own words in Han characters, a few at a time."""
-        among_hangul = len(by_script.get(HANGUL, ())) > len(words)
-        return among_hangul and all(w.script == HAN and len(w.text) <= _LONGEST_HANJA for w in words)
-
     def _chinese_or_japanese(self, words: list[Word]) -> list[str | None]:
         """A sentence in Han alone goes with the rest, unless only Chinese writes one of its characters."""
         overall, found = self._by_kana(words) or "zh", list[str | None]()
@@ -207,6 +203,7 @@ class Prose:
         return "ja" if kana > _KANA_SHARE * (kana + weights[HAN]) else "zh" if chinese else None
 
 
+@lru_cache(maxsize=4096)
 def _is_chinese(word: str) -> bool:
     """Whether a word among Japanese is listed, or has a simplified character that Japanese lacks."""
     simplified = (c for c in word if c.encode("gb2312", "ignore") and not c.encode("cp932", "ignore"))
@@ -217,9 +214,8 @@ def _is_confirmed(words: Iterable[Word], language: str | None) -> bool:
     """Whether CLD2 agrees on the words that were given a language. Of a little English it is never sure."""
     text = " ".join(word.text for word in words if word.language == language)
     guess, reliable = quick_guess(text)
-    if guess is None or guess != language:
-        return False
-    return reliable or (language == "en" and len(text) < _FEW_LATIN_LETTERS)
+    is_sure = reliable or (language == "en" and len(text) < _FEW_LATIN_LETTERS)
+    return is_sure and guess is not None and guess == language
 
 
 def _without_markup(text: str, loop: tuple[int, int] | None) -> tuple[str, list[Stretch]]:

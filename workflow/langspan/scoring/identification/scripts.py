@@ -123,9 +123,7 @@ def check_languages(languages: Mapping[str, Language]) -> None:
     for code, row in languages.items():
         letters = letters_of(row.script)
         if letters is NO_LETTERS:
-            raise InputError(
-                f"Language {code}: {row.script!r} is not a Unicode script, such as Latin or Hangul."
-            )
+            raise InputError(f"Language {code}: {row.script!r} is not a Unicode script, such as Latin.")
         japanese = letters.match("あ") and regex.search(r"[\p{Han}\p{Katakana}]", row.keyword or "")
         if row.keyword and not letters.search(row.keyword) and not japanese:
             raise InputError(f"Language {code}: its keyword {row.keyword!r} has no letter of {row.script}.")

@@ -4,6 +4,7 @@ The words are first identified as one text. Another language is admitted only if
 likelier in it. The words are then divided by the Viterbi algorithm, in which each switch has a cost.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import compress, filterfalse, groupby
@@ -33,14 +34,16 @@ def languages_of(words: Sequence[Word], candidates: Sequence[str], asked: str) -
     if not known or (asked in candidates and asked not in known):
         return _by_sentence(words, candidates, asked, _together(texts, candidates, asked))
     evidence = np.maximum(model.likelihoods(texts), -_MOST_A_WORD)
-    evidence[np.array([word.text[0].isupper() and not word.opens for word in words])] *= _CAPITALISED
+    evidence[[n for n, text in enumerate(texts) if text[0].isupper() and not words[n].opens]] *= _CAPITALISED
     overall = _together(texts, candidates, asked, known[int(evidence.sum(axis=0).argmax())])
     if overall not in known:
         return _by_sentence(words, candidates, asked, overall)
+    if -np.minimum(evidence[:, known.index(overall)] + _HANDICAP, 0).sum() <= _ASKED:
+        return [overall] * len(words)  # no other language could gain enough, as in most short texts
     admitted, path = [known.index(overall)], np.full(len(words), known.index(overall))
     costs = _admission_costs(known, asked, overall).copy()
     for _ in range(_MOST_LANGUAGES - 1):
-        gains = _gains(evidence - evidence[np.arange(len(words)), path, None] - _HANDICAP, costs)
+        gains = _best_stretches(evidence - (evidence[np.arange(len(words)), path, None] + _HANDICAP)) - costs
         gains[admitted] = 0
         if gains[new := int(gains.argmax())] <= 0:
             break
@@ -101,23 +104,33 @@ def _admission_costs(known: tuple[str, ...], asked: str, overall: str) -> np.nda
     return np.array([costs.get(code, _OTHER) for code in known])
 
 
-def _gains(leads: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """For each language, by how much its leads over some consecutive words exceed its cost, if they do."""
-    gains = np.maximum(leads, 0).sum(axis=0) - costs  # at most, which rules out half of them cheaply
-    sums = leads[:, possible := gains > 0].cumsum(axis=0)
-    gains[possible] = (sums - np.minimum(np.minimum.accumulate(sums), 0)).max(axis=0) - costs[possible]
-    return gains
+def _best_stretches(leads: np.ndarray) -> np.ndarray:
+    """For each language, the greatest sum of its leads over consecutive words.
+
+    NumPy accumulates one number at a time, so the words are cut into blocks that are summed side by side.
+    """
+    size = math.isqrt(len(leads)) // 3 + 1
+    padding = np.zeros((-len(leads) % size, leads.shape[1]), leads.dtype)
+    blocks = np.concatenate([leads, padding]).reshape(-1, size, leads.shape[1])
+    total = low = high = within = np.zeros(blocks[:, 0].shape, leads.dtype)
+    for lead in blocks.swapaxes(0, 1):
+        total = total + lead
+        low, high = np.minimum(low, total), np.maximum(high, total)
+        within = np.maximum(within, total - low)
+    before = total.cumsum(axis=0) - total
+    across = (before + high)[1:] - np.minimum.accumulate(before + low)[:-1]
+    return np.concatenate([within, across]).max(axis=0)
 
 
 def _viterbi(words: Sequence[Word], evidence: np.ndarray, columns: list[int]) -> np.ndarray:
     """The likeliest of `columns` for each word. All but the first have the handicap."""
     rows = (evidence[:, columns] - _HANDICAP * (np.arange(len(columns)) > 0)).tolist()
-    totals, steps = [0.0] * len(columns), []
+    totals, steps, states = [0.0] * len(columns), [], range(len(columns))
     for word, row in zip(words, rows, strict=True):
         switched = max(totals) - (_SWITCH_BETWEEN_SENTENCES if word.opens else _SWITCH)
         steps.append((totals, switched))
-        for state, total in enumerate(totals):
-            row[state] += total if total > switched else switched
+        for state in states:
+            row[state] += totals[state] if totals[state] > switched else switched
         totals = row
     path = [totals.index(max(totals))]
     for before, switched in steps[:0:-1]:

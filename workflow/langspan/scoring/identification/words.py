@@ -77,11 +77,10 @@ def mark_names(words: list[Word], text: str) -> None:
     latin = [word for word in words if word.script == LATIN and word.kind == "prose"]
     for _, group in groupby(latin, attrgetter("sentence")):
         sentence = list(group)
-        within = [word for word in sentence[1:] if word.text[0].isupper()]
-        is_heading = (
-            within and _is_title(sentence) and text.count(",", sentence[0].start, sentence[-1].end) < 2
-        )
-        for name in _capitalised(sentence[1:], text) if within and not is_heading else ():
+        if not [word for word in sentence[1:] if word.text[0].isupper()]:
+            continue
+        is_heading = _is_title(sentence) and text.count(",", sentence[0].start, sentence[-1].end) < 2
+        for name in () if is_heading else _capitalised(sentence[1:], text):
             first, paired = name[0], len(name) > 1 and all(word.text[0].isupper() for word in name)
             spaced = paired and "," not in text[first.end : name[-1].start]
             is_ordinary = first.language in ("de", "lb") or first.text[:2] in ("I", "I'", "I’")

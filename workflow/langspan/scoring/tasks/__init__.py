@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, Literal
 
 from langspan.data.gold import Gold, gold_texts
-from langspan.errors import InputError, OtherTaskError
+from langspan.errors import InputError, SettingError
 from langspan.scoring.tasks import choice, math, none, number, text
 from langspan.scoring.tasks.interface import Task
 
@@ -40,7 +40,7 @@ def task_gold(gold: object, task: Task) -> Gold:
     if (read := task.read_gold(gold)) is not None or not task.needs_gold:
         return read
     fault = f"the gold answer {gold!r:.60} is not {task.gold_is}"
-    raise OtherTaskError(fault, _fitting_task(gold_texts(gold)))
+    raise SettingError(fault, "task", _fitting_task(gold_texts(gold)))
 
 
 def _fitting_task(texts: tuple[str, ...]) -> str:

@@ -158,9 +158,10 @@ class Reader:
         if not is_label and stance.denies(after):
             return None
         ends = _ENDS_SENTENCE.match(text, letter.end)
-        praised = stance.chooses(before) or (ends and stance.affirms(before))
+        chosen = stance.CHOOSES.search(before) and not stance.denies(before)
+        praised = chosen or (ends and stance.affirms(before))
         affirmed = letter.clear and not is_label and stance.affirms(after)
-        if stance.contrasts(before):
+        if stance.CONTRASTS.search(before):
             return Force.PRESENTED if affirmed else None
         if affirmed or (letter.clear and praised):
             return Force.AFFIRMED

@@ -37,15 +37,15 @@ _NOT = _words(
     rf"{NEGATION}|\w+n['’]t|cannot|no|ne|tidak|bukan|değil\w{{0,3}}|không|niet|nie|si|नहीं|না|لا|ليس\w?|غير",
     f"{NEGATION_AFTER}|不|没|无|未|ない|ません|아니|아닙|않|없|ไม่",
 )
-_CHOOSES = re.compile(
+# The words before an option may say `I choose`.
+CHOOSES = re.compile(
     r"(?i)(?:\b(?:choose|pick|select|go with|wähle|elijo|choisis|выбираю|pilih|memilih|chọn)"
     r"(?: \w{1,9})?|[选選][择擇]?|เลือก)[ *(:]{0,4}\Z"
 )
-_WHEREAS = re.compile(
-    r"(?i)\s*(?:while|whereas|während|mientras|tandis|mentre|sementara|sedangkan|тогда как)\b"
-)
-_THAN = re.compile(
-    r"(?i)(?:\b(?:than|daripada|dibanding\w*|чем|\w+er als|(?:más|plus|più|mais) [\w ]+ (?:que|che|di))"
+# They may set it against the one that was chosen: `whereas B`, `than B`.
+CONTRASTS = re.compile(
+    r"(?i)\A\s*(?:while|whereas|während|mientras|tandis|mentre|sementara|sedangkan|тогда как)\b"
+    r"|(?:\b(?:than|daripada|dibanding\w*|чем|\w+er als|(?:más|plus|più|mais) [\w ]+ (?:que|che|di))"
     r"(?: \w+){0,2}|比)[ *(]*\Z"
 )
 _OTHER = _words("other|andere|otra|autre|altra|outra|другой|lain|lainnya|if|wenn|jika|если", "另|如果|もし")
@@ -66,16 +66,6 @@ def denies(clause: str) -> bool:
 
 def affirms(clause: str) -> bool:
     return bool(_RIGHT.search(clause)) and not denies(clause)
-
-
-def chooses(before: str) -> bool:
-    """Whether the words before an option say `I choose`."""
-    return bool(_CHOOSES.search(before)) and not denies(before)
-
-
-def contrasts(before: str) -> bool:
-    """Whether the words before an option set it against the one that was chosen: `whereas B`, `than B`."""
-    return bool(_WHEREAS.match(before) or _THAN.search(before))
 
 
 def sets_aside(before: str) -> bool:
