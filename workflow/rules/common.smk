@@ -250,15 +250,15 @@ def figures(wanted):
     return exhibit_files(filter(wanted, FIGURES.values()), SUFFIXES["figure"])
 
 
-def exhibit_jobs():
+def exhibit_jobs(exhibits):
     """One job makes all the tables, or all the figures, whose frames come from the same job."""
     several = {job: getattr(rules, f"{job}_frames").output for job in ("capture", "probe", "grid", "audit")}
     made_by = {name: job for job, outputs in several.items() for name in outputs.keys()}
     jobs = {}
-    for spec in EXHIBITS:
+    for spec in exhibits.values():
         first, *others = {made_by.get(name, name) for name in spec.sources}
         alone = others or not (GRADED or spec.representation)  # without accuracy, its fellows may fail
-        jobs.setdefault((spec.kind, spec.name if alone else first), []).append(spec)
+        jobs.setdefault(spec.name if alone else first, []).append(spec)
     return jobs
 
 

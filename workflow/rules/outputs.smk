@@ -1,26 +1,49 @@
 COMPARED = study.statistics.model_dump(include={"rule", "truncation_gap"})
 
-for (kind, group), specs in exhibit_jobs().items():
+for group, specs in exhibit_jobs(TABLES).items():
 
     rule:
-        """Tables as CSV, Markdown and LaTeX, or figures as PDF and PNG."""
+        """Tables, each as CSV, Markdown and LaTeX."""
         name:
-            f"{kind}s_{group}"
+            f"tables_{group}"
         input:
             frames=frames_of(lambda spec: spec in specs),
-            recheck=recheck(f"{kind}s_{group}"),
+            recheck=recheck(f"tables_{group}"),
         output:
-            **{suffix: exhibit_files(specs, [suffix]) for suffix in SUFFIXES[kind]},
+            **{suffix: exhibit_files(specs, [suffix]) for suffix in SUFFIXES["table"]},
         log:
-            f"{LOGS}/{kind}s/{group}.log",
+            f"{LOGS}/tables/{group}.log",
         localrule: True
         conda:
             ENV
         params:
             context=CONTEXT,
-            code=code_of(kind),
+            code=code_of("table"),
         script:
-            f"../scripts/{kind}.py"
+            "../scripts/table.py"
+
+
+for group, specs in exhibit_jobs(FIGURES).items():
+
+    rule:
+        """Figures, each as PDF and PNG."""
+        name:
+            f"figures_{group}"
+        input:
+            frames=frames_of(lambda spec: spec in specs),
+            recheck=recheck(f"figures_{group}"),
+        output:
+            **{suffix: exhibit_files(specs, [suffix]) for suffix in SUFFIXES["figure"]},
+        log:
+            f"{LOGS}/figures/{group}.log",
+        localrule: True
+        conda:
+            ENV
+        params:
+            context=CONTEXT,
+            code=code_of("figure"),
+        script:
+            "../scripts/figure.py"
 
 
 WHOLE_STUDY = {"context": CONTEXT, "config": verbatim(WHOLE_CONFIG)}
