@@ -13,7 +13,7 @@ from langspan.presentation.claims.generation import CLAIMS
 from langspan.presentation.figures.scan import scan_sentence
 from langspan.scoring import score_table
 from langspan.stages.frames import conditions_frame, grouped
-from langspan.stages.reports import write_conditions_report
+from langspan.stages.reports import conditions_page, write_report
 
 RUNS = {"r": {"label": "R", "model": "M", "thinking": None}}
 CONTEXT = Context("test", None, 10)
@@ -68,12 +68,10 @@ def test_tables_and_claims_count_clusters_and_missing_responses(scores):
 
 @pytest.mark.parametrize(("gap", "flagged"), [(0.05, True), (0.5, False)])
 def test_the_conditions_report_obeys_the_truncation_gap(scores, tmp_path, gap, flagged):
-    files = tmp_path / "report.html", tmp_path / "table.csv"
-    said = write_conditions_report(
-        grouped(scores, RUNS), *files, "number", [], rule="robust", truncation_gap=gap
-    )
-    assert ("truncation changes" in said) == pl.read_csv(files[1])["flagged"].any() == flagged
-    assert "3 of its own" in said and "3 missing responses" in files[0].read_text("utf-8")
+    table, (page,) = conditions_page(grouped(scores, RUNS), "robust", gap)
+    said = write_report({tmp_path / "report.html": page}, [])
+    assert ("truncation changes" in said) == table["flagged"].any() == flagged
+    assert "3 of its own" in said and "3 missing responses" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_scan_says_how_it_broke_a_tie():

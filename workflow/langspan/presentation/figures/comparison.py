@@ -19,10 +19,10 @@ from langspan.statistics.metrics import metrics_for
 
 NAMED = 12  # more conditions than this cannot be told apart by colour and shape
 _TRADED = ("fidelity", "accuracy")
-_UNNAMED: Style = {"color": "0.75", "marker": "."}
-_SHOWN: Style = {"color": PALETTE[0], "marker": "o", "markersize": 4.5}
-_NOT_SHOWN: Style = {"color": GREY, "marker": "o", "markersize": 4.5, "markerfacecolor": "white"}
-_AUDITED: Style = {"color": PALETTE[3], "marker": "D", "markersize": 3.5}
+_UNNAMED: Style = {"color": "0.75", "marker": ".", "linestyle": ""}
+_SHOWN: Style = {"color": PALETTE[0], "marker": "o", "markersize": 4.5, "linestyle": ""}
+_NOT_SHOWN: Style = _SHOWN | {"color": GREY, "markerfacecolor": "white"}
+_AUDITED: Style = _SHOWN | {"color": PALETTE[3], "marker": "D", "markersize": 3.5}
 
 
 def every_figure(grouped: Grouped) -> Iterator[Drawing]:
@@ -136,7 +136,7 @@ def _forest(tested: pl.DataFrame, labels: Sequence[str], inches: float) -> tuple
 def _bars(ax: Axes, rows: pl.DataFrame, heights: Sequence[float] | pl.Series, look: Style) -> None:
     """Each row's change with its interval."""
     ax.hlines(heights, 100 * rows["low_simultaneous"], 100 * rows["high_simultaneous"], look["color"])
-    ax.plot(100 * rows["delta"], heights, **dict(look, linestyle=""))
+    ax.plot(100 * rows["delta"], heights, **look)
 
 
 def _bars_are(table: pl.DataFrame) -> str:
