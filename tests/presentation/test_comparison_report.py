@@ -2,7 +2,10 @@
 
 import json
 import shutil
+from base64 import b64decode
+from contextlib import nullcontext
 from dataclasses import replace
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -12,6 +15,7 @@ import synthetic
 from langspan.api.given import files
 from langspan.cli import app
 from langspan.methods.choice import Choice
+from langspan.presentation import figures
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.figures import comparison as drawers
 from langspan.presentation.figures import curves
@@ -21,6 +25,7 @@ from langspan.presentation.tables import overview
 from langspan.project import RESOURCES
 from langspan.scoring import score_table
 from langspan.scoring.doubt import DOUBTS
+from langspan.stages.reports import fidelity_pages, write_report
 from langspan.statistics.groups import Group
 from pages import HTML, broken_links, in_sight, miscounted, offered, pair, rows, saved, sticking_out
 
@@ -29,6 +34,9 @@ TEXTS = {
     "en": "Ann has three apples and buys five more, so she ends up with more than she had before.",
     "es": "María tiene tres manzanas y compra cinco más, así que al final tendrá más que antes.",
 }
+PIXEL = b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
 IDS = [str(number) for number in range(40)]
 
 
@@ -47,9 +55,11 @@ def scored(answer, conditions, task="number", seeds=(None,)):
     return score_table(responses, "robust", task=task, workers=1).with_columns(responses["response"])
 
 
-def compared(scores, folder, sources=(), corpora=(), **said):
+def compared(scores, folder, sources=(), corpora=(), rendering=False, **said):
+    """Its figures are drawn and laid out, but only with `rendering` saved, which takes most of the time."""
     analysis = analyse_groups([Group({}, scores, "base", scores["task"][0])], splits=20)
-    page = replace(comparison_page(analysis, "robust"), **said)
+    with nullcontext() if rendering else patch.object(figures, "rendered", return_value=PIXEL):
+        page = replace(comparison_page(analysis, "robust"), **said)
     with_inputs(page, files(sources), files(corpora)).save(folder / "page.html")
     return folder / "page.html"
 
@@ -65,7 +75,8 @@ def thinking_and_drifting(condition, language, problem, seed):
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     scores = scored(thinking_and_drifting, ["base", HTML])
-    return compared(scores, tmp_path_factory.mktemp("compare"), sources=["a.csv"], notices=["Left out: 3."])
+    folder = tmp_path_factory.mktemp("compare")
+    return compared(scores, folder, sources=["a.csv"], rendering=True, notices=["Left out: 3."])
 
 
 def test_the_verdict_comes_first_and_the_rest_in_order(visit, written):
@@ -216,7 +227,7 @@ def test_languages_are_marked_in_reasoning_and_replies_and_not_by_colour_alone(v
         mixes = (condition, language, problem) == ("edit", "de", 7)
         return thought + reply if mixes else f"<think>{TEXTS[language]}</think>{TEXTS[language]} \\boxed{{8}}"
 
-    page = visit(compared(scored(answer, ["base", "edit"]), tmp_path))
+    page = visit(compared(scored(answer, ["base", "edit"]), tmp_path, rendering=True))
     page.click("#table-switches summary")
     shares = {tuple(row[:3]): row[3:8] for row in rows(page, "table-switches")}
     assert shares["edit", "de", "reply"] == ["40", "0.0", "2.5", "0.0", "97.5"]
@@ -306,7 +317,7 @@ def test_groups_keep_their_own_baselines_metrics_flags_and_responses(visit, tmp_
 def test_the_page_says_what_was_compared_and_names_no_folder(visit, tmp_path):
     source = RESOURCES / "examples" / "granite" / "conditions.parquet"
     copy = shutil.copy(source, tmp_path)
-    scores = scored(thinking_and_drifting, ["base", "switch-en", "mine"])
+    scores = scored(thinking_and_drifting, ["base", "switch-en", "diffpca-oblique-r4-d0.5", "mine"])
     more = {"about": HTML, "descriptions": {"mine": "My own."}, "notices": [f"Skipping {copy}."]}
     more["corpora"] = [str(tmp_path / "mgsm")]
     page = visit(path := compared(scores, tmp_path, sources=[f"name={copy}"], **more))
@@ -315,7 +326,12 @@ def test_the_page_says_what_was_compared_and_names_no_folder(visit, tmp_path):
     assert (
         "ibm-granite/granite-4.0-350m" in page.text_content(".facts") and page.text_content(".about") == HTML
     )
-    assert page.locator(".conditions dt").all_text_contents() == ["switch-en", "mine"]
+    assert page.locator(".conditions dt").all_text_contents() == [
+        "switch-en",
+        "diffpca-oblique-r4-d0.5",
+        "mine",
+    ]
+    assert "diffpca subspace of rank 4, by oblique, at dose 0.5" in page.text_content(".conditions")
     assert "answer cue are in English" in page.text_content(".conditions") and in_sight(
         page.get_by_text("My own.")
     )
@@ -370,6 +386,25 @@ def test_without_gold_nothing_is_called_right_or_wrong(visit, tmp_path):
     assert pair(page).locator(".scores span").all_text_contents() == ["✓ German", "✗ English"]
     assert "correct" not in page.text_content("#explorer") and "gold" not in pair(page).text_content()
     assert "Accuracy" not in page.locator("dt").all_text_contents() and broken_links(page) == []
+
+
+def test_open_prompts_get_a_page_for_each_run_and_one_table(visit, tmp_path):
+    def answer(condition, language, problem, seed):
+        return TEXTS["en" if condition == "edit" and problem < 10 else language]
+
+    scores = scored(answer, ["base", "edit"], "none").with_columns(baseline=pl.lit("base"))
+    same = scores.with_columns(group=pl.lit("run"), faithful=True)
+    with patch.object(figures, "rendered", return_value=PIXEL):
+        table, pages = fidelity_pages(
+            pl.concat([scores.with_columns(group=pl.lit("grid")), same]), "robust", 0.05
+        )
+    found = table.filter(condition="edit").select("group", "metric", "delta", "shown")
+    assert found.rows() == [("grid", "fidelity", -0.25, True), ("run", "fidelity", 0, False)]
+    paths = [tmp_path / "grid.html", tmp_path / "run.html"]
+    grid, run, notice = write_report(dict(zip(paths, pages, strict=True)), ["Two engines."]).splitlines()
+    assert "1 of 1" in grid and "0 of 1" in run and notice == "Two engines."
+    page = visit(paths[0])
+    assert "grid" in page.text_content(".facts") and in_sight(page.get_by_text("Two engines."))
 
 
 def test_r1s_longest_traces_are_whole_and_their_switches_can_be_reached(visit, shared_data, tmp_path):

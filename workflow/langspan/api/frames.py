@@ -38,18 +38,14 @@ log = logging.getLogger(__name__)
 def with_own_columns(groups: Sequence[Group], sources: Sequence[Source]) -> list[Group]:
     """The groups with the other columns of their tables. One that has a name of ours gets `own_` in front."""
     records = {place: row for each in sources if each.kind == "text" for place, row in each.records.items()}
-    own, taken = (
-        {"source": pl.Series(list(records), dtype=pl.String)},
-        {*USUAL, *map(folded, groups[0].labels)},
-    )
+    own = {"source": pl.Series(list(records), dtype=pl.String)}
     for name in dict.fromkeys(chain(*records.values())):
-        if folded(name) in _OURS or folded(name) not in taken:
-            kept = f"own_{name}" if folded(name) in _OURS else name
-            own[kept] = _column([row.get(name) for row in records.values()])
+        is_ours, was_read = folded(name) in _OURS, folded(name) in {*USUAL, *map(folded, groups[0].labels)}
+        if is_ours or not was_read:
+            own[f"own_{name}" if is_ours else name] = _column([row.get(name) for row in records.values()])
     table = pl.DataFrame(own)
-    return [
-        g.with_scores(g.scores.join(table, on="source", how="left", maintain_order="left")) for g in groups
-    ]
+    joined = (group.scores.join(table, on="source", how="left", maintain_order="left") for group in groups)
+    return list(map(Group.with_scores, groups, joined))
 
 
 def _column(values: list[Any]) -> pl.Series:

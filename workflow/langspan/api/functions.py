@@ -94,12 +94,8 @@ def compare(
     It takes what `report` takes, so `scores` may be responses. `shown` says whether a change is claimed,
     after allowing for all conditions. `metrics` and `groups` are other names for `metric` and `group_column`.
     """
-    keywords = {
-        "metric": metrics or None,
-        "group_column": groups or None,
-        "baseline": str(baseline),
-    } | keywords
-    result = Report(listed(scores), _options(CompareOptions, keywords))
+    given = {"metric": metrics or None, "group_column": groups or None, "baseline": str(baseline)}
+    result = Report(listed(scores), _options(CompareOptions, given | keywords))
     _warn(result.notes)
     return result.table
 

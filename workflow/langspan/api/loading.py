@@ -167,10 +167,8 @@ def _needs_judge(group: Group) -> bool:
 
 def _rule(groups: Sequence[Group], asked: str) -> str:
     """The one rule that all rows are, or will be, scored by. Ranked options need none."""
-    rule, has_text = (
-        pl.when(_UNSCORED).then(pl.lit(asked)).otherwise("rule"),
-        pl.col("cause").ne_missing(RANKED),
-    )
+    rule = pl.when(_UNSCORED).then(pl.lit(asked)).otherwise("rule")
+    has_text = pl.col("cause").ne_missing(RANKED)
     used = pl.concat(group.scores.filter(has_text).select(rule) for group in groups).to_series()
     if len(rules := set(used.drop_nulls()) - {UNRECORDED}) > 1:
         raise InputError(

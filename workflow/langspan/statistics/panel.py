@@ -220,12 +220,11 @@ def _clusters(scores: pl.DataFrame, problem: np.ndarray, asked: np.ndarray) -> n
     links = [pl.col("cluster").cast(pl.String).replace("", None)] if "cluster" in scores.columns else []
     if len(asked) > 1 and asked.sum(axis=0).max() == 1:
         links.append(pl.col("id").cast(pl.String).str.split(pl.col("language").cast(pl.String)).list.join(""))
-    clusters = np.arange(asked.shape[1])
-    for link in links:
-        from scipy.sparse import coo_array, csgraph  # slow to import
-
-        edges = scores.select(own=pl.Series(clusters[problem]), link=link).drop_nulls().unique()
-        own, first = edges.select("own", first=pl.min("own").over("link")).to_numpy().T
-        graph = coo_array((np.ones(len(own)), (own, first)), shape=(clusters.max() + 1,) * 2)
-        clusters = csgraph.connected_components(graph, directed=False)[1][clusters]
-    return clusters
+    clusters = np.arange(asked.shape[1])  # each comes to hold the lowest problem that it is linked with
+    edges = [scores.select(own=pl.Series(problem), link=link).drop_nulls().unique() for link in links]
+    if edges:
+        own, first = pl.concat(e.select("own", first=pl.min("own").over("link")) for e in edges).to_numpy().T
+        while (clusters[own] != clusters[first]).any():
+            np.minimum.at(clusters, first, clusters[own])
+            np.minimum.at(clusters, own, clusters[first])
+    return np.unique(clusters, return_inverse=True)[1]

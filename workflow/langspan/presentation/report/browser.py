@@ -8,7 +8,7 @@ import polars as pl
 
 from langspan.presentation.report import kinds
 from langspan.presentation.report.archive import Archive, Place, embed
-from langspan.presentation.report.kinds import BEFORE
+from langspan.presentation.report.kinds import BEFORE, VIEW
 from langspan.presentation.report.marks import marked_response, with_drawn_kinds
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, language_name
@@ -16,7 +16,6 @@ from langspan.scoring.grades import is_graded
 from langspan.scoring.summary import POOLED, UNIDENTIFIED, completed
 from langspan.statistics.metrics import DEFAULT, metrics_in
 from langspan.statistics.shares import BARE, language_shares, with_languages
-from langspan.statistics.side_by_side import VIEW, side_by_side
 from langspan.statistics.switches import Switches
 
 _ENTRY = 1000  # the most bytes that a pair takes beside its texts and its id
@@ -86,11 +85,8 @@ class Responses:
         texts = (_as_text(rows[name]) for name in ("id", "answer", "gold"))
         self.changes = kinds.of_changes(self._metrics)
         self._own = kinds.of_responses(reasoning=rows["reasoning_closed"].count() > 0)
-        rows = with_languages(rows).with_columns(
-            *values, *texts, *self.switches.columns(), doubtful=kinds.DOUBTFUL
-        )
-        self.rows = rows.with_columns(kinds=kinds.listed(self._own, kinds.CASES))
-        self.pairs = self._paired([column.name for column in values])
+        self.rows = with_languages(rows).with_columns(*values, *texts, *switches.columns())
+        self.pairs = kinds.paired(self.rows, self._own, self.changes)
         self._counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)  # of each view's kinds
         self.totals: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)  # over all languages
         each = self.pairs.select(*VIEW, "profile").explode("profile")
@@ -98,20 +94,6 @@ class Responses:
             self._counts[tuple(view)][kind] = count
             self.totals[tuple(view[:-1])][kind] += count
         self._asked = distinct(self.rows, "language")
-
-    def _paired(self, metrics: Sequence[str]) -> pl.DataFrame:
-        """The pairs, each with all its kinds as `profile`. A repeated response has its own only once."""
-        pairs = side_by_side(self.rows, ["faithful", "doubtful", "kinds", *metrics])
-        parts = {
-            "change": (
-                pl.col("row").is_not_null(),
-                pl.concat_list(pl.lit("all"), kinds.listed(self.changes)),
-            ),
-            "after": (~pl.col("repeated"), pl.col("kinds")),
-            "before": (~pl.col("repeated_base"), pl.col("kinds_base").list.eval(BEFORE + pl.element())),
-        }
-        lists = (pl.when(present).then(names).otherwise([]) for present, names in parts.values())
-        return pairs.with_columns(profile=pl.concat_list(lists))
 
     def find(self, row: Row) -> dict[str, str | None] | None:
         """The view behind a table's row, by its `condition` and any `group` and `language`; None if none is.
@@ -153,11 +135,10 @@ class Responses:
             key = tuple(view[column] for column in VIEW)
             views[key] = view | {"counts": self._counts[key].copy(), "pairs": []}
         menus = {"change": self.changes, "after": self._own}
+        faithful = self.rows.filter("faithful")["language", "answered"].unique(maintain_order=True)
         data = {
             "languages": [[code, language_name(code, self._names)] for code in codes],
-            "faithful": self.rows.filter("faithful")["language", "answered"]
-            .unique(maintain_order=True)
-            .rows(),
+            "faithful": faithful.rows(),
             "maps": {column: shares.rows() for column, shares in maps.items()},
             "graded": is_graded(self.rows),
             "extracted": self.rows["answer"].is_not_null().any(),
