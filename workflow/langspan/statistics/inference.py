@@ -69,7 +69,7 @@ class Changes:
         values, present = panel.values(column, among)
         both, between = present & present[:1], (values > 0) & (values < 1)
         both[0] = False
-        averaged = panel.by_row((between | between[:1]) & both).any(axis=(1, 2))
+        averaged = np.asarray(panel.by_row((between | between[:1]) & both).any(axis=(1, 2)))
         shares, changes = averaged | bool(among and among.share), panel.by_row(values - values[:1])
         return cls.of(changes, panel.by_row(both), shares=shares, clusters=panel.clusters)
 

@@ -145,7 +145,7 @@ def _spans(
             found = spans(inner, language, languages=languages) if inner else []
         except InputError:  # scored by a user's own labels of language
             return None
-        return [Span(start + a, start + b, *rest) for a, b, *rest in found] if start else found
+        return [Span(start + a, start + b, code, kind) for a, b, code, kind in found] if start else found
 
     thresholds = gc.get_threshold()
     gc.set_threshold(0)  # words make no cycles, and looking for some among them takes an eighth of the time
