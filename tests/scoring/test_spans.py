@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from py3langid import rank
 
 from langspan import InputError, score, spans
 from langspan.project import ROOT
+from langspan.scoring.identification import identifier
 from langspan.scoring.identification.identifier import WordModel, likelihoods
 from langspan.scoring.identification.switching import _best_stretches
 
@@ -120,7 +122,8 @@ def test_rules_and_short_lists_are_no_loops(text):
 @pytest.mark.parametrize("word", ["rechnen", "multiply", "çalışacağım"])
 def test_a_words_likelihoods_are_those_that_py3langid_gives(word):
     codes = ("de", "en", "tr")
-    theirs = np.array([likelihoods(f" {word} ", codes)[code] for code in codes])
+    theirs = np.array([dict(rank(f" {word} "))[code] for code in codes])
+    assert likelihoods(f" {word} ", codes) == dict(zip(codes, theirs, strict=True))
     ours = WordModel(codes).likelihoods([word])[0]
     assert ours == pytest.approx(theirs - theirs.max(), abs=0.05)  # `rank` adds priors that differ by 0.04
 
@@ -131,3 +134,19 @@ def test_the_best_stretch_is_found_within_and_across_blocks(count):
     sums = np.vstack([np.zeros(12), leads.cumsum(axis=0)])
     best = np.max([(sums[start:] - sums[start]).max(axis=0) for start in range(count)], axis=0)
     assert _best_stretches(leads) == pytest.approx(best)
+
+
+def test_the_unpacked_model_is_kept_and_a_damaged_or_unwritable_copy_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    weights = identifier._tables()["ptc"]
+    (copy,) = (tmp_path / "langspan").iterdir()
+    with copy.open("r+b") as file:
+        file.seek(10_000)
+        file.write(b"damage")
+    assert np.array_equal(identifier._tables()["ptc"], weights)
+    with monkeypatch.context() as patch:
+        patch.delattr(identifier.lzma, "decompress")  # the copy is whole again
+        assert np.array_equal(identifier._tables()["ptc"], weights)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(copy))  # a file, in which no folder can be made
+    assert np.array_equal(identifier._tables()["ptc"], weights)
+    copy.unlink()

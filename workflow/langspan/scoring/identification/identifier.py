@@ -5,17 +5,24 @@ decides alone only where it finds the language that was to be expected. Otherwis
 log-likelihoods decide, with a head start for the expected languages and for CLD2's choice.
 """
 
+import io
+import lzma
+import os
 import re
 import unicodedata
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 import pycld2
 from py3langid.langid import MODEL_DIR, MODEL_FILE, RAW_FLOOR, LanguageIdentifier
-from py3langid.modelio import load_model
 
 from langspan.data.languages import cldr_code, known_languages, shipped_languages
+from langspan.errors import InputError
+from langspan.storage import atomic
 
 _SAMPLE = 600  # characters that py3langid reads at most
 _LONGEST_WORD, _LONGEST_TEXT = 40, 20_000  # characters that are looked at
@@ -158,6 +165,20 @@ def _cld2_names() -> dict[str | None, str]:
 @cache
 def _model() -> LanguageIdentifier:
     """py3langid's identifier, whose `nb_classes` are our codes. A language with two scripts comes twice."""
-    weights, priors, labels, moves, rows, output = load_model(MODEL_DIR / MODEL_FILE)
-    codes = [_LANGID_CODES.get(label) or cldr_code(label) or label for label in labels]
-    return LanguageIdentifier(weights, priors, codes, moves, output, tk_row=rows)
+    tables = _tables()
+    codes = [_LANGID_CODES.get(label) or cldr_code(label) or label for label in tables["classes"].tolist()]
+    moves, rows, output = (tables[name].data for name in ("nextmove", "nextmove_row", "out_feat"))
+    return LanguageIdentifier(tables["ptc"], tables["pc"], codes, moves, output, tk_row=rows)
+
+
+def _tables() -> dict[str, np.ndarray]:
+    """py3langid's model. Unpacking it takes half a second, so the user's cache keeps a copy if it can."""
+    packed = (MODEL_DIR / MODEL_FILE).read_bytes()
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "langspan")
+    copy = folder / f"py3langid-{zlib.crc32(packed):08x}.npz"
+    with suppress(Exception), copy.expanduser().open("rb") as file:  # a damaged one fails its checksums
+        return dict(np.load(file))
+    plain = lzma.decompress(packed)
+    with suppress(InputError, RuntimeError), atomic(copy.expanduser()) as scratch:  # no room, or no home
+        scratch.write_bytes(plain)
+    return dict(np.load(io.BytesIO(plain)))

@@ -49,7 +49,10 @@ _ATOM = (
     rf"|(?:{_FUNCTIONS})(?=[ (])"
     rf"|[A-Za-z]{{1,4}}+(?=[\d_^₀-₉]|[²³]?/[A-Za-z])|(?<=[/_])[A-Za-z]{{1,6}}+(?!{_LETTER}))"
 )
-_PLAIN = rf"[^\d\\A-Za-zα-ωΑ-Ω]++|(?<![/_])(?!{_FUNCTIONS})[A-Za-z]{{2,}}+(?![\d_^₀-₉²³/]) ?"
+_PLAIN = (  # signs, words, and numbers that end a clause or come before a word
+    rf"[^\d\\A-Za-zα-ωΑ-Ω]++|(?<![/_])(?!{_FUNCTIONS})[A-Za-z]{{2,}}+(?![\d_^₀-₉²³/]) ?"
+    r"|\d++(?=[.,]\s|\n| ?[\u0400-\u04ff\u3000-\u9fff]| [A-Za-z]{5})"
+)
 _FORMULA = re.compile(
     rf"(?:{_PLAIN})*+((?:{_ATOM})"
     rf"(?:(?:{_OPERATOR}|[ (){{}}\[\]|'%°²³$€]){{0,9}}+(?:{_ATOM}))*+[)}}²³%]{{0,9}}+)?"

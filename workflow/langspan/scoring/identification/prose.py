@@ -131,7 +131,7 @@ class Prose:
         lines, start = [], 0
         for number, blank in enumerate(self._rest.split("\n") if self.weight else ()):
             words, end = prose.get(number, []), start + len(blank)
-            if len(words) >= _LINE_WORDS or self._length(words, start, end) >= _LINE_WORDS:
+            if len(words) >= _LINE_WORDS or (blank and self._length(words, start, end) >= _LINE_WORDS):
                 lines.append(words)
             start = end + 1
         return lines

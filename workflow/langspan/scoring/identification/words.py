@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
+from more_itertools import split_when
 
 from langspan.scoring.identification.markup import Kind
 from langspan.scoring.identification.scripts import LATIN, Scripts
@@ -115,13 +116,9 @@ def mark_quotations(words: list[Word], text: str, language: str | None) -> None:
 
 def _capitalised(words: list[Word], text: str) -> list[list[Word]]:
     """The runs of words with capitals, with the small words between them: `Lord of the Rings`."""
-    names: list[slice] = []
-    for place in [place for place, word in enumerate(words) if not word.text.islower()]:
-        if names and _WITHIN_A_NAME.fullmatch(text, words[names[-1].stop - 1].end, words[place].start):
-            names[-1] = slice(names[-1].start, place + 1)
-        else:
-            names.append(slice(place, place + 1))
-    return [words[name] for name in names]
+    places = [place for place, word in enumerate(words) if not word.text.islower()]
+    runs = split_when(places, lambda a, b: not _WITHIN_A_NAME.fullmatch(text, words[a].end, words[b].start))
+    return [words[run[0] : run[-1] + 1] for run in runs]
 
 
 def _is_title(words: list[Word]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
+from more_itertools import split_when
 
 from langspan.scoring.phrases import LETTER, NEGATION, NEGATION_AFTER, OR, Phrases
 from langspan.scoring.tasks.choice.stance import BECAUSE
@@ -133,13 +134,8 @@ class Letters:
 
     def in_lists(self, letters: Sequence[Letter]) -> list[Letter]:
         """The mentions that are items of a list `A. … B. … C. …`."""
-        runs: list[list[Letter]] = []
-        for letter in (letter for letter in letters if letter.labels):
-            follows = runs and ord(letter.option) == ord(runs[-1][-1].option) + 1
-            if follows and letter.small == runs[-1][-1].small:
-                runs[-1].append(letter)
-            else:
-                runs.append([letter])
+        items = (letter for letter in letters if letter.labels)
+        runs = split_when(items, lambda a, b: ord(b.option) != ord(a.option) + 1 or a.small != b.small)
         return [letter for run in runs if len(run) > 1 and run[0].option == "A" for letter in run]
 
     def _read(self, match: regex.Match[str]) -> Letter | None:

@@ -15,6 +15,9 @@ _TAG = re.compile(r"<answer>|#(?<!##)###(?= ?-?\$?[0-9][0-9,. ]{0,30}(?:\n|\Z))"
 _MID_SENTENCE = re.compile(r"(?:[^\W\d_] [^\W\d_]{1,12} [^\W\d_]{0,12} ?|[\u3040-\u9fff]{5})\Z")
 _ITEM = r"\n\s{0,9}(?:[-•*]|\d\.) [^\n]{0,200}?\d[^\n]{0,200}+"
 _LIST = re.compile(rf"[*_ ]{{0,5}}(?:{_ITEM}){{2}}")
+_GIVEN = re.compile(  # a sentence's first number that is a given: `the 3 boxes hold 36`, or `3箱で36個`
+    r"(?i:(?<=\bthe )|(?<=\b(?:die|los|las|les) ))\d|[\d.,]+ ?[^\d，、]{0,12}[共总總計计有需はがで]"
+)
 _SECOND_SENTENCE = re.compile(r"\s*+[^\n]{0,300}?[^\W\d][.。।] ?[^\W\d]")
 
 
@@ -126,7 +129,8 @@ def _labelled(working: Working, start: int, opening: bool) -> Number | None:
         subject = working.subject(working.foreground(numbers), start, end)
         if subject and not working.goes_on_after(end):
             return subject
-        if not working.results and working.puts_givens_first(numbers[0]) and working.numbers[-1].start < end:
+        givens_first = _GIVEN.match(working.text, numbers[0].start)
+        if not working.results and givens_first and working.numbers[-1].start < end:
             return numbers[-1]
     if opening and numbers:
         words = len(working.text[start:end].split())

@@ -16,9 +16,6 @@ _OPERAND = re.compile(rf"[^\d\n,;:.=。]{{0,24}}?(?<!\*){_OPERATOR}[ $€£¥₹
 _BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
 _ASIDE = re.compile(r"(?<!\\)[(（][^()（）\n]{1,100}[)）]")
 _ORDINAL = re.compile(r"(?<=第)\d|\d++(?:(?:st|nd|rd|th|ème|er|re)\b|\.?[ºª]|[回番日年個つ]目|번째)")
-_GIVEN = re.compile(
-    r"(?i:(?<=\bthe )|(?<=\b(?:die|los|las|les) ))\d|[\d.,]+ ?[^\d，、]{0,12}[共总總計计有需はがで]"
-)
 _NEAR = 200  # numbers that are looked back over
 _PAUSE = re.compile(r", |[，、]")
 
@@ -110,10 +107,6 @@ class Working(Numerals):
         beside = [] if settled else self.foreground(self.spoken(start, end))
         after = [n for n in self.between(end, len(self.text)) if self.first_seen[n.value] >= end]
         return [*(n for n in beside if not stated.start <= n.start < stated.end), *after[-1:]]
-
-    def puts_givens_first(self, first: Number) -> bool:
-        """Whether a sentence's first number is a given: `the 3 boxes hold 36`, or `3箱で36個`."""
-        return bool(_GIVEN.match(self.text, first.start))
 
     def ends_on(self, number: Number) -> bool:
         """Whether the text plainly ends on a number: its last sentence has no other, or repeats a result."""
