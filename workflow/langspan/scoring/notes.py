@@ -44,7 +44,7 @@ CAUSES = {  # what is said of each cause, around the number of its responses
     "accuracy and no language.",
 }
 _CAUSE = pl.when(cause="unclosed_reasoning", truncated=False).then(pl.lit(_FINISHED)).otherwise("cause")
-_COUNTED = {sentences: cause == _CAUSE for cause, sentences in CAUSES.items()} | {  # and of which responses
+_COUNTED = {sentences: _CAUSE.eq(cause) for cause, sentences in CAUSES.items()} | {  # and of which responses
     "No grade: {}. They count in fidelity, but in neither mean grade.": _UNGRADED,
     "Only an option's number, with 1 read as A: {}.": pl.col("found_by") == "option_number",
     "Right, but no exact match: {}. They hold an accepted answer within a sentence. The column `exact_match` "
