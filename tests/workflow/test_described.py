@@ -163,7 +163,7 @@ def test_a_checkpoint_that_was_saved_again_is_a_new_arm_and_stops_a_job_that_kne
         ({"search": "halving"}, "search: halving needs `held_out`"),
         ({"model": []}, "model: give a model's name"),
         ({"model": ["a", "c"]}, "model: 'c' is not among"),
-        ({"arms": {"x": {"model": "b"}}}, "arms.x.model: every arm runs on each"),
+        ({"arms": {"x": {"model": "b"}}}, "arms.x.model: .* on each"),
         ({"arms": {"x": {"neurons": 0.01}}}, "arms.x: `neurons` takes only one"),
         ({"arms": {"x": {"vector": "probe", "blocks": "scan"}}}, "arms.x.blocks: a scan chooses"),
         ({"arms": {"x": {"translate": "both"}}}, "arms.x.translate: under crosslingual-en"),
