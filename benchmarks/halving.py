@@ -36,8 +36,8 @@ def choose(changes: np.ndarray, plan: Sequence[Round]) -> int | None:
     """The arm that wins under a plan, or None if the baseline does."""
     running = np.arange(len(changes))
     for step in plan[1:-1]:
-        running = running[leading(changes[np.ix_(running, step.chosen_on)].mean(axis=1), step.arms)]
-    best = first_best(np.append(0, changes[np.ix_(running, plan[-1].chosen_on)].mean(axis=1)))
+        running = running[leading(changes[running].take(step.chosen_on, axis=1).mean(axis=1), step.arms)]
+    best = first_best(np.append(0, changes[running].take(plan[-1].chosen_on, axis=1).mean(axis=1)))
     return int(running[best - 1]) if best else None
 
 

@@ -31,13 +31,13 @@ def keep(given, being_run=()):
 
 
 def assert_runs_the_same(given):
-    keep(given)
-    written = FILE.read_bytes()
-    first, again = load_study(given), load_study(read_config(FILE))
+    first = load_study(given)
+    keep_config(whole_config(first), RESULTS, [])
+    written, again = FILE.read_bytes(), load_study(read_config(FILE))
     assert again.model_dump() == first.model_dump()
     assert (again.sides, again.lacks) == (first.sides, first.lacks)
     assert experiments(again) == experiments(first)
-    keep(read_config(FILE), [FILE])
+    keep_config(whole_config(again), RESULTS, [FILE])
     assert list(RESULTS.iterdir()) == [FILE] and FILE.read_bytes() == written
 
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from langspan.corpora.overlap import shared_problem
 from langspan.corpora.sources import PINNED, Facts, describe, fetch_problems, is_needed_early
@@ -134,22 +133,22 @@ def _corpora(study: Study) -> None:
 def _facts(study: Study, role: str) -> Facts:
     """What is known of a corpus. Missing answers or a missing default `fit` are noted, not yet refused."""
     corpus = getattr(study.corpora, role)
-    if is_needed_early(corpus, held_out=role == "eval" and bool(study.methods and study.methods.held_out)):
+    held_out = role == "eval" and bool(study.methods and study.methods.held_out)
+    first_only = corpus.pick == "first" and not corpus.split
+    if is_needed_early(corpus.source, first_only=first_only, held_out=held_out):
         with located(f"corpora.{role}"):
             fetch_problems(corpus.source, study.languages)
-    options: dict[str, Any] = corpus.model_dump(include=READING) | {"role": role}
     try:
-        return describe(corpus, study.languages, answered=role == "eval", **options)
+        return describe(languages=study.languages, **study.corpus_settings(role))
     except InputError as error:
         message = f"corpora.{role}: {error}"
     if role == "fit" and not study.corpora.given("fit"):
         study.lacks["fit"] = message
         return PINNED[corpus.source]
     if role == "eval":
+        study.lacks["answers"] = message  # so that its settings now ask for none
         with suppress(InputError):
-            facts = describe(corpus, study.languages, answered=False, **options)
-            study.lacks["answers"] = message
-            return facts
+            return describe(languages=study.languages, **study.corpus_settings(role))
     raise InputError(message)
 
 

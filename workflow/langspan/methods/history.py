@@ -194,10 +194,3 @@ def read_history(results: Path, file: Path = FILE) -> History | None:
             f"{results / file} is damaged. It records which problems are held out: restore it. If you delete "
             "it, the problems are split anew, and nothing tells which were seen before."
         ) from None
-
-
-def write_history(history: History, results: Path) -> None:
-    history.write(results)
-
-
-record, look_of = History.record, Look.of
