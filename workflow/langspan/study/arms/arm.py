@@ -84,9 +84,7 @@ def every_arm(study: Study) -> list[Method]:
     for name, arm in methods.arms.items():
         key, models = f"methods.arms.{name}", [arm.model] if arm.model else methods.models
         require(name != BASELINE, key, "the unedited model has this name; choose another")
-        require(
-            not (methods.grouped and arm.model), f"{key}.model", "all arms run on each model: leave it out"
-        )
+        require(not (methods.grouped and arm.model), f"{key}.model", "every arm runs on each: leave it out")
         found += [Method(name, arm, model, study, key) for model in models]
     return found + _built_in(study)[0]
 
