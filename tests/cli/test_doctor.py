@@ -14,6 +14,7 @@ from langspan.cluster.slurm import Site
 from langspan.config import read_config
 from langspan.errors import InputError
 from langspan.models.engines.fast import decode
+from models.server.mock_chat import chat_server
 from models.vllm.stand_in import stand_in_environment
 from tiny import save_tiny_model
 
@@ -50,6 +51,19 @@ def test_a_fault_that_only_a_batch_of_several_arms_shows_is_found(config, monkey
     )
     result = doctor(config)
     assert result.exit_code == 1 and "FAULT: wide" in result.stdout
+
+
+def test_a_chat_api_is_asked_for_its_model_and_a_refusal_is_a_fault(tmp_path):
+    with chat_server() as api:
+        server = {"kind": "chat", "url": api.url, "model": "alias"}
+        (config := tmp_path / "study.yaml").write_text(
+            yaml.safe_dump({"study": "s", "models": {"remote": {"server": server}}})
+        )
+        answered = doctor(str(config))
+        api.meddle = lambda *_: 401
+        refused = doctor(str(config))
+    assert answered.exit_code == 0 and re.search(r"ok: remote.*its-name", answered.stdout)
+    assert refused.exit_code == 1 and re.search(r"FAULT: remote.*401", refused.stdout)
 
 
 def test_it_stops_where_a_gpu_was_asked_for_and_there_is_none(config, monkeypatch):

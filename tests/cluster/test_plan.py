@@ -114,7 +114,7 @@ def test_only_the_target_that_is_asked_is_planned(target, generations, dumps):
 
 
 def test_the_time_is_that_of_the_device(monkeypatch):
-    monkeypatch.setattr("langspan.models.nvidia.driver_version", lambda: None)
+    monkeypatch.setattr("langspan.models.gpus.driver_version", lambda: None)
     assert "CPU core" in planned() and "on GPUs" in planned("--device", "cuda")
     assert "on GPUs" in planned(compute={"device": "cuda"})
     Path("site.yaml").write_text("partition: short")

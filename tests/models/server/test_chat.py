@@ -16,6 +16,7 @@ from langspan.models.backend import in_order
 from langspan.models.opening import open_backend
 from langspan.models.servers import connection
 from langspan.models.servers.chat import chat_record
+from langspan.models.servers.chat_client import ChatClient
 from langspan.study.server import ServerSettings
 from models.server.mock_chat import chat_server
 from references import random_edit
@@ -130,6 +131,27 @@ def test_it_waits_as_long_as_retry_after_says(run, mock):
     mock.retry_after, mock.meddle = "Fri, 31 Dec 2100 23:59:59 GMT", lambda *_: 503
     with pytest.raises(InputError, match=r"asks for a pause of \d+ s"):
         run()
+
+
+def test_a_rate_limit_costs_no_try_while_other_requests_get_through(mock):
+    client = ChatClient(settings_for(mock, retries=1))
+
+    def limit(request, reply):
+        if request["messages"][0]["content"] == "limited" and len(mock.bodies) < 8:
+            client.complete((("user", "other"),), GREEDY, 0, "other")
+            return 429
+
+    mock.meddle = limit
+    assert client.complete((("user", "limited"),), GREEDY, 0, "limited").text == "limited"
+    assert len(mock.bodies) == 9
+
+
+def test_a_job_that_has_stopped_tries_nothing_again(mock):
+    client = ChatClient(settings_for(mock))
+    mock.meddle = lambda *_: client.close() or 500
+    with pytest.raises(InputError, match="has stopped"):
+        client.complete((("user", "Q"),), GREEDY, 0, "de/0")
+    assert len(mock.bodies) == 1
 
 
 def test_the_key_comes_from_the_environment_and_is_written_nowhere(run, mock, tmp_path, monkeypatch, caplog):

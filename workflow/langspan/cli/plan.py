@@ -23,7 +23,7 @@ def plan(
     from langspan.cluster.plan import CpuThroughput, Plan, describe, describe_inputs
     from langspan.cluster.slurm import load_site
     from langspan.config import load_study, read_config
-    from langspan.models.nvidia import driver_version
+    from langspan.models.gpus import driver_version
     from langspan.stages.checks import check_study
 
     study, site = load_study(read_config(options.chosen_config(preset, configfile))), load_site()

@@ -5,4 +5,3 @@ from langspan.cluster.plan.sample import describe_gain, describe_inputs
 from langspan.cluster.plan.text import describe
 
 __all__ = ["CpuThroughput", "Plan", "describe", "describe_gain", "describe_inputs"]
-make_plan = Plan

@@ -8,8 +8,7 @@ from typing import Literal
 
 from joblib import cpu_count
 
-from langspan.bookkeeping.planned import NotAtHand
-from langspan.bookkeeping.stored_work import StoredWork
+from langspan.bookkeeping.planned import NotAtHand, StoredWork
 from langspan.cluster import costs
 from langspan.cluster.costs import Cost, Throughput
 from langspan.cluster.plan.lengths import Lengths, Ruler

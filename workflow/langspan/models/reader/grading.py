@@ -6,8 +6,8 @@ import polars as pl
 
 from langspan.models.reader.labels import Row, last_object, reply_of, request
 from langspan.models.reader.stored import Reader
-from langspan.scoring.forced import FORCED
 from langspan.scoring.grades import GRADE, with_joint
+from langspan.scoring.records import FORCED
 from langspan.statistics.audit.sample import as_shown
 from langspan.statistics.panel import answered
 

@@ -14,7 +14,7 @@ from langspan.errors import InputError
 from langspan.models.reader.stored import Reader
 from langspan.readers.audit_sheet import language_label
 from langspan.scoring import reasoning
-from langspan.scoring.forced import FORCED
+from langspan.scoring.records import FORCED
 
 Row = dict[str, Any]
 UNSURE = "?"

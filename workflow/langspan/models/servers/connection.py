@@ -43,9 +43,9 @@ class Empty(Busy):
     """The last try brought a reply with nothing in it."""
 
 
-def within(*path: str | int, default: Any = None) -> Any:
+def within(field: str, *path: str | int, default: Any = None) -> Any:
     """A field of a reply's shape that lies deeper in the server's JSON. `default=...` requires it."""
-    return Field(default, validation_alias=AliasPath(*path))
+    return Field(default, validation_alias=AliasPath(field, *path))
 
 
 class Connection:

@@ -17,7 +17,6 @@ import requests
 from langspan.errors import InputError
 from langspan.models import keeper
 from langspan.models.engines.vllm.environment import ON_LOOPBACK, SETTINGS, usable_environment
-from langspan.models.engines.vllm.failure import cause_of_death
 from langspan.models.gpus import compile_caches, gpu_share
 from langspan.models.servers.dialects import DIALECTS
 from langspan.study.server import ServerSettings
@@ -50,19 +49,11 @@ def running_server(
             "`conda env create --prefix envs/vllm --file envs/vllm.yaml`), or set server.environment."
         )
     log.info("Starting %s; its output goes to %s", shlex.join(command), output)
-    with (
-        output.open("wb") as file,
-        subprocess.Popen(  # leaving this block closes the keeper's input, and waits until the server is gone
-            [sys.executable, "-P", keeper.__file__, *command],
-            stdin=subprocess.PIPE,
-            stdout=file,
-            stderr=subprocess.STDOUT,
-            env=ON_LOOPBACK | compile_caches() | dict(os.environ) | SETTINGS | {"PATH": path},
-        ) as process,
-    ):
+    variables = ON_LOOPBACK | compile_caches() | dict(os.environ) | SETTINGS | {"PATH": path}
+    with keeper.start(command, output, variables) as process:  # leaving it waits until the server is gone
         url = f"http://127.0.0.1:{port}"
         if problem := _wait_until_healthy(url, process, settings.timeout):
-            cause = cause_of_death(output.read_text(encoding="utf-8", errors="replace"))
+            cause = keeper.cause_of_death(output.read_text(encoding="utf-8", errors="replace"))
             raise InputError(f"`{shlex.join(command)}` {problem}; all its output is in {output}. {cause}")
         yield url
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -76,7 +77,7 @@ class Server(Backend):
 
 
 def _response(fields: dict[str, Any]) -> Response:
-    return Response(**fields | {"token_ids": tuple(fields["token_ids"])})
+    return replace(Response(**fields), token_ids=tuple(fields["token_ids"]))
 
 
 def check_length(where: str, limit: int, written: int, cut_at: int | None, slack: float = 0) -> None:

@@ -1,1 +1,0 @@
-from langspan.bookkeeping.planned import StoredWork  # noqa: F401
