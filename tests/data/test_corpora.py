@@ -81,6 +81,23 @@ def test_worked_examples_in_python_are_parsed_and_never_run(tmp_path):
     assert load_examples(str(tmp_path), ["de"]).rows() == [("de", "Frage: x", "y")]
 
 
+@pytest.mark.parametrize(
+    ("worked", "message"),
+    [
+        ([], "must look like"),
+        ({"de": {"1": {"q": "x"}}}, r"de\.1\.a"),
+        ({"de": {"1": {"q": "", "a": "y"}}}, r"de\.1\.q"),
+        ({"de": {"1": {"q": "x", "a": "\ud83d"}}}, r"de\.1\.a"),
+        ({"en": {"1": {"q": "x", "a": "y"}}}, "0 examples in de"),
+    ],
+)
+def test_a_faulty_worked_example_is_named(tmp_path, worked, message):
+    (tmp_path / "de.jsonl").touch()
+    (tmp_path / "exemplars.json").write_text(json.dumps(worked))
+    with pytest.raises(InputError, match=rf"exemplars\.json.*{message}"):
+        load_examples(str(tmp_path), ["de"])
+
+
 def test_real_mgsm_and_polymath_are_whole_and_aligned(shared_data):
     languages = list(shipped_languages())
     mgsm = load_corpus(str(shared_data / "mgsm"), languages, 250, "first", answered=True)

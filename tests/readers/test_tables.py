@@ -278,6 +278,8 @@ def test_verdicts_need_no_gold_and_must_be_right_or_wrong(read):
     for value in ("0.67", ""):
         with pytest.raises(InputError, match="line 4: the verdict"):
             read(f"{content}3,de,a,{value}", columns={"correct": "ok"})
+    with pytest.raises(InputError, match="--correct-range needs --correct-column"):
+        read(CLEAN, task="number", correct_range="1,5")
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,7 @@ def read_examples(path: Path, languages: Sequence[str]) -> Iterator[tuple[str, s
     most = max(len(table.get(language, {})) for language in languages)
     for language in languages:
         if len(worked := table.get(language, {})) < max(most, 1):
-            raise InputError(
-                f"{path} has {len(worked)} worked examples in {language}, and {most} in another."
-            )
+            raise InputError(f"{path} has {len(worked)} examples in {language}, and {most} in another.")
         yield from ((language, example.q, example.a) for example in worked.values())
 
 

@@ -51,12 +51,11 @@ def published_table(path: Path, form: Form) -> Table:
 
 def _questions(items: list[Any]) -> Iterator[Any]:
     for item in items:
-        if "paragraphs" in item:
-            yield from (
-                own | {"context": text["context"]} for text in item["paragraphs"] for own in text["qas"]
-            )
-        else:
+        if "paragraphs" not in item:
             yield item
+            continue
+        for paragraph in item["paragraphs"]:
+            yield from (question | {"context": paragraph["context"]} for question in paragraph["qas"])
 
 
 def _mgsm_table(path: Path, columns: Columns) -> Table | None:

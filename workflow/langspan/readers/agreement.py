@@ -61,10 +61,9 @@ def agreement(scores: pl.DataFrame, task: str, column: str) -> Agreement:
 def _are_verdicts(values: set[str], golds: list[Gold | list[str]]) -> bool:
     """Whether a column holds verdicts. Where the golds are all yes or no, only `true` and `false` are."""
     firsts = {gold[0] if isinstance(gold, list) else gold for gold in golds if gold is not None}
-    is_clear = {value.casefold() for value in values} <= {"true", "false"} or None in map(
-        cells.verdict, firsts
-    )
-    return is_clear and None not in map(cells.verdict, values)
+    if None in map(cells.verdict, values):
+        return False
+    return {value.casefold() for value in values} <= {"true", "false"} or None in map(cells.verdict, firsts)
 
 
 def _answer(reader: Golds, value: str) -> Gold:
@@ -75,7 +74,8 @@ def _answer(reader: Golds, value: str) -> Gold:
 
 
 def _is_right(answer: Gold, gold: object, language: str, task: str) -> bool | None:
+    if gold is None:
+        return None
     given = answer[0] if isinstance(answer, tuple) else answer
-    if gold is None or given is None:
-        return None if gold is None else False
-    return bool(TASKS[task].is_right(given, tuple(gold) if isinstance(gold, list) else gold, language))
+    accepted = tuple(gold) if isinstance(gold, list) else gold
+    return given is not None and bool(TASKS[task].is_right(given, accepted, language))

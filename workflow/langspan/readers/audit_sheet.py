@@ -22,10 +22,8 @@ NO_LANGUAGE = ("bare", "none", "mixed", "other")  # what `response_language` may
 _UNSURE = ("?", "unsure", "unclear")
 _KEPT = CELL_LIMIT // 2 - 100  # of each end of a text that is too long for a cell
 _WIDTHS = {"row": 8, "question": 50, "response": 90, "response_language": 20}
-_SCHEMA: dict[str, Any] = dict.fromkeys(
-    ("place", "row", "language", "response_language", "reader"), pl.String
-)
-_SCHEMA |= dict.fromkeys(("correct", *(f"{name}/unsure" for name in LABELS)), pl.Boolean)
+_FLAGS = dict.fromkeys(("correct", *(f"{name}/unsure" for name in LABELS)), pl.Boolean)
+_SCHEMA = dict.fromkeys(("place", "row", "language", "response_language", "reader"), pl.String) | _FLAGS
 _COLUMNS = Columns(
     dict.fromkeys(("row", "language", *LABELS, "reader"), ()),
     required=("row", "correct"),

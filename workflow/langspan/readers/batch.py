@@ -21,9 +21,7 @@ class BatchLog(Log):
     def entries(self) -> Iterable[Record]:
         """`custom_id` is the id. The `fields` added beside it, such as `gold`, are read as a table's."""
         if self.options.pair_by == "order":
-            raise InputError(
-                f"{self.path}: a batch's results come in any order, so not with --pair-by order."
-            )
+            raise InputError(f"{self.path}: a batch's results come in any order. Leave out --pair-by order.")
         columns = replace(self.options.table_columns, named={"id": "custom_id"} | self.options.columns)
         rows = zip(self.records, columns.rows(self.path, self.records), strict=True)
         return [(place, record | {"fields": row.fields}) for (place, record), row in rows]

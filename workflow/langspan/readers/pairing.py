@@ -1,7 +1,6 @@
 """Checking that the rows with one id and language are one problem, and that every condition has it."""
 
 import logging
-import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -32,15 +31,10 @@ def baseline_name(responses: pl.DataFrame, baseline: str) -> str:
         for fitting in ({written} & set(conditions), below, above):
             if len(fitting) == 1:
                 return min(fitting)
-    advice = ""
-    if any(
-        name != baseline and re.search(rf"(^|/){re.escape(baseline)}($| \()", name) for name in conditions
-    ):
-        advice = (
-            " For a study's files, --seeds average joins its samples, and --group-column run parts its runs."
-        )
-    names = ", ".join(map(repr, conditions))
-    raise InputError(f"--baseline {baseline!r} is not a condition. They are {names}.{advice}")
+    message = f"--baseline {baseline!r} is not a condition. They are {', '.join(map(repr, conditions))}."
+    if any(f"/{baseline} (" in f"/{name} (" for name in conditions):  # as in `run/baseline (seed 1)`
+        message += " Give --seeds average to join a study's samples, and --group-column run for its runs."
+    raise InputError(message)
 
 
 def refuse_duplicates(rows: pl.DataFrame, sources: Sequence[Source], id_column: str) -> None:
@@ -74,11 +68,8 @@ def _telling_apart(repeats: list[Row]) -> list[str]:
         are_short = all(type(value) in (str, int, float) and len(str(value)) < 50 for value in values)
         if are_short and len(set(values)) > 1 and values[0] != repeats[0].fields.get("response"):
             labels[name] = values
-    return (
-        list(labels)
-        if len(labels) <= 3 and len(set(zip(*labels.values(), strict=True))) == len(repeats)
-        else []
-    )
+    are_apart = len(set(zip(*labels.values(), strict=True))) == len(repeats)
+    return list(labels) if are_apart and len(labels) <= 3 else []
 
 
 def _clashes(rows: pl.DataFrame, column: str, keys: Sequence[str]) -> pl.DataFrame:
@@ -131,15 +122,8 @@ def check_questions(rows: pl.DataFrame) -> None:
         log.warning(
             "%d ids have different questions in different rows, yet each counts as one problem. "
             "Id %r in %s is %r in %s and %r in %s. Unless a condition rewords its problems, check the ids.",
-            *(
-                clashes.n_unique(PROBLEM),
-                row["id"],
-                row["language"],
-                one,
-                row["first_source"],
-                other,
-                row["source"],
-            ),
+            *(clashes.n_unique(PROBLEM), row["id"], row["language"]),
+            *(one, row["first_source"], other, row["source"]),
         )
 
 
@@ -229,10 +213,9 @@ def paired(
         raise InputError(f"{summary}:{details}{advice}")
     if lost := sorted(set(responses["language"]) - set(kept["language"])):
         details += f"That is all of {', '.join(lost)}.\n"
-    if (absent := absent.join(kept, on=PROBLEM, how="semi", maintain_order="left")).height:
-        kept = pl.concat(
-            [kept, absent.with_columns(response=pl.lit(""), missing=pl.lit("absent"))], how="diagonal"
-        )
+    padding = absent.join(kept, on=PROBLEM, how="semi", maintain_order="left")
+    padding = padding.with_columns(response=pl.lit(""), missing=pl.lit("absent"))
+    kept = pl.concat([kept, padding], how="diagonal") if padding.height else kept
     return kept, f"{summary} and left out where they have no partner:{details}"
 
 

@@ -70,7 +70,7 @@ class _Reader:
     """Reads a source's rows in order, with what the whole file shows of its golds and languages."""
 
     def __init__(self, source: Source, options: Options, key: SideTable) -> None:
-        self.source, self.options, self.key = source, options, key
+        self.source, self.options, self.key, self.scale = source, options, key, options.grade_range
         is_as_written = source.kind == "scores" and not source.continental
         self.golds = gold_reader(source.rows, options, source.continental, "." if is_as_written else None)
         self.has = {name for row in source.rows for name in row.fields}
@@ -89,7 +89,7 @@ class _Reader:
             raise InputError(f"{source.path}: no sample has {named!r}. In a log, name it as in doc.title.")
         for row, labels in zip(source.rows, pooling_labels(source, options), strict=True):
             with located(row.where):
-                problem = labels | self._problem(row)
+                problem = labels | self._problem(row) | self._setting(row)
                 samples = _unlisted(row.fields) if options.samples else [row.fields]
                 rows += (problem | self._outcome(row, fields) for fields in samples)
         if source.kind == "text":
@@ -98,43 +98,37 @@ class _Reader:
         return rows
 
     def _problem(self, row: Row) -> Checked:
-        """Which problem a row answers, under which condition, its gold answer, and how it was asked."""
+        """Which problem a row answers, under which condition, and its gold answer."""
         fields, options = row.fields, self.options
         written = "" if options.pair_by == "order" else cells.label(fields["id"], "id")
-        language = self._language(row, written)
-        problem: Checked = {
-            "language": language,
-            "condition": cells.label(fields.get("condition"), "condition")
-            if "condition" in self.has
-            else None,
-            "seed": cells.optional_label(fields, "seed"),
-            "run": row.record.get("run") if self.source.study else None,
-        }
-        written = written or str(next(self.positions[tuple(problem.values())]))
-        if (
-            not (known := find(self.key, written, language, options.words) if self.key else None)
-            and options.golds
-        ):
-            raise InputError(f"{options.golds} has no gold answer for id {written!r} in {language}")
-        is_bare = options.pair_by == "id-without-language"
+        language, seed = self._language(row, written), cells.optional_label(fields, "seed")
+        condition = cells.label(fields.get("condition"), "condition") if "condition" in self.has else None
+        run = row.record.get("run") if self.source.study else None
+        written = written or str(next(self.positions[condition, language, seed, run]))
+        problem = {"id": written, "language": language, "condition": condition, "seed": seed, "run": run}
+        if options.pair_by == "id-without-language":
+            problem["id"] = options.words.without(written, language) or written
         question = whole_question(last_turn(fields.get("question")), row.record)
-        problem |= {
-            "id": (is_bare and options.words.without(written, language)) or written,
-            "source": row.where,
-            "gold": known.answer if known else self._gold(row),
-            "question": question or (known and known.question) or None,
-            "passage": fields.get("passage") or passage_of(row.record),
-            "cluster": cells.optional_label(fields, "cluster") if "cluster" in fields else "",
-            "truncated": cells.truncated(fields),
-        }
+        if not options.golds:
+            return problem | {"gold": self._gold(row), "question": question}
+        if not (known := find(self.key, written, language, options.words)):
+            raise InputError(f"{options.golds} has no gold answer for id {written!r} in {language}")
+        return problem | {"gold": known.answer, "question": question or known.question or None}
+
+    def _setting(self, row: Row) -> Checked:
+        """Where a row stands, how its problem was asked, and how it ended."""
+        fields = row.fields
+        setting: Checked = {"source": row.where, "truncated": cells.truncated(fields)}
+        setting["passage"] = fields.get("passage") or passage_of(row.record)
+        setting["cluster"] = cells.optional_label(fields, "cluster") if "cluster" in fields else ""
         if self.source.kind != "scores":
-            problem |= {name: cells.shown(fields.get(name)) for name in ("prompt", "stop_strings")}
-            problem["turn"] = last_turn(fields.get("turn") or fields.get("prompt"))
+            setting |= {name: cells.shown(fields.get(name)) for name in ("prompt", "stop_strings")}
+            setting["turn"] = last_turn(fields.get("turn") or fields.get("prompt"))
         if self.source.kind == "text":
-            problem["reasoning_open"] = self._opened(fields, problem["prompt"])
-            problem["forced_prefix"] = cells.shown(fields.get("forced_prefix"))
-            problem["response_language"] = cells.optional_label(fields, "response_language")
-        return problem
+            setting["reasoning_open"] = self._opened(fields, setting["prompt"])
+            setting["forced_prefix"] = cells.shown(fields.get("forced_prefix"))
+            setting["response_language"] = cells.optional_label(fields, "response_language")
+        return setting
 
     def _outcome(self, row: Row, fields: dict[str, Any]) -> Checked:
         """One response or its stored score, the user's verdict, and what can be set beside our own."""
@@ -145,7 +139,7 @@ class _Reader:
             "log_correct": cells.verdict(fields.get("log_correct")) if options.needs_gold else None,
         }
         if (options.correct_column or "correct" in fields) and not missing:
-            outcome |= cells.judgement(fields.get("correct"), options.grade_range)
+            outcome |= cells.judgement(fields.get("correct"), self.scale)
         if self.source.kind == "scores":
             return stored_scores(self.source, row, options.default_task, outcome)
         if self.source.kind == "ranked":
@@ -160,9 +154,7 @@ class _Reader:
         sole = in_key[0] if len(in_key) == 1 else None
         if written := self.language or sole or self.in_ids.get(str(row.fields.get("id"))):
             return self.code(written)
-        raise InputError(
-            "no language is recorded. Name its column with --language-column, or give --language"
-        )
+        raise InputError("no language is recorded. Give --language-column, or --language")
 
     def _gold(self, row: Row) -> Gold:
         if self.options.needs_gold and self.source.kind == "text":
@@ -187,10 +179,9 @@ def _unlisted(fields: dict[str, Any]) -> list[dict[str, Any]]:
     """The fields of each response in a row that may list several. An empty list is one missing response."""
     if not isinstance(responses := fields.get("response"), list):
         return [fields]
-    lists = {
-        k: value for k, value in fields.items() if isinstance(value, list) and len(value) == len(responses)
-    }
-    each = [fields | {name: value[n] for name, value in lists.items()} for n in range(len(responses))]
+    size = len(responses)
+    lists = {name: value for name, value in fields.items() if isinstance(value, list) and len(value) == size}
+    each = [fields | {name: value[n] for name, value in lists.items()} for n in range(size)]
     return each or [{"response": None}]
 
 
@@ -231,21 +222,16 @@ def with_open_reasoning(rows: pl.DataFrame, marks: tuple[str, str] | None) -> pl
     That is where most finished responses of their condition have reasoning that they did not open themselves:
     a chat template that was not saved opened it.
     """
-    openings = tuple(pair.open for pair in all_marks(marks))
-
-    def vote(
-        text: str | None, reasoning: str | None, truncated: bool | None, said: bool | None
-    ) -> int | None:
-        """For or against such a template. A response that was cut off has none."""
+    openings, votes = tuple(pair.open for pair in all_marks(marks)), list[int | None]()
+    for text, reasoning, cut, said in rows["response", "reasoning", "truncated", "reasoning_open"].rows():
         if not text or said is not None:
-            return 0
-        if reasoning or split(text, False, marks).closed is not None:
-            return int(not text.lstrip().startswith(openings))
-        return None if truncated or (truncated is None and not looks_finished(text)) else -1
-
-    cast = [vote(*row) for row in rows.select("response", "reasoning", "truncated", "reasoning_open").rows()]
-    votes = rows.select("condition", vote=pl.Series(cast, dtype=pl.Int64))
-    unclosed = votes.select(pl.col("vote").is_null() & (pl.sum("vote").over("condition") > 0))["vote"]
+            votes.append(0)
+        elif reasoning or split(text, False, marks).closed is not None:
+            votes.append(0 if text.lstrip().startswith(openings) else 1)
+        else:  # a finished one speaks against such a template, and one that was cut off has no vote
+            votes.append(None if cut or (cut is None and not looks_finished(text)) else -1)
+    voted = rows.select("condition", vote=pl.Series(votes, dtype=pl.Int64))
+    unclosed = voted.select(pl.col("vote").is_null() & (pl.sum("vote").over("condition") > 0))["vote"]
     if unclosed.any():
         log.warning(
             "The model reasons before it replies, so a response that stops short of a closing mark is read "

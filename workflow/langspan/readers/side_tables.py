@@ -57,9 +57,8 @@ def answer_key(path: Path, options: Options, labels: Mapping[str, str]) -> SideT
         golds = gold_reader(rows, options, table.continental)
         for where, fields, record in rows:
             with located(where):
-                code = (
-                    options.code(cells.label(fields["language"], "language")) if "language" in fields else ""
-                )
+                written = cells.label(fields["language"], "language") if "language" in fields else ""
+                code = written and options.code(written)
                 question = whole_question(last_turn(fields.get("question")), record) or ""
                 identifier, gold = cells.label(fields["id"], "id"), golds.read(fields["gold"])
                 problem = Problem(path, where, code, identifier, question, gold)

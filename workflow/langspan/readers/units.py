@@ -83,15 +83,11 @@ def with_clusters(rows: pl.DataFrame) -> pl.DataFrame:
     is_shared = pl.n_unique("id").over(*_ALIKE, lacks, "digest").is_between(2, _MOST_QUESTIONS)
     tells = (pl.n_unique("digest").over(*_ALIKE, lacks) > 1) & ((pl.col("passage") != "") | is_shared)
     cluster = pl.when(~lacks).then("cluster").when(tells).then("digest")
-    return (
-        rows.with_columns(digest=pl.Series(digests, dtype=pl.String))
-        .with_columns(cluster=cluster)
-        .drop("digest")
-    )
+    rows = rows.with_columns(digest=pl.Series(digests, dtype=pl.String))
+    return rows.with_columns(cluster=cluster).drop("digest")
 
 
 def _passage_digest(passage: str, question: str | None) -> str | None:
     text = (passage or max((question or "").split("\n"), key=len)).encode()
-    return (
-        f"passage-{hashlib.sha256(text).hexdigest()[:12]}" if passage or len(text) >= _PASSAGE_BYTES else None
-    )
+    is_passage = passage or len(text) >= _PASSAGE_BYTES
+    return f"passage-{hashlib.sha256(text).hexdigest()[:12]}" if is_passage else None
