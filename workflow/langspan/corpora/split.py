@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -33,9 +34,10 @@ def related(problems: Iterable[Problem]) -> list[list[str]]:
     """Ids in groups that share a question or a passage in some language, and so must stay on one side."""
     group_of: dict[str, list[str]] = {}
     first_with: dict[str, str] = {}
+    key_of = cache(problem_key)  # a passage has several questions
     for problem in problems:
         group_of.setdefault(problem.id, [problem.id])
-        key = problem_key(problem.passage or problem.question) or problem.id
+        key = key_of(problem.passage or problem.question) or problem.id
         other = first_with.setdefault(key, problem.id)
         small, large = sorted((group_of[problem.id], group_of[other]), key=len)
         if small is not large:

@@ -21,6 +21,7 @@ _MISSING = dict.fromkeys(_FILTERED.split(), "filtered") | {"error": "failed"}
 _FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _REASONS = dict.fromkeys(_CUT_OFF.split(), True) | dict.fromkeys((*_ENDED.split(), *_MISSING), False)
 _VERDICTS = _FLAGS | {"c": True, "correct": True, "i": False, "incorrect": False}
+_PLAIN = re.compile(r"[\w/-]+", re.ASCII)  # most labels, which need no mending
 _BLANK = ("", "none", "null", "nan", "na", "n/a")
 
 
@@ -30,7 +31,7 @@ def is_blank(value: object) -> bool:
 
 def label(value: object, name: str) -> str:
     """An id, seed or condition. As ids, 7, "7" and a spreadsheet's 7.0 are the same."""
-    if type(value) is int or (isinstance(value, str) and value.isascii() and value.isalnum()):
+    if type(value) is int or (isinstance(value, str) and _PLAIN.fullmatch(value)):
         return str(value)
     if isinstance(value, tuple):
         return "/".join(label(part, name) for part in value)

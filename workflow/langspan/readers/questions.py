@@ -74,7 +74,7 @@ def with_questions(rows: pl.DataFrame) -> pl.DataFrame:
     """
     turns = pl.when(pl.col("question").is_null()).then("turn")
     own = turns.map_batches(_own_parts, pl.String).over("condition", "language")
-    return rows.with_columns(pl.col("question").fill_null(own))
+    return rows.with_columns(pl.col("question").fill_null(own)) if rows["turn"].count() else rows
 
 
 def _own_parts(turns: pl.Series) -> pl.Series:

@@ -39,10 +39,7 @@ def checked_rows(sources: Sequence[Source], options: Options, key: SideTable) ->
 
     `part` numbers the sources. A `cluster` is empty, and not null, where the file has no such column.
     """
-    rows: list[Checked] = []
-    for part, source in enumerate(sources):
-        known = {"part": part, "given": source.given, "seed_word": source.seed_word}
-        rows += (known | row for row in _Reader(source, options, key).rows())
+    rows = [row for part, source in enumerate(sources) for row in _Reader(source, options, key).rows(part)]
     task = options.default_task
     schema: dict[str, Any] = (
         dict.fromkeys((*_ALWAYS, *_TEXTS, "cluster", "missing", *_WORKING), pl.String)
@@ -53,7 +50,9 @@ def checked_rows(sources: Sequence[Source], options: Options, key: SideTable) ->
     if any(row.get("found_by") == GRADE for row in rows):
         schema["correct"] = pl.Float64
     del schema["joint"]  # it is worked out anew
-    return pl.from_dicts(rows, schema).with_columns(task=pl.lit(task))
+    present = set().union(*rows)
+    columns = {name: [row.get(name) for row in rows] if name in present else None for name in schema}
+    return pl.DataFrame(columns, schema).with_columns(task=pl.lit(task))
 
 
 def finished(rows: pl.DataFrame) -> pl.DataFrame:
@@ -83,13 +82,14 @@ class _Reader:
         if any(self.in_ids.values()):
             log.warning("Taking the language from the ids.")
 
-    def rows(self) -> list[Checked]:
+    def rows(self, part: int) -> list[Checked]:
         source, options, rows = self.source, self.options, list[Checked]()
         if (named := options.columns.get("cluster")) and "cluster" not in self.has:
             raise InputError(f"{source.path}: no sample has {named!r}. In a log, name it as in doc.title.")
+        known = {"part": part, "given": source.given, "seed_word": source.seed_word}
         for row, labels in zip(source.rows, pooling_labels(source, options), strict=True):
             with located(row.where):
-                problem = labels | self._problem(row) | self._setting(row)
+                problem = {**known, **labels, **self._problem(row), **self._setting(row)}
                 samples = _unlisted(row.fields) if options.samples else [row.fields]
                 rows += (problem | self._outcome(row, fields) for fields in samples)
         if source.kind == "text":

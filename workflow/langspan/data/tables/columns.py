@@ -119,8 +119,10 @@ def values_at(record: Mapping[str, Any], found: Mapping[str, Sequence[Route]]) -
     values = {}
     for name, routes in found.items():
         try:
-            joined = len(routes) > 1
-            values[name] = tuple(_dig(record, r) for r in routes) if joined else _dig(record, routes[0])
+            if len(routes) > 1:
+                values[name] = tuple(_dig(record, route) for route in routes)
+            else:
+                values[name] = record[routes[0][0]] if len(routes[0]) == 1 else _dig(record, routes[0])
         except LookupError:
             continue
     return values
