@@ -57,7 +57,7 @@ _HINTS = {  # what to do about a doubt
     "not_compared": "It ran out of time, or the gold has words, which it cannot read.",
     "last_resort": "Asking for the answer in \\boxed{} or after an answer phrase avoids that.",
 }
-MANY_BARE = 0.25  # the share of bare answers from which fidelity means little
+_MANY_BARE = 0.25  # the share of bare answers from which fidelity means little
 _MOST_NAMED = 4
 _READ = ~pl.col("found_by").is_in(["given", GRADE])  # the rules looked for an answer
 
@@ -89,7 +89,7 @@ def doubts(scores: pl.DataFrame) -> list[str]:
 def _many_bare(scores: pl.DataFrame) -> Iterator[str]:
     for key, label in (("condition", str), ("language", language_name)):
         shares = scores.group_by(key, maintain_order=True).agg(pl.col("bare").mean())
-        if many := shares.filter(pl.col("bare") >= MANY_BARE)[key].to_list():
+        if many := shares.filter(pl.col("bare") >= _MANY_BARE)[key].to_list():
             where = "" if len(many) == shares.height else f" in {_listed(map(label, many))}"
             yield (
                 f"With so many bare answers, fidelity means little{where}, and joint accuracy is close to "
