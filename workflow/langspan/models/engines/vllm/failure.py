@@ -1,1 +1,0 @@
-from langspan.models.keeper import cause_of_death  # noqa: F401

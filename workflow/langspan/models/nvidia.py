@@ -1,1 +1,0 @@
-from langspan.models.gpus import driver_version  # noqa: F401
