@@ -55,10 +55,7 @@ def write_dumps(
 
 def write_neurons(fit: Fit, path: PathLike, work: Work, made_by: Mapping[str, Any]) -> None:
     """The arrays `active` and `means`, each (languages, blocks, neurons), over the problems' own tokens."""
-    backend, problems = (
-        open_local(**opening(fit.model, work) | {"engine": "plain"}),
-        work.inputs.questions("fit"),
-    )
+    backend, problems = open_local(**opening(fit.model, work, "plain")), work.inputs.questions("fit")
     languages = progress_bar(fit.languages, "Neurons", unit="language")
     active, means = np.stack([backend.neuron_statistics(problems[code]) for code in languages], 1)
     ran = [made_by["ran"][-1] | backend.ran_on()]

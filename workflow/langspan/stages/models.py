@@ -9,13 +9,17 @@ from langspan.storage.models import Record, recorded_folders, stored_records
 from langspan.study.settings import ModelSetup
 
 
-def opening(model: ModelSetup, work: Work) -> dict[str, Any]:
-    """The arguments of `open_backend` and `open_local`, once the model's files are seen to be unchanged."""
+def opening(model: ModelSetup, work: Work, engine: str | None = None) -> dict[str, Any]:
+    """The arguments of `open_backend` and `open_local`, once the model's files are seen to be unchanged.
+
+    An `engine` replaces the study's.
+    """
     record = work.inputs.record(model.name)
     if "served" not in record:  # a chat API is checked at each reply
         checkpoints.verified(record)
     options = model.model_dump(include={"thinking", "dtype", "chat_template", "reasoning_marks"})
-    return {"record": record, "adapter": record.get("adapter"), **options, **work.compute}
+    compute = {**work.compute, "engine": engine} if engine else work.compute
+    return {"record": record, "adapter": record.get("adapter"), **options, **compute}
 
 
 def folder_digests(results: Path, model: str, path: str, adapter: str | None) -> dict[str, str]:

@@ -89,7 +89,7 @@ def connection(shard: Shard, work: Work) -> Iterator[Callable[[], Backend]]:
 
     @cache
     def backend() -> Backend:
-        arguments = opening(shard.model, work) | ({"engine": shard.engine} if shard.engine else {})
+        arguments = opening(shard.model, work, shard.engine)
         for own in (arm.adapter for arm in shard.arms.values() if arm.adapter):
             if files_digest(Path(own.folder), ADAPTER_FILES) != own.content:
                 raise InputError(f"The adapter {own.folder} has changed since the run began. Run again.")
