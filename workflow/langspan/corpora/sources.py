@@ -71,13 +71,11 @@ def fetch_problems(source: str, languages: Sequence[str]) -> None:
         downloads.fetch(source, file.name, file)
 
 
-def is_needed_early(source: Any, *, first_only: bool = False, held_out: bool) -> bool:
+def is_needed_early(source: str, *, first_only: bool, held_out: bool) -> bool:
     """Whether a study's jobs follow from this download's problems, so that no job can fetch it.
 
     XQuAD's passages decide its sizes. Ids decide what is `held_out`, and only MGSM's first are known unseen.
     """
-    if not isinstance(source, str):
-        source, first_only = source.source, source.pick == "first" and not source.split
     by_position = source == "mgsm" and first_only
     return source == "xquad" or (held_out and source != "math" and not by_position)
 
@@ -109,15 +107,11 @@ def _path(source: str) -> Path:
     return Path(os.path.relpath(path)) if path.is_relative_to(Path.cwd()) else path
 
 
-def describe(
-    source: Any, languages: Sequence[str], problems: int = 0, pick: str = "", **settings: Any
-) -> Facts:
+def describe(source: str, languages: Sequence[str], problems: int, pick: str, **settings: Any) -> Facts:
     """The facts of what `load_corpus` would give. Here, 0 `problems` are all of them.
 
     A local corpus is read whole, so that a fault in it stops the run before any job starts.
     """
-    if not isinstance(source, str):
-        source, problems, pick = source.source, source.problems, source.pick
     form, (files, _) = Form(**settings), corpus_files(source, languages)
     if is_pinned(source):
         facts = _pinned_facts(source, form)
