@@ -1,3 +1,0 @@
-from langspan.scoring.records import FORCED
-
-__all__ = ["FORCED"]
