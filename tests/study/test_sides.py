@@ -142,7 +142,8 @@ def test_a_study_keeps_its_sides_whatever_is_edited(ids):
 def test_a_verdict_on_problems_that_were_seen_before_says_so():
     first, seen = verdict(range(40))
     assert first.startswith("Confirmed: a won") and seen == 0
-    assert verdict(range(40)) == (first, 0)
+    recorded = Path("results/s/history.json").read_bytes()
+    assert verdict(range(40)) == (first, 0) and Path("results/s/history.json").read_bytes() == recorded
     reseeded, seen = verdict(range(40), seed=1)
     assert reseeded.startswith(f"{first} Problems that were seen before keep the sides") and seen == 0
     second, seen = verdict(range(60), winner="b")

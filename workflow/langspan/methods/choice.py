@@ -105,8 +105,10 @@ class Choice:
         Changes are against the baseline on the same problems. Their intervals make no allowance for the
         choice. The flags are the objective's. `tied` marks an arm that lost, or stopped, by its place alone.
         """
-        described = [(self.baseline, self.baseline, None), *arms]
-        rows = {names[0]: dict(zip(_NAMES, names, strict=True)) for names in described}
+        rows = {
+            name: {"condition": name, "arm": arm, "strength": strength}
+            for name, arm, strength in [(self.baseline, self.baseline, None), *arms]
+        }
         asked = {name: frozenset(self._on(ids, [name])["id"]) for name in rows}
         best = self.winner(ids, rows)
         for problems in set(asked.values()):

@@ -104,13 +104,15 @@ class History(BaseModel):
         A problem that was ever chosen on is never again recorded as held out.
         """
         problems, held = problems_of(corpus), set(sides["held_out"])
-        positions, ours = [*sides["choosing"], *sides["held_out"]], {}
+        positions = [*sides["choosing"], *sides["held_out"]]
         if look and look not in self.looks:
             turn = next((n for n, old in enumerate(self.looks) if look.repeats(old)), len(self.looks))
             self.looks[turn : turn + 1] = [look]
         places = _entered(self.problems, [problems[n] for n in positions], Placed(id="", held_out=True))
+        ours = {}
         for n, place in zip(positions, places, strict=True):
-            old, tests = self.problems[place], {self.looks.index(look)} if look and n in held else set()
+            old = self.problems[place]
+            tests = {self.looks.index(look)} if look and n in held else set()
             looks = tuple(sorted(tests.union(old.looks)))
             ours[n] = self.problems[place] = old.but(held_out=old.held_out and n in held, looks=looks)
         return ours

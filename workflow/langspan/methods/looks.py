@@ -64,7 +64,8 @@ def with_history(
     row, history = tested.row(0, named=True), read_history(inputs.results) or History()
     if not history.problems:
         history.held_out, history.seed = held_out, seed
-    ours = history.record(inputs.rows("eval"), sides, look := Look.of(row))
+    look = Look.of(row)
+    ours = history.record(inputs.rows("eval"), sides, look)
     history.write(inputs.results)
     held, uses = [ours[n] for n in sides["held_out"]], []
     if look:

@@ -21,6 +21,7 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 Code = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
 Several = Annotated[int, Field(ge=2, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
+Column = Literal["id", "language", "question", "answer", "options", "passage"]
 Condition = Literal["native", "switch", "translate_test", "cue", "instruction"]
 Cells = Annotated[Literal["all"] | Some[str], one_of("`all`, or a list of distinct cells' names")]
 
@@ -54,10 +55,8 @@ class Corpus(Section):
     cue: bool = derived(
         True, "Under `eval`: a prompt ends with its language's “Answer:”.", "`true`, but not for open prompts"
     )
-    columns: dict[Literal["id", "language", "question", "answer", "options", "passage"], str] | None = (
-        setting(
-            None, "A table's own names for `id`, `language`, `question`, `answer`, `options` and `passage`."
-        )
+    columns: dict[Column, str] | None = setting(
+        None, "A table's own names for `id`, `language`, `question`, `answer`, `options` and `passage`."
     )
     pair_by: Literal["id", "order", "id-without-language"] = setting("id", "How translations are matched.")
     decimal_mark: Literal[".", ","] | None = setting(None, "Where an answer such as 8.000 can be either.")

@@ -95,9 +95,8 @@ def _built_in(study: Study) -> tuple[list[Method], dict[str, list[str]]]:
     by_kind = {kind.KEY: kind.of(Arm(), study, key).baselines() for kind in KINDS}
     offered = {name: AnyArm(**keys) for own in by_kind.values() for name, keys in own.items()}
     written = offered if methods.baselines == "all" else methods.baselines
-    asked = [
-        name for own in written for name in by_kind.get(own) or [own]
-    ]  # a kind's key stands for its arms
+    # A kind's key stands for its arms.
+    asked = [name for own in written for name in by_kind.get(own) or [own]]
     for name in asked:
         require(name in offered, key, f"there is no {name!r}; choose from {', '.join(offered)}")
         require(name not in methods.arms, f"methods.arms.{name}", "one of the `baselines` has this name")
