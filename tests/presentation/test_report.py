@@ -473,19 +473,24 @@ def test_names_are_whole_in_their_menus(visit, paper):
     }"""
     for menu in menus:
         assert menu.evaluate(needed) <= menu.bounding_box()["width"] + 1, menu
+
+
+def test_on_a_phone_each_menu_grows_to_hold_its_whole_choice(visit, small):
+    page = visit(small.path)
     page.set_viewport_size({"width": 375, "height": 720})
-    one_line = menus[3].bounding_box()["height"]
-    page.select_option("#show", "before:drifted")
-    page.add_style_tag(content=".menus > div::after { letter-spacing: 4px }")  # so that it must wrap
+    menus = [page.locator(f"#{name}") for name in ("condition", "language", "show", "problem")]
+    before = [menu.bounding_box()["height"] for menu in menus]
+    wide = page.add_style_tag(content=".menus > div::after { letter-spacing: 60px }")  # so that each wraps
     written = """menu => {
         const style = getComputedStyle(menu.parentNode, "::after");
         const [height, width] = [style.height, style.width].map(parseFloat);
         const fits = height <= menu.offsetHeight && width <= menu.offsetWidth;
         return [JSON.parse(style.content), fits];
     }"""
-    for menu in menus:
+    for menu, height in zip(menus, before, strict=True):
         assert menu.evaluate(written) == [menu.locator("option:checked").text_content(), True], menu
-    assert menus[3].bounding_box()["height"] > 1.5 * one_line
+        assert menu.bounding_box()["height"] > height + 10, menu
+    wide.evaluate("style => style.remove()")  # the next test gets the same page
 
 
 @pytest.mark.parametrize("width", [1280, 390])

@@ -1,7 +1,8 @@
 """Where in their reasoning and their replies responses leave the language asked."""
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import starmap
@@ -33,6 +34,17 @@ WHERE = {  # a text's first switch falls
     "never": _FIRST.is_null(),
 }
 _PLACES = pl.Schema({"row": pl.UInt32, "part": pl.String, "first": pl.Float64, "other": pl.Float64})
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Words and spans make no cycles, and looking for some among them takes an eighth of the time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def parts(row: Row) -> dict[str, str]:
@@ -135,6 +147,7 @@ def _asked(row: Row, part: str) -> Asked:
     return "" if is_settled else parts(row)[part], part, row["language"]
 
 
+@seldom_collecting()
 def _spans(
     texts: Sequence[Asked], languages: Mapping[str, Language] | None, marks: Sequence[str] | None
 ) -> list[list[Span] | None]:
@@ -147,12 +160,7 @@ def _spans(
             return None
         return [Span(start + a, start + b, code, kind) for a, b, code, kind in found] if start else found
 
-    thresholds = gc.get_threshold()
-    gc.set_threshold(0)  # words make no cycles, and looking for some among them takes an eighth of the time
-    try:
-        return [of(*asked) for asked in texts]
-    finally:
-        gc.set_threshold(*thresholds)
+    return [of(*asked) for asked in texts]
 
 
 def _measured(prose: Sequence[Span], asked: str) -> tuple[float | None, float]:

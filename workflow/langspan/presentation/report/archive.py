@@ -14,7 +14,7 @@ Place = tuple[int, int]  # a block, and a value in it
 
 def embed(value: Any) -> str:
     """JSON that can stand inside a <script> element whatever its strings hold."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False)
     return text.replace("<", "\\u003c")
 
 

@@ -16,7 +16,7 @@ from langspan.scoring.grades import is_graded
 from langspan.scoring.summary import POOLED, UNIDENTIFIED, completed
 from langspan.statistics.metrics import DEFAULT, metrics_in
 from langspan.statistics.shares import BARE, language_shares, with_languages
-from langspan.statistics.switches import Switches
+from langspan.statistics.switches import Switches, seldom_collecting
 
 _ENTRY = 1000  # the most bytes that a pair takes beside its texts and its id
 _OPTIONAL = ("question", "prompt", "reasoning", "gold", "seed")
@@ -120,6 +120,7 @@ class Responses:
                 return up if change > 0 else down
         return None
 
+    @seldom_collecting()
     def data(self, budget: int, start: str | None = None) -> dict[str, Any]:
         """What the page's scripts read, with as many pairs as let it embed in `budget` bytes.
 

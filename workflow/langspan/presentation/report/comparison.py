@@ -24,7 +24,7 @@ from langspan.presentation.views import distinct
 from langspan.scoring.notes import notes
 from langspan.statistics.groups import group_name, together
 from langspan.statistics.metrics import DEFAULT, metrics_for, metrics_in
-from langspan.statistics.switches import Switches
+from langspan.statistics.switches import Switches, seldom_collecting
 from langspan.words import counted
 
 
@@ -54,6 +54,7 @@ def _title(grouped: Grouped) -> str:
     return f"{title}, in {counted(len(grouped.parts), 'group')}" if grouped.columns else title
 
 
+@seldom_collecting()
 def comparison_page(
     grouped: Grouped,
     rule: str,
