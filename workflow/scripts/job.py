@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 gc.set_threshold(50_000)  # at the default, a quarter of a short job goes on collecting while it imports
+sys.modules.setdefault("chardet", None)  # type: ignore[arg-type]  # `requests` would load it, to no use
 # ruff: noqa: E402
 
 from langspan.errors import InputError
