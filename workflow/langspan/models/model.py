@@ -5,14 +5,13 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from langspan.data.generation import BASELINE, Decoding, Prompt, Request, Response, messages_of, stream_seed
 from langspan.edit import Edit, Edits
 from langspan.errors import InputError
-from langspan.models.backend import in_order
+from langspan.models.backend import Arms, in_order
 from langspan.models.core.session import Session
 from langspan.models.opening import open_session
 from langspan.models.options import ModelOptions
@@ -22,9 +21,9 @@ from langspan.storage import PathLike
 class Model:
     """A Hugging Face causal model, from a hub id or a folder.
 
-    Its options are keywords. `thinking` sets the chat template's `enable_thinking`; None leaves its default.
-    `chat_template=False` gives a base model its prompts as bare text. `adapter` is a PEFT adapter's folder or
-    hub id. `reasoning_marks` is an (open, close) pair for a format of reasoning that langspan does not know.
+    `thinking` sets the chat template's `enable_thinking`; None leaves its default. `chat_template=False`
+    gives a base model its prompts as bare text. `adapter` is a PEFT adapter's folder or hub id.
+    `reasoning_marks` is an (open, close) pair for a format of reasoning that langspan does not know.
     `local_files_only=True` keeps it off the network.
 
     Unless `dtype` and `device` say otherwise, it runs in bfloat16 on a GPU where there is one, else in
@@ -33,9 +32,25 @@ class Model:
     model over so many. `batch_tokens` replaces the KV cache's budget, which is taken from free memory.
     """
 
-    def __init__(self, path: PathLike, revision: str | None = None, **options: Any) -> None:
-        chosen = ModelOptions(os.fspath(path), revision, every_block=True, **options)
-        self._session: Session = open_session(chosen)
+    def __init__(
+        self,
+        path: PathLike,
+        revision: str | None = None,
+        *,
+        thinking: bool | None = None,
+        dtype: str | None = None,
+        device: str | None = None,
+        engine: str = "auto",
+        batch_tokens: int | None = None,
+        local_files_only: bool = False,
+        adapter: PathLike | None = None,
+        chat_template: bool = True,
+        reasoning_marks: Sequence[str] | None = None,
+        gpus: int = 1,
+    ) -> None:
+        path = os.fspath(path)
+        options = {name: value for name, value in locals().items() if name != "self"}
+        self._session: Session = open_session(ModelOptions(**options, every_block=True))
         self.layers: int = self._session.layers
         self.width: int = self._session.width
 
@@ -56,10 +71,23 @@ class Model:
         return self._session.activations(_listed(prompts))
 
     def generate(
-        self, prompts: Sequence[Prompt], edits: Edits | None = None, **settings: Any
+        self,
+        prompts: Sequence[Prompt],
+        edits: Edits | None = None,
+        *,
+        max_new_tokens: int = 512,
+        temperature: float = 0.0,
+        top_p: float = 1.0,
+        top_k: int = 0,
+        seed: int = 0,
     ) -> list[Response]:
-        """A response to each prompt, with the keywords of `sweep`. `edits` maps a block to its edit."""
-        return self.sweep(prompts, {BASELINE: {} if edits is None else edits}, **settings)[BASELINE]
+        """A response to each prompt: a user turn, or a list of messages. `edits` maps a block to its edit.
+
+        Temperature 0 is greedy. A sampled response's random stream follows from `seed`, the prompt and
+        how often that prompt came before in `prompts`.
+        """
+        decoding = Decoding(max_new_tokens, temperature, top_p, top_k)
+        return self._answers(prompts, {BASELINE: {} if edits is None else edits}, decoding, seed)[BASELINE]
 
     def sweep(
         self,
@@ -72,12 +100,12 @@ class Model:
         top_k: int = 0,
         seed: int = 0,
     ) -> dict[str, list[Response]]:
-        """Under each arm's edits, a response to each prompt: a user turn, or a list of messages.
+        """`generate` under each arm's edits. What the arms have in common is computed once."""
+        return self._answers(prompts, arms, Decoding(max_new_tokens, temperature, top_p, top_k), seed)
 
-        What the arms have in common is computed once. Temperature 0 is greedy. A sampled response's random
-        stream follows from `seed`, the prompt and how often that prompt came before in `prompts`.
-        """
-        decoding = Decoding(max_new_tokens, temperature, top_p, top_k)
+    def _answers(
+        self, prompts: Sequence[Prompt], arms: Arms, decoding: Decoding, seed: int
+    ) -> dict[str, list[Response]]:
         if not isinstance(arms, Mapping):
             raise InputError("`arms` maps each arm's name to its edits, such as {'steered': {12: edit}}.")
         self._warn_of_another_template(arms)
@@ -102,7 +130,7 @@ class Model:
                     f"An edit was fitted with thinking={thinking}, and this model has thinking="
                     f"{tokenizer.thinking}, which renders its prompts differently. "
                     f"Load it as Model({tokenizer.path!r}, thinking={thinking}).",
-                    stacklevel=3,
+                    stacklevel=4,
                 )
 
 
