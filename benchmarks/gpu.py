@@ -174,8 +174,7 @@ def main(name: str | None, folder: Path) -> None:
         run(session, replace(jobs[WARM_UPS[0]], mask=mask, prompts=[(1, 2)]))  # fails at a forbidden token
         error, ran_on, runner = max(session.proof_errors), session.ran_on(), session.started["runner"]
         for job in jobs:
-            # The paper's sampled runs have no edits, so their vLLM has no hooks. Tiny times mean nothing.
-            if job == WARM_UPS[1] and name != "tiny":
+            if job == WARM_UPS[1]:  # the paper's sampled runs have no edits, so their vLLM has no hooks
                 session.close()
             outputs[job], ours[job] = timed(partial(run, session, jobs[job]))
             print(f"{job}: {ours[job]:.1f} s", file=sys.stderr)

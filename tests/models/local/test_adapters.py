@@ -80,7 +80,7 @@ def test_an_adapter_for_another_model_is_refused_from_the_headers(lora, tmp_path
         ("kind", "is PREFIX_TUNING"),
         ("pickle", "needed as whole safetensors"),
         ("gap", "missing adapter keys"),
-        ("half", "missing adapter keys"),
+        ("half", "only half of the weights"),
     ],
 )
 def test_an_adapter_that_would_run_only_in_part_is_refused(checkpoint, lora, tmp_path, fault, message):

@@ -1,8 +1,10 @@
 """`Model`, and the faults that other tools have had with checkpoints."""
 
+import inspect
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -14,6 +16,7 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 import langspan
 from langspan import InputError
 from langspan.data.generation import Decoding, Request
+from langspan.models.core.arms import checked_arm
 from langspan.models.core.sampling import next_tokens
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
@@ -31,6 +34,34 @@ def test_importing_the_library_and_its_analyses_loads_no_torch():
         "sys.exit(bool({'torch', 'transformers'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_help_lists_every_keyword_with_its_type_and_default():
+    def keywords(function):
+        return {name: (p.annotation, p.default) for name, p in inspect.signature(function).parameters.items()}
+
+    model, options = keywords(langspan.Model), keywords(ModelOptions)
+    del model["path"], options["path"], options["every_block"]
+    assert model == options
+    generate, sweep = keywords(langspan.Model.generate), keywords(langspan.Model.sweep)
+    del generate["edits"], sweep["arms"]
+    assert generate == sweep and "max_new_tokens" in generate
+
+
+def test_a_warning_of_another_template_points_at_the_callers_line(tiny_model):
+    model = tiny_model("qwen3", thinking=True)
+    edits = {1: replace(random_edit(64, 0), fitted_on={"thinking": False})}
+    with pytest.warns(UserWarning, match="thinking=False") as warned:
+        model.generate(["Q"], edits, max_new_tokens=1)
+        model.sweep(["Q"], {"edited": edits}, max_new_tokens=1)
+    assert [warning.filename for warning in warned] == [__file__] * 2
+
+
+def test_an_arm_keeps_no_copy_of_its_prefill_edits_on_the_device():
+    arm = checked_arm("arm", {1: random_edit(64, 0), 2: random_edit(64, 0).in_phase("decode")}, 4, 64)
+    for block in (1, 2):
+        arm.by_position(block, torch.ones(3, 64), prompt=2)
+    assert list(arm._on_device) == [2]
 
 
 @pytest.mark.parametrize("engine", ["fast", "plain"])

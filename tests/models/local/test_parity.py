@@ -338,5 +338,5 @@ def test_same_tokens_on_smollm2():
     middle = random_edit(576, 1)
     swept = {"baseline": {}, "ends": {0: random_edit(576, 0), 29: middle}, "band": {11: middle, 21: middle}}
     swept["steered"] = {15: random_shift(576, 0)}
-    found = same_under_both_engines("HuggingFaceTB/SmolLM2-135M-Instruct", prompts, swept, max_new_tokens=6)
+    found = same_under_both_engines("HuggingFaceTB/SmolLM2-135M-Instruct", prompts, swept, max_new_tokens=12)
     assert found["band"] != found["baseline"]

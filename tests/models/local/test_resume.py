@@ -1,6 +1,7 @@
 """A job that is killed, fills the disk or runs out of memory ends with the result of an unbroken one."""
 
 import errno
+import hashlib
 import json
 import os
 import signal
@@ -12,12 +13,14 @@ import numpy as np
 import pytest
 import torch
 
+import langspan
 from langspan.data.generation import Decoding, Request
 from langspan.errors import InputError
 from langspan.models.core import sampling, session
 from langspan.models.engines.fast import decode
 from langspan.models.engines.fast import engine as fast
-from langspan.storage import Arrays
+from langspan.storage import Arrays, versions, write_arrays
+from langspan.storage.progress import Progress
 from references import backend, generate, random_edit, random_shift
 
 PROMPTS = [f"Addiere {i} und {7 * i}." for i in range(60)]
@@ -114,6 +117,47 @@ def test_progress_under_other_settings_is_never_reused(tiny_model, tmp_path, cha
 
     first = run(tmp_path)
     assert run(tmp_path, change) == run(None, change) != first
+
+
+def sha256(value):
+    return hashlib.sha256(repr(value).encode()).hexdigest()
+
+
+def as_released(folder):
+    """What the first release knew a model's progress by: in float32, on the CPU and the fast engine."""
+    files = [(file.name, file.stat()) for file in (folder / "config.json", folder / "model.safetensors")]
+    return {
+        "path": str(folder),
+        "revision": None,
+        "commit": None,
+        "files": [(name, status.st_size, status.st_mtime_ns) for name, status in files],
+        "dtype": "torch.float32",
+        "device": torch.get_num_threads(),
+        "batch_tokens": None,
+        "engine": "fast",
+        "versions": versions(),
+    }
+
+
+@pytest.mark.parametrize("change", [None, "dtype", "engine", "device"])
+def test_a_releases_progress_is_continued_only_as_it_was_begun(checkpoint, tmp_path, monkeypatch, change):
+    stored = as_released(checkpoint("qwen2"))
+    if change == "device":
+        monkeypatch.setattr(torch, "get_num_threads", lambda: stored["device"] + 1)
+    options = {"dtype": {"dtype": "bfloat16"}, "engine": {"engine": "plain"}}.get(change, {})
+    model = langspan.Model(checkpoint("qwen2"), device="cpu", **options)
+    tokenizer = backend(model).tokenizer
+    prompt, unedited = sha256(tuple(tokenizer.encode("Eins"))), sha256((("",) * 4,) * 2)
+
+    responses = Progress(tmp_path / "responses", [stored, vars(SAMPLED), sorted(tokenizer.end_tokens), None])
+    responses.save("tokens", {f"{prompt[:24]} {unedited[:24]} 0": [[70, 71, 72], False]})
+    (response,) = generate(model, [Request("Eins")], {}, SAMPLED, tmp_path / "responses")
+    assert (response.token_ids[:3] == (70, 71, 72)) is (change is None)
+
+    pieces = Progress(tmp_path / "de", {"model": stored, "prompts": prompt, "positions": ["last"]})
+    write_arrays({"last/0": np.ones((1, 64), np.float32)}, pieces.folder / "from-0.safetensors", {})
+    backend(model).dump_activations({"de": ["Eins"]}, {"de": tmp_path / "dump"}, tmp_path, {})
+    assert (Arrays(tmp_path / "dump")["last/0"] == 1).all() == (change is None)
 
 
 def test_running_out_of_memory_shrinks_the_batch_and_goes_on(tiny_model, monkeypatch, caplog):

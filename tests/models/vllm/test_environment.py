@@ -130,6 +130,8 @@ def test_the_library_says_why_vllm_died_or_cannot_be_used(tmp_path, monkeypatch)
     model = langspan.Model(folder, engine="vllm")
     with pytest.raises(InputError, match=r"(?s)status 3.*Failed to find C compiler\.$"):
         model.generate(["Q"])
+    with pytest.raises(InputError, match="gpus must divide the 4 attention heads"):
+        langspan.Model(folder, engine="vllm", gpus=3)
     monkeypatch.setenv(OPTIONS_VARIABLE, '{"quantization": "fp8"}')
     with pytest.raises(InputError, match=r"cannot be .*quantization.* enforce_eager"):
         langspan.Model(folder, engine="vllm")

@@ -63,14 +63,6 @@ def test_tensor_parallel(tmp_path):
         assert_as_in_transformers(session, arms())
 
 
-def test_gpus_that_do_not_divide_the_heads_are_refused(tmp_path):
-    with (
-        vllm_session(save_model(tmp_path), gpus=3) as session,
-        pytest.raises(InputError, match=r"attention heads \(4\) must be divisible"),
-    ):
-        session.start([])
-
-
 def test_an_adapter_beside_the_weights(tmp_path):
     folder = save_model(tmp_path / "model")
     adapter = save_tiny_adapter(tmp_path / "adapter", folder)

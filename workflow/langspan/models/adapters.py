@@ -137,7 +137,9 @@ def _misfit(tensors: Shapes, weights: Shapes, *, every_block: bool) -> str | Non
             return f"it changes {module}, which block {block} of the model lacks"
         found = ours[block, f"{module}.weight"]
         needed = {(b[0], a[1]) for a in shapes for b in theirs.get((block, f"{module}.lora_B.weight"), ())}
-        if needed and not found & (needed | {shape[::-1] for shape in needed}):  # GPT-2's are transposed
+        if not needed:
+            return f"it has only half of the weights for {module} in block {block}"
+        if not found & (needed | {shape[::-1] for shape in needed}):  # GPT-2's are transposed
             return (
                 f"it needs {module} of shape {min(needed)} in block {block}, and the model's is {min(found)}"
             )

@@ -49,9 +49,10 @@ class Arm:
         h = hidden.float()
         if isinstance(edit, FunctionEdit):
             return _through_function(edit, h).to(hidden.dtype)
-        if block not in self._on_device:
-            self._on_device[block] = [h.new_tensor(array) for array in edit.arrays]
-        a, b, centre, vector = (tensor.to(h.device) for tensor in self._on_device[block])
+        tensors = self._on_device.get(block) or [h.new_tensor(array) for array in edit.arrays]
+        if phase == DECODE:  # every step needs them. Those of a whole grid's prefill could fill the device.
+            self._on_device[block] = tensors
+        a, b, centre, vector = (tensor.to(h.device) for tensor in tensors)
         result = edited(h, a, b, centre, vector, edit.strength if strength is None else strength)
         return result.to(hidden.dtype)
 

@@ -1,5 +1,6 @@
 """A model with its tokeniser: turns requests into tokens for an engine, and its output into responses."""
 
+import hashlib
 import logging
 import time
 from abc import abstractmethod
@@ -22,10 +23,10 @@ from langspan.models import adapters, checkpoints
 from langspan.models.backend import Arms, Backend, Finished, edits_of
 from langspan.models.core.arms import Arm, checked_arm
 from langspan.models.core.script_mask import script_mask
-from langspan.models.core.work import Job, TokenRequest
+from langspan.models.core.work import Job, TokenRequest, digest_of
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
-from langspan.storage import PathLike, versions
+from langspan.storage import PathLike
 from langspan.storage.digests import digest
 from langspan.storage.progress import Progress
 from langspan.terminal import progress_bar
@@ -43,6 +44,7 @@ class Session(Backend):
     engine_name: str
     device_name: str
     dtype: torch.dtype
+    identity: dict[str, Any]  # the model's part of the key of saved progress, which releases have stored
 
     def __init__(self, options: ModelOptions) -> None:
         self.options, self.tokenizer = options, ChatTokenizer(options)
@@ -65,11 +67,12 @@ class Session(Backend):
         dtype = str(self.dtype).removeprefix("torch.")
         return {"device": self.device_name, "dtype": dtype, "engine": self.engine_name}
 
-    def progress(self, folder: Path, *settings: Any) -> Progress:
-        """What a killed job saved there, if it had this model, engine and dtype, and these `settings`."""
-        model = self.options.path, self.options.revision, self.engine_name, str(self.dtype)
-        files = checkpoints.local_digests(self.options.path, str(self.adapter) if self.adapter else None)
-        return Progress(folder, [*model, files, versions(), *settings])
+    def file_states(self, folder: Path) -> list[tuple[str, int, int]]:
+        """The name, size and time of each file of the model in `folder`, and of its adapter."""
+        patterns = ("config.json", "*.safetensors", "*.bin")
+        files = sorted(file for pattern in patterns for file in folder.glob(pattern))
+        files += [self.adapter / name for name in adapters.FILES] if self.adapter else []
+        return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
     @abstractmethod
     def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
@@ -130,8 +133,10 @@ class Session(Backend):
                 # A snapshot may hold finished ones, and memory may run out just before one is yielded.
                 steps: Iterable[list[TokenRequest]] = chain([queue], self.steps(job, queue), [queue])
                 if progress_folder is not None:
-                    folder = Path(progress_folder, digest(script and asdict(script), neurons))
-                    steps = _with_snapshots(steps, job, queue, self.progress(folder, vars(decoding)))
+                    part = digest(script and asdict(script), neurons) if script or neurons else ""
+                    settings = [self.identity, asdict(decoding), sorted(tokenizer.end_tokens), max_rows]
+                    progress = Progress(Path(progress_folder, part), settings)
+                    steps = _with_snapshots(steps, job, queue, progress)
                 for step in steps:
                     finished = [(i, done) for done in step if done.finished for i in askers.pop(done, ())]
                     if finished:
@@ -158,9 +163,10 @@ def _with_snapshots(
 
     Starting unfinished requests again would give only the long responses a second draw in bfloat16.
     """
-    prompts = [digest(str(tokens)) for tokens in job.prompts]
-    arms = [digest(arm.prefill, arm.decode, arm.adapter_digest) for arm in job.arms]
-    named = {f"{prompts[r.prompt]} {arms[r.arm]} {r.seed}": r for r in queue}
+    prompts = [digest_of([tokens]) for tokens in job.prompts]
+    spelt = (f"{arm.prefill, arm.decode}{arm.adapter_digest}" for arm in job.arms)
+    arms = [hashlib.sha256(text.encode()).hexdigest() for text in spelt]
+    named = {f"{prompts[r.prompt][:24]} {arms[r.arm][:24]} {r.seed}": r for r in queue}
     for name, (output, finished) in (progress.load("tokens") or {}).items():
         if name in named:
             named[name].output, named[name].finished = output, finished

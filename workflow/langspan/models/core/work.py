@@ -1,6 +1,7 @@
 """What an engine is asked to do, in tokens."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -50,3 +51,8 @@ class Job:
         if any(isinstance(edit, FunctionEdit) for arm in self.arms for edit in arm.edits.values()):
             return "an edit is a Python function"
         return "an arm sets MLP neurons" if self.neurons else None
+
+
+def digest_of(prompts: Iterable[Tokens]) -> str:
+    """The hash by which saved progress knows these prompts."""
+    return hashlib.sha256("".join(map(repr, prompts)).encode()).hexdigest()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from langspan.data.generation import Prompt, Request
@@ -16,14 +17,14 @@ from langspan.models.core.dumps import Dump
 from langspan.models.core.loading import load_network
 from langspan.models.core.neurons import neuron_statistics
 from langspan.models.core.session import Session
-from langspan.models.core.work import Job, TokenRequest, batched
+from langspan.models.core.work import Job, TokenRequest, batched, digest_of
 from langspan.models.engines.fast.check import checked_fast_engine
 from langspan.models.engines.fast.engine import FastEngine
 from langspan.models.engines.plain import PlainEngine
 from langspan.models.options import ModelOptions
-from langspan.storage import PathLike
+from langspan.storage import PathLike, versions
 from langspan.storage.activations import BEFORE_THINK, LAST
-from langspan.storage.digests import digest
+from langspan.storage.progress import Progress
 from langspan.terminal import progress_bar
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,18 @@ class LocalSession(Session):
             fast = checked_fast_engine(self.network, self.tokenizer.encode(SAMPLE)[:24])
             self.engine = self._fall_back(fast) if isinstance(fast, str) else fast
         self.engine_name = self.engine.name
+        place, threads = self.network.device, torch.get_num_threads()
+        self.identity = {
+            "path": self.path,
+            "revision": options.revision,
+            "commit": getattr(self.network.config, "_commit_hash", None),
+            "files": self.file_states(Path(self.path)),
+            "dtype": str(self.dtype),
+            "device": torch.cuda.get_device_capability(place) if place.type == "cuda" else threads,
+            "batch_tokens": options.batch_tokens,
+            "engine": self.engine_name,
+            "versions": versions(),
+        }
 
     def _fall_back(self, reason: str) -> PlainEngine:
         """The plain engine, with a warning that gives the reason; an error if the fast one was demanded."""
@@ -90,13 +103,13 @@ class LocalSession(Session):
         """Write a dump of each language's `prompts` to its path. A second call resumes a killed one."""
         asked = {code: _labelled(texts, f"Language {code}, problem") for code, texts in prompts.items()}
         # All are tokenised first, so that no prompt is refused after hours of work.
-        digests = {code: digest(str(self.tokenizer.encode_all(own, 0))) for code, own in asked.items()}
+        digests = {code: digest_of(self.tokenizer.encode_all(own, 0)) for code, own in asked.items()}
         with activations_bar(total=sum(map(len, prompts.values()))) as bar:
             for code, requests in asked.items():
                 thinks = self.tokenizer.opens_reasoning(prompts[code][0])
                 positions = [LAST, BEFORE_THINK] if thinks else [LAST]
-                settings = digests[code], positions, self.device_name, self.options.batch_tokens
-                dump = Dump(self.progress(Path(progress_folder, code), *settings), positions)
+                settings = {"model": self.identity, "prompts": digests[code], "positions": positions}
+                dump = Dump(Progress(Path(progress_folder, code), settings), positions)
                 bar.update(dump.rows)
                 for batch, outputs, budget in self._read(requests[dump.rows :], positions, dump.budget):
                     dump.add(outputs, budget)

@@ -82,9 +82,8 @@ def _prefix_groups(
     for arms, indices in alike.items():
         for shared in shared_prefixes([prompts[i][:-1] for i in indices]):  # a request owns its last token
             own = {indices[i]: len(prompts[indices[i]]) - shared.prefix for i in shared.members}
-            for members in batched(
-                sorted(own, key=own.__getitem__), budget // 4 or 1, get_len=own.__getitem__
-            ):
+            shortest_first = sorted(own, key=own.__getitem__)
+            for members in batched(shortest_first, budget // 4 or 1, get_len=own.__getitem__):
                 yield PrefixGroup(shared.prefix, members, arms)
 
 

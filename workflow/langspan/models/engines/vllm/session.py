@@ -59,14 +59,18 @@ class VllmSession(Session):
     engine_name = "vllm"
 
     def __init__(self, options: ModelOptions) -> None:
-        self._environment = usable_environment(options.device)
-        self._on_gpu = bool(self._environment.cuda)
+        environment = self._environment = usable_environment(options.device)
+        self._on_gpu = bool(environment.cuda)
         # On a CPU, compiling takes minutes and gains nothing.
         self._chosen = {"enforce_eager": not self._on_gpu} | _options()
         self._sparse = self._chosen["enforce_eager"] and not self._on_gpu
         self.device_name = "cuda" if self._on_gpu else "cpu"
         self.dtype = getattr(torch, options.dtype or ("bfloat16" if self._on_gpu else "float32"))
         super().__init__(options)
+        if (heads := self.tokenizer.config.get_text_config().num_attention_heads) % options.gpus:
+            raise InputError(f"gpus must divide the {heads} attention heads of {options.path}.")
+        dtype, files = self.ran_on()["dtype"], self.file_states(self.folder)
+        self.identity = {"engine": "vllm", "version": environment.version, "dtype": dtype, "files": files}
         self._running = ExitStack()
         weakref.finalize(self, self._running.close)
         self._process: VllmProcess | None = None  # while it waits for a job
