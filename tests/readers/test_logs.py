@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,18 @@ def test_inspect_gives_the_same_responses_and_knows_truncation(name):
     columns = ["id", "language", "gold", "response"]
     assert responses.select(columns).equals(read(*HARNESS).select(columns))
     assert responses["truncated"].to_list() == [False, False, True, False, False, False]
+
+
+def test_an_inspect_archive_is_never_held_in_memory_whole(tmp_path):
+    path, size = shutil.copy(LOGS / "toy.eval", tmp_path), 20_000_000
+    expected = read(path)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("reductions.bin", bytes(size))
+    tracemalloc.start()
+    try:
+        assert read(path).equals(expected) and tracemalloc.get_traced_memory()[1] < size / 4
+    finally:
+        tracemalloc.stop()
 
 
 def test_epochs_are_seeds_unless_they_are_kept_apart():

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 import json
@@ -302,6 +303,14 @@ def test_verdicts_need_no_gold_and_must_be_right_or_wrong(read):
 def test_each_tasks_golds(read, task, golds, expected):
     rows = [{"id": n, "language": "de", "gold": gold, "response": "a"} for n, gold in enumerate(golds)]
     assert read(json.dumps(rows), "t.json", task=task)["gold"].to_list() == expected
+
+
+def test_a_long_cell_is_read_and_the_callers_limit_on_cells_stays(read):
+    limit = csv.field_size_limit()
+    assert len(read(f"{HEADER}1,de,2,{'a' * 200_000}")["response"][0]) == 200_000
+    with pytest.raises(InputError, match="quote"):
+        read(STRAY)
+    assert csv.field_size_limit() == limit
 
 
 def test_an_options_number_is_never_guessed(read):

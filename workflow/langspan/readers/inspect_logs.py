@@ -1,6 +1,5 @@
 """The `.eval` and `.json` logs of Inspect, read without it installed."""
 
-import io
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -67,14 +66,15 @@ class InspectLog(Log):
 
 def _unzipped(path: Path) -> Iterator[Any]:
     """An `.eval`'s header, then its samples: a ZIP of JSON files, in which a retried one's last counts."""
+    read_bytes(path, 100)  # to refuse what only points to a log; a whole one may not fit in memory
     try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
+        with zipfile.ZipFile(path) as archive:
             names = list(dict.fromkeys(archive.namelist()))
             head = "header.json" if "header.json" in names else "_journal/start.json"
             samples = (name for name in names if name.startswith("samples/") and name.endswith(".json"))
             for name in (head, *samples):
                 yield parse_json(archive.read(name), f"{path}, {name}")
-    except (zipfile.BadZipFile, ZstdError, EOFError, KeyError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, ZstdError, EOFError, OSError, KeyError, NotImplementedError) as error:
         raise InputError(f"{path} is not a whole Inspect log: {error}") from None
 
 

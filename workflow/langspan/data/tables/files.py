@@ -45,10 +45,11 @@ def stem(path: Path) -> str:
     return _unzipped(path).stem
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, size: int = -1) -> bytes:
     """A clone made without Git LFS has a few lines of text in place of each large file: they are refused."""
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(size)
         if content.startswith(b"version https://git-lfs.github.com/spec/"):
             raise InputError(f"{path} is only a Git LFS pointer. Run `git lfs pull` in its repository.")
         return content if _unzipped(path) == path else gzip.decompress(content)

@@ -45,21 +45,24 @@ def _read_delimited(path: Path, columns: Columns) -> list[Table]:
     lines = list(io.StringIO(read_text(path, columns.encoding, columns.errors), newline=""))
     if not any(line.strip() for line in lines):
         raise InputError(f"{path} is empty.")
-    csv.field_size_limit(2**31 - 1)  # a response's length has its own limit and message
-    first, delimiter = _header(lines, columns)
-    rows = _split(path, lines, first, delimiter)
-    header = next(rows, (0, [""]))[1]
-    columns.locate(header, f"{path}, line {first + 1}")
-    width = max(index for index, name in enumerate(header) if name.strip()) + 1
-    records = []
-    for line, cells in rows:
-        if len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells where the header has {width}. "
-                f"A cell that holds {delimiter!r} or a line break must be in double quotes."
-            )
-        if [cell.lstrip("\ufeff") for cell in cells] != header:  # files joined end to end repeat it
-            records.append((f"line {line}", dict(zip(header[:width], cells, strict=False))))
+    limit = csv.field_size_limit(2**31 - 1)  # a response's length has its own limit and message
+    try:
+        first, delimiter = _header(lines, columns)
+        rows = _split(path, lines, first, delimiter)
+        header = next(rows, (0, [""]))[1]
+        columns.locate(header, f"{path}, line {first + 1}")
+        width = max(index for index, name in enumerate(header) if name.strip()) + 1
+        records = []
+        for line, cells in rows:
+            if len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
+                raise InputError(
+                    f"{path}, line {line}: {len(cells)} cells where the header has {width}. "
+                    f"A cell that holds {delimiter!r} or a line break must be in double quotes."
+                )
+            if [cell.lstrip("\ufeff") for cell in cells] != header:  # files joined end to end repeat it
+                records.append((f"line {line}", dict(zip(header[:width], cells, strict=False))))
+    finally:
+        csv.field_size_limit(limit)
     return [Table(records, continental=delimiter == ";")]
 
 
