@@ -185,6 +185,7 @@ def test_a_choice_problem_gets_its_options_and_a_letter(tmp_path, record):
     ("record", "message"),
     [
         ({"answer": "B"}, "has no options"),
+        ({"question": "Ein Text.\n\nWo?", "options": None, "answer": "B"}, "must be a list"),
         ({"options": ["x", "y"], "answer": "C"}, "the answer is C, but the problem has 2 options"),
         ({"options": ["x", "y"], "answer": 1}, "option B or A; give `first_option`"),
     ],

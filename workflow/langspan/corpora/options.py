@@ -12,9 +12,9 @@ from langspan.errors import InputError
 _COLUMN = re.compile(r"(?:option|choice|mc_answer)_?(\d\d?|[a-z])|([a-j])")
 
 
-def options_of(record: Mapping[str, Any], listed: Any) -> list[str]:
-    """Those `listed`, also as ARC's `{text: […]}` or by letter, or else those that have a column each."""
-    options = _in_columns(record) if listed is None else from_cell(listed)
+def options_of(fields: Mapping[str, Any], record: Mapping[str, Any]) -> list[str]:
+    """The field `options`, also as ARC's `{text: […]}` or by letter, or else those with a column each."""
+    options = from_cell(fields["options"]) if "options" in fields else _in_columns(record)
     if isinstance(options, Mapping):
         options = options.get("text", [options[key] for key in sorted(options)])
     if not isinstance(options, list | tuple) or any(isinstance(option, list | dict) for option in options):
@@ -29,8 +29,9 @@ def options_of(record: Mapping[str, Any], listed: Any) -> list[str]:
 
 def usual_options(record: Mapping[str, Any]) -> list[str]:
     """The options under their usual names. None where those hold something else, such as an API's replies."""
+    listed = column_value(record, "options") or column_value(record, "choices")
     try:
-        return options_of(record, column_value(record, "options") or column_value(record, "choices"))
+        return options_of({"options": listed} if listed else {}, record)
     except InputError:
         return []
 

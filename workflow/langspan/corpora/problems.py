@@ -166,7 +166,7 @@ def _question(row: Row, form: Form) -> tuple[str, str, int]:
     """The passage, question and lettered options as one text; the passage; and the number of options."""
     question, passage = (_text(row.fields.get(name)) for name in ("question", "passage"))
     has_options = form.traits.has_options or "options" in row.fields
-    options = options_of(row.record, row.fields.get("options")) if has_options else []
+    options = options_of(row.fields, row.record) if has_options else []
     text = "\n\n".join(filter(None, (passage, lettered(question, options))))
     if form.gaps and (not question or _HALF_CHARACTER.search(text)):
         return "", "", 0
@@ -190,7 +190,7 @@ def _answers(rows: list[Row], task: Task) -> list[Any]:
     answers = [row.fields.get("answer") for row in rows]
     if task.has_options and not all(str(answer).strip() in tuple(OPTION_LETTERS) for answer in answers):
         with suppress(ValueError):
-            options = (options_of(row.record, row.fields.get("options")) for row in rows)
+            options = (options_of(row.fields, row.record) for row in rows)
             places = (own.index(str(answer).strip()) for own, answer in zip(options, answers, strict=True))
             return [OPTION_LETTERS[place] for place in places]
     return list(map(final_answer, answers)) if task.numeric else answers
