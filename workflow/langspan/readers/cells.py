@@ -149,4 +149,4 @@ def _is_missing(value: object) -> bool:
 
 def encodable(text: str) -> str:
     """JSON can hold half of a surrogate pair, as a cut-off emoji leaves it; a table cannot."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -195,11 +195,11 @@ def _shown_task(sources: Sequence[Source], options: Options) -> str:
 def pooling_labels(source: Source, options: Options) -> Iterator[dict[str, str | None]]:
     """What each row says of its benchmark or model, and a plain table's name. Digits in that do not count."""
     used = {folded(part) for written in options.columns.values() for part in written.split(",")}
-    names = POOLED.keys() & set(map(folded, source.rows[0].record)) - used
+    columns = {folded(name): name for name in source.rows[0].record if folded(name) in POOLED.keys() - used}
     benchmark, file = source.labels.get("benchmark"), re.sub(r"\d+", "#", source.labels["file"])
     known = {POOLED["benchmark"]: benchmark, "file": None if benchmark or source.study else file}
     for row in source.rows:
-        yield known | {POOLED[name]: cells.shown(column_value(row.record, name)) for name in names}
+        yield known | {POOLED[name]: cells.shown(row.record.get(own)) for name, own in columns.items()}
 
 
 def warn_of_pooling(rows: pl.DataFrame, options: Options) -> None:

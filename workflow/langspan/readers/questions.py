@@ -49,9 +49,8 @@ def whole_question(question: str | None, record: Mapping[str, Any]) -> str | Non
 def passage_of(record: Mapping[str, Any]) -> str:
     """The text that a data set's record asks about. Empty if it has none."""
     passage = _parts(record).get("passage") or record.get("premise")
-    return (
-        cells.encodable(passage.strip()) if isinstance(passage, str) and not cells.is_blank(passage) else ""
-    )
+    is_text = isinstance(passage, str) and not cells.is_blank(passage)
+    return cells.encodable(str(passage).strip()) if is_text else ""
 
 
 def document_question(document: Mapping[str, Any]) -> str | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import count
+from itertools import count, repeat
 from typing import Any
 
 import polars as pl
@@ -51,7 +51,7 @@ def checked_rows(sources: Sequence[Source], options: Options, key: SideTable) ->
         schema["correct"] = pl.Float64
     del schema["joint"]  # it is worked out anew
     present = set().union(*rows)
-    columns = {name: [row.get(name) for row in rows] if name in present else None for name in schema}
+    columns = {name: list(map(dict.get, rows, repeat(name))) if name in present else None for name in schema}
     return pl.DataFrame(columns, schema).with_columns(task=pl.lit(task))
 
 
@@ -223,10 +223,11 @@ def with_open_reasoning(rows: pl.DataFrame, marks: tuple[str, str] | None) -> pl
     a chat template that was not saved opened it.
     """
     openings, votes = tuple(pair.open for pair in all_marks(marks)), list[int | None]()
-    for text, reasoning, cut, said in rows["response", "reasoning", "truncated", "reasoning_open"].rows():
+    known = rows.select("response", pl.col("reasoning").is_not_null(), "truncated", "reasoning_open")
+    for text, has_reasoning, cut, said in known.iter_rows():
         if not text or said is not None:
             votes.append(0)
-        elif reasoning or split(text, False, marks).closed is not None:
+        elif has_reasoning or split(text, False, marks).closed is not None:
             votes.append(0 if text.lstrip().startswith(openings) else 1)
         else:  # a finished one speaks against such a template, and one that was cut off has no vote
             votes.append(None if cut or (cut is None and not looks_finished(text)) else -1)

@@ -5,6 +5,7 @@ Counted as independent problems, each of these makes a test find too much.
 
 import hashlib
 import logging
+from functools import cache
 
 import polars as pl
 
@@ -54,7 +55,7 @@ def merge_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     varies = pl.struct("question", "cluster").n_unique().over(_ALIKE) > 1
     first = pl.col("id").sort_by(pl.col("id").str.len_chars(), "id").first().over(same)
     new = pl.when(varies, pl.n_unique("gold").over(same) == 1).then(first).otherwise("id")
-    firsts = rows.drop_nulls("question").select(*PROBLEM, new=new).unique(maintain_order=True)
+    firsts = rows.filter(pl.col("question") != "").select(*PROBLEM, new=new).unique(maintain_order=True)
     agreed = firsts.unique(PROBLEM, keep="none", maintain_order=True)  # by all conditions
     merged = _renamed(rows, agreed, "Ids that have one question are samples of one problem")
     return rows if merged is rows else number_samples(merged)
@@ -78,7 +79,7 @@ def with_clusters(rows: pl.DataFrame) -> pl.DataFrame:
 
     Where only the whole question is known, its passage is its longest line, if a few problems share that.
     """
-    digests = [_passage_digest(*texts) for texts in rows.select("passage", "question").rows()]
+    digests = list(map(cache(_passage_digest), rows["passage"].to_list(), rows["question"].to_list()))
     lacks = pl.col("cluster").eq_missing("")
     is_shared = pl.n_unique("id").over(*_ALIKE, lacks, "digest").is_between(2, _MOST_QUESTIONS)
     tells = (pl.n_unique("digest").over(*_ALIKE, lacks) > 1) & ((pl.col("passage") != "") | is_shared)
