@@ -5,16 +5,17 @@ decides alone only where it finds the language that was to be expected. Otherwis
 log-likelihoods decide, with a head start for the expected languages and for CLD2's choice.
 """
 
+import hashlib
 import io
+import logging
 import lzma
 import os
 import re
 import unicodedata
-import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pycld2
@@ -42,6 +43,8 @@ _MALAY = ("id", "ms")  # CLD2 takes a quarter of Indonesian paragraphs for Malay
 CLOSE_LANGUAGES = (_SERBO_CROATIAN, _MALAY)
 _LANGID_CODES = {"sdh": "ckb"}  # Southern Kurdish, its only Kurdish in Arabic script
 _CLD2_CODES = {"ku": "ckb"}  # its Kurdish is the one in Arabic script
+_TABLES = ("ptc", "pc", "classes", "nextmove", "nextmove_row", "out_feat")  # in py3langid's archive
+log = logging.getLogger(__name__)
 
 
 def identify(text: str, candidates: Sequence[str], asked: str, likeliest: str = "") -> str | None:
@@ -165,20 +168,31 @@ def _cld2_names() -> dict[str | None, str]:
 @cache
 def _model() -> LanguageIdentifier:
     """py3langid's identifier, whose `nb_classes` are our codes. A language with two scripts comes twice."""
-    tables = _tables()
-    codes = [_LANGID_CODES.get(label) or cldr_code(label) or label for label in tables["classes"].tolist()]
-    moves, rows, output = (tables[name].data for name in ("nextmove", "nextmove_row", "out_feat"))
-    return LanguageIdentifier(tables["ptc"], tables["pc"], codes, moves, output, tk_row=rows)
+    weights, priors, labels, moves, rows, output = _tables()
+    codes = [_LANGID_CODES.get(label) or cldr_code(label) or label for label in labels.tolist()]
+    return LanguageIdentifier(weights, priors, codes, moves.data, output.data, tk_row=rows.data)
 
 
-def _tables() -> dict[str, np.ndarray]:
-    """py3langid's model. Unpacking it takes half a second, so the user's cache keeps a copy if it can."""
+def _tables() -> list[np.ndarray]:
+    """py3langid's model. Unpacking it takes half a second, so the user's cache keeps a copy of each model."""
     packed = (MODEL_DIR / MODEL_FILE).read_bytes()
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "langspan")
-    copy = folder / f"py3langid-{zlib.crc32(packed):08x}.npz"
-    with suppress(Exception), copy.expanduser().open("rb") as file:  # a damaged one fails its checksums
-        return dict(np.load(file))
+    name = f"py3langid-{hashlib.sha256(packed).hexdigest()[:16]}.npz"
+    copy = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "langspan", name)
+    try:
+        if copy.expanduser().is_file():
+            return _checked_tables(copy.expanduser())
+    except Exception as error:  # damage to an archive raises errors of many types
+        log.warning("%s is damaged or unreadable (%s), so it is unpacked again.", copy, error)
     plain = lzma.decompress(packed)
-    with suppress(InputError, RuntimeError), atomic(copy.expanduser()) as scratch:  # no room, or no home
-        scratch.write_bytes(plain)
-    return dict(np.load(io.BytesIO(plain)))
+    try:
+        with atomic(copy.expanduser()) as scratch:
+            scratch.write_bytes(plain)
+    except (InputError, RuntimeError) as error:  # no room, or no home
+        log.warning("Scoring starts half a second later until XDG_CACHE_HOME is a writable folder: %s", error)
+    return _checked_tables(io.BytesIO(plain))
+
+
+def _checked_tables(file: Path | io.BytesIO) -> list[np.ndarray]:
+    """Each is read whole, since NumPy stops short of the checksum if a table's header is damaged."""
+    with ZipFile(file) as archive:
+        return [np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False) for name in _TABLES]
