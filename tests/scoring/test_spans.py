@@ -1,6 +1,8 @@
 """Spans, and the measures that are read from them. The texts here are model-written."""
 
 import doctest
+import io
+import lzma
 
 import numpy as np
 import pytest
@@ -136,17 +138,48 @@ def test_the_best_stretch_is_found_within_and_across_blocks(count):
     assert _best_stretches(leads) == pytest.approx(best)
 
 
-def test_the_unpacked_model_is_kept_and_a_damaged_or_unwritable_copy_changes_nothing(tmp_path, monkeypatch):
+def test_no_state_of_the_unpacked_copy_changes_the_model(tmp_path, monkeypatch, caplog):
+    tables = {name: np.arange(10_000) + number for number, name in enumerate(identifier._TABLES)}
+
+    def install():
+        plain = io.BytesIO()
+        np.savez(plain, **tables)
+        (tmp_path / "model.xz").write_bytes(lzma.compress(plain.getvalue(), preset=0))
+
+    def warnings():
+        caplog.clear()
+        assert np.array_equal(identifier._tables(), list(tables.values()))
+        return caplog.text
+
+    monkeypatch.setattr(identifier, "MODEL_FILE", tmp_path / "model.xz")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    weights = identifier._tables()["ptc"]
+    install()
+    assert not warnings()
     (copy,) = (tmp_path / "langspan").iterdir()
-    with copy.open("r+b") as file:
-        file.seek(10_000)
-        file.write(b"damage")
-    assert np.array_equal(identifier._tables()["ptc"], weights)
+    whole, pickled = copy.read_bytes(), io.BytesIO()
+    np.savez(pickled, **{name: table.astype(object) for name, table in tables.items()})
+    for damaged in (
+        b"",
+        whole[: len(whole) // 2],
+        whole[:5000] + b"damage" + whole[5006:],
+        whole.replace(b"(10000,)", b"(1000 ,)", 1),
+        whole.replace(b"out_feat.npy", b"out_feet.npy"),
+        pickled.getvalue(),
+    ):
+        copy.write_bytes(damaged)
+        assert str(copy) in warnings() and copy.read_bytes() == whole
     with monkeypatch.context() as patch:
-        patch.delattr(identifier.lzma, "decompress")  # the copy is whole again
-        assert np.array_equal(identifier._tables()["ptc"], weights)
+        patch.delattr(lzma, "decompress")
+        assert not warnings()
+    tables["ptc"] += 1  # another release of py3langid
+    install()
+    assert not warnings()
     monkeypatch.setenv("XDG_CACHE_HOME", str(copy))  # a file, in which no folder can be made
-    assert np.array_equal(identifier._tables()["ptc"], weights)
-    copy.unlink()
+    assert "XDG_CACHE_HOME" in warnings()
+
+
+@pytest.mark.parametrize("ending", ["(", "_", "1"])
+def test_a_very_long_word_that_is_no_loop_is_read(ending):
+    """Anything quadratic would not return."""
+    word = "".join(np.random.default_rng(0).choice(list("acgt"), 2**19))
+    assert spans(f"{word}{ending} {ENGLISH}", "en")[-1].language

@@ -1,7 +1,6 @@
 """Each stretch of a text with its language: where a response changes language, and to which."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -36,12 +35,12 @@ def spans(text: str | None, language: str, *, languages: Mapping[str, Language] 
     pieces: list[Word | Span] = sorted([*prose.words, *apart], key=attrgetter("start"))
     if not pieces:
         return [Span(0, len(text), None, "math" if any(map(str.isdigit, text)) else "prose")] if text else []
-    runs = [list(run) for _, run in groupby(pieces, attrgetter("language", "kind"))]
-    found, start = [], 0
-    for run, following in zip(runs, [*runs[1:], None], strict=True):
-        end = following[0].start if following else len(text)
-        if following and following[0].kind == "prose" and run[0].kind != "prose":
-            end = run[-1].end  # a gap goes with the prose before it, or else with the prose after it
-        found.append(Span(start, end, prose.as_asked(run[0].language), run[0].kind))
-        start = end
-    return found
+    found, start, last = [], 0, pieces[0]
+    for piece in pieces:
+        if piece.language != last.language or piece.kind != last.kind:
+            # A gap goes with the prose before it, or else with the prose after it.
+            end = last.end if piece.kind == "prose" and last.kind != "prose" else piece.start
+            found.append(Span(start, end, prose.as_asked(last.language), last.kind))
+            start = end
+        last = piece
+    return [*found, Span(start, len(text), prose.as_asked(last.language), last.kind)]

@@ -51,10 +51,8 @@ def language_doubt(prose: Prose, identified: Language) -> str | None:
         return "little_prose" if prose.text.strip() and not prose.loop else None
     if abs(prose.share(prose.asked) - 0.5) < _NEARLY_HALF and not prose.loop:
         return "mixed_language"
-    shared = len(prose.scripts.languages.get(prose.script, ())) > 1 or (prose.script, prose.asked) == (
-        HAN,
-        "ja",
-    )
+    may_be_kanji = prose.script == HAN and prose.asked == "ja"
+    shared = may_be_kanji or len(prose.scripts.languages.get(prose.script, ())) > 1
     labelled = identified.keyword and identified.keyword.casefold() in prose.text.casefold()
     if shared and prose.weight < _ENOUGH and not labelled:
         return "little_prose"

@@ -15,13 +15,14 @@ _CODE = re.compile(
     r"|`(?<!``)[^`\n]{1,200}+`(?!`)"
     rf"|</?[a-z_:]{{1,20}}>|https?://[!-~]++|{CONTROL_TOKEN.pattern}"
 )
-# This and `_FORMULA` first pass over plain words, which is faster than a search from each of their letters.
 _IDENTIFIER = re.compile(  # snake_case, camelCase, a.method(), a file, an address, a --flag
-    r"(?:[^A-Za-z-]++|[A-Za-z][a-z]*+(?![A-Z_@(]|\.[a-z]) ?)*+((?<![A-Za-z0-9_\\\u00c0-\u024f])"
+    r"(?<![A-Za-z0-9_\\\u00c0-\u024f])(?=-|[a-z]++[A-Z]|[A-Za-z]++[_.@(])"
     r"(?:[A-Za-z]{2,30}+(?:_[A-Za-z0-9]{2,30}+){1,9}|[a-z]{2,30}+(?:[A-Z][a-z]{1,30}+){1,9}"
     r"|[A-Za-z]{2,30}+(?:[.@][a-z]{2,30}+){1,9}(?:\(\))?"
-    r"|[A-Za-z]{2,30}+\(\)|--[a-z][a-z-]{1,30}+)(?![A-Za-z\u00c0-\u024f]))?"
+    r"|[A-Za-z]{2,30}+\(\)|--[a-z][a-z-]{1,30}+)(?![A-Za-z\u00c0-\u024f])"
 )
+# Every identifier has such a joint. Few lines do, and it is found many times faster.
+_JOINT = re.compile(r"[_@.(A-Z-](?:(?<=[A-Za-z][_@.])[A-Za-z0-9]|(?<=[a-z][A-Z])|(?<=\()\)|(?<=-)-[a-z]).*")
 _KEY = re.compile(r'"(?<=[{,\s]")[^"\n\0]{1,60}+"(?= ?: ?["\[{\d])')  # of a JSON object
 _JSON = re.compile(r'```(?:json)?\s*+[\[{]\s*+["{]')
 _VALUE = re.compile(r'"((?:[^"\\\n]|\\.)*+)"( ?:)?')
@@ -49,8 +50,11 @@ _ATOM = (
     rf"|(?:{_FUNCTIONS})(?=[ (])"
     rf"|[A-Za-z]{{1,4}}+(?=[\d_^₀-₉]|[²³]?/[A-Za-z])|(?<=[/_])[A-Za-z]{{1,6}}+(?!{_LETTER}))"
 )
-_PLAIN = (  # signs, words, and numbers that end a clause or come before a word
-    rf"[^\d\\A-Za-zα-ωΑ-Ω]++|(?<![/_])(?!{_FUNCTIONS})[A-Za-z]{{2,}}+(?![\d_^₀-₉²³/]) ?"
+# What `_FORMULA` first passes over, which is faster than a search from each letter: signs, prose up to a long
+# word, other words, and numbers that end a clause or come before a word. The bounds keep time linear.
+_PLAIN = (
+    rf"[^\d\\A-Za-zα-ωΑ-Ω]++|[A-Za-z][^{_OPERATOR[1:-1]}\d\\(]{{0,200}} [a-z]{{5,40}}+"
+    rf"|(?<![/_])(?!{_FUNCTIONS})[A-Za-z]{{2,40}}+(?![\d_^₀-₉²³/]) ?"
     r"|\d++(?=[.,]\s|\n| ?[\u0400-\u04ff\u3000-\u9fff]| [A-Za-z]{5})"
 )
 _FORMULA = re.compile(
@@ -115,7 +119,9 @@ def _keys(text: str) -> Iterator[Stretch]:
 
 
 def _identifiers(text: str) -> Iterator[Stretch]:
-    return ((*name.span(1), "code") for name in _IDENTIFIER.finditer(text) if name[1])
+    for joint in _JOINT.finditer(text):
+        names = _IDENTIFIER.finditer(text, text.rfind("\n", 0, joint.start()) + 1, joint.end())
+        yield from ((*name.span(), "code") for name in names)
 
 
 def _delimited(text: str) -> Iterator[Stretch]:
@@ -128,6 +134,5 @@ def _delimited(text: str) -> Iterator[Stretch]:
 
 def _formulas(text: str) -> Iterator[Stretch]:
     """Formulas without delimiters, LaTeX's commands, and numbers with units."""
-    return (
-        (*run.span(1), "math") for run in _FORMULA.finditer(text) if run[1] and _IS_FORMULA.search(run[1])
-    )
+    runs = (run for run in _FORMULA.finditer(text) if run[1])
+    return ((*run.span(1), "math") for run in runs if _IS_FORMULA.search(run[1]))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
 from operator import attrgetter
+from typing import Literal
 
 from langspan.data.languages import TRADITIONAL, UNIDENTIFIED_SCRIPTS, split_script
 from langspan.scoring.identification.identifier import quick_guess
@@ -186,6 +187,8 @@ class Prose:
 
     def _chinese_or_japanese(self, words: list[Word]) -> list[str | None]:
         """A sentence in Han alone goes with the rest, unless only Chinese writes one of its characters."""
+        if all(word.script == HAN for word in words):
+            return ["zh"] * len(words)
         overall, found = self._by_kana(words) or "zh", list[str | None]()
         for _, group in groupby(words, attrgetter("sentence")):
             sentence = list(group)
@@ -228,10 +231,10 @@ def _without_markup(text: str, loop: tuple[int, int] | None) -> tuple[str, list[
     return before + "\0" * (end - start) + after, [*first, (start, end, "prose"), *moved]
 
 
-def _weigh(words: Iterable[Word], by: str) -> dict[str | None, int]:
+def _weigh(words: Iterable[Word], by: Literal["script", "language"]) -> dict[str | None, int]:
     weights: dict[str | None, int] = defaultdict(int)
-    for key, run in groupby(words, attrgetter(by)):
-        weights[key] += sum(map(attrgetter("weight"), run))
+    for word in words:
+        weights[word.script if by == "script" else word.language] += word.weight
     return weights
 
 

@@ -48,10 +48,8 @@ def languages_of(words: Sequence[Word], candidates: Sequence[str], asked: str) -
         if gains[new := int(gains.argmax())] <= 0:
             break
         divided = _viterbi(words, evidence, [*admitted, new])
-        if (
-            costs[new] == _OTHER
-            and _together(compress(texts, divided == new), candidates, asked) != known[new]
-        ):
+        claimed = compress(texts, divided == new)
+        if costs[new] == _OTHER and _together(claimed, candidates, asked) != known[new]:
             costs[new] = np.inf
             continue
         admitted, path = [*admitted, new], divided
