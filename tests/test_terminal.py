@@ -1,10 +1,10 @@
-import json
 import time
 
 import pytest
 
 from langspan import terminal
-from langspan.terminal import DISPLAY_VARIABLE, EVENT_MARK, progress_bar, stream_id
+from langspan.cli.monitor.state import State
+from langspan.terminal import DISPLAY_VARIABLE, progress_bar, stream_id
 
 
 @pytest.fixture
@@ -37,9 +37,11 @@ def test_a_log_file_gets_a_whole_line_every_five_minutes_and_none_from_brief_wor
 
 def test_the_display_gets_each_second_and_the_end(work, monkeypatch):
     monkeypatch.setenv(DISPLAY_VARIABLE, stream_id(2))
-    before, *states, end = (line and json.loads(line) for line in work(5).split(EVENT_MARK))
-    assert not before and len(states) == 5 and "5/5" in states[-1]["state"]
-    assert end == states[0] | {"state": ""}
+    state, shown = State(pytest.fail), []
+    for line in work(5).split("\n")[:-1]:
+        state.read(f"{line}\n")
+        shown.append(list(state.bars.values()))
+    assert list(map(len, shown)) == [1, 1, 1, 1, 1, 0] and "5/5" in shown[4][0]
 
 
 def test_a_clusters_job_does_not_take_its_log_file_for_the_display(work, monkeypatch):

@@ -1,25 +1,26 @@
 """`langspan run` on a stand-in workflow: what it prints, and what is left when it is stopped."""
 
-import json
 import os
 import pty
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from more_itertools import interleave_longest, sliced
 from typer.testing import CliRunner
 
 from cluster.one_node import wait_for
 from langspan.cli import app
 from langspan.cli.monitor import display
 from langspan.cli.monitor.state import State
-from langspan.terminal import EVENT_MARK
+from langspan.terminal import send_event
 
 LANGSPAN = [sys.executable, "-m", "langspan"]
 RUN = [*LANGSPAN, "run", "--snakefile", str(Path(__file__).with_name("stand_in") / "Snakefile")]
@@ -60,12 +61,18 @@ def test_a_message_does_not_run_on_into_what_another_job_wrote_at_that_moment():
     assert said == ["langspan: One.\nTwo."]
 
 
-def test_an_event_is_read_amid_a_jobs_unfinished_line_and_a_damaged_one_is_passed_over():
+def test_long_events_arrive_whole_whatever_is_written_between_their_bytes(monkeypatch):
+    """A pipe keeps only a write of up to 512 bytes together, on every system."""
+    causes, writes = ["Out of memory: " + "ü" * 5000, "Cancelled: " + "x " * 9000 + "."], [[], []]
+    for job, cause in enumerate(causes):
+        with monkeypatch.context() as patch:
+            patch.setattr(threading, "get_native_id", lambda job=job: 2**63 + job)
+            patch.setattr(os, "write", lambda _, data, job=job: writes[job].extend(sliced(data, 512)))
+            send_event({"event": "job_error", "jobid": job, "rule_name": "r", "rule_msg": cause, "log": []})
     state = State(print)
     state.folder = Path()
-    event = EVENT_MARK + json.dumps({"event": "progress", "done": 2, "total": 3})
-    state.read(f"{event[:-5]}noise\n{EVENT_MARK}5\n\rLoading: 10%{event}\n")
-    assert (state.done, state.total) == (2, 3)
+    state.read(b'\x1f{"a": 1}\n\rLoading: 10%'.join(interleave_longest(*writes)).decode())
+    assert [state.failures[job].cause for job in (0, 1)] == causes
 
 
 def test_a_run_ends_with_each_targets_findings_and_report(finished):

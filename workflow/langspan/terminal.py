@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+import threading
 import time
 import unicodedata
 from collections.abc import Container, Iterable
@@ -15,7 +16,8 @@ from tqdm import tqdm
 SCREEN_INTERVAL = 1  # seconds between two states of a bar that somebody watches
 LOG_INTERVAL = 300  # seconds between two lines of a bar in a log file
 DISPLAY_VARIABLE = "LANGSPAN_DISPLAY"  # holds the `stream_id` of the pipe that `langspan run` displays
-EVENT_MARK = "\x1f"  # on that pipe, the rest of the line is JSON
+EVENT_MARK = "\x1flangspan-event "  # on that pipe, the rest of the line is a piece of an event
+PIECE = 450  # characters of one: with its header it fits the 512 bytes that every pipe takes in one piece
 INDENT = "  "  # before each line of a job's message but the first
 JOINERS = "\u200b\u200c\u200d"
 
@@ -39,9 +41,15 @@ def text_table(rows: Iterable[Iterable[str]], left: Container[int]) -> str:
 
 
 def send_event(fields: dict[str, Any]) -> None:
-    """Tell the display of `langspan run`, in one write, since other processes write there too."""
+    """Tell the display of `langspan run`. Other processes write there too, and could split a long write.
+
+    So the JSON goes in short lines, each with its sender and the number of characters that are left to send.
+    """
+    sender, rest = threading.get_native_id(), json.dumps(fields, default=str)
     with suppress(BrokenPipeError):  # it was killed, and Snakemake has yet to clean up
-        os.write(2, f"{EVENT_MARK}{json.dumps(fields, default=str)}\n".encode())
+        while rest:
+            piece, rest = rest[:PIECE], rest[PIECE:]
+            os.write(2, f"{EVENT_MARK}{sender} {len(rest)} {piece}\n".encode())
 
 
 class MessageFormatter(logging.Formatter):

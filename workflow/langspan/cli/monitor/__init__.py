@@ -64,7 +64,8 @@ def run_displayed(arguments: list[str]) -> int:
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(PLUGIN_FOLDER)]))
     env = os.environ | {"PYTHONPATH": path, DISPLAY_VARIABLE: stream_id(theirs)}
     command = [*SNAKEMAKE, "--logger", "langspan", *arguments]
-    with closing(display), Supervised(command, stderr=theirs, env=env) as snakemake:
+    # The pipe closes first, so that a Snakemake that is being stopped never waits for a reader.
+    with closing(display), Supervised(command, stderr=theirs, env=env) as snakemake, open(ours, "rb"):
         os.close(theirs)
         for text in _lines(ours, snakemake):
             if not snakemake.stopped_by:  # after a signal come only its tracebacks
@@ -96,5 +97,4 @@ def _lines(pipe: int, process: Supervised) -> Iterator[str]:
         lines, end, unfinished = (unfinished + read).rpartition(b"\n")
         yield (lines + end).decode(errors="replace")
     yield unfinished.decode(errors="replace")
-    os.close(pipe)
     process.wait()

@@ -17,6 +17,7 @@ TRACEBACK = re.compile(r"(?m)^Traceback \(most recent call last\):\n(?:(?:[ \t].
 NO_MESSAGE = "It ended without a message, as when the system kills a job that has run out of memory."
 # Jobs share one pipe, so only its indent tells a message's further lines from what another job wrote.
 MESSAGE = re.compile(rf"(?m)^{PREFIX}.*(?:\n{INDENT}.*)*")
+EVENT_PIECE = re.compile(rf"{EVENT_MARK}(\d+) (\d+) (.*)\n")
 
 
 def exception_in(text: str) -> str | None:
@@ -62,16 +63,23 @@ class State:
         self.output = ""  # the end of the jobs' standard error
         self.log: Path | None = None  # of the whole run
         self._say = say
+        self._begun: dict[str, str] = {}  # by sender, the pieces so far of a long event
 
     def read(self, text: str) -> None:
         """Take in whole lines of the standard error that Snakemake's events and its jobs share."""
-        for output, event in re.findall(rf"([^{EVENT_MARK}]*)(?:{EVENT_MARK}({{.*)\n)?", text):
-            if output:
-                self._read_output(output)
-            with suppress(json.JSONDecodeError):  # there is none, or another writer has split it
-                self.read_event(json.loads(event))
+        position = 0
+        for found in EVENT_PIECE.finditer(text):
+            self._read_output(text[position : found.start()])
+            position = found.end()
+            sender, left, piece = found.groups()
+            self._begun[sender] = self._begun.get(sender, "") + piece
+            if left == "0":
+                self.read_event(json.loads(self._begun.pop(sender)))
+        self._read_output(text[position:])
 
     def _read_output(self, text: str) -> None:
+        if not text:
+            return
         if self.folder is None:  # a dry run, a question such as --summary, or a fault in the config
             self._say(text.removesuffix("\n"))
             return

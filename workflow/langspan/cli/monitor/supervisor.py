@@ -1,6 +1,6 @@
 """Snakemake as a process that never outlives `langspan run`.
 
-Run as a program, this file waits until its input closes, and then stops that Snakemake and its jobs.
+Run as a program, this file reads a process id to the end of its input, and then stops that Snakemake.
 `langspan run` holds the input's other end, which closes however that process ends, by SIGKILL too.
 """
 
@@ -25,12 +25,13 @@ class Supervised(subprocess.Popen[bytes]):
     """A process that takes over our signals. One of those, or leaving the `with` block, stops it cleanly."""
 
     def __init__(self, command: list[str], **options: Any) -> None:
+        watch = [sys.executable, "-P", __file__]  # it starts first: no Snakemake runs without it
+        self._watcher = psutil.Popen(watch, bufsize=0, stdin=subprocess.PIPE, start_new_session=True)
         # In a session of its own, it gets the terminal's signals only through us. It must not inherit the
         # "ignore SIGINT" that a shell gives to `command &`.
         interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         super().__init__(command, start_new_session=True, preexec_fn=interruptible, **options)
-        watch = [sys.executable, "-P", __file__, str(self.pid)]
-        self._watcher = psutil.Popen(watch, stdin=subprocess.PIPE, start_new_session=True)
+        self._watcher.stdin.write(b"%d" % self.pid)
         self.stopped_by: signal.Signals | None = None
         for number in (*STOPPING, signal.SIGTSTP):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -88,6 +89,7 @@ def _signal_group(group: int, number: int) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # one that is sent to all of a run's processes
-    sys.stdin.read()
-    _stop_all(int(sys.argv[1]))
+    for number in STOPPING:  # as when one is sent to all of a run's processes
+        signal.signal(number, signal.SIG_IGN)
+    if started := sys.stdin.read():
+        _stop_all(int(started))
