@@ -115,11 +115,14 @@ def test_the_example_site_file_shows_every_setting(tmp_path, monkeypatch):
     assert load_site().throughput == Throughput()
 
 
-@pytest.mark.parametrize("settings", [{"partiton": "a"}, {"gpu_request": "both"}, {"account": "a; b"}])
-def test_a_wrong_site_setting_is_named(tmp_path, monkeypatch, settings):
+@pytest.mark.parametrize(
+    ("settings", "valid"),
+    [({"partiton": "a"}, "partition"), ({"gpu_request": "both"}, "gres"), ({"account": "a; b"}, "A-Z")],
+)
+def test_a_wrong_site_setting_is_named_with_what_is_valid(tmp_path, monkeypatch, settings, valid):
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(settings))
     monkeypatch.setenv(SITE_VARIABLE, str(tmp_path / "site.yaml"))
-    with pytest.raises(InputError, match=rf"site\.yaml: {next(iter(settings))}: "):
+    with pytest.raises(InputError, match=rf"site\.yaml: {next(iter(settings))}: .*{valid}"):
         load_site()
 
 
@@ -127,14 +130,15 @@ def test_the_profile_plans_the_paper_in_jobs_of_at_most_four_hours(tmp_path, mon
     monkeypatch.delenv("LANGSPAN_VLLM", raising=False)
     (tmp_path / "site.yaml").write_text(json.dumps({"partition": "a-b"}))
     env = {SITE_VARIABLE: str(tmp_path / "site.yaml")}
-    telling = f"include: {str(ROOT / 'Snakefile')!r}\nprint('local:', *workflow._localrules)\n"
-    (tmp_path / "Snakefile").write_text(telling)  # a dry run does not say which rules Snakemake keeps local
+    # A dry run does not say which rules are local, so this asks the workflow.
+    telling = "print('local:', *(own.name for own in workflow.rules if workflow.is_local(own)))"
+    (tmp_path / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}\n{telling}\n")
     done = snakemake(tmp_path, "--profile", ROOT / "slurm", "--dry-run", "all", env=env, root=tmp_path)
     output = done.stdout
     assert set(re.findall(r"results/(\w+)/", output)) == {"paper"} and "RuntimeWarning" not in output
     rules = re.findall(r"(?m)^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", output)
     queued = [(name, dict(re.findall(r"(\w+)=([^,]+)", listed))) for name, listed in rules]
-    local = {"all", *re.search(r"(?m)^local:(.*)", output)[1].split()}
+    local = set(re.search(r"(?m)^local:(.*)", output)[1].split())
     assert "vllm_environment" in local & {name for name, _ in queued} and not (tmp_path / "envs").exists()
     queued = [(name, asked) for name, asked in queued if name not in local]
     for name, asked in queued:

@@ -16,9 +16,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from langspan.cluster.costs import LIGHT, Cost, Throughput
-from langspan.errors import located
+from langspan.data.tables.files import validated
+from langspan.errors import InputError, located
 from langspan.project import ROOT
-from langspan.readers.options import validated
 from langspan.study.files import read_config
 
 SITE_FILE = Path("profiles/slurm/site.yaml")
@@ -55,6 +55,8 @@ def load_site() -> Site:
         return Site()
     settings = read_config(paths[0])
     with located(paths[0]):
+        if unknown := [name for name in settings if name not in Site.model_fields]:
+            raise InputError(f"{unknown[0]}: unknown. The settings are {', '.join(Site.model_fields)}.")
         return validated(Site, settings)
 
 
