@@ -140,7 +140,7 @@ def test_a_server_that_never_samples_or_always_uses_one_seed_is_refused(run, moc
     [
         ("prompt_tokens", 1, "second BOS"),
         ("prompt_tokens", -5, "cuts prompts short"),
-        ("completion_tokens", 1, "ignored max_tokens"),
+        ("completion_tokens", 1, "ignored max_tokens.*server.kind"),
         ("completion_tokens", -4, "cut the response at 5 of 9"),
     ],
 )

@@ -16,7 +16,7 @@ from langspan.models.backend import Finished
 from langspan.models.servers.chat_client import NEUTRAL, ChatClient, Marks
 from langspan.models.servers.connection import Empty, Refused
 from langspan.models.servers.served import listed
-from langspan.models.servers.server import Server, check_length
+from langspan.models.servers.server import Server
 from langspan.scoring import reasoning
 from langspan.storage.digests import digest
 from langspan.study.server import ServerSettings
@@ -24,7 +24,6 @@ from langspan.study.server import ServerSettings
 log = logging.getLogger(__name__)
 GREETING = (("user", "Hello."),)
 THOUGHT = 2000  # tokens in which a model ends its reasoning about a greeting
-SLACK = 0.05  # an API's count of tokens may differ from the limit that it obeyed by this share
 SHORTEST_CONTEXT = 128  # tokens: no server cuts a prompt to fewer
 
 
@@ -100,7 +99,7 @@ class ChatBackend(Server):
         if reply.model:
             self._check_served({"answers_as": reply.model})
         cut_at = reply.written if reply.usage is not None and reply.finish_reason == "length" else None
-        check_length(where, decoding.max_new_tokens, reply.completion_tokens, cut_at, SLACK)
+        self.check_length(where, decoding.max_new_tokens, reply.completion_tokens, cut_at)
         return reply.response(self._marks)
 
     def _check_served(self, now: Mapping[str, Any]) -> None:

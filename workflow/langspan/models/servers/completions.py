@@ -18,7 +18,7 @@ from langspan.models.servers.checks import QUESTIONS, ignored_setting
 from langspan.models.servers.connection import NOTHING, Connection, within
 from langspan.models.servers.dialects import DIALECTS, Call
 from langspan.models.servers.launch import running_server
-from langspan.models.servers.server import Server, check_length
+from langspan.models.servers.server import Server
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.study.server import ServerSettings
 
@@ -118,5 +118,5 @@ class CompletionsBackend(Server):
                 "tokens (a second BOS) or a template, cuts prompts short, or has another tokeniser."
             )
         cut_at = reply.completion_tokens if reply.finish_reason == "length" else None
-        check_length(where, call.decoding.max_new_tokens, reply.completion_tokens, cut_at)
+        self.check_length(where, call.decoding.max_new_tokens, reply.completion_tokens, cut_at)
         return reply

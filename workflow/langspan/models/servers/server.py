@@ -20,6 +20,8 @@ from langspan.storage.progress import Progress
 from langspan.study.server import ServerSettings
 from langspan.terminal import progress_bar
 
+CHAT_SLACK = 0.05  # a chat API's count of tokens may differ from the limit that it obeyed by this share
+
 
 class Server(Backend):
     """Generates unedited responses. `shaped_by` is JSON data: what decides them beside the decoding."""
@@ -75,17 +77,19 @@ class Server(Backend):
             for future in progress_bar(as_completed(futures), "responses", total=len(futures)):
                 yield future.result()
 
+    def check_length(self, where: str, limit: int, written: int, cut_at: int | None) -> None:
+        """Refuse a response that runs past the limit, or was cut short of it."""
+        field, is_chat = self.settings.limit_field, self.settings.kind == "chat"
+        slack = CHAT_SLACK if is_chat else 0
+        if written > limit * (1 + slack):
+            setting = "server.limit_field" if is_chat else "server.kind"
+            raise InputError(f"{where} ignored {field}={limit} and wrote {written} tokens. Check {setting}.")
+        if cut_at is not None and cut_at < limit * (1 - slack):
+            raise InputError(
+                f"{where} cut the response at {cut_at} of {limit} tokens. "
+                "Give it a longer context, or lower max_new_tokens."
+            )
+
 
 def _response(fields: dict[str, Any]) -> Response:
     return replace(Response(**fields), token_ids=tuple(fields["token_ids"]))
-
-
-def check_length(where: str, limit: int, written: int, cut_at: int | None, slack: float = 0) -> None:
-    """Refuse a response that runs past the limit, or was cut short of it, by more than the share `slack`."""
-    if written > limit * (1 + slack):
-        raise InputError(f"{where} ignored max_tokens={limit} and wrote {written}. See server.limit_field.")
-    if cut_at is not None and cut_at < limit * (1 - slack):
-        raise InputError(
-            f"{where} cut the response at {cut_at} of {limit} tokens. "
-            "Give it a longer context, or lower max_new_tokens."
-        )
