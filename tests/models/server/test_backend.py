@@ -251,7 +251,7 @@ def text_call(folder):
 
 def test_text_for_a_server_that_tokenises_ends_up_with_exactly_one_bos(plain_marks):
     chat = ChatTokenizer(ModelOptions(str(plain_marks)))
-    body = DIALECTS["transformers"].body(text_call(plain_marks))
+    body = DIALECTS["transformers"](text_call(plain_marks))
     assert chat.raw.encode(chat.render("Hi")).count(chat.raw.bos_token_id) == 2
     assert chat.raw.encode(body["prompt"]) == chat.encode("Hi")
 

@@ -21,7 +21,6 @@ from langspan.models.opening import open_backend, open_session
 from langspan.models.options import ModelOptions
 from langspan.models.servers.chat import chat_record
 from langspan.models.tokenizer import ChatTokenizer
-from langspan.stages.checks import vllm_folder
 from langspan.study.experiment import grid
 from langspan.study.schema import Study
 from langspan.study.server import ServerSettings
@@ -106,10 +105,9 @@ def on_a_node(study: Study, config: Path, device: str) -> int:
         ChatTokenizer(_options(study, name, None))
         if name == study.grid.model:
             checkpoints.fetch(model.path, model.revision, model.adapter)
-    first = grid(study).shards[0]
-    cost = replace(costs.generation(study, first), prefill_tokens=0, decode_tokens=0, minutes=MINUTES)
-    cost = replace(cost, gpu=device != "cpu" and bool(study.local_models))
-    if vllm_folder(study, first):
+    like, gpu = costs.generation(study, grid(study).shards[0]), device != "cpu" and bool(study.local_models)
+    cost = replace(like, prefill_tokens=0, decode_tokens=0, minutes=MINUTES, gpu=gpu)
+    if cost.vllm:
         if (usable := find_environment()) is None:
             raise InputError("vLLM is not installed yet: first run with `--until vllm_environment`.")
         usable.check(device, on_node=False)

@@ -27,9 +27,7 @@ def score(
 
     The language asked is `language`, or else each sample's `metadata["language"]`.
     """
-    usual = [
-        name for name in DEFAULT if task_named(task).needs_gold or "answer" not in metric_named(name).reads
-    ]
+    usual = DEFAULT if task_named(task).needs_gold else ["fidelity"]
     wanted = [metric_named(name) for name in ([metrics] if isinstance(metrics, str) else metrics or usual)]
 
     async def scored(state: TaskState, target: Target) -> Score:

@@ -65,7 +65,7 @@ def run_displayed(arguments: list[str]) -> int:
     env = os.environ | {"PYTHONPATH": path, DISPLAY_VARIABLE: stream_id(theirs)}
     command = [*SNAKEMAKE, "--logger", "langspan", *arguments]
     # The pipe closes first, so that a Snakemake that is being stopped never waits for a reader.
-    with closing(display), Supervised(command, stderr=theirs, env=env) as snakemake, open(ours, "rb"):
+    with closing(display), Supervised(command, stderr=theirs, env=env) as snakemake, os.fdopen(ours, "rb"):
         os.close(theirs)
         for text in _lines(ours, snakemake):
             if not snakemake.stopped_by:  # after a signal come only its tracebacks

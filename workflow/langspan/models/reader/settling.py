@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 
 import polars as pl
 
-from langspan.data.languages import Language, shipped_languages
+from langspan.data.languages import Language
 from langspan.errors import InputError
 from langspan.models.reader.grading import graded
 from langspan.models.reader.labels import ANSWER, CORRECT, UNSURE, Labels, Row, labels, reply_of
@@ -15,9 +14,8 @@ from langspan.readers.audit_sheet import NO_LANGUAGE
 from langspan.scoring import SCORE_COLUMNS
 from langspan.scoring.doubt import DOUBTS, SEPARATOR, bears_on, joined
 from langspan.scoring.grades import GRADE, with_joint
-from langspan.scoring.phrases import Phrases
 from langspan.scoring.tasks import task_named
-from langspan.scoring.tasks.interface import Reply, Task
+from langspan.scoring.tasks.interface import Reply, Task, shipped_phrases
 from langspan.statistics.audit.labels import is_faithful
 from langspan.statistics.audit.sample import as_shown
 
@@ -98,16 +96,11 @@ def _answer(row: Row, found: Labels, task: Task) -> Row:
         return {"answer": None, "correct": False, "found_by": "reader"}
     with suppress(InputError):
         if (answer := task.read_gold(found.answer)) is not None:
-            reply = Reply(reply_of(row), row["language"], row["language"], _phrases())
+            reply = Reply(reply_of(row), row["language"], row["language"], shipped_phrases())
             verdict = task.judge(answer, task.read_gold(row["gold"]), reply)
             if not verdict.doubt:
                 return {"answer": answer, "correct": verdict.right, "found_by": "reader"}
     return {}
-
-
-@cache
-def _phrases() -> Phrases:
-    return Phrases(shipped_languages())
 
 
 def _language(row: Row, found: Labels, task: Task) -> Row:

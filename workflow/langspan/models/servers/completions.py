@@ -57,8 +57,9 @@ class CompletionsBackend(Server):
         elif options.device == "cuda" and settings.url is None:
             devices.resolve("cuda", options.dtype)  # stops without a GPU, where a server might take the CPU
 
-        self._chat, self._dialect = ChatTokenizer(options), DIALECTS[settings.kind]
-        if self._dialect.text_only and (lost := set(self._chat.special_marks) - TURN_TOKENS):
+        self._chat = ChatTokenizer(options)
+        self._text_only = settings.kind == "transformers"  # it takes no token ids, and drops special tokens
+        if self._text_only and (lost := set(self._chat.special_marks) - TURN_TOKENS):
             raise InputError(
                 f"This kind of server leaves special tokens out of responses, and {max(lost)} is one for "
                 f"{options.path}: reasoning would be scored as the answer. Use another server.kind."
@@ -99,7 +100,7 @@ class CompletionsBackend(Server):
         chat, raw, label = self._chat, self._chat.raw, request.label or "a prompt"
         tokens = chat.encode(request.messages)
         text = chat.render(request.messages).removeprefix(raw.decode(raw.encode("")))  # which the server adds
-        if self._dialect.text_only and raw.encode(text, verbose=False) != tokens:
+        if self._text_only and raw.encode(text, verbose=False) != tokens:
             raise InputError(
                 f"This kind of server takes only text, and would add special tokens to {label} that the "
                 f"chat template of {chat.path} does not have. Use another server.kind."
@@ -109,7 +110,7 @@ class CompletionsBackend(Server):
         return Call(tokens, text, label, chat.special_marks, ends, decoding, seed)
 
     def _complete(self, connection: Connection, call: Call) -> Reply:
-        body = {"model": self._model} | self._dialect.body(call)
+        body = {"model": self._model} | DIALECTS[self.settings.kind](call)
         reply = connection.ask("completions", body, Reply, call.label)
         where = f"The server at {connection.base}, on {call.label},"
         if reply.prompt_tokens != (sent := len(call.token_ids)):

@@ -1,7 +1,7 @@
 """How each server spells a request. Every setting is sent, so that no default of its own applies."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,18 +82,4 @@ def _llama_cpp(call: Call) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """One kind of server. If it is `text_only`, it takes no token ids and returns no special tokens."""
-
-    body: Callable[[Call], dict[str, Any]]
-    command: tuple[str, ...] = ()
-    text_only: bool = False
-
-
-LOOPBACK = ("--host", "127.0.0.1", "--port", "{port}")
-DIALECTS = {
-    "vllm": Dialect(_vllm, ("vllm", "serve", "{model}", *LOOPBACK, "--generation-config", "vllm")),
-    "transformers": Dialect(_transformers, ("transformers", "serve", "{model}", *LOOPBACK), text_only=True),
-    "llama.cpp": Dialect(_llama_cpp),
-}
+DIALECTS = {"vllm": _vllm, "transformers": _transformers, "llama.cpp": _llama_cpp}

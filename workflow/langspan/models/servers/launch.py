@@ -18,10 +18,14 @@ from langspan.errors import InputError
 from langspan.models import keeper
 from langspan.models.engines.vllm.environment import ON_LOOPBACK, SETTINGS, usable_environment
 from langspan.models.gpus import compile_caches, gpu_share
-from langspan.models.servers.dialects import DIALECTS
 from langspan.study.server import ServerSettings
 
 log = logging.getLogger(__name__)
+LOOPBACK = ("--host", "127.0.0.1", "--port", "{port}")
+COMMANDS = {
+    "vllm": ("vllm", "serve", "{model}", *LOOPBACK, "--generation-config", "vllm"),
+    "transformers": ("transformers", "serve", "{model}", *LOOPBACK),
+}
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def running_server(
     """
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    words = settings.command or DIALECTS[settings.kind].command
+    words = settings.command or COMMANDS[settings.kind]
     command = [word.replace("{port}", str(port)).replace("{model}", str(checkpoint)) for word in words]
     programs = Path(settings.environment).expanduser().absolute() / "bin"
     if settings.starts_vllm:

@@ -52,7 +52,8 @@ _FEW_WORDS = re.compile(r"(?:\S{1,20} ){0,2}\S{0,20}[^\s:：!！?？。]")
 
 
 @cache
-def _shipped_phrases() -> Phrases:
+def shipped_phrases() -> Phrases:
+    """For judging an answer that was read elsewhere."""
     return Phrases(shipped_languages())
 
 
@@ -91,7 +92,7 @@ class Task:
 
     def is_right(self, answer: Any, gold: Any, language: str = "en") -> bool | None:
         """The verdict on an answer that was read elsewhere. None if the comparison ran out of time."""
-        return self.judge(answer, gold, Reply(str(answer), language, language, _shipped_phrases())).right
+        return self.judge(answer, gold, Reply(str(answer), language, language, shipped_phrases())).right
 
     def own_part(self, reply: Reply) -> str:
         """The text up to a problem that the reply invents after it has answered its own."""
