@@ -130,8 +130,8 @@ def test_the_profile_plans_the_paper_in_jobs_of_at_most_four_hours(tmp_path, mon
     monkeypatch.delenv("LANGSPAN_VLLM", raising=False)
     (tmp_path / "site.yaml").write_text(json.dumps({"partition": "a-b"}))
     env = {SITE_VARIABLE: str(tmp_path / "site.yaml")}
-    # A dry run does not say which rules are local, so this asks the workflow.
-    telling = "print('local:', *(own.name for own in workflow.rules if workflow.is_local(own)))"
+    # A dry run has no public sign of a local rule: `workflow.is_local` is then true of them all.
+    telling = "print('local: all', *workflow._localrules)"
     (tmp_path / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}\n{telling}\n")
     done = snakemake(tmp_path, "--profile", ROOT / "slurm", "--dry-run", "all", env=env, root=tmp_path)
     output = done.stdout
