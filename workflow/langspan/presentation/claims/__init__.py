@@ -1,4 +1,4 @@
-"""The paper's claims, each with a study's evidence and its verdict by a fixed rule."""
+"""The paper's claims, each in words, with a study's evidence. `statistics.claims` reaches the verdicts."""
 
 from dataclasses import replace
 

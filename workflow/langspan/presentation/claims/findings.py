@@ -1,20 +1,11 @@
-"""A claim, a study's finding on it, and how the findings on its parts make one."""
+"""A claim, and a study's finding on it in words."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from langspan.presentation import Context
 from langspan.presentation.views import Frames
-from langspan.words import counted
-
-
-class Verdict(StrEnum):
-    """What a study says of a claim."""
-
-    SUPPORTED = "supported"
-    NOT_SUPPORTED = "not supported"
-    INCONCLUSIVE = "inconclusive"
+from langspan.statistics.claims import Judgement, Verdict, every
 
 
 @dataclass(frozen=True)
@@ -26,14 +17,11 @@ class Finding:
     """
 
     verdict: Verdict
-    evidence: Sequence[str] = ()
+    evidence: Sequence[str]
     responses: tuple[tuple[str, str], ...] = ()
     rescored: "Finding | None" = None
     flagged: bool = False
     doubts: Sequence[str] = ()  # the sentences of the evidence that say why it is inconclusive
-
-
-SUPPORTED, NOT_SUPPORTED = Finding(Verdict.SUPPORTED), Finding(Verdict.NOT_SUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -60,34 +48,15 @@ class Claim:
         return f"{finding.verdict.capitalize()}: {because}."
 
 
+def found(judged: Judgement, evidence: Sequence[str]) -> Finding:
+    """A verdict with its evidence, which ends with the reason for any doubt."""
+    doubts = [judged.doubt] if judged.doubt else []
+    return Finding(judged.verdict, [*evidence, *doubts], doubts=doubts)
+
+
 def untested(reason: str) -> Finding:
     """The finding of a study that lacks what the claim is about."""
     return Finding(Verdict.INCONCLUSIVE, [reason], doubts=[reason])
-
-
-def undecided(because: str = "the intervals allow both answers") -> Finding:
-    """The finding of a study whose numbers leave the claim open."""
-    return untested(f"Inconclusive because {because}.")
-
-
-def above(threshold: float, low: float, high: float) -> Finding:
-    """Whether a quantity that lies between `low` and `high` exceeds the threshold. NaN is inconclusive."""
-    if low > threshold:
-        return SUPPORTED
-    return NOT_SUPPORTED if high < threshold else undecided()
-
-
-def every(parts: Iterable[Finding]) -> Finding:
-    """All parts must hold: one that fails refutes the whole, and none at all shows nothing."""
-    worst_first = [Verdict.NOT_SUPPORTED, Verdict.INCONCLUSIVE, Verdict.SUPPORTED]
-    return min(parts, key=lambda part: worst_first.index(part.verdict), default=undecided())
-
-
-def found(judged: Finding, evidence: Sequence[str], size: int, needed: int, unit: str = "problem") -> Finding:
-    """A verdict with its evidence, unless it rests on fewer of the `unit` than are `needed`."""
-    if size < needed:
-        judged = untested(f"Too small to tell: {counted(size, unit)}, where the rule needs {needed}.")
-    return replace(judged, evidence=[*evidence, *judged.doubts])
 
 
 def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
@@ -101,4 +70,5 @@ def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
     responses = tuple(pair for finding in findings.values() for pair in finding.responses)
     doubts = [doubt for finding in findings.values() for doubt in finding.doubts]
     flagged = any(finding.flagged for finding in findings.values())
-    return Finding(every(findings.values()).verdict, lines, responses, flagged=flagged, doubts=doubts)
+    verdict = every(Judgement(finding.verdict) for finding in findings.values()).verdict
+    return Finding(verdict, lines, responses, flagged=flagged, doubts=doubts)

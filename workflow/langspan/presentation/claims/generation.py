@@ -1,8 +1,4 @@
-"""The claims about edits and prompts, and the rules that judge them.
-
-Each reads rows of the paper's bootstrap table that also have `p_exact`, the exact test's Holm-adjusted p.
-A sample's size is its number of `clusters`, in which a problem that stands alone is one.
-"""
+"""The claims about edits and prompts, in words."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,42 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from langspan.presentation import Context
-from langspan.presentation.claims import findings
-from langspan.presentation.claims.findings import SUPPORTED, Claim, Finding, undecided, untested
+from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
 from langspan.presentation.verdict import read_by, reading_flag
 from langspan.presentation.views import Frames, best, named_prompts
 from langspan.presentation.wording import Row, interval, language_name, percent, points
-from langspan.statistics.claims import UNSEEN, plausible
-from langspan.statistics.exact import ALPHA
-from langspan.statistics.panel import TIE
-from langspan.words import counted
-
-Rows = Sequence[Row]
-
-PROBLEMS = 30
-NEGLIGIBLE = 0.01
-RESTORED = 0.5  # of the joint accuracy that the switch lost
-GAIN, LOSS = 1, -1
-
-
-def shows(direction: int, row: Row) -> Finding:
-    """Whether a change is a gain, or a loss: supported if it is shown, not supported if it is ruled out."""
-    least, most = sorted(direction * bound for bound in plausible(row))
-    if least > 0 and row["p_exact"] < ALPHA:
-        return SUPPORTED
-    if least > 0:
-        return undecided("too few problems changed for an exact test to show it")
-    if most < NEGLIGIBLE:
-        return findings.NOT_SUPPORTED
-    least, most = sorted(direction * row[f"{end}_simultaneous"] for end in ("low", "high"))
-    if least > 0 or most < NEGLIGIBLE:  # the interval decides, but only within what the sample can miss
-        size, unseen = counted(row["clusters"], _unit(row)), percent(UNSEEN / row["clusters"], 1)
-        return undecided(f"{size} can miss a change of {unseen} points, which would alter the answer")
-    return undecided()
-
-
-def _unit(row: Row) -> str:
-    return "cluster" if row["clusters"] < row["problems"] else "problem"
+from langspan.statistics import claims as rules
 
 
 def _change(row: Row) -> str:
@@ -60,11 +25,11 @@ def _flags(*rows: Row) -> list[str]:
     return [cut, *reading_flag(rows)] if rows[0]["flagged"] else reading_flag(rows)
 
 
-def _found(judged: Finding, evidence: list[str], joints: Rows, others: Rows = ()) -> Finding:
+def _found(judged: rules.Judgement, evidence: list[str], joints: Sequence[Row], *others: Row) -> Finding:
     """The finding on these changes in joint accuracy, which also rests on the `others`."""
-    rows, fewest = [*others, *joints], min(joints, key=lambda row: row["clusters"])
-    evidence = [*evidence, *read_by(next(filter(None, (row["read_by"] for row in rows)), None))]
-    finding = findings.found(judged, evidence, fewest["clusters"], PROBLEMS, _unit(fewest))
+    rows = [*others, *joints]
+    reader = next((row["read_by"] for row in rows if row["read_by"]), None)
+    finding = found(judged, [*evidence, *read_by(reader)])
     responses = tuple(
         ("grid", row["cell"]) if "cell" in row else (row["group"], row["prompt"]) for row in joints
     )
@@ -88,11 +53,6 @@ def _best_loses_joint(frames: Frames, context: Context) -> Finding:
     cell, tied, remarks = winner
     joint, *others = grid.filter(pl.col("cell").is_in(tied), metric="joint").to_dicts()
     accuracy = grid.filter(cell=cell["cell"], metric="accuracy").row(0, named=True)
-    judged = shows(LOSS, joint)
-    if accuracy["delta"] <= TIE:
-        judged = undecided("there is no accuracy gain to trade for")
-    elif any(shows(LOSS, other).verdict is not judged.verdict for other in others):
-        judged = undecided("the tied cells disagree")
     cells = grid.drop_nulls("subspace")["cell"].n_unique()
     evidence = [
         f"{cell['cell']} changes accuracy by {points(accuracy['delta'])} points, fidelity by "
@@ -101,7 +61,7 @@ def _best_loses_joint(frames: Frames, context: Context) -> Finding:
         *remarks,
         f"It is picked from {cells} cells." if cells > 1 else "It is this study's only cell.",
     ]
-    return _found(judged, evidence, [joint], [accuracy])
+    return _found(rules.best_loses_joint(accuracy, joint, *others), evidence, [joint], accuracy)
 
 
 def _rank_one_gains(frames: Frames, context: Context) -> Finding:
@@ -109,31 +69,14 @@ def _rank_one_gains(frames: Frames, context: Context) -> Finding:
     if row is None:
         return untested("This study has no joint accuracy for that cell, mean_svd-projection-r1-d1.")
     evidence = [f"{row['cell']} changes joint accuracy by {_change(row)}.", *_flags(row)]
-    judged, picked = shows(GAIN, row), _one(frames["selection"], cell=row["cell"], metric="joint")
+    picked = _one(frames["selection"], cell=row["cell"], metric="joint")
     if picked is not None:
         evidence.append(
             f"It wins {percent(picked['win_share'], 1)}% of the splits. Picking the best cell, or keeping "
             f"the baseline, gains {points(picked['selected_gain'])} points as selected and "
             f"{points(picked['honest_gain'])} held out."
         )
-    holds_up = picked is not None and (not picked["selected"] or picked["honest_gain"] > 0)
-    if judged == SUPPORTED and not holds_up:
-        judged = undecided("picking the best cell gains nothing on other problems")
-    return _found(judged, evidence, [row])
-
-
-def _one_gains(accuracies: Rows) -> Finding:
-    """One switch's gain is enough, so it must survive the number of tries, and no seed may contradict it."""
-    tries = len({(row["run"], row["seed"]) for row in accuracies})
-    contradicted = {(row["run"], row["pivot"]) for row in accuracies if row["delta"] <= 0}
-    gains = [shows(GAIN, row) for row in accuracies]
-    shown = [row for row, gain in zip(accuracies, gains, strict=True) if gain == SUPPORTED]
-    for row in shown:
-        if row["p_exact"] * tries < ALPHA and (row["run"], row["pivot"]) not in contradicted:
-            return SUPPORTED
-    if shown:
-        return undecided("no accuracy gain survives the other runs and seeds")
-    return next((gain for gain in gains if gain.doubts), findings.NOT_SUPPORTED)
+    return _found(rules.rank_one_gains(row, picked), evidence, [row])
 
 
 def _switches_trade(frames: Frames, context: Context) -> Finding:
@@ -145,8 +88,7 @@ def _switches_trade(frames: Frames, context: Context) -> Finding:
     for accuracy, joint in zip(accuracies, joints, strict=True):
         changes = f"accuracy changes by {_change(accuracy)}, joint accuracy by {_change(joint)}"
         evidence.append(" ".join([f"{_subject(joint, context)}: {changes}.", *_flags(accuracy, joint)]))
-    judged = findings.every([_one_gains(accuracies), *(shows(LOSS, row) for row in joints)])
-    return _found(judged, evidence, joints, accuracies)
+    return _found(rules.switches_trade(accuracies, joints), evidence, joints, *accuracies)
 
 
 def _instruction_restores(frames: Frames, context: Context) -> Finding:
@@ -156,26 +98,23 @@ def _instruction_restores(frames: Frames, context: Context) -> Finding:
         switch = _one(joint, group=row["group"], pivot=row["pivot"], condition="switch")
         if switch is None:
             continue
-        (low, high), (switch_low, switch_high) = plausible(row), plausible(switch)
-        judged = findings.above(0, low - (1 - RESTORED) * switch_high, high - (1 - RESTORED) * switch_low)
-        if shows(LOSS, switch) != SUPPORTED:
-            judged = undecided("the switch shows no clear loss to restore")
         evidence = [
             f"Joint accuracy changes by {_change(switch)} with the switch, and by {_change(row)} with the "
             "instruction.",
             *_flags(row),
             *(["Under the switch:", *reading_flag([switch])] if reading_flag([switch]) else []),
         ]
-        each[_subject(row, context)] = _found(judged, evidence, [row], [switch])
-    if_none = "No run of this study has an accuracy under both the switch and the instruction."
-    return findings.together(each, if_none)
+        each[_subject(row, context)] = _found(
+            rules.instruction_restores(switch, row), evidence, [row], switch
+        )
+    return together(each, "No run of this study has an accuracy under both the switch and the instruction.")
 
 
-_POINT = f"{100 * NEGLIGIBLE:g} point"
+_POINT = f"{100 * rules.NEGLIGIBLE:g} point"
 _TERMS = (
     "A change is significant if its interval excludes zero and an exact paired test agrees. Each verdict "
     "must also hold for any change within 3/n of the one seen, which n problems can miss, and needs "
-    f"{PROBLEMS} problems. Those that share a passage count as one."
+    f"{rules.FEWEST_ANSWERED} problems. Those that share a passage count as one."
 )
 CLAIMS = (
     Claim(
@@ -216,8 +155,8 @@ CLAIMS = (
         "Asking for the problem's language wins back the joint accuracy that a switch lost.",
         ("it regains enough of the loss in every run", "in some run it regains too little"),
         "For every run, seed and pivot with both conditions, the switch shows a joint loss and the "
-        f"instruction regains more than {RESTORED:.0%} of it, anywhere within both intervals. Not supported "
-        f"if for one of them it regains less, anywhere within both. {_TERMS}",
+        f"instruction regains more than {rules.RESTORED:.0%} of it, anywhere within both intervals. Not "
+        f"supported if for one of them it regains less, anywhere within both. {_TERMS}",
         _instruction_restores,
         ("table-table7", "table-conditions"),
     ),

@@ -1,4 +1,4 @@
-"""The claims about capture and probes, and the rules that judge them in each model."""
+"""The claims about capture and probes, in words."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,18 +6,12 @@ from functools import partial
 import polars as pl
 
 from langspan.presentation import Context
-from langspan.presentation.claims import findings
-from langspan.presentation.claims.findings import Claim, Finding, above, every, found, together
+from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
 from langspan.presentation.views import Frames, distinct, full_removal, last_token
 from langspan.presentation.wording import Row, fixed, subspace_name
-from langspan.statistics.claims import wilson, with_bounds
+from langspan.statistics import claims as rules
+from langspan.statistics.claims import DIP, ESTIMATORS, FEWEST_PROBED, NEARLY, SURVIVING
 from langspan.words import counted
-
-PROBLEMS = 10
-DIP = 0.05
-NEARLY = 0.75  # of Mean-SVD's capture
-SURVIVING = 0.75  # of the clean probe's lead over chance
-ESTIMATORS = ("mean_svd", "diffpca")
 
 
 def _observations(problems: int, context: Context) -> int:
@@ -42,65 +36,47 @@ def _on_capture(
 
 
 def _dips(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
-    """Whether each estimator captures less at the minimum than at its highest before and after it."""
     layer, layers = minimum["layer"], distinct(capture, "layer")
     if not min(layers) < layer < max(layers):
-        return findings.untested(f"The minimum, layer {layer}, has no layer on one side of it.")
-    rows = with_bounds(capture.filter(pl.col("subspace").is_in(ESTIMATORS)), problems)
-    parts, courses = [], []
-    for subspace in ESTIMATORS:
-        before, bottom, after = (
-            rows.filter(side, subspace=subspace).select(pl.max("capture", "low", "high")).row(0, named=True)
-            for side in (pl.col("layer") < layer, pl.col("layer") == layer, pl.col("layer") > layer)
-        )
-        for peak in (before, after):
-            parts.append(above(DIP, peak["low"] - bottom["high"], peak["high"] - bottom["low"]))
-        course = " to ".join(fixed(stage["capture"]) for stage in (before, bottom, after))
-        courses.append(f"{subspace_name(subspace)} from {course}")
-    evidence = [f"Minimum at layer {layer} (depth {fixed(minimum['depth'], 2)}).", f"{', '.join(courses)}."]
-    return found(every(parts), evidence, problems, PROBLEMS)
+        return untested(f"The minimum, layer {layer}, has no layer on one side of it.")
+    judged, courses = rules.capture_dips(capture, layer, problems)
+    said = ", ".join(
+        f"{subspace_name(name)} from {' to '.join(map(fixed, course))}"
+        for name, course in zip(ESTIMATORS, courses, strict=True)
+    )
+    return found(judged, [f"Minimum at layer {layer} (depth {fixed(minimum['depth'], 2)}).", f"{said}."])
 
 
 def _pca_is_close(capture: pl.DataFrame, minimum: Row, problems: int) -> Finding:
-    """Whether Activation-PCA captures nearly as much as Mean-SVD at the minimum."""
-    layer, pair = minimum["layer"], ("activation_pca", "mean_svd")
-    rows = with_bounds(capture.filter(pl.col("subspace").is_in(pair), layer=layer), problems)
-    pca, mean = (rows.row(by_predicate=pl.col("subspace") == name, named=True) for name in pair)
-    judged = above(0, pca["low"] - NEARLY * mean["high"], pca["high"] - NEARLY * mean["low"])
-    captures = f"Activation-PCA captures {fixed(pca['capture'])} and Mean-SVD {fixed(mean['capture'])}"
-    return found(judged, [f"At layer {layer}, {captures}."], problems, PROBLEMS)
+    judged, pca, mean = rules.pca_is_close(capture, minimum["layer"], problems)
+    captures = f"Activation-PCA captures {fixed(pca)} and Mean-SVD {fixed(mean)}"
+    return found(judged, [f"At layer {minimum['layer']}, {captures}."])
 
 
 def _probe_survives(frames: Frames, context: Context) -> Finding:
-    """Whether every retrained probe keeps most of the clean probe's lead over guessing."""
     removed = full_removal(frames["probes"], context.reference_rank)
     each = {}
     for clean in last_token(frames["probes"]).filter("designated", probe="clean").iter_rows(named=True):
         model, problems = clean["model"], _observations(clean["problems"], context)
-        chance = 1 / clean["languages"]
-        needed = chance + SURVIVING * (clean["accuracy"] - chance)
         retrained = removed.filter(pl.col("subspace").is_in(ESTIMATORS), model=model, probe="retrained")
-        parts, scores = [], []
+        judged, needed = rules.probe_survives(clean, retrained["accuracy"], problems)
+        scores = []
         for name, accuracy in retrained["subspace", "accuracy"].rows():
-            low, high = wilson(accuracy, problems)
-            parts.append(above(needed, low, high))
-            bounds = f"95% interval {fixed(low)} to {fixed(high)}"
-            scores.append(f"{fixed(accuracy)} without {subspace_name(name)} ({bounds})")
-        judged = every(parts)
-        if wilson(clean["accuracy"], problems)[0] <= chance:
-            judged = findings.undecided("the clean probe is not clearly above chance")
+            low, high = map(fixed, rules.wilson(accuracy, problems))
+            scores.append(f"{fixed(accuracy)} without {subspace_name(name)} (95% interval {low} to {high})")
         evidence = [
             f"At layer {clean['layer']} the retrained probe scores {' and '.join(scores)}.",
             f"On these {counted(clean['problems'], 'problem')} the clean probe scores "
-            f"{fixed(clean['accuracy'])} and chance (1/L) is {fixed(chance)}, so each whole interval "
-            f"must lie above {fixed(needed)}.",
+            f"{fixed(clean['accuracy'])} and chance (1/L) is {fixed(1 / clean['languages'])}, so each whole "
+            f"interval must lie above {fixed(needed)}.",
         ]
-        each[model] = found(judged, evidence, problems, PROBLEMS)
+        each[model] = found(judged, evidence)
     return together(each, "This study trains no probes.")
 
 
 _SCOPE = (
-    f"It must hold for every model, and needs {PROBLEMS} problems. Those that share a passage count as one."
+    f"It must hold for every model, and needs {FEWEST_PROBED} problems. Those that share a passage count "
+    "as one."
 )
 CLAIMS = (
     Claim(

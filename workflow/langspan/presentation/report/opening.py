@@ -3,11 +3,10 @@
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.presentation.claims.findings import SUPPORTED
-from langspan.presentation.claims.generation import GAIN, LOSS, shows
 from langspan.presentation.verdict import doubted
 from langspan.presentation.views import Frames, best, has_accuracy, main_seed, named_prompts
 from langspan.presentation.wording import Row, percent, points
+from langspan.statistics.claims import GAIN, LOSS, SUPPORTED, shows
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.words import counted, listed
 
