@@ -70,6 +70,21 @@ def test_a_change_beyond_any_possible_is_still_said_to_be_so():
     assert "to over 100 points" in analyse(rows, "c0", metrics=["accuracy"], splits=1).power[0]
 
 
+def test_a_condition_without_grades_is_left_out_of_the_trade_off_and_the_caption_says_so():
+    rows = scores(3).with_columns(correct=pl.when(pl.col("condition") != "c2").then(pl.col("correct") / 2))
+    figure, sentences = drawn(figures.trade_off, analyse(rows, "c0", splits=1).pooled)
+    assert [text.get_text() for text in figure.legends[0].texts] == ["c1"] and "left out" in sentences[-1]
+    figure, _ = drawn(figures.trade_off, analyse(rows.remove(condition="c1"), "c0", splits=1).pooled)
+    assert "both grade and fidelity" in figure.axes[0].texts[0].get_text()
+
+
+def test_arms_are_drawn_in_a_metric_that_the_baseline_lacks():
+    rows = scores().with_columns(reasoning_language=pl.when(pl.col("condition") != "c0").then("language"))
+    arms = Choice(rows, "reasoning_fidelity", baseline="c0").arms_table(range(40), ARMS)
+    ax = drawn(curves.strengths, arms)[0].axes[-2]
+    assert ax.get_ylabel() == "Reasoning fidelity (%)" and ax.lines[1].get_ydata().tolist() == [100, 100]
+
+
 def test_of_many_conditions_the_figures_name_those_that_change_most():
     analysis = analyse(scores(15), "c0", splits=5)
     figure, sentences = drawn(figures.trade_off, analysis.pooled)

@@ -181,14 +181,10 @@ class _Figures(UserDict[str, Any]):
     """Each drawing is drawn when it is first asked for, since `switches` reads every response again."""
 
     def __getitem__(self, name: str) -> Any:
-        import matplotlib
-
         from langspan.presentation.figures import Drawing, rendered
-        from langspan.presentation.figures.style import RC
 
         if isinstance(self.data[name], Drawing):
-            with matplotlib.rc_context(RC):
-                self.data[name] = figure = self.data[name].draw()[0]
+            self.data[name] = figure = self.data[name].draw()[0]
             setattr(figure, "_repr_png_", partial(rendered, figure, "png"))  # noqa: B010 (shows it without pyplot)
         return self.data[name]
 

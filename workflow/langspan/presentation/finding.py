@@ -46,7 +46,8 @@ def _finding(row: Row) -> list[str]:
     others: list[str] = []
     for name in ("accuracy", "fidelity"):
         if name != metric.name and row[f"{name}_delta"] is not None:
-            words, verb = metric_of({**row, "metric": name}).words, "by" if others else "there changes by"
+            words = metric_of({**row, "metric": name}).words
+            verb = "by" if others else "there changes by"
             others.append(f"{words} {verb} {amount(row[f'{name}_delta'])}")
     if others:
         sentences.append(f"{listed(others).capitalize()}.")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from langspan.presentation.wording import METRICS, Row
+from langspan.statistics import metrics
 from langspan.statistics.panel import TIE
 from langspan.statistics.splitting import best_cells
 from langspan.words import counted
@@ -71,7 +72,7 @@ def best(grid: pl.DataFrame, metric: str) -> Best | None:
     tied = cells(grid).filter(pl.col("cell").is_in(best_cells(grid, metric)))
     if tied.is_empty():
         return None
-    cell, name = tied.row(0, named=True), "joint accuracy" if metric == "joint" else metric
+    cell, name = tied.row(0, named=True), metrics.METRICS[metric].words
     remarks = [f"No cell exceeds the baseline in {name}."] if cell[f"{metric}_delta"] <= TIE else []
     if tied.height > 1:
         ties = f"{counted(tied.height, 'cell')} tie for best {name}"

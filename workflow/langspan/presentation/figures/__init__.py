@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from unittest.mock import patch
 
 import matplotlib as mpl
@@ -25,21 +25,18 @@ DPI = 200
 _UNUSED_TABLES = [*Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 
-class Drawing(NamedTuple):
-    """A figure that is yet to be drawn, under `style.RC`. `name` is fit for a file."""
+class Drawing:
+    """A figure that is yet to be drawn from `data`. The drawer's docstring is its caption.
 
-    name: str
-    title: str
-    caption: str
-    draw: Callable[[], Drawn]
+    `name` is the drawer's, fit for a file. One of several has an `ending` to it, and `group` in its title.
+    """
 
-    @classmethod
-    def of(
-        cls, drawer: Callable[..., Drawn], title: str, *data: Any, group: str = "", ending: str = ""
-    ) -> "Drawing":
-        """The figure that has a function's name, with any `ending`, and its docstring as the caption."""
-        title = f"{title}: {group}" if group else title
-        return cls(drawer.__name__ + ending, title, caption_of(drawer), partial(drawer, *data))
+    def __init__(
+        self, drawer: Callable[..., Drawn], title: str, *data: Any, group: str = "", ending: str = ""
+    ) -> None:
+        self.name, self.caption = drawer.__name__ + ending, caption_of(drawer)
+        self.title = f"{title}: {group}" if ending else title
+        self.draw = partial(mpl.rc_context(RC)(drawer), *data)
 
 
 @mpl.rc_context(RC)

@@ -27,9 +27,9 @@ _AUDITED: Style = _SHOWN | {"color": PALETTE[3], "marker": "D", "markersize": 3.
 
 def every_figure(grouped: Grouped) -> Iterator[Drawing]:
     """The changes of all groups, and then each group's own figures."""
-    yield Drawing.of(changes, "All changes", grouped)
+    yield Drawing(changes, "All changes", grouped)
     for part, ending in zip(grouped.parts, endings(grouped), strict=True):
-        own, pooled = partial(Drawing.of, group=part.name, ending=ending), part.pooled
+        own, pooled = partial(Drawing, group=part.name, ending=ending), part.pooled
         if found := curves.numbered(pooled):
             yield own(curves.curves, "Along the number", pooled, found)
         if {"accuracy", "fidelity"} <= set(pooled["metric"]):
@@ -47,11 +47,14 @@ def endings(grouped: Grouped) -> list[str]:
 
 def trade_off(pooled: pl.DataFrame) -> Drawn:
     """Each condition's changes against the baseline."""
-    tested = pooled.drop_nulls("p").filter(pl.col("metric").is_in(_TRADED))
-    if tested.is_empty():
-        return blank(NOTHING), []
-    styles, left_out = _named(tested, NAMED, "The others are grey.")
+    changed = pooled.drop_nulls("p").filter(pl.col("metric").is_in(_TRADED))
+    tested = changed.filter(pl.len().over("condition") == len(_TRADED))
     fidelity, accuracy = (metrics_for(pooled)[name].words for name in _TRADED)
+    if tested.is_empty():
+        return blank(f"No condition has a change in both {accuracy} and {fidelity}."), []
+    styles, left_out = _named(tested, NAMED, "The others are grey.")
+    if tested.height < changed.height:
+        left_out.append(f"A condition that has no change in {accuracy} is left out.")
     figure, ax = style.plane(4.2, fidelity, accuracy)
     for name in sorted(distinct(tested, "condition"), key=styles.__contains__):  # the named ones on top
         x, y = (tested.filter(condition=name, metric=metric) for metric in _TRADED)

@@ -80,7 +80,7 @@ def strengths(arms: pl.DataFrame) -> Drawn:
         change = [f"{metric.name}_{column}" for column in ("delta", "low", "high")]
         rows = _placed(arms, change[0] if relative else metric.name, *change)
         for ax, ranged in zip(axes, kinds, strict=True):
-            ax.axhline(rows["y"][0], **BASELINE)
+            ax.axhline(rows["y"].fill_null(np.nan)[0], **BASELINE)
             _arms(ax, rows.slice(1).filter(ranged=ranged), styles)
         label = f"Change in {metric.words} (points)" if relative else f"{metric.words.capitalize()} (%)"
         axes[0].set_ylabel(label)

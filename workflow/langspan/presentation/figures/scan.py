@@ -1,9 +1,8 @@
-"""A scan as a figure of block by strength, and as a sentence. Draw it under `style.RC`."""
+"""A scan as a figure of block by strength, and as a sentence."""
 
 import polars as pl
 from matplotlib.ticker import MaxNLocator
 
-from langspan.presentation.figures import Drawing
 from langspan.presentation.figures.style import Drawn, canvas
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.words import counted
@@ -26,10 +25,6 @@ def scan_sentence(scan: pl.DataFrame) -> str:
     if chosen["gain"] <= 0:
         said.append(f"No place that lasted beat the baseline in {words}.")
     return " ".join(said)
-
-
-def scan_drawing(arm: str, tried: pl.DataFrame) -> Drawing:
-    return Drawing.of(scan, "Where to steer", tried, group=arm, ending=f"-{arm}")
 
 
 def scan(tried: pl.DataFrame) -> Drawn:

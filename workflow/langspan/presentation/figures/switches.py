@@ -22,8 +22,8 @@ def drawing(
     found: Switches, group: str, baseline: str, ending: str = "", labels: Mapping[str, str] | None = None
 ) -> Drawing:
     """One group's figure. Among several it has an `ending` to its name. `labels` rename conditions."""
-    data, named = (found, group, baseline, labels or {}), group if ending else ""
-    return Drawing.of(switches, "Where responses switch language", *data, group=named, ending=ending)
+    data = found, group, baseline, labels or {}
+    return Drawing(switches, "Where responses switch language", *data, group=group, ending=ending)
 
 
 def switches(found: Switches, group: str, baseline: str, labels: Mapping[str, str]) -> Drawn:

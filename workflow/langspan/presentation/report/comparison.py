@@ -9,7 +9,7 @@ from langspan.data.generation import BASELINE
 from langspan.presentation.analysis import Analysis, Grouped, analyse
 from langspan.presentation.figures import Drawing, curves
 from langspan.presentation.figures.comparison import endings, every_figure
-from langspan.presentation.figures.scan import scan_drawing, scan_sentence
+from langspan.presentation.figures.scan import scan, scan_sentence
 from langspan.presentation.finding import confirmation_sentence
 from langspan.presentation.report import exhibits, languages
 from langspan.presentation.report.browser import Responses
@@ -158,8 +158,9 @@ def methods_page(
 
     held_out = confirmation.drop_nulls("p").with_columns(group=pl.lit("held out"))
     bounded = _with_intervals(arms, analysis.pooled)
-    strengths = Drawing.of(curves.strengths, "Strength", bounded)
-    scanned = [exhibits.drawn(scan_drawing(name, scan), note) for name, scan in scans.items()]
+    strengths = Drawing(curves.strengths, "Strength", bounded)
+    maps = [Drawing(scan, "Where to steer", rows, group=arm, ending=f"-{arm}") for arm, rows in scans.items()]
+    scanned = [exhibits.drawn(drawing, note) for drawing in maps]
     shown = [
         _table("confirmation", replace(builders.confirmation(confirmation), shown=held_out), note),
         _table("arms", replace(builders.arms(arms), shown=bounded), note),
@@ -168,7 +169,7 @@ def methods_page(
     ]
     chose, tried = (rows.filter(side)["id"].n_unique() for side in (choosing, ~choosing))
     sizes = f"{page.facts['Sizes']}. {chose:,} of the problems chose the winner, and {tried:,} tested it"
-    found = [f"{name}: {scan_sentence(scan)}" for name, scan in scans.items()]
+    found = [f"{name}: {scan_sentence(rows)}" for name, rows in scans.items()]
     return replace(
         page,
         template="methods.html",
