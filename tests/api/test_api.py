@@ -127,6 +127,17 @@ def test_plain_scores_are_compared_as_they_are():
     assert table["doubtful"].is_null().all()
 
 
+@pytest.mark.parametrize("kind", ["polars", "path"])
+def test_plain_scores_with_gaps_are_compared_on_what_they_share(kind):
+    scores = score_table(rows()).select("id", "language", "condition", "correct", "faithful")
+    short = scores.filter(condition="tuned").head(6).with_columns(condition=pl.lit("short"))
+    result = report(holder(kind, pl.concat([scores, short]).to_dicts()), "base", common=True)
+    found = result.table.filter(metric="accuracy").select("condition", "problems", "missing", "delta")
+    assert found.rows() == [("base", 12, 0, 0), ("tuned", 12, 0, 0.5), ("short", 6, 6, pytest.approx(1 / 3))]
+    if kind == "polars":
+        result.save("page.html")
+
+
 def test_likelihood_logs_can_be_compared():
     table = compare(read(FAULTS / "harness_loglikelihood"), "base")
     assert table.select("metric", "value").rows() == [("accuracy", 0.5), ("accuracy", 1)]
@@ -189,6 +200,7 @@ def test_scores_without_their_responses_have_a_page():
         (lambda: compare(score_table(rows()), "base", rule="paper"), "scored already"),
         (lambda: score_table(score_table(rows())), "scored already"),
         (lambda: compare(rows(), "base", splits=0), "`splits` cannot be 0"),
+        (lambda: compare(rows(), "base", splits=0.0), "`splits` cannot be 0"),
         (lambda: compare(rows(), "base", gain=2), "proportion"),
         (lambda: compare(rows(), "base", describe={"other": "x"}), "none of the conditions: base, tuned"),
         (lambda: compare(rows(), "base", describe=["base=x", "base=y"]), "twice"),

@@ -112,11 +112,12 @@ def _options(kind: type[AnyOptions], keywords: Mapping[str, Any]) -> AnyOptions:
             value = [str(value)] if isinstance(value, str | Path) else value
         elif name.endswith(("_column", "_range")) and isinstance(value, list | tuple):
             value = ",".join(map(str, value))
-        least, most = (known[name].metadata.get(bound) for bound in ("min", "max"))
-        if isinstance(value, int) and least is not None and not least <= value <= (most or value):
-            raise InputError(f"`{name}` cannot be {value}.")
         values[name] = value
     options: AnyOptions = validated(kind, values)
+    for name in values:
+        value, bounds = getattr(options, name), known[name].metadata
+        if "min" in bounds and value is not None and not bounds["min"] <= value <= bounds.get("max", value):
+            raise InputError(f"`{name}` cannot be {value}.")
     return options
 
 

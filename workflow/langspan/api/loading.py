@@ -101,11 +101,8 @@ def read_given(
 
 def chosen_reader(options: Options) -> "Reader | None":
     """The chat model that the options name, if they name one. Nothing is sent to it yet."""
-    address, named = (
-        options.reader,
-        {"model": options.reader_model, "api_key_variable": options.reader_key_variable},
-    )
-    if address is None:
+    named = {"model": options.reader_model, "api_key_variable": options.reader_key_variable}
+    if (address := options.reader) is None:
         if any(named.values()):
             raise InputError("--reader-model and --reader-key-variable go only with --reader.")
         return None
@@ -181,7 +178,8 @@ def _rule(groups: Sequence[Group], asked: str) -> str:
 def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
     """The rows in order, each with its score. Stored scores are kept."""
     rows = group.scores.with_row_index("_order")
-    if (raw := rows.filter(_UNSCORED)).height:
+    raw = rows.filter(_UNSCORED)
+    if raw.height and rule != UNRECORDED:  # with that rule, these are only the gaps that `common` filled
         users = [name for name in _USERS if raw[name].count()]
         scores = score_table(
             raw.drop(set(SCORE_COLUMNS).difference(users)),
