@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 def with_own_columns(groups: Sequence[Group], sources: Sequence[Source]) -> list[Group]:
     """The groups with the other columns of their tables. One that has a name of ours gets `own_` in front."""
-    records = {place: row for each in sources if each.kind == "text" for place, row in each.records.items()}
+    records = {row.where: row.record for source in sources if source.kind == "text" for row in source.rows}
     own = {"source": pl.Series(list(records), dtype=pl.String)}
     for name in dict.fromkeys(chain(*records.values())):
         is_ours, was_read = folded(name) in _OURS, folded(name) in {*USUAL, *map(folded, groups[0].labels)}

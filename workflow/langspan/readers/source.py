@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from langspan.data.tables.columns import Row
 
@@ -52,8 +52,3 @@ class Source:
     given: str | None = None  # the name of NAME=PATH
     in_folder: bool = False  # the user named its folder, and not the file itself
     language: str | None = None  # that its path names, for rows that record none
-
-    @property
-    def records(self) -> dict[str, Mapping[str, Any]]:
-        """Each row as it was written, by what a table of responses has as its `source`."""
-        return {row.where: row.record for row in self.rows}

@@ -63,9 +63,7 @@ def _best_of_k(rows: pl.DataFrame, metric: Metric) -> pl.Series:
     having = _with_sizes(rows.drop_nulls(metric.name))
     places = having.select(value.rank("ordinal").over(KEY), "_n", "_k").rows()
     is_best = pl.Series([comb(rank - 1, k - 1) / comb(n, k) for rank, n, k in places])  # its chance to be
-    best = having.with_columns(_chance=is_best).select(
-        "_row", best=(value * pl.col("_chance")).sum().over(KEY)
-    )
+    best = having.with_columns(_part=value * is_best).select("_row", best=pl.sum("_part").over(KEY))
     return rows.select("_row").join(best, on="_row", how="left", maintain_order="left")["best"]
 
 

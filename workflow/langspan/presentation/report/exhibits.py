@@ -48,11 +48,8 @@ class Exhibit:
         """Each file's label, name and address."""
         for name, content in {**self.files, **self.for_paper}.items():
             label, media_type = _FORMATS[PurePath(name).suffix]
-            yield (
-                f"{label} for a paper" if name in self.for_paper else label,
-                name,
-                _address(content, media_type),
-            )
+            label += " for a paper" if name in self.for_paper else ""
+            yield label, name, _address(content, media_type)
 
     @property
     def words(self) -> str:

@@ -15,7 +15,7 @@ from langspan.presentation.report.archive import embed
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
 from langspan.presentation.report.provenance import Provenance, models_fact, origin
-from langspan.presentation.report.terms import Glossary
+from langspan.presentation.report.terms import TERMS, first_used
 from langspan.presentation.wording import Row, language_name
 from langspan.storage import PathLike, write_text
 
@@ -81,7 +81,7 @@ class Page:
             "origin": self.provenance and origin(self.provenance),
             "address": _address,
             "responses_of": self._link,
-            "first_used": Glossary().first_used,
+            "first_used": partial(first_used, dict(TERMS)),
             "language_name": partial(language_name, own=self.language_names),
             "style": _read("page.css"),
             "script": script,

@@ -26,10 +26,8 @@ _SEE_ALSO = {"table1": ("table-grid", "table-grid_by_language", "figure-figure3"
 def _exhibit(spec: Spec, frames: Frames, context: Context, pictures: Mapping[str, PathLike]) -> Exhibit:
     if spec.kind == "figure":
         sentences = [spec.caption, *figures.remarks(spec.name, frames, context)]
-        files = {
-            kind: Path(pictures[spec.name]).with_suffix(f".{kind}").read_bytes() for kind in ("png", "pdf")
-        }
-        return exhibits.of_figure(spec.name, spec.title, sentences, **files)
+        png, pdf = (Path(pictures[spec.name]).with_suffix(suffix).read_bytes() for suffix in (".png", ".pdf"))
+        return exhibits.of_figure(spec.name, spec.title, sentences, png, pdf)
     if spec.extended and not frames.keys() >= set(spec.sources):
         return Exhibit(spec.anchor, spec.title, spec.caption)
     table = tables.build(spec.name, frames, context)
@@ -87,9 +85,8 @@ def study_page(
     if scores is not None and rescored is not None:
         rescored = rescored.with_columns(group=under_rule(pl.lit(context.other_rule)))
         scores = pl.concat([scores, rescored], how="diagonal_relaxed")
-    cell = (
-        winner.cell["cell"] if scores is not None and (winner := best(frames["grid"], "accuracy")) else None
-    )
+    winner = None if scores is None else best(frames["grid"], "accuracy")
+    cell = winner.cell["cell"] if winner else None
     responses = None if scores is None else _responses(scores, cell, context)
     specs = [spec for spec in EXHIBITS if responses or spec.representation or spec.name == "claims"]
     shown = [_exhibit(spec, frames, context, pictures) for spec in specs]

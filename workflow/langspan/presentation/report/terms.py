@@ -9,7 +9,7 @@ from langspan.statistics.metrics import GRADED, METRICS
 
 # A text uses any other metric by its label.
 _PATTERNS = {"accuracy": r"(?<!probe )accuracy(?! of)", "joint accuracy": r"joint(?! grade)"}
-_TERMS = {
+TERMS = {
     metric.words.removeprefix("the ").capitalize(): {
         "pattern": _PATTERNS.get(metric.words, metric.label),
         "meaning": f"{metric.meaning}.",
@@ -18,14 +18,8 @@ _TERMS = {
 } | yaml.safe_load((Path(__file__).parent / "templates" / "terms.yaml").read_bytes())
 
 
-class Glossary:
-    """The terms that one page has yet to explain."""
-
-    def __init__(self) -> None:
-        self._unexplained = dict(_TERMS)
-
-    def first_used(self, *texts: str) -> list[tuple[str, str]]:
-        """The terms in these texts that no earlier text had, with their meanings."""
-        text, terms = " ".join(texts), self._unexplained
-        used = [name for name in terms if re.search(rf"\b(?:{terms[name]['pattern']})", text, re.IGNORECASE)]
-        return [(name, terms.pop(name)["meaning"]) for name in used]
+def first_used(unexplained: dict[str, dict[str, str]], *texts: str) -> list[tuple[str, str]]:
+    """The terms in these texts, with their meanings. They are taken out of a page's `unexplained` ones."""
+    text = " ".join(texts)
+    used = [name for name, term in unexplained.items() if re.search(rf"(?i)\b(?:{term['pattern']})", text)]
+    return [(name, unexplained.pop(name)["meaning"]) for name in used]
