@@ -290,6 +290,13 @@ def test_a_study_of_release_2db2b66_keeps_its_sides(reported, seed):
     assert load_study(study).sides["held_out"] == expected
 
 
+def test_a_split_of_release_2db2b66_that_its_sizes_cannot_tell_is_refused():
+    unpack_release(2, ".")
+    pl.DataFrame({"problems": [6]}).write_csv("results/old/methods/arms.csv")
+    with pytest.raises(InputError, match=r"report\.html is gone"):
+        load_study(read_config("study.yaml"))
+
+
 @pytest.mark.parametrize("words", ["Add  {} and 1.", "ADD {} and 1.\nAnswer:"])
 def test_fit_and_eval_share_no_problem_however_it_is_typed(words):
     config([3, 41, 42, 43], words=words)

@@ -15,7 +15,7 @@ import langspan
 from langspan.config import load_study
 from langspan.methods.experiment import methods
 from langspan.methods.export import export_winner
-from langspan.methods.history import read_history
+from langspan.methods.history import FILE, read_history
 from langspan.stages.inputs import Inputs
 from langspan.storage import read_rows, read_stamp
 from tiny import save_tiny_model
@@ -138,9 +138,8 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
     (edit,) = langspan.load_edits(best / "yo.safetensors").values()
     np.testing.assert_allclose(edit(np.zeros(64)), 2 * VECTOR)
     made = read_stamp(best / "yo.safetensors")["made_by"]
-    assert (made["revision"], made["confirmed"]) == (inputs.record("base")["revision"], True) and made[
-        "formula"
-    ]
+    assert (made["revision"], made["confirmed"]) == (inputs.record("base")["revision"], True)
+    assert made["formula"]
     shutil.copy(best / "yo.safetensors", best / "old.safetensors")
     assert sorted(path.name for path in win("told").iterdir()) == ["old.safetensors", "winner.txt"]
 
@@ -148,11 +147,13 @@ def test_a_winning_edit_is_exported_as_it_ran_and_an_arm_without_edits_has_no_fi
 def test_what_was_deleted_or_emptied_is_made_again_and_a_users_file_is_kept(folder):
     methods = folder / "results" / "mine" / "methods"
     made = set((methods / "best").iterdir())
+    verdict = {path: path.read_bytes() for path in (methods / "confirmation.csv", methods.parent / FILE)}
     (methods / "best" / "winner.txt").unlink()
     (notes := methods / "best" / "notes.txt").write_text("mine")
     (methods / "report.html").write_text("")
     assert set(jobs_in(run(folder, CONFIG))) == {"method_report", "methods"}
     assert set((methods / "best").iterdir()) == {*made, notes} and (methods / "report.html").stat().st_size
+    assert all(path.read_bytes() == content for path, content in verdict.items())  # it is no second look
 
 
 def test_halving_stops_arms_and_takes_their_responses_from_the_store(folder):

@@ -6,11 +6,10 @@ from job import made_by, running
 from langspan.config.as_run import with_revisions
 from langspan.data.prompts import problem_ids
 from langspan.methods.choice import Choice
-from langspan.methods.description import described
 from langspan.methods.export import export_exhibits, export_winner, set_verdict_aside
 from langspan.methods.looks import note_shown, with_history
 from langspan.presentation.report.comparison import methods_page
-from langspan.stages.reports import provenance, with_texts, write_report
+from langspan.stages.reports import described_page, provenance, with_texts, write_report
 from langspan.storage import read_rows, write_rows, write_text
 from langspan.storage.engines import engines_of
 from langspan.storage.export import write_table
@@ -37,7 +36,7 @@ with running() as job:
     else:
         note_shown([shard.but(problems=sides["choosing"]) for shard in shards], inputs)
         set_verdict_aside(job.results)
-        arms, page = described(rows, origin, params.descriptions)
+        arms, page = described_page(rows, origin, params.descriptions)
     write_table(arms, job.output.arms)
     export_exhibits(page, job.results)
     write_text(write_report({job.output.page: page}, origin["notices"]), job.output.findings)

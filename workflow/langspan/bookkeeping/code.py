@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -23,11 +24,18 @@ def script_digest(name: str) -> str:
 
 def code_files(script: Path) -> set[Path]:
     """The script, every module that it imports directly or not, and the data files that those read."""
-    scripts, graph, modules = {script, SCRIPTS / "job.py"}, import_graph(), set[str]()
-    for node in (node for file in scripts for node in ast.walk(ast.parse(file.read_bytes()))):
+    scripts = {script, SCRIPTS / "job.py"}
+    named = {module for file in scripts for module in _script_imports(file)}
+    modules = named.union(*map(import_graph().find_upstream_modules, named))
+    return scripts.union(*map(_files_of, modules))
+
+
+def _script_imports(script: Path) -> Iterator[str]:
+    """The modules that a script names in `from langspan… import`. Scripts are no part of the graph."""
+    for node in ast.walk(ast.parse(script.read_bytes())):
         if isinstance(node, ast.ImportFrom) and (home := node.module or "").startswith("langspan"):
-            modules |= {home} | graph.modules & {f"{home}.{alias.name}" for alias in node.names}
-    return scripts.union(*map(_files_of, modules.union(*map(graph.find_upstream_modules, modules))))
+            yield home
+            yield from import_graph().modules & {f"{home}.{alias.name}" for alias in node.names}
 
 
 @cache

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 import yaml
 
+from langspan.errors import InputError
 from langspan.methods.history import History, Look, read_history
 from langspan.methods.sides import split_numbers
 from langspan.storage import read_rows, read_stamp
@@ -50,5 +51,7 @@ def _settings(results: Path, most: int) -> tuple[int, float, int]:
     choosing, answered = int(arms["problems"][0]), len({n for shard in shards for n in shard["problems"]})
     problems = answered if answered > choosing else most  # halving leaves the held-out ones to a winner
     held_out = round(20 * (1 - choosing / problems)) / 20 if abs(2 * choosing - problems) > 1 else 0.5
+    if not 0 < held_out < 1:
+        raise InputError(f"{page} is gone, and only it tells which problems were held out: restore it.")
     log.warning("%s is gone, so its sizes must tell the study's split: `held_out: %g`.", page, held_out)
     return problems, held_out, shards[0].get("seed", 0)

@@ -54,9 +54,8 @@ def arm_edits(shard: Shard, inputs: Inputs, *, cells: Sequence[PathLike] = (), d
     def scheduled() -> ArmEdits:
         assert shard.fit
         bands = band_blocks(inputs.record(shard.fit.model.name)["layers"], shard.fit.bands)
-        return scheduled_arms(
-            inputs.results / "edits" / shard.family / "schedule.parquet", cells, language, bands
-        )
+        schedule = inputs.results / "edits" / shard.family / "schedule.parquet"
+        return scheduled_arms(schedule, cells, language, bands)
 
     @cache
     def vector(kind: str, languages: tuple[str, ...], block: int) -> Edit:

@@ -1,4 +1,4 @@
-"""What a report needs beside its statistics: what ran, the texts, and the findings for the terminal."""
+"""A study's pages of comparisons, and what any report needs: what ran, the texts, and the findings."""
 
 import json
 from collections import Counter
@@ -9,13 +9,16 @@ from typing import Any
 
 import polars as pl
 
+from langspan.data.generation import BASELINE
 from langspan.data.prompts import Prompts, problem_ids
+from langspan.data.series import by_condition
 from langspan.presentation.analysis import analyse_groups
 from langspan.presentation.report.comparison import comparison_page
 from langspan.presentation.report.page import Page
+from langspan.presentation.report.provenance import Provenance
 from langspan.stages.inputs import Inputs
 from langspan.statistics.groups import Group
-from langspan.statistics.metrics import metrics_for
+from langspan.statistics.metrics import DEFAULT, metrics_for, metrics_in
 from langspan.storage import PathLike, versions
 from langspan.storage.engines import engine_notes
 from langspan.storage.provenance import Ran, distinct, kept_code
@@ -24,6 +27,7 @@ from langspan.study.arms.arm import arm_request
 from langspan.study.settings import Shard
 
 _KEYS = ["run", "seed", "condition", "language", "id"]
+_DESCRIBED = "Every arm is set against the baseline on all problems, with Holm's correction. None is chosen."
 
 
 def provenance(
@@ -122,6 +126,27 @@ def fidelity_pages(rows: pl.DataFrame, rule: str, truncation_gap: float) -> tupl
         pages.append(replace(page, facts={"Run": run.name, **page.facts}, summary=summary))
         tables.append(compared.pooled.select(pl.lit(run.name).alias("group"), pl.all()))
     return pl.concat(tables), pages
+
+
+def described_page(
+    scores: pl.DataFrame, origin: Provenance, descriptions: Mapping[str, str]
+) -> tuple[pl.DataFrame, Page]:
+    """For `held_out: 0`: the table and page of every arm against its model's baseline, corrected together.
+
+    `scores` come with their texts. Several models are each a `run`.
+    """
+    config = origin["config"]
+    own, task = config["methods"], config["corpora"]["eval"]["task"]
+    groups = [
+        Group({"model": config["models"][run]["label"]} if run else {}, by_condition(rows), BASELINE, task)
+        for (run,), rows in scores.group_by("run", maintain_order=True)
+    ]
+    metrics = [metric.name for metric in metrics_in(scores, [*DEFAULT, own["objective"]])]
+    gap = config["statistics"]["truncation_gap"]
+    compared = analyse_groups(groups, metrics=metrics, seeds=own["combine"], truncation_gap=gap)
+    page = comparison_page(compared, own["rule"], note=config["note"] or None).of_study(origin)
+    summary = [_DESCRIBED, *page.summary, *compared.cautions]
+    return compared.pooled, replace(page, about=_DESCRIBED, descriptions=descriptions, summary=summary)
 
 
 def _runs(rows: pl.DataFrame) -> list[Group]:
