@@ -1,23 +1,36 @@
-"""The kinds of benchmark that can be scored, by name. Each is one module with a `Task` in it.
+"""The kinds of benchmark that can be scored, by name. Each that has an answer is one module with a `Task`.
 
 This is the only list of them: the commands, the config and the reports take theirs from it.
 """
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
+
+import polars as pl
 
 from langspan.data.gold import Gold, gold_texts
 from langspan.errors import InputError, SettingError
-from langspan.scoring.tasks import choice, math, none, number, text
-from langspan.scoring.tasks.interface import Task
+from langspan.scoring.tasks import choice, math, number, text
+from langspan.scoring.tasks.interface import NOTHING, Task
 
+_OPEN = Task(  # open prompts have a language but no right answer
+    "open-ended, so there is no accuracy and only the language is scored",
+    find=lambda reply: NOTHING,
+    read_gold=lambda gold: None,
+    gold_type=pl.Float64(),
+    needs_gold=False,
+    has_passage=False,
+)
 TASKS: dict[str, Task] = {
     "number": number.TASK,
     "choice": choice.TASK,
     "text": text.TASK,
     "math": math.TASK,
-    "none": none.TASK,
-    "judged": none.JUDGED,
+    "none": _OPEN,
+    "judged": replace(
+        _OPEN, description="open-ended, and graded by --reader or in --correct-column", judged=True
+    ),
 }
 if TYPE_CHECKING:
     TaskName = str

@@ -72,14 +72,8 @@ def _serve() -> None:
     def parsed(latex: str) -> list[object]:
         """An answer parsed whole, as LaTeX. Math-Verify's other ways take one number out of an expression."""
         latex = re.sub(r"(?<!\\)\$|\\[()]", "", latex).replace("\n", " ")
-        return list(
-            parse(
-                rf"\boxed{{{latex}}}",
-                [LatexExtractionConfig(boxed_match_priority=0)],
-                extraction_mode="first_match",
-                parsing_timeout=None,
-            )
-        )
+        forms = [LatexExtractionConfig(boxed_match_priority=0)]
+        return list(parse(rf"\boxed{{{latex}}}", forms, extraction_mode="first_match", parsing_timeout=None))
 
     logging.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
