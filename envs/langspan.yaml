@@ -18,6 +18,7 @@ dependencies:
       - jinja2==3.1.6
       - joblib==1.6.0
       - langdetect==1.0.9
+      - lazy-loader==0.6
       - math-verify==0.9.0
       - matplotlib==3.11.2
       - ml-dtypes==0.7.0
