@@ -19,10 +19,13 @@ def test_no_circle_leads_through_a_package():
     assert set(graphlib.TopologicalSorter(imports).static_order()) == GRAPH.modules
 
 
-def test_what_runs_in_another_process_imports_nothing_of_the_library():
+def test_what_runs_in_another_environment_imports_nothing_of_the_library():
+    """The logger plugin is outside the graph too, but runs in the Snakefile's process."""
     inside = {PACKAGE.joinpath(*module.split(".")[1:]) for module in GRAPH.modules}
     outside = [file for file in PACKAGE.rglob("*.py") if not {file.with_suffix(""), file.parent} & inside]
-    assert outside and importing("langspan", outside) == []
+    (plugin,) = (file for file in outside if file.parent.name == "snakemake_logger_plugin_langspan")
+    assert len(outside) > 1 and importing("langspan", outside) == [plugin]
+    assert importing(r"langspan(?!\.terminal )", outside) == []
 
 
 def test_no_script_imports_a_model_library():
