@@ -4,7 +4,6 @@ import sys
 from importlib.metadata import packages_distributions
 
 import pytest
-from grimp.exceptions import ModuleNotPresent
 
 from langspan.bookkeeping.code import SCRIPTS, code_files, script_digest
 from langspan.project import PACKAGE, ROOT
@@ -64,5 +63,5 @@ def test_a_missing_script_or_module_is_an_error(tmp_path):
     with pytest.raises(FileNotFoundError):
         script_digest("no_such_script")
     (tmp_path / "script.py").write_text("def f():\n    from langspan.geometry.gone import halves\n")
-    with pytest.raises(ModuleNotPresent, match=r"langspan\.geometry\.gone"):
+    with pytest.raises(FileNotFoundError, match=r"langspan\.geometry\.gone"):
         code_files(tmp_path / "script.py")

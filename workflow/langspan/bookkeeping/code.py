@@ -34,8 +34,9 @@ def _script_imports(script: Path) -> Iterator[str]:
     """The modules that a script names in `from langspan… import`. Scripts are no part of the graph."""
     for node in ast.walk(ast.parse(script.read_bytes())):
         if isinstance(node, ast.ImportFrom) and (home := node.module or "").startswith("langspan"):
-            yield home
-            yield from import_graph().modules & {f"{home}.{alias.name}" for alias in node.names}
+            if home not in (known := import_graph().modules):
+                raise FileNotFoundError(f"{script} imports {home}, which does not exist.")
+            yield from {home, *(f"{home}.{alias.name}" for alias in node.names)} & known
 
 
 @cache

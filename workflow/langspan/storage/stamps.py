@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # each is loaded on use: a model needs no tables, and `langsp
 FORMAT = 2
 SCORING_LIBRARIES = (
     *("langdetect", "pycld2", "py3langid", "math-verify", "latex2sympy2-extended", "sympy"),
-    *("icu4py", "opencc", "pystemmer", "rjieba", "regex", "babel"),
+    *("icu4py", "opencc", "pystemmer", "rjieba", "regex", "babel", "more-itertools"),
 )
 LIBRARIES = ("langspan", "numpy", "scipy", "scikit-learn", "polars", "torch", "transformers")
 
