@@ -16,8 +16,8 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 import langspan
 from langspan import InputError
 from langspan.data.generation import Decoding, Request
-from langspan.models.core.arms import checked_arm
 from langspan.models.core.sampling import next_tokens
+from langspan.models.core.work import checked_arm
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage.activations import BEFORE_THINK, Activations

@@ -21,7 +21,6 @@ FILES = CONFIG, WEIGHTS = ADAPTER_FILES
 # These add tokens or choose among adapters in PEFT's own forward pass, which the engines do not run.
 _OUTSIDE_THE_LAYERS = re.compile("PROMPT|PREFIX|P_TUNING|CPT|CARTRIDGE|XLORA|POLY")
 _IN_A_BLOCK = re.compile(r"\.(\d+)\.(.+)")
-_LORA = re.compile(r"(.+)\.lora_A\.weight")
 _LORA_IN_A_BLOCK = re.compile(r"(?!.*\.experts\.).*\.\d+\..+\.lora_[AB]\.weight")
 _LEAVE_THE_WEIGHTS = (True, False, "gaussian", "eva", "orthogonal")  # values of `init_lora_weights`
 
@@ -130,12 +129,11 @@ def _misfit(tensors: Shapes, weights: Shapes, *, every_block: bool) -> str | Non
     if any(".experts." in name for _, name in ours):  # stored one by one, but adapted as one tensor
         theirs = {key: shapes for key, shapes in theirs.items() if ".experts." not in key[1]}
     for (block, name), shapes in theirs.items():
-        if not (lora := _LORA.fullmatch(name)):
+        if not name.endswith(".lora_A.weight"):
             continue
-        module = lora[1]
-        if (block, f"{module}.weight") not in ours:
+        module = name.removesuffix(".lora_A.weight")
+        if not (found := ours.get((block, f"{module}.weight"))):
             return f"it changes {module}, which block {block} of the model lacks"
-        found = ours[block, f"{module}.weight"]
         needed = {(b[0], a[1]) for a in shapes for b in theirs.get((block, f"{module}.lora_B.weight"), ())}
         if not needed:
             return f"it has only half of the weights for {module} in block {block}"

@@ -4,6 +4,7 @@ import glob
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -82,21 +83,19 @@ def gone_folders(record: Mapping[str, Any]) -> list[str]:
     return [folder for folder in recorded_folders(record) if not Path(folder).is_dir()]
 
 
-def verified(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The record, for a job that is about to load the model: its files may have changed meanwhile."""
+def verify(record: Mapping[str, Any]) -> None:
+    """Stop a job that is about to load the model, if its files have gone or changed since the record."""
     if gone := gone_folders(record):
         raise InputError(f"The folder {gone[0]} is gone, and this job must run its model. {PUT_BACK}")
     if not still_holds(record, record["path"], record.get("asked_revision"), record.get("adapter")):
         raise InputError(f"The files of the model {record['path']} have changed during this run: run again.")
-    return record
 
 
 def files_at_hand(path: str, revision: str | None) -> Path | None:
     """The model's folder, if it is one or is in the hub's cache. Never uses the network."""
-    try:
+    with suppress(InputError):
         return located(path, revision, offline=True)
-    except InputError:
-        return None
+    return None
 
 
 def check_at_hand(path: str, revision: str | None, adapter: str | None, chat_template: bool) -> None:
@@ -114,10 +113,9 @@ def check_at_hand(path: str, revision: str | None, adapter: str | None, chat_tem
 
 def sizes_at_hand(path: str, revision: str | None) -> dict[str, int] | None:
     """The record's four sizes, if the model is a folder or in the hub's cache. Never uses the network."""
-    try:
+    with suppress(InputError):
         return read_sizes(located(path, revision, offline=True), path)
-    except InputError:
-        return None
+    return None
 
 
 def folder(record: Mapping[str, Any]) -> Path:
@@ -160,10 +158,9 @@ def located(path: str, revision: str | None, *, offline: bool, patterns: Sequenc
 
 def _read_json(path: str, file: Path) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = json.loads(file.read_text(encoding="utf-8"))
+        return json.loads(file.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise InputError(f"The model {path} has no readable {file.name}: {error}") from error
-    return content
 
 
 def read_sizes(files: Path, path: str | None = None) -> dict[str, int]:

@@ -13,9 +13,8 @@ from transformers import AutoModelForCausalLM
 from langspan.data.generation import Decoding
 from langspan.edit import Edit
 from langspan.models.core import devices
-from langspan.models.core.arms import checked_arm
 from langspan.models.core.session import Session
-from langspan.models.core.work import Job, TokenRequest, Tokens
+from langspan.models.core.work import Job, TokenRequest, Tokens, checked_arm
 from langspan.models.engines.fast.blocks import obstacle
 from langspan.models.engines.fast.check import checked_fast_engine
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import TemplateError
+from more_itertools import collapse
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedTokenizerFast
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from langspan.data.generation import Messages, Prefix, Prompt, Request, Response, messages_of
 from langspan.errors import InputError
-from langspan.models.adapters import CONFIG as ADAPTER_CONFIG
-from langspan.models.checkpoints import NO_TEMPLATE
+from langspan.models import adapters, checkpoints
 from langspan.models.options import ModelOptions
 from langspan.scoring import reasoning
 
@@ -37,13 +37,13 @@ class ChatTokenizer:
             self.config = AutoConfig.from_pretrained(self.path, trust_remote_code=False, **options.source)
             self.raw = _load_tokenizer(self.path, options.source)
         except (OSError, ValueError) as error:
-            if Path(self.path, ADAPTER_CONFIG).exists() and not Path(self.path, "config.json").exists():
+            if Path(self.path, adapters.CONFIG).exists() and not Path(self.path, "config.json").exists():
                 raise InputError(
                     f"{self.path} is an adapter alone: give its base model as the path, and it as `adapter`."
                 ) from error
             raise InputError(f"The model {self.path} cannot be loaded: {error}") from error
         if self._templated and not self.raw.chat_template:
-            raise InputError(NO_TEMPLATE.format(self.path))
+            raise InputError(checkpoints.NO_TEMPLATE.format(self.path))
 
         text_config = self.config.get_text_config()
         limit = getattr(text_config, "max_position_embeddings", None)
@@ -52,25 +52,21 @@ class ChatTokenizer:
         ends = [self.raw.eos_token_id, getattr(text_config, "eos_token_id", None)]
         with suppress(OSError):  # generation_config.json is optional
             ends.append(GenerationConfig.from_pretrained(self.path, **options.source).eos_token_id)
-        listed = (end if isinstance(end, list) else [end] for end in ends if end is not None)
-        self.end_tokens: frozenset[int] = frozenset(token for tokens in listed for token in tokens)
+        self.end_tokens: frozenset[int] = frozenset(collapse(ends)) - {None}
 
         added = self.raw.added_tokens_decoder.items()
         special = {i: token.content for i, token in added if token.special and i not in self.end_tokens}
         kept = {i: text for i, text in special.items() if reasoning.is_mark_token(text, self._marks)}
         self.special_marks: tuple[str, ...] = tuple(kept.values())  # special tokens that decoding keeps
         self._unwritten = special.keys() - kept.keys() | self.end_tokens
-        whole = "|".join(
-            re.escape(mark.strip()) for pair in reasoning.all_marks(self._marks) for mark in pair
-        )
+        whole = "|".join(re.escape(mark.strip()) for mark in collapse(reasoning.all_marks(self._marks)))
         self._mark_or_piece = re.compile("|".join([f"({whole})", *map(re.escape, self.special_marks)]))
 
     def render(self, prompt: Prompt | Messages) -> str:
         """The exact text that the model reads. A last message of the assistant is left open."""
         messages = messages_of(prompt)
         if not self._templated:
-            bos = self.raw.bos_token_id
-            start = self.raw.bos_token if self.raw.encode("x")[0] == bos else ""
+            start = self.raw.bos_token if self.raw.encode("x")[0] == self.raw.bos_token_id else ""
             return start + "\n\n".join(content for _, content in messages)
         if (roles := tuple(role for role, _ in messages)) != ("user",):
             self._check_roles_once(roles)
@@ -154,7 +150,7 @@ class ChatTokenizer:
 
     def control_tokens(self) -> frozenset[int]:
         """Those that end a response, and the reasoning marks that are tokens of their own."""
-        marks = {mark for pair in reasoning.all_marks(self._marks) for mark in pair} | {*self.special_marks}
+        marks = {*collapse(reasoning.all_marks(self._marks)), *self.special_marks}
         return self.end_tokens | {i for text, i in self.raw.get_added_vocab().items() if text in marks}
 
     def decode(self, tokens: Iterable[int]) -> str:
@@ -194,9 +190,8 @@ class ChatTokenizer:
 
     def encode_all(self, requests: Sequence[Request], max_new_tokens: int) -> list[tuple[int, ...]]:
         """Each request's tokens, its prefix's too, once all leave room for `max_new_tokens`."""
-        asked = [(request.prefix, request.messages) for request in requests]
-        distinct = {key: (*self.encode(key[1]), *self.encode_prefix(*key)) for key in dict.fromkeys(asked)}
-        tokens = [distinct[key] for key in asked]
+        encode = cache(lambda prefix, asked: (*self.encode(asked), *self.encode_prefix(prefix, asked)))
+        tokens = [encode(request.prefix, request.messages) for request in requests]
         if () in tokens:
             raise InputError(f"{requests[tokens.index(())].label or 'A prompt'} is empty.")
         if over := [i for i, prompt in enumerate(tokens) if len(prompt) > self.context - max_new_tokens]:

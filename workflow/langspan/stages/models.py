@@ -16,7 +16,7 @@ def opening(model: ModelSetup, work: Work, engine: str | None = None) -> dict[st
     """
     record = work.inputs.record(model.name)
     if "served" not in record:  # a chat API is checked at each reply
-        checkpoints.verified(record)
+        checkpoints.verify(record)
     options = model.model_dump(include={"thinking", "dtype", "chat_template", "reasoning_marks"})
     compute = {**work.compute, "engine": engine} if engine else work.compute
     return {"record": record, "adapter": record.get("adapter"), **options, **compute}

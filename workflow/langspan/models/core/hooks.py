@@ -12,7 +12,7 @@ from transformers import Cache
 
 from langspan.edit import Edits
 from langspan.errors import InputError
-from langspan.models.core.arms import checked_arm
+from langspan.models.core.work import checked_arm
 
 
 def decoder_blocks(network: Any) -> torch.nn.ModuleList:

@@ -5,7 +5,7 @@ text. So both read the same few tokens in one batch: unedited, and with one bloc
 decoding. Their logits must agree far better than the edits change them.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,9 @@ from torch import Tensor
 
 from langspan.data.generation import Decoding
 from langspan.edit import DECODE, PREFILL, Edit
-from langspan.models.core.arms import Arm, checked_arm
 from langspan.models.core.hooks import decoder_blocks, hooked
 from langspan.models.core.loading import adapted
-from langspan.models.core.work import Job, TokenRequest, Tokens
+from langspan.models.core.work import Arm, Job, Steps, TokenRequest, Tokens, checked_arm
 
 STEPS, WATCHED = 3, 128  # tokens generated; tokens of the vocabulary whose logits are compared
 # The share of an edit's effect that rounding may explain. A lost edit has an error of 1.
@@ -38,7 +37,7 @@ class Reference:
     logits: np.ndarray
     limit: float
 
-    def read(self, run: Callable[[Job, list[TokenRequest]], Iterable[Any]], *beside: Tokens) -> np.ndarray:
+    def read(self, run: Callable[[Job, list[TokenRequest]], Steps], *beside: Tokens) -> np.ndarray:
         """The same from the engine that `run` starts, with any prompts `beside` ours in its batch."""
         job = replace(self.job, prompts=[*self.job.prompts, *beside])
         requests = [TokenRequest(p, arm, 0) for p in range(len(job.prompts)) for arm in range(len(job.arms))]

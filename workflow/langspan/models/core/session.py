@@ -1,10 +1,9 @@
 """A model with its tokeniser: turns requests into tokens for an engine, and its output into responses."""
 
-import hashlib
 import logging
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cache, cached_property
 from itertools import chain
@@ -21,9 +20,8 @@ from langspan.edit import Edits
 from langspan.errors import InputError
 from langspan.models import adapters, checkpoints
 from langspan.models.backend import Arms, Backend, Finished, edits_of
-from langspan.models.core.arms import Arm, checked_arm
 from langspan.models.core.script_mask import script_mask
-from langspan.models.core.work import Job, TokenRequest, digest_of
+from langspan.models.core.work import Arm, Job, Steps, TokenRequest, checked_arm, digest_of
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
 from langspan.storage import PathLike
@@ -75,7 +73,7 @@ class Session(Backend):
         return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
     @abstractmethod
-    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
+    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Steps:
         """Continue each unfinished request. At every chance, yields those just finished: often none."""
 
     @abstractmethod
@@ -131,7 +129,7 @@ class Session(Backend):
                 askers = {TokenRequest(*own): same for own, same in sorted(map_reduce(indices, key).items())}
                 queue = list(askers)
                 # A snapshot may hold finished ones, and memory may run out just before one is yielded.
-                steps: Iterable[list[TokenRequest]] = chain([queue], self.steps(job, queue), [queue])
+                steps: Steps = chain([queue], self.steps(job, queue), [queue])
                 if progress_folder is not None:
                     part = digest(script and asdict(script), neurons) if script or neurons else ""
                     settings = [self.identity, asdict(decoding), sorted(tokenizer.end_tokens), max_rows]
@@ -156,16 +154,13 @@ class Session(Backend):
         return checked_arm(f"Arm {name!r}", edits, self.layers, self.width, folder)
 
 
-def _with_snapshots(
-    steps: Iterable[list[TokenRequest]], job: Job, queue: Sequence[TokenRequest], progress: Progress
-) -> Iterator[list[TokenRequest]]:
+def _with_snapshots(steps: Steps, job: Job, queue: Sequence[TokenRequest], progress: Progress) -> Steps:
     """Start from the last snapshot of every request's tokens, and take a new one now and then.
 
     Starting unfinished requests again would give only the long responses a second draw in bfloat16.
     """
     prompts = [digest_of([tokens]) for tokens in job.prompts]
-    spelt = (f"{arm.prefill, arm.decode}{arm.adapter_digest}" for arm in job.arms)
-    arms = [hashlib.sha256(text.encode()).hexdigest() for text in spelt]
+    arms = [digest_of([(arm.prefill, arm.decode), arm.adapter_digest]) for arm in job.arms]
     named = {f"{prompts[r.prompt][:24]} {arms[r.arm][:24]} {r.seed}": r for r in queue}
     for name, (output, finished) in (progress.load("tokens") or {}).items():
         if name in named:

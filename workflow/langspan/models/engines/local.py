@@ -1,6 +1,8 @@
 """A model that is loaded in this process: on the fast engine where that applies, and else on the plain."""
 
+import json
 import logging
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,16 +15,15 @@ from torch import Tensor
 from langspan.data.generation import Prompt, Request
 from langspan.errors import InputError
 from langspan.models.core import devices
-from langspan.models.core.dumps import Dump
 from langspan.models.core.loading import load_network
 from langspan.models.core.neurons import neuron_statistics
 from langspan.models.core.session import Session
-from langspan.models.core.work import Job, TokenRequest, batched, digest_of
+from langspan.models.core.work import Job, Steps, TokenRequest, batched, digest_of
 from langspan.models.engines.fast.check import checked_fast_engine
 from langspan.models.engines.fast.engine import FastEngine
 from langspan.models.engines.plain import PlainEngine
 from langspan.models.options import ModelOptions
-from langspan.storage import PathLike, versions
+from langspan.storage import Arrays, PathLike, atomic, stamp, versions, write_arrays
 from langspan.storage.activations import BEFORE_THINK, LAST
 from langspan.storage.progress import Progress
 from langspan.terminal import progress_bar
@@ -30,6 +31,7 @@ from langspan.terminal import progress_bar
 log = logging.getLogger(__name__)
 SAMPLE = "What is the sum of twelve and thirty, and what is half of that?"  # for the fast engine's check
 DUMP_PROMPTS = 256  # a batch holds the activations of this many prompts at most
+_TYPE_NAMES = {"float32": "F32", "bfloat16": "BF16"}  # safetensors'
 Read = tuple[Sequence[int], Tensor, int]  # a batch's indices, its outputs, and the budget that it fitted
 activations_bar = partial(progress_bar, desc="Activations", unit="prompt", smoothing=0)
 
@@ -70,13 +72,13 @@ class LocalSession(Session):
         log.warning("%s takes the plain, slower path: %s.", self.options.path, reason)
         return PlainEngine(self.network)
 
-    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
+    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Steps:
         """If memory runs out, it goes on from the tokens so far with half the budget."""
         engine = self.engine
         if engine.name != "plain" and job.needs_hooks:
             engine = self._fall_back(job.needs_hooks)
 
-        def go_on(budget: int) -> Iterator[list[TokenRequest]]:
+        def go_on(budget: int) -> Steps:
             return engine.generate(job, [request for request in requests if not request.finished], budget)
 
         return devices.within_memory(go_on, self.budget())
@@ -109,7 +111,7 @@ class LocalSession(Session):
                 thinks = self.tokenizer.opens_reasoning(prompts[code][0])
                 positions = [LAST, BEFORE_THINK] if thinks else [LAST]
                 settings = {"model": self.identity, "prompts": digests[code], "positions": positions}
-                dump = Dump(Progress(Path(progress_folder, code), settings), positions)
+                dump = _Dump(Progress(Path(progress_folder, code), settings), positions)
                 bar.update(dump.rows)
                 for batch, outputs, budget in self._read(requests[dump.rows :], positions, dump.budget):
                     dump.add(outputs, budget)
@@ -145,6 +147,58 @@ class LocalSession(Session):
         """How often each MLP neuron is above 0 on these bare texts, and its mean: (2, blocks, neurons)."""
         tokens = [self.tokenizer.encode_text(text)[: self.tokenizer.context] for text in texts]
         return neuron_statistics(self.network, tokens)
+
+
+class _Dump:
+    """Writes a dump (one language's file of activations) from batches, holding one layer of one at a time.
+
+    Each batch is a small dump of its own in `progress`, where a retry finds it. In bfloat16 a result depends
+    on its batch. So the token `budget` is saved too: a retry then cuts the very same batches, whatever memory
+    it finds.
+    """
+
+    def __init__(self, progress: Progress, positions: Sequence[str]) -> None:
+        self._progress, self._positions = progress, positions
+        self.rows, self.budget = 0, progress.load("budget")
+        self._pieces: list[Arrays] = []
+        while self._next_piece().exists():
+            self._take_piece()
+
+    def add(self, outputs: Tensor, budget: int) -> None:
+        """Keep the next batch: (prompts, positions, layers, width)."""
+        array = outputs.float().numpy()
+        if outputs.dtype == torch.bfloat16:
+            import ml_dtypes  # slow to load
+
+            array = array.astype(ml_dtypes.bfloat16)
+        blocks = range(array.shape[2])
+        named = {f"{p}/{k}": array[:, i, k] for i, p in enumerate(self._positions) for k in blocks}
+        self._progress.save("budget", budget)
+        write_arrays(named, self._next_piece(), {})
+        self._take_piece()
+
+    def write(self, path: PathLike, made_by: Mapping[str, Any]) -> None:
+        """Concatenate the pieces' rows. safetensors' own writer would need the whole dump in memory."""
+        names, row = list(self._pieces[0]), self._pieces[0][f"{LAST}/0"][0]
+        dtype, shape, size = _TYPE_NAMES[row.dtype.name], [self.rows, len(row)], self.rows * row.nbytes
+        entries = {
+            name: {"dtype": dtype, "shape": shape, "data_offsets": [i * size, (i + 1) * size]}
+            for i, name in enumerate(names)
+        }
+        header = json.dumps({"__metadata__": stamp(made_by), **entries}).encode()
+        header += b" " * (-len(header) % 8)
+        with atomic(path) as scratch, scratch.open("wb") as target:
+            target.write(struct.pack("<Q", len(header)) + header)
+            for name in names:
+                for piece in self._pieces:
+                    target.write(piece[name].tobytes())
+
+    def _next_piece(self) -> Path:
+        return self._progress.folder / f"from-{self.rows}.safetensors"
+
+    def _take_piece(self) -> None:
+        self._pieces.append(Arrays(self._next_piece()))
+        self.rows += len(self._pieces[-1][f"{LAST}/0"])
 
 
 def _labelled(prompts: Sequence[Prompt], label: str) -> list[Request]:

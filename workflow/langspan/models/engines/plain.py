@@ -1,6 +1,6 @@
 """The reference engine: transformers' `generate()` on padded batches, with edits as forward hooks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -13,7 +13,7 @@ from langspan.models.core.hooks import decoder_blocks, hooked
 from langspan.models.core.loading import adapted
 from langspan.models.core.neurons import with_neurons
 from langspan.models.core.sampling import Sampler
-from langspan.models.core.work import Job, TokenRequest, Tokens, batched
+from langspan.models.core.work import Job, Steps, TokenRequest, Tokens, batched
 
 ROWS = 16
 
@@ -26,9 +26,7 @@ class PlainEngine:
     def __init__(self, network: Any) -> None:
         self._network = network
 
-    def generate(
-        self, job: Job, requests: Sequence[TokenRequest], budget: int
-    ) -> Iterator[list[TokenRequest]]:
+    def generate(self, job: Job, requests: Sequence[TokenRequest], budget: int) -> Steps:
         """Fill in each request's `output`. Yields those just finished."""
 
         def size(request: TokenRequest) -> int:
