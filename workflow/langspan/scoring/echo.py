@@ -17,12 +17,10 @@ def is_echo(reply: str, question: str, prompt: str, phrases: Phrases, *, may_quo
     passage's words or an option's. Those are echoes only if they ask something, or are half of the question.
     """
     sources = [_letters(text) for text in (question, prompt) if text]
-    if not sources:
+    copy = _letters(reply) if sources else ""
+    if len(copy.encode()) < _SHORTEST:
         return False
-    copy = _letters(reply)
-    if len(copy.encode()) < _SHORTEST or (
-        own_words(reply, question, prompt) and not _is_copied(copy, sources)
-    ):
+    if own_words(reply, question, prompt) and not _is_copied(copy, sources):
         return False
     if may_quote or phrases.announcements(reply):
         return bool(re.search("[?？؟]", reply)) or 2 * len(copy) >= len(sources[0])

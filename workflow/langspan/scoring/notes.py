@@ -77,9 +77,8 @@ def doubts(scores: pl.DataFrame) -> list[str]:
     if reasons.is_empty():
         return []
     doubtful = pl.col("doubt").is_not_null()
-    lines = [
-        f"Doubtful readings, {scores.select(doubtful.mean()).item():.1%}: {_how_many(scores, doubtful)}."
-    ]
+    share = scores.select(doubtful.mean()).item()
+    lines = [f"Doubtful readings, {share:.1%}: {_how_many(scores, doubtful)}."]
     for reason, count in reasons.value_counts().sort("count", "doubt", descending=[True, False]).rows():
         words = f": {DOUBTS[reason].words}. {_HINTS.get(reason, '')}" if reason in DOUBTS else ""
         lines.append(f"{count / scores.height:8.1%}  {reason}{words}".rstrip())

@@ -91,9 +91,8 @@ class Scripts:
         self._names = [*self.languages, OTHER]
         own = [_letters(script) for script in self.languages]
         other = rf"[\p{{L}}--\p{{Script=Common}}--[{''.join(own)}]]"
-        self._letters = regex.compile(
-            "|".join([*(rf"([\p{{L}}&&{s}]+)" for s in own), f"({other}+)"]), regex.V1
-        )
+        runs = [*(rf"([\p{{L}}&&{script}]+)" for script in own), f"({other}+)"]
+        self._letters = regex.compile("|".join(runs), regex.V1)
 
     def language_of(self, visible: str) -> str | None:
         """Japanese if there is any kana; else the commonest script, and langdetect if languages share it."""

@@ -48,19 +48,16 @@ def reasoning_doubts(case: Case, parts: Parts, looping: bool, phrases: Phrases) 
             yield "odd_reasoning"
     elif parts.closed is False:
         yield "odd_reasoning"
-    elif read and has_unknown_marks(case.text[parts.reply_start :]):
-        yield "unknown_marks"
+    elif read:  # a tag may speak of thinking, or the reply open with a tagged block and then go on
+        reply = case.text[parts.reply_start :]
+        block = _OPENING_BLOCK.match(reply)
+        if _SUGGESTIVE_TAG.search(reply) or (block and block[1].lower() not in _NO_REASONING):
+            yield "unknown_marks"
 
 
 def looks_finished(text: str) -> bool:
     """Whether the text ends where a sentence or a formula does, as one that was cut off seldom does."""
     return bool(_FINISHED.search(text[-20:]))
-
-
-def has_unknown_marks(reply: str) -> bool:
-    """Whether a reply has a tag that speaks of thinking, or opens with a tagged block and then goes on."""
-    block = _OPENING_BLOCK.match(reply)
-    return bool(_SUGGESTIVE_TAG.search(reply) or (block and block[1].lower() not in _NO_REASONING))
 
 
 def _ends_on_answer(text: str, start: int, labelled: int | None) -> bool:

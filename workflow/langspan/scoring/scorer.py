@@ -148,8 +148,7 @@ class Scorer:
         language = prose.as_asked(prose.language())
         share = prose.share(prose.asked) if self.scripts.known_as(case.language) else None
         row = language_row(language or case.language, self.languages)
-        doubt = language_doubt(prose, row)
-        return Written(language, share, "robust", prose=prose, doubt=doubt)
+        return Written(language, share, "robust", prose=prose, doubt=language_doubt(prose, row))
 
     def _analysed(self, reply: str, case: Case) -> Prose:
         """The reply's languages. An accepted answer may be a name from any language, so it does not count."""
@@ -226,7 +225,6 @@ def _place_in_response(place: int | None, case: Case, parts: Parts) -> int | Non
     raw = case.text[parts.reply_start :]
     if raw[: place + 1] != composed(parts.reply)[: place + 1]:
         kept = CONTROL_TOKEN.sub(lambda token: "\0" * len(token[0]), raw)
-        place = bisect_right(
-            range(len(raw)), place, key=lambda n: len(composed(kept[: n + 1].replace("\0", "")))
-        )
+        ends = range(1, len(raw) + 1)
+        place = bisect_right(ends, place, key=lambda end: len(composed(kept[:end].replace("\0", ""))))
     return parts.reply_start + place

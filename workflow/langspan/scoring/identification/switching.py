@@ -61,7 +61,9 @@ def languages_of(words: Sequence[Word], candidates: Sequence[str], asked: str) -
         leads = evidence[:, english] - evidence[np.arange(len(words)), path] - _HANDICAP
         sentences = np.array([word.sentence for word in words])
         for sentence in np.flatnonzero(np.bincount(sentences, leads) > _ASKED)[:_MOST_SENTENCES]:
-            if _is_english([texts[place] for place in np.flatnonzero(sentences == sentence)]):
+            own = [texts[place] for place in np.flatnonzero(sentences == sentence)]
+            # CLD2 too must take the sentence for English, however short it is.
+            if len(own) > 1 and any(map(str.islower, own)) and quick_guess(" ".join(own))[0] == "en":
                 path[sentences == sentence] = english
     return np.array(known, object)[path].tolist()
 
@@ -72,11 +74,6 @@ def _together(words: Iterable[str], candidates: Sequence[str], asked: str, likel
     texts = list(filterfalse(str.isupper, texts)) or texts
     counted = texts if len(texts) <= _FEW_WORDS else dict.fromkeys(texts)
     return identify(" ".join(counted), candidates, asked, likeliest) if texts else None
-
-
-def _is_english(words: list[str]) -> bool:
-    """Whether CLD2 too takes a sentence for English, however short it is."""
-    return len(words) > 1 and any(map(str.islower, words)) and quick_guess(" ".join(words))[0] == "en"
 
 
 def _by_sentence(

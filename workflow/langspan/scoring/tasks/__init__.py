@@ -22,15 +22,14 @@ _OPEN = Task(  # open prompts have a language but no right answer
     needs_gold=False,
     has_passage=False,
 )
+_JUDGED = replace(_OPEN, description="open-ended, and graded by --reader or in --correct-column", judged=True)
 TASKS: dict[str, Task] = {
     "number": number.TASK,
     "choice": choice.TASK,
     "text": text.TASK,
     "math": math.TASK,
     "none": _OPEN,
-    "judged": replace(
-        _OPEN, description="open-ended, and graded by --reader or in --correct-column", judged=True
-    ),
+    "judged": _JUDGED,
 }
 if TYPE_CHECKING:
     TaskName = str

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from langspan.scoring.phrases import REACH, boxes, latest, sentence_end, skip_markup
 from langspan.scoring.tasks.choice import stance
-from langspan.scoring.tasks.choice.letters import OPTION_WORD, Letter, Letters
-from langspan.scoring.tasks.choice.options import option_given, options_in
+from langspan.scoring.tasks.choice.letters import OPTION_WORD, Letter, Letters, option_given, options_in
 from langspan.scoring.tasks.interface import Reply
 
 _MOST_WORDS = 4  # between `the answer is` and the letter
@@ -82,7 +81,7 @@ class Reader:
         starts += [(start, "boxed") for start, _ in boxes(text) if not _EQUATION.match(text, start)]
         for start, found_by in dict.fromkeys(starts):
             for found in self._stated_at(start, found_by):
-                aside = stance.sets_aside(stance.clause_before(text, start).partition(":")[0][-30:])
+                aside = stance.SETS_ASIDE.search(stance.clause_before(text, start).partition(":")[0][-30:])
                 yield found._replace(force=min(found.force, Force.STRESSED)) if aside else found
 
     def _mentions(self) -> Iterator[Assertion]:

@@ -1,9 +1,13 @@
-"""The letters in a text that name an option, as against words of one letter and options that it rules out."""
+"""How a text names an option: by the text that the question gives it, or by its letter.
+
+Letters are told from words of one letter, and from options that the text rules out.
+"""
 
 import re
 import string
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import regex
@@ -11,6 +15,7 @@ from more_itertools import split_when
 
 from langspan.scoring.phrases import LETTER, NEGATION, NEGATION_AFTER, OR, Phrases
 from langspan.scoring.tasks.choice.stance import BECAUSE
+from langspan.scoring.tasks.text.matching import holds, is_same
 
 _ALPHABETS = (  # how options are lettered; the word lists here are model-written
     "А Б В Г Д Е Ж З И К",
@@ -34,7 +39,7 @@ _ALPHABETS = (  # how options are lettered; the word lists here are model-writte
     "ア イ ウ エ オ",
     "가 나 다 라 마",
 )
-NATIVE = {name: string.ascii_uppercase[n] for row in _ALPHABETS for n, name in enumerate(row.split())}
+_NATIVE = {name: string.ascii_uppercase[n] for row in _ALPHABETS for n, name in enumerate(row.split())}
 _LOOKALIKES = {"В": "B", "С": "C", "Е": "E"}  # Cyrillic letters that models write for Latin ones
 _ALSO_WORDS = {*string.ascii_lowercase, *"AEIOUYАВИКСавאاएএ가나다라마甲乙丙丁戊αβγδ"}
 _AFTER_IS = "(?<=[はが是为為选選]|ข้อ)"
@@ -43,7 +48,7 @@ _SUFFIX = r"(?<=[A-H])(?:['’][dnsty][aeiıuü]|-d[iıuü]r)"  # as Turkic lang
 _CANDIDATE = regex.compile(
     rf"(?<![[\w\\°^/]--[_{_UNSPACED}]]|\w['’.-])[A-Za-z]"
     rf"(?![[\w]--[_{_UNSPACED}]]|(?!{_SUFFIX})['’.-][A-Za-z0-9]|[_^(+=]| [=≈≤≥])"
-    rf"|(?:(?<!\w)|{_AFTER_IS})(?:{'|'.join([*NATIVE, *_LOOKALIKES])})"
+    rf"|(?:(?<!\w)|{_AFTER_IS})(?:{'|'.join([*_NATIVE, *_LOOKALIKES])})"
     r"(?=\W|$|です|だ|입니다|이다|번)",
     regex.V1,
 )
@@ -73,9 +78,15 @@ _LATEX = re.compile(r"\\(?:text|math)(?:bf|rm|it)?(?=\{)|\\[()\[\]]")
 _CIRCLED = re.compile("[①-⑩](?<![①-⑩].)(?![①-⑩])")  # several together number statements, not options
 # `$A$ is` and `the capacity (C) is` go on in words.
 _VARIABLE = re.compile(r"\$ ?[^\W\d]|\) ?[^\W\d가-힣ぁ-ん]")
-_NAME = "|".join([*NATIVE, "[A-Ja-j]"])
+_NAME = "|".join([*_NATIVE, "[A-Ja-j]"])
 # An echo of a prompt's `(A / B / C / D)`, which asserts none of them.
 _MENU = re.compile(rf"(?<!\w)\(?(?:{_NAME})(?: {{0,3}}/ {{0,3}}(?:{_NAME})){{3,9}}(?!\w) ?\)")
+_NUMBERED = {str(n): letter for n, letter in enumerate("ABCDEFGHI", 1)}
+_OPTIONS = {letter: letter.upper() for letter in string.ascii_letters} | _NATIVE | _NUMBERED
+_LISTED = re.compile(
+    rf"(?:(?<!\S)[-*(\[]{{0,3}}|(?<=[^\x00-\u0dff])\(?)({'|'.join(_OPTIONS)}) ?[.):、\]]\**(?!\d) *"
+)
+_LAST = 6000  # characters of a prompt that hold its own problem's options
 
 
 class Letter(NamedTuple):
@@ -91,7 +102,7 @@ class Letter(NamedTuple):
     small: bool  # in lower case
 
 
-def in_plain_letters(text: str) -> str:
+def _in_plain_letters(text: str) -> str:
     """The text with full-width and circled letters as plain ones, and without LaTeX's fonts."""
     lettered = _CIRCLED.sub(lambda number: f"({string.ascii_uppercase[ord(number[0]) - ord('①')]})", text)
     return _LATEX.sub("", unicodedata.normalize("NFKC", lettered))
@@ -101,23 +112,23 @@ class Letters:
     """Finds the mentions of options in one text."""
 
     def __init__(self, text: str, phrases: Phrases) -> None:
-        text = in_plain_letters(text)
+        text = _in_plain_letters(text)
         text = _MENU.sub("", text) if "/" in text else text
         self.text, self._verb = text.rstrip(), phrases.verb
         # Cyrillic В is the third option, unless the text letters its options in Latin.
         latin = re.search(r"(?m)^\W{0,4}[ACDС][.)]", text) and not re.search(r"\b[БГ]\b", text)
-        self._options = NATIVE | (_LOOKALIKES if latin else {"С": "C"})
-        self._met: dict[int, Letter | None] = {}
+        self._options = _NATIVE | (_LOOKALIKES if latin else {"С": "C"})
+        self._read = cache(self._letter)
 
     def between(self, start: int, end: int) -> list[Letter]:
         """The mentions that start in a span, less the options that the text rules out."""
-        matches = _CANDIDATE.finditer(self.text, start, end + 10)
-        return [letter for match in matches if match.start() < end and (letter := self._read(match))]
+        places = (match.span() for match in _CANDIDATE.finditer(self.text, start, end + 10))
+        return [letter for place in places if place[0] < end and (letter := self._read(*place))]
 
     def is_hedged(self, letter: Letter) -> bool:
         """Whether the letter is one of several, as in `A or B`."""
         for match in _CANDIDATE.finditer(self.text, letter.end, letter.end + 20):
-            other = self._read(match)
+            other = self._read(*match.span())
             if other and other.option != letter.option:
                 between = self.text[letter.end : other.start]
                 return bool(_EITHER.fullmatch(between)) and (other.closed or bool(re.search(OR, between)))
@@ -138,13 +149,8 @@ class Letters:
         runs = split_when(items, lambda a, b: ord(b.option) != ord(a.option) + 1 or a.small != b.small)
         return [letter for run in runs if len(run) > 1 and run[0].option == "A" for letter in run]
 
-    def _read(self, match: regex.Match[str]) -> Letter | None:
-        if match.start() not in self._met:
-            self._met[match.start()] = self._letter(match)
-        return self._met[match.start()]
-
-    def _letter(self, match: regex.Match[str]) -> Letter | None:
-        text, name, (start, end) = self.text, match[0], match.span()
+    def _letter(self, start: int, end: int) -> Letter | None:
+        text, name = self.text, self.text[start:end]
         before = text[max(start - 24, 0) : start]
         if _THING.search(before) or _RULED_OUT.search(before) or _IS_WRONG.match(text, end):
             return None
@@ -164,3 +170,37 @@ class Letters:
         labels = bool(_ITEM.match(text, end)) and not in_sentence
         option = self._options.get(name, name.upper())
         return Letter(start, end, option, closed, clear, named, labels, name.islower())
+
+
+@lru_cache(maxsize=1024)
+def options_in(question: str) -> dict[str, str]:
+    """The text of each option, by letter. A prompt's own options are its last; none if it lists none."""
+    text = _in_plain_letters(unicodedata.normalize("NFC", question[-_LAST:]))
+    runs: list[list[re.Match[str]]] = []
+    for item in _LISTED.finditer(text):
+        if _OPTIONS[item[1]] == "A":
+            runs.append([item])
+        elif run := next((run for run in reversed(runs[-3:]) if _follows(item, run[-1])), None):
+            run.append(item)
+    lists = [run for run in runs if len(run) > 1]
+    lettered = [run for run in lists if not run[0][1].isdigit()]  # numbers may count a question's statements
+    run = (lettered or lists or [[]])[-1]
+    ends = [*(item.start() for item in run[1:]), len(text)]
+    return {
+        _OPTIONS[item[1]]: text[item.end() : end].strip().partition("\n")[0]
+        for item, end in zip(run, ends, strict=False)
+    }
+
+
+def option_given(sentence: str, options: Mapping[str, str], language: str) -> str | None:
+    """The one option whose text the sentence is or holds. Of `Paris` and `near Paris`, the longer counts."""
+    texts = {letter: text for letter, text in options.items() if text}
+    same = [letter for letter, text in texts.items() if is_same(sentence, text, language)]
+    held = same or [letter for letter, text in texts.items() if holds(sentence, text, language)]
+    longest = [a for a in held if not any(a != b and holds(texts[b], texts[a], language) for b in held)]
+    return longest[0] if len(longest) == 1 else None
+
+
+def _follows(item: re.Match[str], before: re.Match[str]) -> bool:
+    alike = (item[1].isdigit(), item[1].islower()) == (before[1].isdigit(), before[1].islower())
+    return alike and ord(_OPTIONS[item[1]]) == ord(_OPTIONS[before[1]]) + 1

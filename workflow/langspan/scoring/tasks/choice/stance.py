@@ -17,7 +17,7 @@ _CLAUSE_REACH = 70  # characters
 
 def _words(spaced: str, unspaced: str) -> re.Pattern[str]:
     """`spaced` are whole words, and `unspaced` count anywhere."""
-    return re.compile(composed(rf"(?i)(?<!{LETTER})(?:{spaced})(?!{LETTER})|{unspaced}"))
+    return re.compile(composed(rf"(?<!{LETTER})(?:{spaced})(?!{LETTER})|{unspaced}"), re.IGNORECASE)
 
 
 _RIGHT = _words(
@@ -49,11 +49,12 @@ CONTRASTS = re.compile(
     r"(?: \w+){0,2}|比)[ *(]*\Z"
 )
 _OTHER = _words("other|andere|otra|autre|altra|outra|другой|lain|lainnya|if|wenn|jika|если", "另|如果|もし")
+# The words before `… is B` may speak of the wrong option, the other one, or a case that is not.
+SETS_ASIDE = re.compile(f"{_WRONG.pattern}|{_OTHER.pattern}", re.IGNORECASE)
 
 
 def clause_after(text: str, position: int) -> str:
-    rest = text[position : position + _CLAUSE_REACH]
-    return _CLAUSE_END.split(rest, maxsplit=1)[0]
+    return _CLAUSE_END.split(text[position : position + _CLAUSE_REACH], maxsplit=1)[0]
 
 
 def clause_before(text: str, position: int) -> str:
@@ -66,8 +67,3 @@ def denies(clause: str) -> bool:
 
 def affirms(clause: str) -> bool:
     return bool(_RIGHT.search(clause)) and not denies(clause)
-
-
-def sets_aside(before: str) -> bool:
-    """Whether the words before `… is B` speak of the wrong option, the other one, or a case that is not."""
-    return bool(_WRONG.search(before) or _OTHER.search(before))

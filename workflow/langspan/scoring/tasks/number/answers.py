@@ -113,9 +113,8 @@ def _stated(working: Working, start: int) -> Number | None:
 def _opens_with_a_given(working: Working, numbers: list[Number], start: int, end: int) -> bool:
     """Whether a stated answer starts with a number of the problem: `the answer is: 5 years on, 37 books`."""
     results = (working.worked_out.get(number.value, start) for number in numbers[1:])
-    return "=" not in working.text[start:end] and any(
-        result < start and working.is_given(numbers[0], result) for result in results
-    )
+    given = (working.is_given(numbers[0], result) for result in results if result < start)
+    return "=" not in working.text[start:end] and any(given)
 
 
 def _labelled(working: Working, start: int, opening: bool) -> Number | None:

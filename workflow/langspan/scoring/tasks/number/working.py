@@ -79,10 +79,8 @@ class Working(Numerals):
         """Whether the text reads as a finished solution, and not as a lead-in or a list of givens."""
         if not self.numbers or self.text.rstrip().endswith(":"):
             return False
-        pairs = pairwise(self.numbers)
-        computed = (
-            self._follows_equals(b) and not SENTENCE_END.search(self.text, a.end, b.start) for a, b in pairs
-        )
+        gaps = ((a.end, b.start) for a, b in pairwise(self.numbers) if self._follows_equals(b))
+        computed = (not SENTENCE_END.search(self.text, *gap) for gap in gaps)
         return ":" not in self.text or any(computed)
 
     def conclusion(self) -> Number:

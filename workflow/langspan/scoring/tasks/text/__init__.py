@@ -64,9 +64,8 @@ def _judge(answer: str, golds: Sequence[str], reply: Reply) -> Verdict:
     if any(holds(plain, number, language) for number in numbers):
         return Verdict(True)
     loose = _ALIAS.sub("(", plain)  # `Mumbai (or Bombay)` is no hedge, though it may be two answers
-    if is_exact(answer, glosses, language) or any(
-        holds(loose, gold, language) or holds(loose, gold, language, inflected=True) for gold in forms
-    ):
+    nearly = (holds(loose, gold, language) or holds(loose, gold, language, inflected=True) for gold in forms)
+    if is_exact(answer, glosses, language) or any(nearly):
         return Verdict(True, "near_match")
     if any(overlaps(answer, gold, language) for gold in golds):
         return Verdict(False, "near_match")
@@ -91,16 +90,12 @@ def _sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip(_AROUND)]
 
 
-def _is_solved(reply: Reply, following: str) -> bool:
-    """A lead-in or an echo of the passage has a colon, and a short answer has none."""
-    return bool(reply.text.strip()) and not re.search("[:：]", reply.text)
-
-
 TASK = Task(
     "the answer is a short text",
     find,
     _judge,
-    _is_solved,
+    # A lead-in or an echo of the passage has a colon, and a short answer has none.
+    is_solved=lambda reply, following: bool(reply.text.strip()) and not re.search("[:：]", reply.text),
     read_gold=lambda gold: gold_texts(gold) or None,
     gold_is="an answer",
     gold_type=pl.List(pl.String),
