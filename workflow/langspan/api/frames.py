@@ -72,13 +72,8 @@ def as_groups(
     Such are our own tables. With `trusting`, so is any that has `correct` and `faithful`. Without it, scores
     beside their texts are refused, since the texts may have been changed.
     """
-    reading = [
-        field.name
-        for field in fields(Options)
-        if getattr(options, field.name) != field.default
-        and field.name not in _AFTER_READING
-        and not field.name.startswith("reader")
-    ]
+    changed = [field.name for field in fields(Options) if getattr(options, field.name) != field.default]
+    reading = [name for name in changed if name not in _AFTER_READING and not name.startswith("reader")]
     reading += ["seeds"] if options.seeds == "apart" else []  # which names conditions
     frames = []
     for name, data in given:
@@ -138,11 +133,9 @@ def _with_carried(rows: pl.DataFrame, options: AnyOptions) -> AnyOptions:
 
 def _group(labels: dict[str, Any], rows: pl.DataFrame, options: Options) -> Group:
     """Scores keep their task and rule. Responses can take another task: their golds are read anew."""
-    tasks = set(rows["task"].cast(pl.String)) & set(TASKS) if "task" in rows else set()
+    tasks = sorted(set(rows["task"].cast(pl.String)) & set(TASKS)) if "task" in rows else []
     if len(tasks) > 1:
-        raise InputError(
-            f"The rows are of different tasks, {' and '.join(sorted(tasks))}: give `group_column`."
-        )
+        raise InputError(f"The rows are of different tasks, {' and '.join(tasks)}: give `group_column`.")
     recorded = next(iter(tasks), options.default_task)
     task = options.task or recorded
     rules = set(rows["rule"].drop_nulls()) if "rule" in rows else set()

@@ -70,7 +70,7 @@ def load(given: list[Given], options: Options, *, common: bool = False, **how: b
         groups = [group.with_scores(_with_every_column(group)) for group in groups]
         rule = _rule(groups, options.rule or "robust")
         if options.baseline is not None:
-            groups, left_out = _matched(groups, options.baseline, options, common)
+            groups, left_out = _matched(groups, options, common)
             notes += left_out
         if not reader and any(map(_needs_judge, groups)):
             raise InputError(
@@ -120,9 +120,7 @@ def chosen_reader(options: Options) -> "Reader | None":
         return Reader(validated(ServerSettings, keys | {"kind": "chat"}), options.readings)
 
 
-def _matched(
-    groups: list[Group], baseline: str, options: Options, common: bool
-) -> tuple[list[Group], list[str]]:
+def _matched(groups: list[Group], options: Options, common: bool) -> tuple[list[Group], list[str]]:
     """Each group with its baseline and its paired rows in order, and what was left out of them.
 
     `common` also drops a group whose only condition is not the baseline.
@@ -133,17 +131,15 @@ def _matched(
         is_alone = can_compare and group.scores["condition"].n_unique() == 1
         with naming_group(group.labels):
             try:
-                own = baseline_name(group.scores, baseline)
+                own = baseline_name(group.scores, str(options.baseline))
             except InputError as error:
                 if is_alone and common:
                     log.warning("Leaving out %s, which only one condition has.", group.name)
                     continue
                 raise InputError(f"{error} Give --common to leave it out.") if is_alone else error from None
-            rows, left_out = (group.scores, None) if is_alone else paired(group.scores, own, common=common)
+            rows, left_out = (group.scores, "") if is_alone else paired(group.scores, own, common=common)
             if left_out and options.pair_by == "order":
-                raise InputError(
-                    "With --pair-by order every condition needs all rows: a gap shifts those after it."
-                )
+                raise InputError("--pair-by order needs all rows in each condition: a gap shifts the rest.")
         if left_out:
             notes.append(group.about(left_out))
         matched.append(replace(group, scores=by_condition(rows), baseline=own))

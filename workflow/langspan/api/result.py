@@ -120,9 +120,8 @@ class Report:
         layout = self._options.layout or ("paper" if short.columns else "long")
         if name == "changes" and layout == "paper":
             return overview.latex(short) if is_latex else overview.markdown(short)
-        table = (
-            tables.changes(self._changes(short)) if name == "changes" else tables.selection(short.selection)
-        )
+        is_changes = name == "changes"
+        table = tables.changes(self._changes(short)) if is_changes else tables.selection(short.selection)
         (title, caption), note = tables.CAPTIONS[name], " ".join(short.cautions)
         if is_latex:
             return markup.latex(table, name, caption, note)
@@ -195,10 +194,8 @@ def by_name(given: Sequence[str] | None, known: Collection[str], option: str, ki
     for entry in given or ():
         names = [name for name in known if entry.startswith(f"{name}=")]
         if not names:
-            raise InputError(
-                f"{option} takes NAME=TEXT, and {entry!r:.60} starts with none of the {kind}: "
-                f"{', '.join(known)}."
-            )
+            every = f"{kind}: {', '.join(known)}"
+            raise InputError(f"{option} takes NAME=TEXT, and {entry!r:.60} starts with none of the {every}.")
         name = max(names, key=len)
         if name in lines:
             raise InputError(f"{option} is given twice for {name!r}.")

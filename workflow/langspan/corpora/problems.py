@@ -127,9 +127,8 @@ def read_problems(path: Path, rows: list[Row], language: str, form: Form, contin
             gold, relation = None, row.fields.get("relation", "")
             with nullcontext() if form.answered else suppress(InputError):
                 gold = _gold(golds, answer, count, form.traits)
-        problems[identifier] = Problem(
-            path, row.where, language, identifier, question, gold, passage, relation
-        )
+        problem = Problem(path, row.where, language, identifier, question, gold, passage, relation)
+        problems[identifier] = problem
     if not {"question", "passage"} & set(form.wanted.named):
         _refuse_one_question(path, rows)
     if 0 < len(lacking := [p.where for p in problems.values() if not p.passage]) < len(problems):

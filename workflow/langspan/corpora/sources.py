@@ -1,5 +1,6 @@
-"""From a corpus's `source` to its files, and from those to aligned rows."""
+"""From a corpus's `source` to its files, and from those to aligned rows and worked examples."""
 
+import ast
 import logging
 import os
 import random
@@ -11,22 +12,23 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic import BaseModel, Field
 
 from langspan.corpora.alignment import align
-from langspan.corpora.examples import read_examples
 from langspan.corpora.files import language_files, read_file, root_of
 from langspan.corpora.problems import Form, Problem
 from langspan.corpora.published import with_same_relations
 from langspan.corpora.split import fit_count, fit_ids, related
 from langspan.data import downloads
-from langspan.data.tables.files import stem
-from langspan.errors import InputError
+from langspan.data.tables.files import parse_json, read_text, stem, validated
+from langspan.errors import InputError, located
 from langspan.project import RESOURCES
 
 DOWNLOADS = Path("resources/downloads")
 SHIPPED = {"demo-fit": RESOURCES / "demo" / "fit", "demo-eval": RESOURCES / "demo" / "eval"}
 EXAMPLE_FILES = ("exemplars.json", "exemplars.py")
 EXAMPLES = {"language": pl.String, "question": pl.String, "solution": pl.String}
+_NAME = "MGSM_EXEMPLARS"  # of the dict in `exemplars.py`
 log = logging.getLogger(__name__)
 
 
@@ -159,10 +161,37 @@ def load_corpus(
 
 
 def load_examples(source: str, languages: Sequence[str]) -> pl.DataFrame:
-    """Rows of language, question and solution: equally many in every language, or none."""
-    files = _verified(source, corpus_files(source, languages)[1])
-    rows = [row for path in files for row in read_examples(path, languages)]
+    """Rows of language, question and solution: equally many in every language, or none.
+
+    They come from MGSM's `exemplars.py`, or the same dict as JSON.
+    """
+    rows = []
+    for path in _verified(source, corpus_files(source, languages)[1]):
+        written = _literal(path) if path.suffix == ".py" else parse_json(read_text(path), str(path))
+        with located(f'{path} must look like {{"de": {{"1": {{"q": "…", "a": "…"}}}}}}'):
+            table = validated(dict[str, dict[Any, _Example]], written)
+        most = max(len(table.get(language, {})) for language in languages)
+        for language in languages:
+            if len(worked := table.get(language, {})) < max(most, 1):
+                raise InputError(f"{path} has {len(worked)} examples in {language}, and {most} in another.")
+            rows += [(language, example.q, example.a) for example in worked.values()]
     return pl.DataFrame(rows, schema=EXAMPLES, orient="row")
+
+
+class _Example(BaseModel):
+    q: str = Field(min_length=1)
+    a: str = Field(min_length=1)
+
+
+def _literal(path: Path) -> Any:
+    """The literal that MGSM's Python file assigns. The file is parsed, never run."""
+    try:
+        for node in ast.parse(read_text(path)).body:
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) == _NAME:
+                return ast.literal_eval(node.value)
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{path}: {_NAME} is not a plain literal ({error}).") from None
+    raise InputError(f"{path} does not assign {_NAME}.")
 
 
 def read_languages(source: str, languages: Sequence[str], form: Form) -> list[list[Problem]]:

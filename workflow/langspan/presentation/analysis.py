@@ -132,9 +132,8 @@ def analyse_groups(
     panels = pair([own.with_scores(rows) for own, (rows, _) in zip(groups, sampled, strict=True)], metrics)
     tables = (tabulate(panels, gain, truncation_gap, by_language=by, audit=audit) for by in (False, True))
     parts = []
-    for group, (scores, said), panel, pooled, by_language in zip(
-        groups, sampled, panels, *tables, strict=True
-    ):
+    each = zip(groups, sampled, panels, *tables, strict=True)
+    for group, (scores, said), panel, pooled, by_language in each:
         picked, names = SELECTION.to_frame(), [metric.name for metric in panel.metrics]
         if panel.problems > 1:
             picked = selection(scores, group.baseline, splits=splits, seed=seed, metrics=names)

@@ -81,7 +81,6 @@ def source_of(path: Path, table: Table, options: Options) -> Source:
 def _unwrapped(table: Table, options: Options) -> list[Record]:
     """The records of a JSON file that keeps them in one field, as `{"model": …, "results": […]}` does."""
     is_whole = len(table.records) == 1 and "response" not in options.table_columns.find(list(table.first))
-    lists = [
-        own for own in table.first.values() if isinstance(own, list) and own and isinstance(own[0], dict)
-    ]
+    values = table.first.values()
+    lists = [own for own in values if isinstance(own, list) and own and isinstance(own[0], dict)]
     return numbered("record", lists[0]) if is_whole and len(lists) == 1 else table.records

@@ -172,10 +172,8 @@ def check_order(responses: pl.DataFrame) -> None:
         )
 
 
-def paired(
-    responses: pl.DataFrame, baseline: str, *, common: bool = False
-) -> tuple[pl.DataFrame, str | None]:
-    """The rows that have a partner, and a note of what some condition lacks, which only `common` allows.
+def paired(responses: pl.DataFrame, baseline: str, *, common: bool = False) -> tuple[pl.DataFrame, str]:
+    """The rows that have a partner, and any note of what some condition lacks, which only `common` allows.
 
     Each condition is matched with the baseline by itself, so what one lacks costs the others nothing:
     there it gets a row that is `missing`.
@@ -192,7 +190,7 @@ def paired(
         .join(responses, on=[*PROBLEM, "condition"], how="anti", maintain_order="left")
     )
     if absent.is_empty():
-        return responses, None
+        return responses, ""
     unmatched = absent.group_by(*PROBLEM, "source", maintain_order=True).agg("condition")
     lines = [
         f"id {identifier!r}, {language} ({source}): not in {', '.join(map(repr, lacking))}"

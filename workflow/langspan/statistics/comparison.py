@@ -215,8 +215,5 @@ def _flagged(rows: pl.DataFrame, truncation_gap: float) -> pl.DataFrame:
     }
     named = [pl.when(raised).then(pl.lit(name)) for name, raised in flags.items()]
     flagged = pl.any_horizontal(flags.values())
-    return rows.with_columns(
-        flags["log"],
-        flagged=flagged,
-        flagged_for=pl.when(flagged).then(pl.concat_str(named, separator=", ", ignore_nulls=True)),
-    )
+    reasons = pl.when(flagged).then(pl.concat_str(named, separator=", ", ignore_nulls=True))
+    return rows.with_columns(flags["log"], flagged=flagged, flagged_for=reasons)

@@ -51,9 +51,8 @@ class Changes:
         if clusters is not None:
             order = np.argsort(clusters, kind="stable")
             starts = np.unique(clusters[order], return_index=True)[1]
-            parts, residuals, weight = np.add.reduceat(
-                np.array([parts, residuals, weight])[..., order], starts, 2
-            )
+            by_cluster = np.array([parts, residuals, weight])[..., order]
+            parts, residuals, weight = np.add.reduceat(by_cluster, starts, 2)
         size = 1 / np.where(problems > 0, (weight**2).sum(axis=1), 1)
         variance, observed = (residuals**2).sum(axis=1), (weight > 0).sum(axis=1)
         return cls(parts, variance, size, problems, observed, np.broadcast_to(shares, size.shape))
@@ -117,9 +116,8 @@ class Changes:
         far, near = np.maximum(centre + reach, gain + unseen), np.minimum(centre - reach, gain)
         # The exact test has the last word on zero. Miettinen's test-based bound always agrees with it.
         tested = gain * (1 - scipy.special.ndtri(ALPHA / 2) / scipy.special.ndtri(np.minimum(p, ALPHA) / 2))
-        near = np.where(
-            p < ALPHA, np.where(near > 0, near, tested), np.minimum(np.minimum(near, gain - unseen), 0)
-        )
+        covering_zero = np.minimum(np.minimum(near, gain - unseen), 0)
+        near = np.where(p < ALPHA, np.where(near > 0, near, tested), covering_zero)
         low, high = np.sort([sign * near, sign * far], axis=0).clip(-1, 1) + 0.0
         return low, high
 

@@ -173,12 +173,10 @@ def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.D
         scores = scores.with_columns(truncated=None)
     flags = [name for name in ("correct", "faithful", "truncated", "log_correct") if name in scores.columns]
     graded, there = is_graded(scores), answered(scores)
-    scores = scores.with_columns(
-        (shares if graded and name == "correct" else _flags)(scores[name]) for name in flags
-    )
+    checked = [(shares if graded and name == "correct" else _flags)(scores[name]) for name in flags]
     if not there.any():
         raise InputError("Every response is missing, or there are no responses: nothing can be compared.")
-    scores = scores.with_columns(pl.when(there).then(pl.col(flags)))
+    scores = scores.with_columns(checked).with_columns(pl.when(there).then(pl.col(flags)))
     metrics = metrics_in(scores, names)
     for metric in (metric for metric in metrics if metric.needs is None):
         for name in metric.value.meta.root_names():

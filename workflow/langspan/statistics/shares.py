@@ -34,9 +34,8 @@ def with_languages(scores: pl.DataFrame) -> pl.DataFrame:
     case = pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in cases.items())
     thinking = pl.when(_THOUGHT != UNIDENTIFIED).then(case)
     columns = {"answered": ANSWERED, "thought": _THOUGHT, "thinking": thinking}
-    return scores.with_columns(
-        pl.when(answered(scores)).then(value).alias(name) for name, value in columns.items()
-    )
+    where_answered = pl.when(answered(scores))
+    return scores.with_columns(where_answered.then(value).alias(name) for name, value in columns.items())
 
 
 def weighted(rows: pl.DataFrame, *within: str) -> pl.DataFrame:
@@ -47,9 +46,8 @@ def weighted(rows: pl.DataFrame, *within: str) -> pl.DataFrame:
     whole = ["group", "condition", *within]
     each = pl.len().over(*whole, "language", "id") * pl.col("id").n_unique().over(*whole, "language")
     own = rows.with_columns(weight=1 / each)
-    pooled = own.with_columns(
-        pl.col("weight") / pl.col("language").n_unique().over(whole), language=pl.lit(POOLED)
-    )
+    languages = pl.col("language").n_unique().over(whole)
+    pooled = own.with_columns(pl.col("weight") / languages, language=pl.lit(POOLED))
     return pl.concat([pooled, own])
 
 
@@ -78,6 +76,5 @@ def thinking_shares(scores: pl.DataFrame, cases: Iterable[str]) -> pl.DataFrame:
     """Per condition, a pooled row and one per language, with the shares of these cases of `thinking`."""
     keys = ["group", "condition", "language"]
     rows = weighted(scores.select(*keys, "id", "thinking").drop_nulls("thinking"))
-    return rows.group_by(keys, maintain_order=True).agg(
-        pl.len().alias("responses"), *case_shares("thinking", cases)
-    )
+    shares = case_shares("thinking", cases)
+    return rows.group_by(keys, maintain_order=True).agg(pl.len().alias("responses"), *shares)

@@ -17,6 +17,7 @@ from langspan.errors import InputError
 CELL_LIMIT = 32_767  # characters; Excel cuts a longer text
 _DELIMITERS = ",;\t|"
 _HEADER_LENGTH = 100_000
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX")  # the start of such a name; Excel's lock files have the second
 _QUOTING = 'A cell that holds a quote must be in double quotes, with that quote written "".'
 log = logging.getLogger(__name__)
 
@@ -31,13 +32,8 @@ def read_tables(path: Path, columns: Columns) -> list[Table]:
 def tables_among(files: Iterable[Path], folder: Path, *more: str) -> list[Path]:
     """Those of a folder's files that are not hidden, and have a table's extension or one of `more`."""
     extensions = {*FORMATS, *more} - {".txt"}
-    return sorted(
-        file
-        for file in files
-        if suffix(file) in extensions
-        and file.is_file()
-        and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(folder).parts)
-    )
+    tables = sorted(file for file in files if suffix(file) in extensions and file.is_file())
+    return [file for file in tables if not any(map(_HIDDEN.match, file.relative_to(folder).parts))]
 
 
 def _read_delimited(path: Path, columns: Columns) -> list[Table]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,14 +16,14 @@ from langspan.presentation.wording import SUBSPACES, Row, fixed
 
 PAPER_RANK = 10
 _CORPORA = {"held_out": "math", "cross_corpus": "mgsm"}
-_KEY = ["source", "model", "setting", "quantity"]
+_KEY = ["model", "source", "setting", "quantity"]
+_OURS = dict.fromkeys(["label", *_KEY], pl.String) | {"ours": pl.Float64}
 
 # This study's label for the model or run, then published.csv's source, setting and quantity, in its units.
 Measured = Iterator[tuple[str, str, str, str, float | None]]
 
 
-@dataclass(frozen=True)
-class Published:
+class Published(NamedTuple):
     """Published numbers: those `beside` a value of ours, and the rest as `context`."""
 
     beside: Table
@@ -64,11 +64,9 @@ def _grid(frames: Frames) -> Measured:
         yield row["model"], "table1", setting, f"{row['metric']}_pct", 100 * row["value"]
     for row in frames["grid_by_language"].filter(cell=BASELINE, metric="joint").iter_rows(named=True):
         yield row["model"], "text", f"baseline {row['language']}", "truncated_pct", 100 * row["truncation"]
-    counts = frames["grid_counts"].with_columns(
-        total=pl.col("count").filter(quantity="total").first().over("scope")
-    )
+    total = pl.col("count").filter(quantity="total").first().over("scope")
     for model in frames["grid"]["model"].unique():
-        for row in counts.iter_rows(named=True):
+        for row in frames["grid_counts"].with_columns(total=total).iter_rows(named=True):
             setting = f"{row['total']} {row['scope'].replace('_', ' ')}"
             yield model, "text", setting, row["quantity"], row["count"]
 
@@ -111,19 +109,11 @@ def compare(frames: Frames, context: Context) -> dict[str, Published]:
     Table 2 is left out, since it prints its published numbers itself.
     """
     measured = []
-    if context.paper_models:
+    if models := context.paper_models:
         measured += [*_capture(frames), *_probes(frames, context)]
         measured += [*_grid(frames), *_conditions(frames)] if "grid" in frames else []
-    ours = pl.DataFrame(
-        [
-            (name, context.paper_models[name], *rest)
-            for name, *rest in measured
-            if name in context.paper_models
-        ],
-        schema=dict.fromkeys(["label", "model", "source", "setting", "quantity"], pl.String)
-        | {"ours": pl.Float64},
-        orient="row",
-    )
+    known = [(name, models[name], *rest) for name, *rest in measured if name in models]
+    ours = pl.DataFrame(known, _OURS, orient="row")
     rows = (
         published()
         .filter(pl.col("source") != "table2")

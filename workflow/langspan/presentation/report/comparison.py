@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,17 +16,72 @@ from langspan.presentation.report import exhibits, languages
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import DRAWN_GROUPS, Exhibit
 from langspan.presentation.report.page import Page
-from langspan.presentation.report.provenance import Provenance
-from langspan.presentation.report.verdicts import facts_of, findings
+from langspan.presentation.report.provenance import Provenance, languages_fact, scoring_facts
 from langspan.presentation.tables import comparison as builders
 from langspan.presentation.tables import overview
 from langspan.presentation.tables.layout import Table
+from langspan.presentation.verdict import doubted
 from langspan.presentation.views import distinct
+from langspan.presentation.wording import Row, percent
 from langspan.scoring.notes import notes
-from langspan.statistics.groups import group_name, together
-from langspan.statistics.metrics import DEFAULT, metrics_for, metrics_in
+from langspan.statistics.groups import Group, group_name, together
+from langspan.statistics.metrics import DEFAULT, metric_of, metrics_for, metrics_in
 from langspan.statistics.switches import Switches, seldom_collecting
 from langspan.words import counted
+
+
+class Finding(NamedTuple):
+    """`values` reads `Accuracy 61.2% → 61.0%, …`. `change` is the row that its responses illustrate."""
+
+    condition: str
+    verdict: str
+    values: str
+    flagged: bool
+    doubted: bool
+    change: Row
+
+
+def _findings(analysis: Analysis) -> list[Finding]:
+    """For the first screen: the verdict on each condition but the baseline, with its numbers."""
+    before = dict(analysis.pooled.filter(condition=analysis.baseline)["metric", "value"].rows())
+
+    def moved(row: Row) -> str:
+        shares = (before[row["metric"]], row["value"])
+        written = " → ".join("none" if share is None else f"{percent(share, 1)}%" for share in shares)
+        return f"{metric_of(row).words.removeprefix('the ')} {written}"
+
+    found = []
+    for name, verdict in analysis.verdicts.items():
+        rows = analysis.pooled.filter(condition=name).to_dicts()
+        values = ", ".join(map(moved, rows)).capitalize()
+        if "delta_audited" in analysis.pooled:
+            values += ", all before the audit"
+        in_doubt = bool(doubted(rows))
+        flagged = in_doubt or any("truncation" in (row["flagged_for"] or "") for row in rows)
+        leading = max(rows, key=lambda row: (bool(row["shown"]), bool(row["delta"])))
+        change = leading | {"group": analysis.name or None}
+        found.append(Finding(name, verdict, values, flagged, in_doubt, change))
+    return found
+
+
+def _facts_of(groups: Sequence[Group], rule: str) -> dict[str, str]:
+    """What was compared."""
+    scores, tasks = together(groups), {group.name: group.task for group in groups}
+    sizes = scores.group_by("group", "language").agg(pl.col("id").n_unique())["id"].sort()
+    least, most = sizes[0], sizes[-1]
+    problems = counted(most, "problem") if least == most else f"{least:,} to {most:,} problems"
+    samples = scores.group_by("group", "condition", "language", "id").len()["len"].sort()[-1]
+    sampled = f", up to {samples} samples a problem" if samples > 1 else ""
+    baselines = " or ".join(f"“{name}”" for name in distinct(scores, "baseline"))
+    kinds = dict.fromkeys(tasks.values())
+    named = (f"{name} ({task})" if len(kinds) > 1 else name for name, task in tasks.items())
+    return {
+        **({"Groups": f"{', '.join(named)}; each is set against its own baseline"} if any(tasks) else {}),
+        "Conditions": f"{scores['condition'].n_unique():,}, of which the baseline is {baselines}",
+        "Languages": languages_fact(distinct(scores, "language")),
+        "Sizes": f"{problems} a language{sampled}; {counted(scores.height, 'response')} in all",
+        **scoring_facts(kinds, rule),
+    }
 
 
 def _table(name: str, table: Table, note: str | None, groups: Sequence[str] = ()) -> Exhibit:
@@ -96,22 +152,21 @@ def comparison_page(
         "metrics": ", ".join(metrics_for(pooled)[name].label for name in metrics),
         "conditions": [*(part.baseline for part in parts), *distinct(pooled, "condition")],
         "grouped": grouped,
-        "findings": [findings(part) for part in parts],
+        "findings": [_findings(part) for part in parts],
         "scoring_notes": {part.name: notes(part.scores, rule, part.task) for part in parts},
         "endings": endings(grouped),
         "drawn_groups": DRAWN_GROUPS,
     }
     summary = [f"{name}: {verdict}" for name, verdict in grouped.verdicts.items()]
-    facts, title = facts_of(parts, rule), _title(grouped)
+    facts, title = _facts_of(parts, rule), _title(grouped)
     return Page("comparison.html", title, facts, shown, responses, values, note=note, summary=summary)
 
 
 def _in_order(analysis: Analysis, names: Sequence[str]) -> Analysis:
     """With its conditions in this order. A study's own is that in which the arms break ties."""
     order = pl.col("condition").cast(pl.Enum(names))
-    pooled, by_language = (
-        rows.sort(order, maintain_order=True) for rows in (analysis.pooled, analysis.by_language)
-    )
+    pooled = analysis.pooled.sort(order, maintain_order=True)
+    by_language = analysis.by_language.sort(order, maintain_order=True)
     verdicts = {name: analysis.verdicts[name] for name in names if name in analysis.verdicts}
     return replace(analysis, pooled=pooled, by_language=by_language, verdicts=verdicts)
 

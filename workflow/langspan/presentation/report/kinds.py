@@ -71,9 +71,8 @@ def of_changes(metrics: Sequence[Metric]) -> dict[str, Kind]:
             kinds["by_drifting"] = Kind("turned right only by drifting", drifting)
             kinds["both_drifted"] = Kind("turned right, and both drifted", both, offered=False)
         kinds[down] = Kind(fell, now < then)
-    return kinds | {
-        "either:doubtful": Kind("doubtful in either", pl.col("doubtful") | pl.col("doubtful_base"))
-    }
+    kinds["either:doubtful"] = Kind("doubtful in either", pl.col("doubtful") | pl.col("doubtful_base"))
+    return kinds
 
 
 def _listed(kinds: Mapping[str, Kind], cases: Sequence[str] = ()) -> pl.Expr:
@@ -106,10 +105,9 @@ def paired(scores: pl.DataFrame, own: Mapping[str, Kind], changes: Mapping[str, 
         row, sample = pl.col(f"row{side}").list, pl.col("sample")
         pairs = pairs.with_columns(row.get(sample % row.len()), (sample < row.len()).alias(f"first{side}"))
         pairs = pairs.join(sides.select(pl.all().name.suffix(side)), on=f"row{side}", how="left")
+    of_change = pl.concat_list(pl.lit("all"), _listed(changes))
     profile = pl.concat_list(
-        pl.when(pl.col("row").is_not_null())
-        .then(pl.concat_list(pl.lit("all"), _listed(changes)))
-        .otherwise([]),
+        pl.when(pl.col("row").is_not_null()).then(of_change).otherwise([]),
         pl.when("first").then("kinds").otherwise([]),
         pl.when("first_base").then(pl.col("kinds_base").list.eval(BEFORE + pl.element())).otherwise([]),
     )

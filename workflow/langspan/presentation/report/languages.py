@@ -103,9 +103,7 @@ def switches(responses: Responses, note: str | None) -> list[Exhibit]:
         *found.remarks,
     ]
     table = Table(rows, columns, notes, if_empty="No response has prose whose language can be told.")
-    caption = (
-        "Where in its prose each reasoning or reply has its first word in another language than that asked."
-    )
+    caption = "Where in its prose each reasoning or reply has its first word outside the language asked."
     shown = [of_table("switches", "First switches", caption, table, note)]
     groups = found.counted.select("group", "baseline").unique(maintain_order=True)
     for place, (group, baseline) in enumerate(groups.head(DRAWN_GROUPS).rows(), 1):

@@ -1,7 +1,8 @@
-"""Putting a report together: its template, style, scripts and responses, as one file of bounded size."""
+"""Putting a report together: its template, style, scripts, terms and responses, in a file of bounded size."""
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,13 +11,14 @@ from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
+import yaml
 
 from langspan.presentation.report.archive import embed
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
 from langspan.presentation.report.provenance import Provenance, models_fact, origin
-from langspan.presentation.report.terms import TERMS, first_used
 from langspan.presentation.wording import Row, language_name
+from langspan.statistics.metrics import GRADED, METRICS
 from langspan.storage import PathLike, write_text
 
 MAX_BYTES = 19_000_000
@@ -24,10 +26,26 @@ MAX_BYTES = 19_000_000
 _TEMPLATES = Path(__file__).parent / "templates"
 _SCRIPTS = ("tables.js", "maps.js", "texts.js", "spans.js", "pair.js", "menus.js", "address.js")
 _DATA = "<!--responses-->"  # no label can hold it, since labels are escaped
+# A text uses any other metric by its label.
+_PATTERNS = {"accuracy": r"(?<!probe )accuracy(?! of)", "joint accuracy": r"joint(?! grade)"}
+_TERMS = {  # each is explained once, where the page first uses it
+    metric.words.removeprefix("the ").capitalize(): {
+        "pattern": _PATTERNS.get(metric.words, metric.label),
+        "meaning": f"{metric.meaning}.",
+    }
+    for metric in (*METRICS.values(), *GRADED.values())
+} | yaml.safe_load((_TEMPLATES / "terms.yaml").read_bytes())
 
 
 def _read(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _first_used(unexplained: dict[str, dict[str, str]], *texts: str) -> list[tuple[str, str]]:
+    """The terms in these texts, with their meanings. They are taken out of a page's `unexplained` ones."""
+    text = " ".join(texts)
+    used = [name for name, term in unexplained.items() if re.search(rf"(?i)\b(?:{term['pattern']})", text)]
+    return [(name, unexplained.pop(name)["meaning"]) for name in used]
 
 
 def _address(anchor: str, **view: str | None) -> str:
@@ -81,7 +99,7 @@ class Page:
             "origin": self.provenance and origin(self.provenance),
             "address": _address,
             "responses_of": self._link,
-            "first_used": partial(first_used, dict(TERMS)),
+            "first_used": partial(_first_used, dict(_TERMS)),
             "language_name": partial(language_name, own=self.language_names),
             "style": _read("page.css"),
             "script": script,

@@ -1,4 +1,4 @@
-"""The report of a study: the paper's claims, every table and figure, the responses and their origin."""
+"""The report of a study: its results, the paper's claims, every exhibit, the responses and their origin."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,18 +7,23 @@ from typing import Any
 
 import polars as pl
 
+from langspan.data.generation import BASELINE
 from langspan.presentation import Context, claims, figures, tables
 from langspan.presentation.catalogue import EXHIBITS, SECTIONS, Spec
-from langspan.presentation.report import beside_paper, exhibits, languages, opening
+from langspan.presentation.report import beside_paper, exhibits, languages
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
 from langspan.presentation.report.page import Page
 from langspan.presentation.report.provenance import Provenance, languages_fact, models_fact, scoring_facts
 from langspan.presentation.tables.questions import under_rule
-from langspan.presentation.views import Frames, best
+from langspan.presentation.verdict import doubted
+from langspan.presentation.views import Frames, best, has_accuracy, main_seed, named_prompts
+from langspan.presentation.wording import Row, percent, points
+from langspan.statistics.claims import GAIN, LOSS, SUPPORTED, shows
+from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.statistics.switches import Switches
 from langspan.storage import PathLike
-from langspan.words import counted
+from langspan.words import counted, listed
 
 _SEE_ALSO = {"table1": ("table-grid", "table-grid_by_language", "figure-figure3")}
 
@@ -61,6 +66,37 @@ def _facts(frames: Frames, context: Context, provenance: Provenance) -> dict[str
     }
 
 
+def _changes(rows: pl.DataFrame) -> str:
+    """One condition's changes. Each is called significant only where a claim could rest on it."""
+    tested, changes = rows.drop_nulls("delta").to_dicts(), []
+    for row in tested:
+        test = "significant" if SUPPORTED in (shows(GAIN, row), shows(LOSS, row)) else "not significant"
+        changes.append(f"{metric_of(row).words} by {points(row['delta'])} points ({test})")
+    flag = "; it is flagged" if doubted(tested) or rows["flagged"].any() else ""
+    return f"changes {listed(changes)}{flag}"
+
+
+def _results(frames: Frames) -> dict[str, Row]:
+    """Any sentences on the unedited model, its best edit and prompt, each with a row to find responses by."""
+    grid, said = frames["grid"], dict[str, Row]()
+    metric = "accuracy" if has_accuracy(grid) else "fidelity"
+    words = metrics_for(grid)[metric].words
+    if unedited := grid.filter(cell=BASELINE).drop_nulls("value").to_dicts():
+        values = listed(f"{percent(row['value'])}% {metric_of(row).words}" for row in unedited)
+        said[f"Unedited, {unedited[0]['model']} has {values}."] = {}
+    if winner := best(grid, metric):
+        cell, edits = winner.cell["cell"], counted(grid.drop_nulls("subspace")["cell"].n_unique(), "edit")
+        sentence = f"Of {edits}, the best in {words} is {cell}, which {_changes(grid.filter(cell=cell))}."
+        said[sentence] = {"group": "grid", "condition": cell}
+    prompts = named_prompts(main_seed(frames["conditions"])).drop_nulls("p")
+    if (tried := prompts.filter(metric=metric)).height:
+        group, prompt = tried.sort("delta", descending=True, maintain_order=True)["group", "prompt"].row(0)
+        changes = _changes(prompts.filter(group=group, prompt=prompt))
+        sentence = f"Among the prompts, {prompt} ({group}) does the most for {words}: it {changes}."
+        said[sentence] = {"group": group, "condition": prompt}
+    return said
+
+
 def _responses(scores: pl.DataFrame, cell: str | None, context: Context) -> Responses:
     """Switches are counted for this cell and the first run of prompts."""
     group, condition = pl.col("group"), pl.col("condition")
@@ -96,7 +132,7 @@ def study_page(
     if responses:
         shown += languages.switches(responses, context.note)
     values = {
-        "results": opening.results(frames) if responses else {},
+        "results": _results(frames) if responses else {},
         "claims": claims.judge(frames, context),
         "other_rule": context.other_rule,
         "sections": {key: (heading, sections[key]) for key, heading in SECTIONS.items() if key in sections},

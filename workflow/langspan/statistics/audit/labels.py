@@ -44,12 +44,9 @@ def labelled(scores: pl.DataFrame, sheet: pl.DataFrame) -> Audit:
     """
     drawn = ordered(scores, seed_of(sheet["row"][0]))
     _refuse_others(drawn, sheet)
-    labels = drawn.select(*ROW, "row", pl.col("^(bare|task|response_language)$")).join(
-        sheet.drop("language").rename({"response_language": "written"}),
-        on="row",
-        how="left",
-        maintain_order="left",
-    )
+    ours = drawn.select(*ROW, "row", pl.col("^(bare|task|response_language)$"))
+    theirs = sheet.drop("language").rename({"response_language": "written"})
+    labels = ours.join(theirs, on="row", how="left", maintain_order="left")
     faithful = list(map(_faithful, labels.iter_rows(named=True)))
     labels = labels.with_columns(faithful=pl.Series(faithful, dtype=pl.Boolean))
     # A reader's right or wrong cannot correct a grade.

@@ -98,10 +98,8 @@ def as_shown(scores: pl.DataFrame) -> pl.DataFrame:
 
 def sheet(shown: pl.DataFrame) -> pl.DataFrame:
     """Rows of the draw, `as_shown`, with nothing that tells their condition or our verdict."""
-    empty, gold = pl.lit(None, pl.String), pl.col("gold_text").alias("gold")
-    return shown.select(
-        "row", "language", "question", gold, "response", correct=empty, response_language=empty
-    )
+    to_fill = dict.fromkeys(("correct", "response_language"), pl.lit(None, pl.String))
+    return shown.select("row", "language", "question", gold="gold_text", response="response", **to_fill)
 
 
 def _golds(rows: pl.DataFrame) -> list[str | None]:

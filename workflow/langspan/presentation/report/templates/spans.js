@@ -1,4 +1,4 @@
-// The languages within a text (see marks.py). Colour is never the only sign: another language is underlined, and
+// The languages within a text (see browser.py). Colour is never the only sign: another language is underlined, and
 // each change of language has a tag. Tags are drawn by the style sheet, so that a copied text is the model's own.
 
 const LOOKS = new Map([["en", 0], ["zh", 1]]); // models switch to these most; others take turns at looks 2 and 3
