@@ -29,7 +29,7 @@ from langspan.scoring.tasks import TASKS
 from langspan.statistics.groups import Group, together
 
 if TYPE_CHECKING:
-    from langspan.models.reader import Reader
+    from langspan.models.reader.stored import Reader
 
 _TEXTS = ("response", "prompt", "question", "reasoning", "seed", "rule")
 _USERS = ("response_language", "correct", "found_by")  # a user's own labels; the last marks grades
@@ -106,7 +106,7 @@ def chosen_reader(options: Options) -> "Reader | None":
         if any(named.values()):
             raise InputError("--reader-model and --reader-key-variable go only with --reader.")
         return None
-    from langspan.models.reader import Reader
+    from langspan.models.reader.stored import Reader
     from langspan.study.files import read_config
     from langspan.study.server import ServerSettings
 
@@ -191,7 +191,7 @@ def _scored(group: Group, rule: str, options: Options) -> pl.DataFrame:
 
 
 def _settled(group: Group, reader: "Reader", options: Options) -> pl.DataFrame:
-    from langspan.models.reader import settled, settled_note
+    from langspan.models.reader.settling import settled, settled_note
 
     scores = settled(group.scores, reader, group.task, options.known_languages)
     log.warning("%s", group.about(settled_note(group.scores, scores)))
