@@ -30,7 +30,7 @@ class _Scalable:
     strength: float
     phase: str
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         if self.phase not in PHASES:
             raise InputError(f"An edit's phase is prefill, decode or all, not {self.phase!r}.")
         if not math.isfinite(self.strength):
@@ -81,7 +81,7 @@ class Edit(_Scalable):
             )
         if not all(np.isfinite(array).all() for array in self.arrays):
             raise InputError("An edit's matrices and vectors must be finite.")
-        self._check()
+        super().__post_init__()
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -121,9 +121,6 @@ class FunctionEdit(_Scalable):
     strength: float = 1.0
     phase: str = PREFILL
 
-    def __post_init__(self) -> None:
-        self._check()
-
 
 AnyEdit = Edit | FunctionEdit
 Edits = Mapping[int, AnyEdit | Callable[[Any], Any]]  # by block; a bare function acts in prefill
@@ -156,13 +153,12 @@ def check_edits(edits: Edits, layers: int, width: int, name: str = "The edits") 
     for block, edit in edits.items():
         if not isinstance(block, Integral) or not 0 <= block < layers:
             raise InputError(f"{name}: there is no block {block!r}; the model has blocks 0 to {layers - 1}.")
+        where = f"{name}, block {block}"
         if isinstance(edit, Edit) and edit.width != width:
-            raise InputError(
-                f"{name}, block {block}: the edit has width {edit.width}; the model has {width}."
-            )
+            raise InputError(f"{where}: the edit has width {edit.width}; the model has {width}.")
         if not (isinstance(edit, FunctionEdit) or callable(edit)):
             raise InputError(
-                f"{name}, block {block}: expected an Edit or a function, not {type(edit).__name__}. "
+                f"{where}: expected an Edit or a function, not {type(edit).__name__}. "
                 "langspan.shift makes an Edit of a vector."
             )
         checked[int(block)] = edit if isinstance(edit, AnyEdit) else FunctionEdit(edit)

@@ -196,7 +196,7 @@ def test_attending_to_long_kv_caches_in_tiles_changes_no_token(tiny_model, monke
         attention.attend_in_tiles,
     )
     monkeypatch.setattr(attention, "TILE", 16)
-    monkeypatch.setitem(attention.TILED_FROM, DEVICE, 17)
+    monkeypatch.setitem(kv_cache.TILED_FROM, DEVICE, 17)
     monkeypatch.setitem(scheduler.CALL_TOKENS, DEVICE, math.inf)
     monkeypatch.setattr(
         kv_cache, "attend_in_tiles", lambda q, k, *rest: widths.append(k.shape[2]) or real(q, k, *rest)

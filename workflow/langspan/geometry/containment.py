@@ -6,9 +6,8 @@ means that coincide exactly, and would fall to chance whatever the layer still h
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
@@ -21,8 +20,7 @@ ERASERS = {"projection": "projection", "leace": "oblique"}  # method → operato
 CHANCE_MARGIN = 0.05
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     """Problem indices. `other` indexes the other corpus; the rest are disjoint and index the probed one."""
 
     eraser: np.ndarray
@@ -73,9 +71,8 @@ def containment(
         for method, operator in ERASERS.items():
             for fitted_on in ("cross_corpus", "same_corpus"):
                 work = partial(retrained, operator=operator, cross=fitted_on == "cross_corpus", size=size)
-                rows.append(
-                    row(method, fitted_on, size, span, Accuracy.of(side_by_side(work, splits, threads)))
-                )
+                accuracy = Accuracy.of(side_by_side(work, splits, threads))
+                rows.append(row(method, fitted_on, size, span, accuracy))
 
     removals = [_inlp(probed, fold) for fold in splits]
     fitted = min(len(fold.eraser) + len(fold.train) for fold in splits)

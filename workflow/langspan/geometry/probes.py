@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Tested = tuple[float, bool]  # a probe's accuracy on one fold, and whether its fit converged
 MAX_ITERATIONS = 3000
 
 
@@ -27,7 +28,7 @@ class Accuracy:
     converged: bool
 
     @classmethod
-    def of(cls, folds: Sequence[tuple[float, bool]]) -> "Accuracy":
+    def of(cls, folds: Sequence[Tested]) -> "Accuracy":
         scores = np.array([score for score, _ in folds])
         error = scores.std(ddof=1) / np.sqrt(len(scores))
         return cls(float(scores.mean()), float(error), all(converged for _, converged in folds))
@@ -49,7 +50,7 @@ def fit_probe(rows: np.ndarray, labels: np.ndarray) -> LogisticRegression:
     return LogisticRegression(C=1.0, max_iter=MAX_ITERATIONS, random_state=0).fit(rows, labels)
 
 
-def evaluate(probe: LogisticRegression, rows: np.ndarray, labels: np.ndarray) -> tuple[float, bool]:
+def evaluate(probe: LogisticRegression, rows: np.ndarray, labels: np.ndarray) -> Tested:
     return float(np.mean(probe.predict(rows) == labels)), bool(probe.n_iter_.max() < MAX_ITERATIONS)
 
 
@@ -68,7 +69,7 @@ class Probes:
 
     def __init__(self, layer: np.ndarray, folds: int = 5, threads: int = 1) -> None:
         self._rows, self._labels = labelled_rows(layer)
-        self._folds = problem_folds(layer.shape[1], len(layer), folds)
+        self._trains, self._tests = zip(*problem_folds(layer.shape[1], len(layer), folds), strict=True)
         self._threads = threads
         self._measured: dict[tuple[bytes, float], tuple[Accuracy, Accuracy]] = {}
 
@@ -98,12 +99,7 @@ class Probes:
         return self._fit(self._rows, self._labels)
 
     def _fit(self, rows: np.ndarray, labels: np.ndarray) -> list[LogisticRegression]:
-        trains = [train for train, _ in self._folds]
-        return side_by_side(lambda train: fit_probe(rows[train], labels[train]), trains, self._threads)
+        return side_by_side(lambda train: fit_probe(rows[train], labels[train]), self._trains, self._threads)
 
-    def _test(
-        self, probes: list[LogisticRegression], rows: np.ndarray, labels: np.ndarray
-    ) -> list[tuple[float, bool]]:
-        return [
-            evaluate(p, rows[test], labels[test]) for p, (_, test) in zip(probes, self._folds, strict=True)
-        ]
+    def _test(self, probes: list[LogisticRegression], rows: np.ndarray, labels: np.ndarray) -> list[Tested]:
+        return [evaluate(p, rows[test], labels[test]) for p, test in zip(probes, self._tests, strict=True)]

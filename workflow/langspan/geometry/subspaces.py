@@ -5,6 +5,7 @@ docs/contributing.md shows how to add one.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -94,10 +95,8 @@ def _random(layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarray]
 
 
 def _components(parts: Sequence[Iterator[np.ndarray]], rank: int, subspace: str) -> list[np.ndarray]:
-    bases, total = [], None
-    for part in parts:
-        moments = Moments.of(part)
-        total = moments if total is None else total + moments
+    bases = []
+    for total in accumulate(map(Moments.of, parts)):
         variances, basis = total.components(rank)
         _check_variance(variances, subspace)
         bases.append(basis)

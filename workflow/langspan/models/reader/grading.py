@@ -45,17 +45,13 @@ def graded(scores: pl.DataFrame, reader: Reader) -> pl.DataFrame:
         )
     shown = [row for row in rows.iter_rows(named=True) if reply_of(row)]
     name, replies = reader.ask([request(row, INSTRUCTION) for row in shown]) if shown else (None, [])
-    grades = dict.fromkeys(rows["_place"], 0.0) | {
-        row["_place"]: _grade(reply, row) for row, reply in zip(shown, replies, strict=True)
-    }
-    place, asked = pl.int_range(pl.len()), [row["_place"] for row in shown]
-    return with_joint(
-        scores.with_columns(
-            correct=place.replace_strict(grades, default=pl.col("correct"), return_dtype=pl.Float64),
-            found_by=pl.when(waits).then(pl.lit(GRADE)).otherwise("found_by"),
-            read_by=pl.when(place.is_in(asked)).then(pl.lit(name)).otherwise("read_by"),
-        )
-    )
+    given = {row["_place"]: _grade(reply, row) for row, reply in zip(shown, replies, strict=True)}
+    grades, place = dict.fromkeys(rows["_place"], 0.0) | given, pl.int_range(pl.len())
+    return scores.with_columns(
+        correct=place.replace_strict(grades, default=pl.col("correct"), return_dtype=pl.Float64),
+        found_by=pl.when(waits).then(pl.lit(GRADE)).otherwise("found_by"),
+        read_by=pl.when(place.is_in(list(given))).then(pl.lit(name)).otherwise("read_by"),
+    ).pipe(with_joint)
 
 
 def _grade(reply: str, row: Row) -> float | None:

@@ -65,13 +65,11 @@ def labels(
         for row, keys in zip(rows, asked, strict=True)
     ]
     name, replies = reader.ask(requests)
-    return name, [
-        _labels(last_object(reply, row), languages) for reply, row in zip(replies, rows, strict=True)
-    ]
+    return name, [_labels(reply, row, languages) for reply, row in zip(replies, rows, strict=True)]
 
 
-def _labels(said: Mapping[str, Any], languages: Mapping[str, Language] | None) -> Labels:
-    language = None
+def _labels(reply: str, row: Row, languages: Mapping[str, Language] | None) -> Labels:
+    said, language = last_object(reply, row), None
     if isinstance(written := said.get("response_language"), str):
         with suppress(InputError):
             language = language_label(written, languages)
@@ -99,9 +97,8 @@ def reply_of(row: Row) -> str:
     """
     start = 0 if "odd_reasoning" in (row["doubt"] or "") else row["reply_start"]
     prefix = (row.get(FORCED) or "").strip()
-    return reasoning.CONTROL_TOKEN.sub(
-        "", row["response"].replace(prefix, " " * len(prefix), 1)[start:]
-    ).strip()
+    blanked = row["response"].replace(prefix, " " * len(prefix), 1)
+    return reasoning.CONTROL_TOKEN.sub("", blanked[start:]).strip()
 
 
 def request(row: Row, instruction: str, gold: str | None = None) -> Request:

@@ -1,8 +1,9 @@
 """A completions server, with our own tokeniser on both sides: its responses read as a local engine's do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,7 +15,6 @@ from langspan.models import checkpoints
 from langspan.models.core import devices
 from langspan.models.engines.vllm.environment import usable_environment
 from langspan.models.options import ModelOptions
-from langspan.models.servers.checks import QUESTIONS, ignored_setting
 from langspan.models.servers.connection import NOTHING, Connection, within
 from langspan.models.servers.dialects import DIALECTS, Call
 from langspan.models.servers.launch import running_server
@@ -24,6 +24,31 @@ from langspan.study.server import ServerSettings
 
 # Every ChatML model has this token. Only s1 marks reasoning with it, and the scorer knows s1's text without.
 TURN_TOKENS = {"<|im_start|>"}
+
+# What `_check_settings` asks and compares.
+QUESTIONS = (
+    "Name some fruits.",
+    "Erzähle eine Geschichte.",
+    "Count from 1 to 20.",
+    "Describe the sea.",
+    "¿Qué es un río?",
+    "Repeat: one one one one.",
+)
+TOKENS = 12
+GREEDY, HOT = Decoding(TOKENS), Decoding(TOKENS, temperature=2.0)
+TOP_K, TOP_P = replace(HOT, top_k=1), replace(HOT, top_p=1e-6)  # each keeps one token: the greedy one
+
+Check = Callable[[Callable[..., str]], bool]  # is given a function from the settings to a prompt's text
+ALWAYS: dict[str, Check] = {
+    "temperature 0": lambda text: text(GREEDY, seed=1) == text(GREEDY, seed=2),
+    "the repetition penalty": lambda text: any(text(GREEDY, penalty=p) != text(GREEDY) for p in (0.05, 2.0)),
+}
+WHEN_SAMPLING: dict[str, Check] = {
+    "temperature": lambda text: text(HOT) != text(GREEDY),
+    "seed": lambda text: text(HOT, seed=1) != text(HOT, seed=2) and text(HOT) == text(HOT),
+    "top_k": lambda text: text(TOP_K) == text(GREEDY) and text(HOT) != text(GREEDY),
+    "top_p": lambda text: text(TOP_P) == text(GREEDY) and text(HOT) != text(GREEDY),
+}
 
 
 class Reply(BaseModel):
@@ -74,18 +99,32 @@ class CompletionsBackend(Server):
         self._chat.encode_all(requests, decoding.max_new_tokens)  # refuses a prompt that does not fit
         self._calls = {id(request): self.call(request, decoding) for request in requests}
         if self._url is None:
-            server = running_server(
-                self.settings, self._folder, folder / "server.log", self.dtype, self._gpus
-            )
+            output = folder / "server.log"
+            server = running_server(self.settings, self._folder, output, self.dtype, self._gpus)
             self._url = self._started.enter_context(server)
         connection = Connection(self.settings, self._url)
-        tests = [self.call(Request(question, label="a test prompt"), decoding) for question in QUESTIONS]
-        if setting := ignored_setting(lambda call: self._complete(connection, call).text, tests):
-            raise InputError(
-                f"The server at {connection.base} ignores {setting}, so its own default would shape the "
-                f"responses. Check that it is a {self.settings.kind} server, as server.kind says."
-            )
+        self._check_settings(connection, decoding)
         return connection
+
+    def _check_settings(self, connection: Connection, decoding: Decoding) -> None:
+        """Before a run, see that the server obeys each setting. Most servers drop unknown fields in silence.
+
+        Each check changes one field of a short call and compares texts. A server that drops the field fails
+        on every prompt. One that obeys it can fail on a single prompt by chance (tied logits, rounding that
+        depends on the batch), so one pass is enough.
+        """
+        tests = [self.call(Request(question, label="a test prompt"), decoding) for question in QUESTIONS]
+
+        def text(call: Call, tried: Decoding, seed: int = 1, penalty: float = 1.0) -> str:
+            changed = replace(call, decoding=tried, seed=seed, repetition_penalty=penalty)
+            return self._complete(connection, changed).text
+
+        for setting, obeyed in (ALWAYS if decoding.greedy else ALWAYS | WHEN_SAMPLING).items():
+            if not any(obeyed(partial(text, call)) for call in tests):
+                raise InputError(
+                    f"The server at {connection.base} ignores {setting}, so its own default would shape the "
+                    f"responses. Check that it is a {self.settings.kind} server, as server.kind says."
+                )
 
     def respond(self, connection: Connection, request: Request, decoding: Decoding) -> Response:
         chat, reply = self._chat, self._complete(connection, self._calls[id(request)])

@@ -23,11 +23,10 @@ class Call:
 
 
 def _common(call: Call) -> dict[str, Any]:
-    decoding = call.decoding
     return {
-        "max_tokens": decoding.max_new_tokens,
-        "temperature": decoding.temperature,
-        "top_p": decoding.top_p,
+        "max_tokens": call.decoding.max_new_tokens,
+        "temperature": call.decoding.temperature,
+        "top_p": call.decoding.top_p,
         "seed": call.seed,
         "stream": False,
     }

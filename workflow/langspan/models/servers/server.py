@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -58,7 +57,10 @@ class Server(Backend):
         with ExitStack() as stack:
             folder = Path(progress_folder or stack.enter_context(TemporaryDirectory()))
             progress = Progress(folder, [self._shaped_by, vars(decoding)])
-            saved = {name: _response(fields) for name in askers if (fields := progress.load(name))}
+            saved = {}
+            for name in askers:
+                if fields := progress.load(name):
+                    saved[name] = Response(**fields | {"token_ids": tuple(fields["token_ids"])})
             if saved:
                 yield [(index, response) for name, response in saved.items() for index in askers[name]]
             if len(saved) == len(askers):
@@ -89,7 +91,3 @@ class Server(Backend):
                 f"{where} cut the response at {cut_at} of {limit} tokens. "
                 "Give it a longer context, or lower max_new_tokens."
             )
-
-
-def _response(fields: dict[str, Any]) -> Response:
-    return replace(Response(**fields), token_ids=tuple(fields["token_ids"]))

@@ -4,7 +4,6 @@ Shapes: H query heads, K key-value heads, G = H / K, D the head's width.
 """
 
 from collections.abc import Callable
-from math import inf
 from typing import NamedTuple
 
 import torch
@@ -12,9 +11,6 @@ from torch import Tensor
 
 MASKED = -1e30  # finite, so that a kernel's tile of nothing but padding gives no NaN
 ALIGNMENT = 16  # CUDA kernels want a mask's rows this many elements apart
-# A CUDA kernel walks one head's keys in order, so a few long requests would leave most of the GPU idle.
-# From this many keys on, `attend_in_tiles` is used. A CPU has too few cores to gain by it.
-TILED_FROM = {"cpu": inf, "cuda": 4096}
 TILE = 1024
 
 # What a block calls: q (tokens, H, D), keys and values (tokens, K, D), the scale → the output (tokens, ...)

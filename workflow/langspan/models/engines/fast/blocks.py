@@ -70,9 +70,8 @@ class Blocks:
         shared[id(network.config)] = config
 
         def copied(module: nn.Module) -> nn.Module:
-            shared.update(
-                {id(m): PackedLinear(m) for m in module.modules() if packed and type(m) is nn.Linear}
-            )
+            if packed:
+                shared.update({id(m): PackedLinear(m) for m in module.modules() if type(m) is nn.Linear})
             return copy.deepcopy(module, shared)
 
         self._head = copied(network.lm_head)

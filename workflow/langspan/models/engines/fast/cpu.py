@@ -98,15 +98,12 @@ class FusedBlock:
         multiplier = getattr(block, "residual_multiplier", 1)
 
         def qkv(name: str) -> Tensor:
-            paired = (
-                getattr(x, name).unflatten(0, (-1, 2, self._width // 2)).transpose(1, 2) for x in (q, k)
-            )
-            return torch.cat([*(x.flatten(0, 2) for x in paired), getattr(v, name)])
+            halves = (getattr(x, name).unflatten(0, (-1, 2, self._width // 2)) for x in (q, k))
+            return torch.cat([*(x.transpose(1, 2).flatten(0, 2) for x in halves), getattr(v, name)])
 
         def scaled(linear: nn.Linear) -> Product:
-            return Product(
-                linear.weight * multiplier, None if linear.bias is None else linear.bias * multiplier
-            )
+            bias = None if linear.bias is None else linear.bias * multiplier
+            return Product(linear.weight * multiplier, bias)
 
         if mlp := getattr(block, "shared_mlp", None):
             inner, down = [(half, None) for half in mlp.input_linear.weight.chunk(2)], mlp.output_linear

@@ -94,6 +94,5 @@ def _nothing(q: Tensor) -> Attended:
 def _joined(parts: list[Attended], dim: int) -> Attended:
     if len(parts) == 1:
         return parts[0]
-    return Attended(
-        torch.cat([part.out for part in parts], dim), torch.cat([part.lse for part in parts], dim)
-    )
+    outs, lses = zip(*parts, strict=True)
+    return Attended(torch.cat(outs, dim), torch.cat(lses, dim))

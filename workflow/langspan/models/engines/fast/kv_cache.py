@@ -7,15 +7,12 @@ import torch
 from torch import Tensor
 
 from langspan.models.core.work import TokenRequest
-from langspan.models.engines.fast.attention import (
-    TILED_FROM,
-    Attended,
-    additive_mask,
-    attend,
-    attend_in_tiles,
-)
+from langspan.models.engines.fast.attention import Attended, additive_mask, attend, attend_in_tiles
 
 GROWTH = 128  # a KV cache grows by this many tokens a request at a time
+# A CUDA kernel walks one head's keys in order, so a few long requests would leave most of the GPU idle.
+# From this many keys on, `attend_in_tiles` is used. A CPU has too few cores to gain by it.
+TILED_FROM = {"cpu": torch.inf, "cuda": 4096}
 
 
 @dataclass(eq=False)

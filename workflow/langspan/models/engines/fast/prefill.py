@@ -66,7 +66,7 @@ class _Chunk:
             outs.append(part.attention(q[at], k[at], v[at], cache, scale))
         return outs[0] if len(outs) == 1 else torch.cat(outs)
 
-    def picked_attention(self, q: Tensor, cache: Tensor, scale: float) -> Tensor:
+    def picked_attention(self, cache: Tensor, q: Tensor, _k: Tensor, _v: Tensor, scale: float) -> Tensor:
         """Attention for the picked tokens alone, once the chunk's keys and values are stored."""
         part, heads = self.parts[-1], cache.shape[1]
         columns = torch.arange(part.start, part.stop, device=q.device)
@@ -181,15 +181,12 @@ class Prefill:
                 raise _Stored
             return chunk.attention(q, k, v, cache, scale)
 
-        def picked_attention(chunk: _Chunk, q: Tensor, _k: Tensor, _v: Tensor, scale: float) -> Tensor:
-            return chunk.picked_attention(q, cache, scale)
-
         outputs = []
         for chunk, h in zip(self._chunks, hidden, strict=True):
             rotation = self._rotations[chunk]
             with suppress(_Stored):
                 outputs.append(self._blocks.run(block, h, rotation, partial(attention, chunk)))
             if last and len(picked := chunk.picked):
-                rotation = rotation[:, picked]
-                outputs.append(self._blocks.run(block, h[picked], rotation, partial(picked_attention, chunk)))
+                picked_attention = partial(chunk.picked_attention, cache)
+                outputs.append(self._blocks.run(block, h[picked], rotation[:, picked], picked_attention))
         return [torch.cat(outputs)] if last else outputs, cache

@@ -125,9 +125,8 @@ class Scheduler:
         finished = self._append(requests, tokens)
         while len(self._caches) > MAX_CACHES[self._device]:
             neighbours = pairwise(sorted(self._caches, key=KVCache.longest))
-            short, long = min(
-                neighbours, key=lambda p: len(p[0].requests) * (p[1].longest() - p[0].longest())
-            )
+            padding = {(a, b): len(a.requests) * (b.longest() - a.longest()) for a, b in neighbours}
+            short, long = min(padding, key=padding.__getitem__)
             long.resize(short)
             self._caches.remove(short)
         return finished

@@ -117,9 +117,7 @@ class VllmSession(Session):
                 "raise `batch_tokens` if it is set, use more `gpus`, or lower max_new_tokens."
             )
         yield from self._run(job, queue)
-        log.info(
-            "vLLM preempted %(preemptions)d times, with up to %(most_arms)d arms at once.", self.last_job
-        )
+        log.info("vLLM: %(preemptions)d preemptions, with up to %(most_arms)d arms at once.", self.last_job)
 
     def _run(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
         """Have the running vLLM answer these requests. Yields those that each step has finished."""
@@ -157,9 +155,8 @@ class VllmSession(Session):
                 self.started = self._process.receive()
                 self.device_name = f"cuda ({self.started['device']})" if self._on_gpu else "cpu"
                 log.info("vLLM has started: %s", self.started)
-            self._loras |= {
-                folder: (names[folder], next(self._numbers), str(folder.absolute())) for folder in new
-            }
+            for folder in new:
+                self._loras[folder] = names[folder], next(self._numbers), str(folder.absolute())
             if expected:
                 self._prove(expected)
         except BaseException:
@@ -183,12 +180,11 @@ class VllmSession(Session):
         scratch = Path(self._running.enter_context(TemporaryDirectory(prefix="langspan-vllm-")))
         model = self._running.enter_context(adapters.without_adapter(str(self.folder.absolute())))
         arguments = self._arguments(layout) | {"model": model}
-        log.info(
-            "Starting vLLM %s from %s: %s", self._environment.version, self._environment.folder, arguments
-        )
+        environment = self._environment
+        log.info("Starting vLLM %s from %s: %s", environment.version, environment.folder, arguments)
         threads = max(1, torch.get_num_threads() // self.options.gpus)
         defaults = CPU_VARIABLES | {"OMP_NUM_THREADS": str(threads)}
-        process = VllmProcess(self._environment, scratch / "vllm.log", {} if self._on_gpu else defaults)
+        process = VllmProcess(environment, scratch / "vllm.log", {} if self._on_gpu else defaults)
         self._running.callback(process.stop)
         process.send(arguments)
         self._process, self._layout, self.started, self._loras = process, layout, {}, {}
