@@ -9,7 +9,7 @@ import torch
 from benchmarks import workload
 from benchmarks.timing import peak_gigabytes, timed
 from langspan.models.engines.fast.cpu import PackedLinear, packing_pays
-from langspan.models.engines.fast.prefixes import shared_prefixes
+from langspan.models.engines.fast.engine import shared_prefixes
 from langspan.models.model import Model
 
 PROMPTS, NEW_TOKENS = 16, 33

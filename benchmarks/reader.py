@@ -17,8 +17,9 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from benchmarks.readings import SETS, agreement
-from langspan.models.reader import Reader, settled
 from langspan.models.reader.labels import reply_of
+from langspan.models.reader.settling import settled
+from langspan.models.reader.stored import Reader
 from langspan.scoring import score_table
 from langspan.scoring.doubt import bears_on
 from langspan.study.server import ServerSettings

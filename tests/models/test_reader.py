@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.models.reader import Reader, settled
+from langspan.models.reader.settling import settled
+from langspan.models.reader.stored import Reader
 from langspan.scoring import score_table
 from langspan.statistics.audit.labels import is_faithful
 from langspan.study.server import ServerSettings

@@ -24,8 +24,7 @@ def checked_layer(layer: np.ndarray) -> np.ndarray:
 
 def chunks(layer: np.ndarray, problems: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """Fresh float64 copies (languages, some problems, width) that together cover `problems`."""
-    if problems is None:
-        problems = np.arange(layer.shape[1])
+    problems = np.arange(layer.shape[1]) if problems is None else problems
     step = max(1, CHUNK_VALUES // (layer.shape[0] * layer.shape[2]))
     for start in range(0, len(problems), step):
         yield layer.take(problems[start : start + step], axis=1).astype(np.float64, copy=False)

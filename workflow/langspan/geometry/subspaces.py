@@ -17,10 +17,11 @@ from langspan.geometry.vocabulary import default_rank
 NORM_FLOOR = 1e-8
 NO_VARIANCE = 1e-14  # a share of the rows' squared norm that float64 cannot tell from zero
 
+Parts = Sequence[np.ndarray]  # each has problems' indices
 # (layer, rank, seed) → an orthonormal basis (width, rank). A layer is (languages, problems, width).
 Estimator = Callable[[np.ndarray, int, int], np.ndarray]
 # (layer, rank, seed, parts) → a basis from the problems of parts[0], then of parts[0] and parts[1], and so on
-Cumulative = Callable[[np.ndarray, int, int, Sequence[np.ndarray]], list[np.ndarray]]
+Cumulative = Callable[[np.ndarray, int, int, Parts], list[np.ndarray]]
 estimators: Registry[Cumulative] = Registry("subspace")
 
 
@@ -29,9 +30,7 @@ def estimator(name: str) -> Callable[[Estimator], Estimator]:
 
     def register(fit: Estimator) -> Estimator:
         @estimators.register(name)
-        def cumulative(
-            layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarray]
-        ) -> list[np.ndarray]:
+        def cumulative(layer: np.ndarray, rank: int, seed: int, parts: Parts) -> list[np.ndarray]:
             shares = (np.concatenate(parts[: index + 1]) for index in range(len(parts)))
             return [fit(layer[:, problems].astype(np.float64), rank, seed) for problems in shares]
 
@@ -66,7 +65,7 @@ def fit_splits(
 
 
 @estimators.register("mean_svd")
-def _mean_svd(layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _mean_svd(layer: np.ndarray, rank: int, seed: int, parts: Parts) -> list[np.ndarray]:
     """The directions in which the languages' means differ most."""
     if rank >= (languages := len(layer)):
         raise InputError(f"mean_svd has rank at most {languages - 1} with {languages} languages, not {rank}.")
@@ -75,20 +74,20 @@ def _mean_svd(layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarra
 
 
 @estimators.register("diffpca")
-def _diffpca(layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _diffpca(layer: np.ndarray, rank: int, seed: int, parts: Parts) -> list[np.ndarray]:
     """The principal directions in which a problem's translations differ from their mean."""
     return _components([_directions(layer, part, within_problem=True) for part in parts], rank, "diffpca")
 
 
 @estimators.register("activation_pca")
-def _activation_pca(layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _activation_pca(layer: np.ndarray, rank: int, seed: int, parts: Parts) -> list[np.ndarray]:
     """A control that uses no language labels: the principal directions of the activations themselves."""
     directions = [_directions(layer, part, within_problem=False) for part in parts]
     return _components(directions, rank, "activation_pca")
 
 
 @estimators.register("random")
-def _random(layer: np.ndarray, rank: int, seed: int, parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _random(layer: np.ndarray, rank: int, seed: int, parts: Parts) -> list[np.ndarray]:
     """A control that uses no data. It is drawn a direction at a time, so a higher rank extends a lower."""
     gaussian = np.random.default_rng(seed).standard_normal((rank, layer.shape[2]))
     return [np.linalg.qr(gaussian.T).Q] * len(parts)

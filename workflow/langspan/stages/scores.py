@@ -54,7 +54,8 @@ def scored(
         scores.append(own.drop("question").hstack(rows.select(pl.col(f"^(response|{FORCED})$"))))
     rows = pl.concat(scores, how="diagonal_relaxed")
     if reader:
-        from langspan.models.reader import Reader, settled, settled_note  # too slow for the Snakefile
+        from langspan.models.reader.settling import settled, settled_note  # too slow for the Snakefile
+        from langspan.models.reader.stored import Reader
 
         # A translated question would show the reader its condition.
         before = _with_problem(rows.drop("cluster"), {}, corpus)
