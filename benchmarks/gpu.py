@@ -26,10 +26,9 @@ from langspan.cluster.plan import Plan
 from langspan.config import load_study
 from langspan.data.generation import Decoding, Script
 from langspan.errors import InputError
-from langspan.models.core.arms import checked_arm
 from langspan.models.core.devices import release_memory
 from langspan.models.core.script_mask import script_mask
-from langspan.models.core.work import Job, TokenRequest, Tokens
+from langspan.models.core.work import Job, TokenRequest, Tokens, checked_arm
 from langspan.models.engines.local import LocalSession
 from langspan.models.engines.vllm.environment import Environment, usable_environment
 from langspan.models.engines.vllm.session import CPU_VARIABLES, VllmSession

@@ -14,8 +14,7 @@ from transformers import AutoTokenizer
 
 from benchmarks import workload
 from langspan.data.generation import Decoding
-from langspan.models.core.arms import Arm
-from langspan.models.core.work import Job, TokenRequest, Tokens, batched
+from langspan.models.core.work import Arm, Job, TokenRequest, Tokens, batched
 from langspan.models.engines.fast.engine import plan
 from langspan.models.engines.fast.kv_cache import KVCache, Scheduled
 from langspan.models.engines.fast.scheduler import Scheduler

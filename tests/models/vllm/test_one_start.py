@@ -12,9 +12,8 @@ from langspan.data.generation import Decoding, Prefix, Request, Script
 from langspan.edit import function_edit
 from langspan.errors import InputError
 from langspan.models.backend import in_order
-from langspan.models.core.arms import checked_arm
 from langspan.models.core.script_mask import BANNED, START
-from langspan.models.core.work import Job, TokenRequest
+from langspan.models.core.work import Job, TokenRequest, checked_arm
 from langspan.models.engines.vllm import slots
 from models.vllm.inside_vllm import (
     PROMPTS,

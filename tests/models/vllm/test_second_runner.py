@@ -9,9 +9,8 @@ import pytest
 
 import langspan
 from langspan.data.generation import Decoding, Script
-from langspan.models.core.arms import checked_arm
 from langspan.models.core.script_mask import script_mask
-from langspan.models.core.work import Job, TokenRequest
+from langspan.models.core.work import Job, TokenRequest, checked_arm
 from models.vllm.inside_vllm import WIDTH, arms, save_model, vllm_session
 from tiny import save_tiny_adapter
 

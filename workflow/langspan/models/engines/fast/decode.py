@@ -10,7 +10,7 @@ from more_itertools import map_reduce
 from torch import Tensor
 
 from langspan.edit import DECODE, Edit
-from langspan.models.core.arms import Arm
+from langspan.models.core.work import Arm
 from langspan.models.engines.fast.attention import Attended, attend, fold, merge, unfold
 from langspan.models.engines.fast.blocks import Blocks
 from langspan.models.engines.fast.kv_cache import KVCache

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from langspan.edit import DECODE, PREFILL
 from langspan.models.core.sampling import Sampler
-from langspan.models.core.work import Job, TokenRequest, Tokens, batched
+from langspan.models.core.work import Job, Steps, TokenRequest, Tokens, batched
 from langspan.models.engines.fast.blocks import Blocks
 from langspan.models.engines.fast.decode import DecodeStep
 from langspan.models.engines.fast.kv_cache import KVCache, Scheduled
@@ -49,9 +49,7 @@ class FastEngine:
         self._network, self.blocks = network, Blocks(network)
 
     @torch.inference_mode()
-    def generate(
-        self, job: Job, requests: Sequence[TokenRequest], budget: int
-    ) -> Iterator[list[TokenRequest]]:
+    def generate(self, job: Job, requests: Sequence[TokenRequest], budget: int) -> Steps:
         groups, queue = plan(job, requests, budget)
         adapters = list(dict.fromkeys(arm.adapter for arm in job.arms if arm.adapter))
         blocks = Blocks(self._network, adapters) if adapters else self.blocks

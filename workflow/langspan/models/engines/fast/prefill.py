@@ -13,8 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from langspan.models.core.arms import Arm
-from langspan.models.core.work import Tokens, batched
+from langspan.models.core.work import Arm, Tokens, batched
 from langspan.models.engines.fast.attention import Attended, additive_mask, attend, fold, merge, unfold
 from langspan.models.engines.fast.blocks import Blocks
 

@@ -6,11 +6,11 @@ under the same budget always form the same batches.
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import inf
 
-from langspan.models.core.work import Job, TokenRequest
+from langspan.models.core.work import Job, Steps, TokenRequest
 from langspan.models.engines.fast.kv_cache import GROWTH, KVCache, Scheduled, by_length
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Scheduler:
         self._decode: Callable[[], list[int]] | None = None
         self.steps = self.preemptions = self.recomputed = 0
 
-    def run(self, requests: Sequence[Scheduled]) -> Iterator[list[TokenRequest]]:
+    def run(self, requests: Sequence[Scheduled]) -> Steps:
         """Yield, after each prefill or decoding step, the requests that it finished."""
         self._preempted = [r for r in requests if r.request.output]
         self._waiting = deque(r for r in requests if not r.request.output)

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import count
@@ -23,7 +23,7 @@ from langspan.models.core import devices, proof
 from langspan.models.core.loading import load_network
 from langspan.models.core.script_mask import BANNED, state_after
 from langspan.models.core.session import Session
-from langspan.models.core.work import Job, TokenRequest
+from langspan.models.core.work import Job, Steps, TokenRequest
 from langspan.models.engines.local import LocalSession
 from langspan.models.engines.vllm import slots
 from langspan.models.engines.vllm.environment import INSIDE, usable_environment
@@ -102,7 +102,7 @@ class VllmSession(Session):
     def _refuse(self, reason: str) -> NoReturn:
         raise InputError(f"{self.options.path} cannot run in vLLM: {reason}. Choose the engine auto.")
 
-    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
+    def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Steps:
         if job.needs_hooks:
             self._refuse(job.needs_hooks)
         if not (queue := [request for request in requests if not request.finished]):
@@ -119,7 +119,7 @@ class VllmSession(Session):
         yield from self._run(job, queue)
         log.info("vLLM: %(preemptions)d preemptions, with up to %(most_arms)d arms at once.", self.last_job)
 
-    def _run(self, job: Job, requests: Sequence[TokenRequest]) -> Iterator[list[TokenRequest]]:
+    def _run(self, job: Job, requests: Sequence[TokenRequest]) -> Steps:
         """Have the running vLLM answer these requests. Yields those that each step has finished."""
         process, self._process = self._process, None  # no later job may read an interrupted one's replies
         assert process
@@ -224,7 +224,7 @@ class VllmSession(Session):
             return tokens * devices.token_bytes(config, self.dtype)
         if gpu_share() == 1:  # else another job changes that memory meanwhile
             return None
-        weights = checkpoints.read_sizes(self.folder)["parameters"] * self.dtype.itemsize
+        weights = checkpoints.read_sizes(self.folder, self.path)["parameters"] * self.dtype.itemsize
         own = (GPU_MEMORY * gpu_share() * memory_bytes() - WORKING_BYTES) * self.options.gpus
         if own <= weights:
             raise InputError(
