@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from langspan.methods.choice import leading
-from langspan.methods.halving import halving_plan, planned_problems
+from langspan.methods.experiment import halving_plan, planned_problems
 from langspan.statistics.exact import ALPHA
 from langspan.statistics.inference import Changes
 from langspan.statistics.splitting import first_best

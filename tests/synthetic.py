@@ -9,10 +9,10 @@ import polars as pl
 
 from langspan.presentation import Context
 from langspan.presentation.catalogue import RESCORED
+from langspan.stages.edits import calibrate
 from langspan.statistics.bootstrap import FOR_CLAIMS, paired_bootstrap
 from langspan.statistics.splitting import search, selection
 from langspan.study.cells import grid_cells
-from langspan.study.doses import calibrate
 from synthetic_representation import frame, geometry, probes
 
 LANGUAGES = ("bn", "de", "en", "es", "fr", "ja", "ru", "sw", "te", "th", "zh")

@@ -5,6 +5,7 @@ import pytest
 from langspan.config import load_study
 from langspan.corpora import load_corpus, load_examples
 from langspan.data.prompts import Prompts
+from langspan.stages.inputs import Inputs
 
 PROMPTS = Prompts(
     {"de": ["D0", "D1"], "zh": ["Z0", "Z1"]},
@@ -35,7 +36,9 @@ def test_each_condition(condition, examples, expected):
 def test_a_real_prompt_holds_eight_whole_examples(shared_data):
     study, folder = load_study({"preset": "paper"}), str(shared_data / "mgsm")
     corpus = load_corpus(folder, study.languages, 250, "first", answered=True)
-    prompts = Prompts.of(corpus, load_examples(folder, study.languages), study.words(study.languages))
+    inputs = Inputs(study.results)
+    inputs.rows = {"eval": corpus, "examples": load_examples(folder, study.languages)}.get
+    prompts = inputs.prompts(study.words(study.languages))
     worked = json.loads((shared_data / "mgsm" / "exemplars.json").read_bytes())
     for language in study.languages:
         prompt = prompts.prompt("native", language, 0, study.grid.examples)

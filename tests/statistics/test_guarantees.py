@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from langspan.methods.choice import Choice
-from langspan.methods.halving import halving_plan
+from langspan.methods.experiment import halving_plan
 from langspan.presentation.analysis import analyse
 from langspan.statistics import power
 from langspan.statistics.audit.labels import Audit

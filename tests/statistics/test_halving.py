@@ -1,6 +1,6 @@
 import pytest
 
-from langspan.methods.halving import halving_plan, planned_problems
+from langspan.methods.experiment import halving_plan, planned_problems
 from langspan.methods.sides import split_numbers
 
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from langspan.methods.scan import Place, scan
+from langspan.methods.scanning import Place, scan
 
 STRENGTHS = [0.5, 1, 2]
 

@@ -7,9 +7,9 @@ import pytest
 from langspan import InputError
 from langspan.config import load_study
 from langspan.stages.capture import designated_layers, minima
-from langspan.stages.edits import ENERGIES
+from langspan.stages.edits import ENERGIES, calibrate, fit_schedule, match_energy
 from langspan.study.cells import Cell, band_blocks
-from langspan.study.doses import calibrate, match_energy, search_schedule
+from langspan.study.experiment import search
 from workflow.tiny_study import shards
 
 PAPER = load_study({"preset": "paper"})
@@ -96,7 +96,7 @@ def test_controls_match_their_cells_energy_or_say_that_they_cannot():
 
 
 def test_the_search_tries_24_edited_pairs():
-    pairs = set(search_schedule(PAPER.grid.search, 10, ["de"]).select("middle", "upper").rows())
+    pairs = set(fit_schedule(search(PAPER).schedule, []).select("middle", "upper").rows())
     assert pairs == {(m / 10, -u / 10) for m in range(5) for u in range(5)} - {(0, 0)}
 
 

@@ -5,7 +5,6 @@ import pytest
 from langspan import InputError
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.config import load_study
-from langspan.data.prompts import Prompts
 from langspan.methods.experiment import methods
 from langspan.study.arms.arm import arm_request
 
@@ -26,7 +25,7 @@ def study_of(corpus, **settings):
 def sent(study, results):
     """The baseline's first prompt, and that problem in each language."""
     inputs, job = PlannedInputs(study, results), methods(study).groups[0]
-    prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), job.words)
+    prompts = inputs.prompts(job.words)
     request = arm_request(job.compared["baseline"], prompts, "de", 0, job.examples)
     return request.prompt, {code: own[0] for code, own in prompts.problems.items()}
 

@@ -303,7 +303,7 @@ def test_fit_and_eval_share_no_problem_however_it_is_typed(words):
     Path("quiz").rename("fit")
     study = config(range(8))
     study["corpora"]["fit"] = {"source": "fit"}
-    with pytest.raises(InputError, match=r"must share no problem, but both have '.. A.. +3 and"):
+    with pytest.raises(InputError, match=r"must share no problem; both have '.. A.. +3 and"):
         load_study(study)
 
 

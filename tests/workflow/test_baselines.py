@@ -17,7 +17,6 @@ from langspan.bookkeeping.planned import PlannedInputs, StoredWork
 from langspan.cluster.costs import Throughput
 from langspan.cluster.plan import Plan
 from langspan.config import load_study
-from langspan.data.prompts import Prompts
 from langspan.methods.experiment import methods, neuron_fit
 from langspan.methods.scanning import run_scan, scans
 from langspan.scoring.reasoning import split
@@ -101,7 +100,7 @@ def responses(study, name):
 
 def test_each_arm_answers_as_its_steps_do_in_the_library(study):
     inputs, model = Inputs(study.results), langspan.Model("model", thinking=False)
-    prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), study.words(study.languages))
+    prompts = inputs.prompts(study.words(study.languages))
     asked, problem = prompts.prompt("switch-en", "zh", PROBLEM, 1), prompts.problems["zh"][PROBLEM]
     spent = []
 

@@ -18,7 +18,7 @@ from langspan.storage.output_records import (
     noted,
     read_record,
     read_records,
-    record_path,
+    remove,
     write_record,
 )
 from langspan.storage.responses import ResponseStore, response_folders, stored_row
@@ -51,8 +51,8 @@ def recheck(results: Path, rules: Iterable[str]) -> None:
         log.warning("%s Every job runs again, and takes what was costly from the store.", " ".join(reasons))
     # Snakemake records a job that failed as done, deletes its output, and keeps the older files below it.
     lost = [path for path in records.values() if not path.exists()] if unfinished(results).exists() else []
-    outputs = [] if reasons else [*broken, *lost]
-    failed = {json.loads(record_path(results, path).read_bytes())["rule"] for path in outputs}
+    outputs = set() if reasons else {*broken, *lost}
+    failed = {json.loads(file.read_bytes())["rule"] for file, path in records.items() if path in outputs}
     folder = recheck_folder(results)
     for path in {*(folder / rule for rule in rules), *folder.glob("[!.]*")}:  # of other configs' rules too
         if reasons or path.name in failed or not path.exists():
@@ -120,13 +120,3 @@ def is_current(results: Path, path: Path) -> bool:
     """Whether a file of responses is there, and of the config that ran last."""
     record = read_record(results, path)
     return bool(record) and not record.get("outdated")
-
-
-def remove(results: Path, paths: list[Path]) -> None:
-    """Delete outputs with their records, and the folders that this leaves empty."""
-    for path in paths:
-        for file in (path, record_path(results, path)):
-            file.unlink(missing_ok=True)
-            for folder in file.parents[: len(file.relative_to(results).parts) - 1]:
-                if folder.is_dir() and not any(folder.iterdir()):
-                    folder.rmdir()

@@ -29,6 +29,7 @@ def clean(
     from langspan.bookkeeping import records, upkeep
     from langspan.models.checkpoints import PUT_BACK, gone_folders
     from langspan.storage.models import stored_records
+    from langspan.storage.output_records import remove
 
     if records.runs()[0]:
         raise InputError("A study is running in this folder. Clean when it has ended.")
@@ -54,7 +55,7 @@ def clean(
         typer.echo(f"{path}: {reason}")
     if reasons and not dry_run:
         upkeep.copy_outputs_to_store(results)
-        upkeep.remove(results, list(reasons))
+        remove(results, list(reasons))
     count = "1 file" if len(reasons) == 1 else f"{len(reasons)} files"
     typer.echo(f"{'Would remove' if dry_run else 'Removed'} {count}." if reasons else "Nothing to remove.")
 

@@ -117,13 +117,10 @@ def _corpora(study: Study) -> None:
         fit.label, answered.label = f"{fit.label} (fit)", f"{answered.label} (eval)"
     answered.default(cue=task.needs_gold)
     if not answered.split:
-        shared = shared_problem(study.facts["fit"].questions, study.facts["eval"].questions) or ""
-        require(
-            not shared, "corpora", f"`fit` and `eval` must share no problem, but both have {shared[:80]!r}"
-        )
-        require(
-            fit.source != answered.source, "corpora", "`fit` and `eval` must differ, or be one with `split`"
-        )
+        if shared := shared_problem(study.facts["fit"].questions, study.facts["eval"].questions):
+            raise InputError(f"corpora: `fit` and `eval` must share no problem; both have {shared[:80]!r}")
+        if fit.source == answered.source:
+            raise InputError("corpora: `fit` and `eval` must differ, or be one with `split`")
     require(fit.problems >= 4, "corpora.fit.problems", "at least 4 are needed, to hold half of them out")
     needed = max(study.probes.folds, 4)
     require(answered.problems >= needed, "corpora.eval.problems", f"the probes' folds need at least {needed}")

@@ -45,12 +45,10 @@ class Decoding:
     top_k: int = 0
 
     def __post_init__(self) -> None:
-        if not (
-            self.max_new_tokens >= 1 and self.temperature >= 0 and 0 < self.top_p <= 1 and self.top_k >= 0
-        ):
-            raise InputError(
-                f"{self}: needs max_new_tokens >= 1, temperature >= 0, 0 < top_p <= 1 and top_k >= 0."
-            )
+        limits = "max_new_tokens >= 1, temperature >= 0, 0 < top_p <= 1 and top_k >= 0"
+        sampling = self.temperature >= 0 and 0 < self.top_p <= 1 and self.top_k >= 0
+        if not (self.max_new_tokens >= 1 and sampling):
+            raise InputError(f"{self}: needs {limits}.")
 
     @property
     def greedy(self) -> bool:

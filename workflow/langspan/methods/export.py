@@ -1,6 +1,6 @@
 """Files whose names only the outcome tells: the winning edit in each language, and a page's figures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +9,7 @@ from langspan.presentation.report.page import Page
 from langspan.stages.arms import arm_edits, export_edits, still_answering
 from langspan.stages.inputs import Inputs
 from langspan.storage import atomic, write_text
-from langspan.storage.output_records import read_record, record_path, write_record
+from langspan.storage.output_records import read_record, remove, write_record
 from langspan.storage.store import set_aside
 from langspan.study.settings import Shard
 
@@ -22,8 +22,7 @@ def export_winner(
     """In `best/`, write the winner's name, and its edits if it has any, in place of an earlier winner's."""
     winner, confirmed = tested.select("condition", "confirmed").row(0)
     folder = inputs.results / "methods" / "best"
-    for path in _disowned(inputs.results, "best/*.safetensors"):
-        path.unlink()
+    remove(inputs.results, _ours(inputs.results, "best/*.safetensors"))
     for shard in (still_answering(shard.with_arms([winner]), inputs) for shard in shards):
         if edits := arm_edits(shard, inputs, **places):
             settings = shard.arms[winner].model_dump(mode="json", exclude_none=True)
@@ -36,14 +35,14 @@ def export_winner(
 
 def set_verdict_aside(results: Path) -> None:
     """Under `held_out: 0` an earlier run's choice and test must not stand beside the report."""
-    for path in _disowned(results, "confirmation.csv", "held_out.parquet", "best/*", "scans/*"):
+    for path in _ours(results, "confirmation.csv", "held_out.parquet", "best/*", "scans/*"):
         set_aside(path, results, "superseded", "It is of an earlier run that chose a winner.")
+        remove(results, [path])  # its record
 
 
 def export_exhibits(page: Page, results: Path) -> None:
     """Beside the report, write its figures and its table for a paper, in place of an earlier page's."""
-    for path in _disowned(results, "figures/*", "results.*"):
-        path.unlink()
+    remove(results, _ours(results, "figures/*", "results.*"))
     for exhibit in page.exhibits:
         files = dict(exhibit.for_paper)
         if exhibit.png:
@@ -55,9 +54,7 @@ def export_exhibits(page: Page, results: Path) -> None:
             write_record(results, results / "methods" / name, BESIDE_THE_REPORT)
 
 
-def _disowned(results: Path, *patterns: str) -> Iterator[Path]:
-    """Our files in `methods/` that match, each once its record is deleted."""
-    for path in [path for pattern in patterns for path in (results / "methods").glob(pattern)]:
-        if read_record(results, path):  # a file that the user put there, or has changed, has none
-            record_path(results, path).unlink()
-            yield path
+def _ours(results: Path, *patterns: str) -> list[Path]:
+    """Our files in `methods/` that match. One that the user put there, or has changed, has no record."""
+    found = (path for pattern in patterns for path in (results / "methods").glob(pattern))
+    return [path for path in found if read_record(results, path)]

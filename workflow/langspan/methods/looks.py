@@ -35,9 +35,8 @@ def arm_names(shard: Shard, inputs: Inputs) -> Iterator[tuple[str, str]]:
                 condition, asks = f"{asking}-{pivot}", None
         adapter = shard.model_of(arm).adapter or record.get("adapter_revision")
         model = record["revision"], adapter, shard.model.thinking
-        changes = arm.model_dump(
-            exclude_defaults=True, exclude={"condition", "instruction", "cell", "adapter"}
-        )
+        covered = {"condition", "instruction", "cell", "adapter"}
+        changes = arm.model_dump(exclude_defaults=True, exclude=covered)
         yield name, digest(model, condition, asks, changes)
 
 

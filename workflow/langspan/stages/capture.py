@@ -43,9 +43,8 @@ def fit_subspaces(
     arrays: dict[str, np.ndarray] = {}
     for position, block in progress_bar(share, "Subspaces", unit="layer"):
         for split, bases in fit_layer(fit.layer(block, position), ranks, seed).items():
-            arrays |= {
-                f"{position}/{block}/{split}/{name}": u.astype(np.float32) for name, u in bases.items()
-            }
+            for name, basis in bases.items():
+                arrays[f"{position}/{block}/{split}/{name}"] = basis.astype(np.float32)
     return arrays
 
 
@@ -81,11 +80,10 @@ def minima(capture: pl.DataFrame, rank: int, depths: Sequence[float]) -> pl.Data
         .pivot("subspace", index=["position", "split", "rank", "layer", "depth"], values="capture")
         .with_columns(pearson=pl.corr("mean_svd", "diffpca").over("position", "split").fill_nan(None))
     )
-    interior = profiles.filter(pl.col("depth").is_between(depths[0], depths[1]))
+    low, high = depths
+    interior = profiles.filter(pl.col("depth").is_between(low, high))
     if interior.is_empty():
-        raise InputError(
-            f"capture.depths: the model has no layer between depths {depths[0]} and {depths[1]}."
-        )
+        raise InputError(f"capture.depths: the model has no layer between depths {low} and {high}.")
     lowest = interior.sort("mean_svd", "layer").unique(["position", "split"], keep="first")
     return lowest.sort("position", "split", descending=True)  # `last` and `held_out` first
 
@@ -97,9 +95,7 @@ def designated_layers(found: pl.DataFrame) -> dict[str, int]:
 
 def over_models(frames: Mapping[str, pl.DataFrame], corpora: Mapping[str, str] | None = None) -> pl.DataFrame:
     """Stack the models' tables, with each one's label as `model` and each split's as `corpus`."""
-    rows = pl.concat(
-        [frame.select(pl.lit(label).alias("model"), pl.all()) for label, frame in frames.items()]
-    )
+    rows = pl.concat(frame.select(pl.lit(label).alias("model"), pl.all()) for label, frame in frames.items())
     if corpora:
         rows = rows.insert_column(2, pl.col("split").replace_strict(dict(corpora)).alias("corpus"))
     return rows

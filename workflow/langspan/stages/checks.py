@@ -42,9 +42,8 @@ def check_study(study: Study, targets: Set[str]) -> None:
                 log.warning("models.%s: %s is gone. The study goes on with its stored results.", name, folder)
         with located(f"models.{name}"):
             checkpoints.check_at_hand(model.path, model.revision, model.adapter, model.chat_template)
-        if (extents := arm_extents(study, name)) and (
-            sizes := checkpoints.sizes_at_hand(model.path, model.revision)
-        ):
+        extents = arm_extents(study, name)
+        if extents and (sizes := checkpoints.sizes_at_hand(model.path, model.revision)):
             check_extents(extents, sizes)
 
 
@@ -59,6 +58,5 @@ def check_vllm(study: Study, shard: Shard, device: str, *, on_node: bool) -> Non
     """Refuse what would stop the vLLM that a job starts. One that is still to install counts as CUDA's."""
     if folder := vllm_folder(study, shard):
         environment = find_environment(folder) or environment_to_build(folder)
-        environment.check(
-            device, on_node=on_node, any_release=bool(study.server_of(shard.model.name, shard.run))
-        )
+        as_server = bool(study.server_of(shard.model.name, shard.run))
+        environment.check(device, on_node=on_node, any_release=as_server)

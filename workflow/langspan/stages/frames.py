@@ -24,9 +24,8 @@ _AUDITED = {
 
 def _described(compared: pl.DataFrame, description: pl.DataFrame, model: str) -> pl.DataFrame:
     """Put the model and each cell's description in front of a comparison."""
-    rows = compared.rename({"condition": "cell"}).join(
-        description, on="cell", how="left", maintain_order="left"
-    )
+    cells = compared.rename({"condition": "cell"})
+    rows = cells.join(description, on="cell", how="left", maintain_order="left")
     return rows.select(pl.lit(model).alias("model"), *description.columns, pl.exclude(description.columns))
 
 
@@ -163,9 +162,8 @@ def _destinations(scores: pl.DataFrame, baseline: str) -> pl.DataFrame:
     Languages weigh equally.
     """
     scores, share = scores.filter(answered(scores)), pl.col("prose_share").fill_null(0)
-    before = scores.filter(condition=baseline).select(
-        "id", "language", was_correct="correct", had_share=share
-    )
+    unchanged = scores.filter(condition=baseline)
+    before = unchanged.select("id", "language", was_correct="correct", had_share=share)
     change = pl.col("correct").cast(pl.Float64) - pl.col("was_correct").cast(pl.Float64)
     cut, faithful = pl.col("truncated"), pl.col("faithful")
     return (

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from langspan.data.prompts import questions
+from langspan.data.prompts import Prompts, questions
 from langspan.storage import PathLike, read_rows
 from langspan.storage.digests import digest
 from langspan.storage.output_records import OutputRecord
@@ -42,6 +42,10 @@ class Inputs:
 
     def _question_digests(self, role: str) -> dict[str, str]:
         return {code: digest(texts) for code, texts in self.questions(role).items()}
+
+    def prompts(self, words: Mapping[str, Mapping[str, str]]) -> Prompts:
+        worked = self.rows("examples").select("language", "question", "solution").rows_by_key("language")
+        return Prompts(self.questions("eval"), worked, words)
 
     def dumps(self, model: str, languages: Iterable[str]) -> list[Path]:
         """A model's activations of the `fit` corpus."""

@@ -35,17 +35,16 @@ _prompt_digest = lru_cache(digest)  # a problem's arms, which come in a row, mos
 def model_key(model: ModelSetup, inputs: Inputs) -> str:
     """The key of a model's activations. Its revision covers the chat template and the tokeniser too."""
     record, server = inputs.record(model.name), model.server
-    return digest(
-        {
-            "weights": record["revision"],
-            "adapter": model.adapter or record.get("adapter_revision"),
-            "thinking": model.thinking,
-            "dtype": model.dtype,
-            "chat_template": model.chat_template,
-            "reasoning_marks": model.reasoning_marks,
-            "server": server and {"kind": server.kind, "model": server.model, "command": server.command},
-        }
-    )
+    parts = {
+        "weights": record["revision"],
+        "adapter": model.adapter or record.get("adapter_revision"),
+        "thinking": model.thinking,
+        "dtype": model.dtype,
+        "chat_template": model.chat_template,
+        "reasoning_marks": model.reasoning_marks,
+        "server": server and {"kind": server.kind, "model": server.model, "command": server.command},
+    }
+    return digest(parts)
 
 
 def fit_key(fit: Fit, inputs: Inputs) -> str:
@@ -72,11 +71,9 @@ def setup_key(model: ModelSetup, decoding: Decoding, inputs: Inputs) -> str:
     key = _key_of_settings(model, decoding, inputs)
     if not (model.server and model.server.url):
         return key
-    files = (
-        last_served_file(inputs.results, model.server.url, model.server.model),
-        server_claim_file(model, decoding, inputs),
-    )
-    serving, claimed = (json.loads(file.read_bytes()) if file.exists() else None for file in files)
+    served = last_served_file(inputs.results, model.server.url, model.server.model)
+    claim = server_claim_file(model, decoding, inputs)
+    serving, claimed = (json.loads(file.read_bytes()) if file.exists() else None for file in (served, claim))
     return key if serving in (None, claimed) else digest(key, serving)
 
 

@@ -115,8 +115,7 @@ def position_frame(minima: pl.DataFrame, probes: pl.DataFrame) -> pl.DataFrame:
         "model", "position", "split", "layer", "depth", "mean_svd", "diffpca"
     )
     for probe in ("frozen", "retrained"):
-        measured = probes.filter(sweep="depth", designated=True, subspace="mean_svd", probe=probe).select(
-            "model", "position", pl.col("accuracy").alias(probe), split=pl.lit(HELD_OUT)
-        )
+        own = probes.filter(sweep="depth", designated=True, subspace="mean_svd", probe=probe)
+        measured = own.select("model", "position", pl.col("accuracy").alias(probe), split=pl.lit(HELD_OUT))
         rows = rows.join(measured, on=["model", "position", "split"], how="left", maintain_order="left")
     return rows

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.data.prompts import Prompts, problem_ids
+from langspan.data.prompts import problem_ids
 from langspan.data.series import by_condition
 from langspan.presentation.analysis import analyse_groups
 from langspan.presentation.report.comparison import comparison_page
@@ -39,7 +39,8 @@ def provenance(
 ) -> dict[str, Any]:
     """What produced a report, from the stamps of its inputs and of the `responses` that it compares."""
     seconds: Counter[str] = Counter()
-    stages = {entry["stage"] for entry in made_by["ran"]}
+    ran = made_by["ran"]
+    stages = {entry["stage"] for entry in ran}
     for file in sorted((inputs.results / "logs").rglob("*.seconds.json")):
         if (timing := json.loads(file.read_bytes()))["rule"] in stages:
             seconds[timing["rule"]] += timing["seconds"]
@@ -48,28 +49,22 @@ def provenance(
         "models": {label: inputs.record(name) for name, label in labels.items()},
         "versions": versions() | versions(SCORING_LIBRARIES),
         "seconds": dict(seconds),
-        "stages": distinct(
-            {key: value for key, value in entry.items() if key != "code"} for entry in made_by["ran"]
-        ),
-        "notices": [*_notices(made_by["ran"]), *engine_notes(responses)],
+        "stages": distinct({key: entry[key] for key in entry if key != "code"} for entry in ran),
+        "notices": [*_notices(ran), *engine_notes(responses)],
     }
 
 
-def _notices(ran: Sequence[Ran]) -> list[str]:
-    notices = []
+def _notices(ran: Sequence[Ran]) -> Iterator[str]:
     if old := [entry for entry in ran if (now := kept_code(entry["stage"])) and entry["code"] != now]:
         stages = ", ".join(dict.fromkeys(entry["stage"] for entry in old))
         commits = ", ".join(dict.fromkeys(entry["commit"] or "not recorded" for entry in old))
-        notices.append(
+        yield (
             f"Old and new code made parts of this report. Results of {stages} were kept from earlier code "
             f"(commit {commits}); the rest are from {ran[-1]['commit'] or 'the installed version'}."
         )
     for stage in dict.fromkeys(entry["stage"] for entry in ran):
         if len(dtypes := sorted({e["dtype"] for e in ran if e["stage"] == stage} - {None, "unknown"})) > 1:
-            notices.append(
-                f"Results of {stage} were made in {' and '.join(dtypes)}, which round differently."
-            )
-    return notices
+            yield f"Results of {stage} were made in {' and '.join(dtypes)}, which round differently."
 
 
 def with_texts(
@@ -78,8 +73,7 @@ def with_texts(
     """Scores with each response's text, its problem's, and the prompt sent. `told` has the jobs' settings."""
     corpus, shards = inputs.rows("eval"), [Shard(**settings) for settings in told]
     position = {id_: n for n, id_ in enumerate(problem_ids(corpus))}
-    words = {code: row for shard in shards for code, row in shard.words.items()}
-    prompts = Prompts.of(corpus, inputs.rows("examples"), words)
+    prompts = inputs.prompts({code: row for shard in shards for code, row in shard.words.items()})
     arms = {
         (shard.run or shard.group, name, language): (arm, shard.examples)
         for shard in shards

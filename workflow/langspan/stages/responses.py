@@ -16,7 +16,6 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import ADAPTER_FILES, BASELINE, Request, Response, stream_seed
-from langspan.data.prompts import Prompts
 from langspan.errors import InputError
 from langspan.models.backend import Backend
 from langspan.models.opening import open_backend
@@ -62,7 +61,7 @@ class Asked:
 
 def shard_requests(shard: Shard, inputs: Inputs) -> list[Asked]:
     """Every arm, under every condition, in every language, on the shard's problems."""
-    prompts = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words)
+    prompts = inputs.prompts(shard.words)
     ids = inputs.rows("eval").filter(language=shard.languages[0])["id"].to_list()
     setups = {n: keys.setup_key(shard.model_of(arm), shard.decoding, inputs) for n, arm in shard.arms.items()}
     asked = []

@@ -26,10 +26,8 @@ def write_record(results: Path, path: PathLike, record: OutputRecord) -> None:
 def noted(results: Path) -> dict[Path, Path]:
     """Each record's file, and the output that it is of."""
     folder = results / "recipes"
-    return {
-        path: results / path.relative_to(folder).with_suffix("")
-        for path in sorted(folder.rglob("[!.]*.json"))
-    }
+    files = sorted(folder.rglob("[!.]*.json"))
+    return {file: results / file.relative_to(folder).with_suffix("") for file in files}
 
 
 def read_record(results: Path, path: Path) -> OutputRecord:
@@ -44,3 +42,13 @@ def read_record(results: Path, path: Path) -> OutputRecord:
 
 def read_records(results: Path) -> dict[Path, OutputRecord]:
     return {path: record for path in noted(results).values() if (record := read_record(results, path))}
+
+
+def remove(results: Path, paths: list[Path]) -> None:
+    """Delete outputs with their records, and the folders that this leaves empty."""
+    for path in paths:
+        for file in (path, record_path(results, path)):
+            file.unlink(missing_ok=True)
+            for folder in file.parents[: len(file.relative_to(results).parts) - 1]:
+                if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
+                    folder.rmdir()

@@ -18,18 +18,16 @@ log = logging.getLogger(__name__)
 
 # `sketch` is a few numbers that tell the response's edit from another; `ran` is JSON of what ran.
 # `response` is null where a content filter blocked it.
-STORED = pl.Schema(
-    {
-        "key": pl.String(),
-        "sketch": pl.List(pl.Float64),
-        "response": pl.String(),
-        "truncated": pl.Boolean(),
-        "reasoning_open": pl.Boolean(),
-        "reasoning_tokens": pl.Int64(),
-        "reply_tokens": pl.Int64(),
-        "ran": pl.String(),
-    }
-)
+STORED: dict[str, pl.DataType] = {
+    "key": pl.String(),
+    "sketch": pl.List(pl.Float64),
+    "response": pl.String(),
+    "truncated": pl.Boolean(),
+    "reasoning_open": pl.Boolean(),
+    "reasoning_tokens": pl.Int64(),
+    "reply_tokens": pl.Int64(),
+    "ran": pl.String(),
+}
 # A chat API gave back nothing. That is no response: it is not stored, nor read where a release stored it.
 NOTHING = (
     pl.col("response").eq_missing("")

@@ -79,10 +79,8 @@ class Fitted(Frozen):
     @classmethod
     def of(cls, cell: Cell, seed: int) -> "Fitted":
         """The paper's data-driven estimators draw no random numbers, so they have no seed."""
-        seeded = cell.subspace not in ("mean_svd", "diffpca", "activation_pca")
-        return cls(
-            subspace=cell.subspace, operator=cell.operator, rank=cell.rank, seed=seed if seeded else None
-        )
+        own = None if cell.subspace in ("mean_svd", "diffpca", "activation_pca") else seed
+        return cls(subspace=cell.subspace, operator=cell.operator, rank=cell.rank, seed=own)
 
 
 class EditsSettings(Frozen):
@@ -239,7 +237,7 @@ class Shard(Frozen):
 
 
 class Search(Frozen):
-    """The arguments of `doses.search_schedule`."""
+    """The search's pairs of `strengths`, which are the same in every language."""
 
     strengths: tuple[float, ...]
     rank: int
@@ -265,9 +263,8 @@ class ScheduleSettings(Frozen):
                 arms[cell.name] = Dosed(edit=Fitted.of(cell, seed), strength=self.strength, dose=cell.dose)
         for control, target in self.matches:
             edit, other = Fitted.of(control, seed), Fitted.of(target, seed)
-            arms[control.control_name] = Dosed(
-                edit=edit, strength=self.strength, matched_to=other, most=self.most
-            )
+            matched = Dosed(edit=edit, strength=self.strength, matched_to=other, most=self.most)
+            arms[control.control_name] = matched
         if self.search:
             edit = Fitted.of(Cell("mean_svd", "projection", self.search.rank), seed)
             arms |= {n: Dosed(edit=edit, strengths=p) for n, p in search_pairs(self.search.strengths).items()}

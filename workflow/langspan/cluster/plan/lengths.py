@@ -6,7 +6,7 @@ from itertools import product
 
 from langspan.bookkeeping.planned import NotAtHand
 from langspan.config import Study
-from langspan.data.prompts import Prompts, problem_ids
+from langspan.data.prompts import problem_ids
 from langspan.models import checkpoints
 from langspan.models.options import ModelOptions
 from langspan.stages.activations import dump_prompts
@@ -59,7 +59,7 @@ class Ruler:
         """
         new = shard.decoding.max_new_tokens
         room, ids = self.chat.context - new, problem_ids(inputs.rows("eval"))
-        prompt = Prompts.of(inputs.rows("eval"), inputs.rows("examples"), shard.words).prompt
+        prompt = inputs.prompts(shard.words).prompt
         total, shared, overlong = 0, 0, []
         for condition, language in product(shard.conditions, shard.languages):
             whole, bare = (self._length(prompt(condition, language, 0, n)) for n in (shard.examples, 0))

@@ -19,9 +19,8 @@ class PaperCells(Kind):
         self.cells = self.cells and checked_cells(f"{self._key}.cells", self.cells, self._study)
 
     def trials(self, name: str) -> list[Trial]:
-        return [
-            Trial(f"{name}:{c.name}", f"{name}:{c.edit}", c.dose, c) for c in self._study.cells(self.cells)
-        ]
+        cells = self._study.cells(self.cells)
+        return [Trial(f"{name}:{cell.name}", f"{name}:{cell.edit}", cell.dose, cell) for cell in cells]
 
     def settings(self, trial: Trial, language: str) -> dict[str, Any]:
         assert trial.cell

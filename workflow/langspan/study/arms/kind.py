@@ -144,5 +144,4 @@ class Scaled(Kind):
 
 @cache
 def _texts() -> dict[str, dict[str, str]]:
-    texts: dict[str, dict[str, str]] = yaml.safe_load((RESOURCES / "remedies.yaml").read_bytes())
-    return texts
+    return yaml.safe_load((RESOURCES / "remedies.yaml").read_bytes())

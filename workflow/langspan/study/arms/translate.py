@@ -34,10 +34,8 @@ class Translate(Kind):
             methods = self._study.asked_methods
             examples = ENGLISH in self._study.languages or not methods.examples
             self.require(examples, "translate", "`both` shows English examples: add en to `languages`")
-            in_pivot = methods.condition.startswith("crosslingual")
-            self.require(
-                not in_pivot, "translate", f"under {methods.condition} the problem is translated already"
-            )
+            native = not methods.condition.startswith("crosslingual")
+            self.require(native, "translate", f"under {methods.condition} the problem is translated already")
             same = self._arm.condition in (methods.condition, IN_ENGLISH)
             self.require(same, "condition", "`translate: both` prompts in English: leave it out")
 

@@ -40,10 +40,9 @@ class SteeringVector(Scaled):
             (self.against,) = language_codes(key, [self.against], study, study.languages)
         if self.scans:
             self.default(strengths=SCANNED_STRENGTHS)
-            self.require(
-                self._study.sides["held_out"], "blocks", "a scan chooses, so it needs `held_out` above 0"
-            )
-            enough = len(self._study.sides["choosing"]) >= FEWEST_PROBLEMS
+            sides = self._study.sides
+            self.require(sides["held_out"], "blocks", "a scan chooses, so it needs `held_out` above 0")
+            enough = len(sides["choosing"]) >= FEWEST_PROBLEMS
             self.require(enough, "blocks", f"a scan needs at least {FEWEST_PROBLEMS} problems to choose on")
 
     def trials(self, name: str) -> list[Trial]:
