@@ -163,9 +163,8 @@ def _read_json(path: str, file: Path) -> dict[str, Any]:
         raise InputError(f"The model {path} has no readable {file.name}: {error}") from error
 
 
-def read_sizes(files: Path, path: str | None = None) -> dict[str, int]:
+def read_sizes(files: Path, path: str) -> dict[str, int]:
     """The `SIZES` and `parameters` of the model `path`. Counting those shows that no file is cut short."""
-    path = path or str(files)
     config = _read_json(path, files / "config.json")
     config |= config.get("text_config") or {}
     sizes = {}
