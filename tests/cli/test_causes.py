@@ -2,7 +2,7 @@
 
 import pytest
 
-from langspan.cli.monitor.ending import faults
+from langspan.cli.monitor import faults
 from langspan.cli.monitor.state import NO_MESSAGE, Failure, State, cause_of_failure
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "job.py", line 1\n    run()\n{}\n'

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cli import app
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import CpuThroughput, Plan, describe, describe_gain
-from langspan.cluster.plan.text import disk
+from langspan.cluster.plan import CpuThroughput, Plan
+from langspan.cluster.plan.text import describe, describe_gain, disk
 from langspan.config import load_study, read_config
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer

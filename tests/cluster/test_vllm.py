@@ -8,8 +8,8 @@ import pytest
 
 from langspan.cluster import costs
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import Plan, describe
-from langspan.cluster.plan.text import disk
+from langspan.cluster.plan import Plan
+from langspan.cluster.plan.text import describe, disk
 from langspan.config import load_study, read_config
 from langspan.models.engines.vllm.environment import LOCK, pinned_version
 from langspan.project import ROOT

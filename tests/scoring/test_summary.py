@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from langspan import InputError
-from langspan.cli.score_text import scores_text
+from langspan.cli.score import scores_text
 from langspan.scoring import score_table
 from langspan.scoring.notes import CAUSES, doubts, notes
 from langspan.scoring.summary import summarise

@@ -3,7 +3,8 @@ import pytest
 
 from langspan import InputError, save_edits, shift
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import Plan, describe
+from langspan.cluster.plan import Plan
+from langspan.cluster.plan.text import describe
 from langspan.config import load_study
 from langspan.methods.experiment import methods, vector_languages
 from langspan.stages.checks import check_study

@@ -11,7 +11,8 @@ import pytest
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.bookkeeping.upkeep import _store_responses
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import Plan, describe
+from langspan.cluster.plan import Plan
+from langspan.cluster.plan.text import describe
 from langspan.config import load_study
 from langspan.errors import InputError
 from langspan.methods.experiment import methods

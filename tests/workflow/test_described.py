@@ -11,7 +11,8 @@ from langspan import InputError
 from langspan.bookkeeping.planned import StoredWork
 from langspan.bookkeeping.upkeep import copy_outputs_to_store
 from langspan.cluster.costs import Throughput
-from langspan.cluster.plan import Plan, describe_gain
+from langspan.cluster.plan import Plan
+from langspan.cluster.plan.text import describe_gain
 from langspan.config import load_study
 from langspan.data.generation import Decoding, Response
 from langspan.methods.experiment import methods

@@ -33,9 +33,8 @@ def commit() -> str | None:
     if not ((ROOT / ".git").exists() and shutil.which("git")):
         return None
     command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-    return (
-        subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout.strip() or None
-    )
+    described = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    return described.stdout.strip() or None
 
 
 def needs_full_install(what: str, *modules: str | None) -> str | None:

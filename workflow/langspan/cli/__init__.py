@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -69,17 +69,19 @@ def main() -> None:
     Commands print with `typer.echo`, which flushes, and so fails while that can still be told.
     """
     try:
-        app(prog_name="langspan")
+        app(prog_name="langspan")  # which exits
     except InputError as error:
-        _refuse(str(error))
+        message = str(error)
     except ModuleNotFoundError as error:
         if not (advice := needs_full_install("This option", error.name)):
             raise
-        _refuse(advice)
+        message = advice
     except OSError as error:
         if error.filename is None and error.errno not in CANNOT_WRITE:
             raise
-        _refuse(f"{error.filename or _unnamed_file()}: {error.strerror}.")
+        message = f"{error.filename or _unnamed_file()}: {error.strerror}."
+    print(f"langspan: {message}", file=sys.stderr)
+    sys.exit(2)
 
 
 def _unnamed_file() -> str:
@@ -90,8 +92,3 @@ def _unnamed_file() -> str:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
         return "Standard output"
     return "A file cannot be written"
-
-
-def _refuse(message: str) -> NoReturn:
-    print(f"langspan: {message}", file=sys.stderr)
-    sys.exit(2)

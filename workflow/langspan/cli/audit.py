@@ -44,16 +44,14 @@ def audit(
     for note in loaded.left_out:
         typer.echo(note)
     drawn = as_shown(ordered(loaded.scores, seed))
-    rows = sheet(drawn.head(size))
+    rows, on_labels = sheet(drawn.head(size)), INSTRUCTIONS
     if reader:
         from langspan.models.reader.labels import UNSURE, filled
 
         rows = rows.with_columns(**filled(reader, drawn.head(size), options.known_languages))
+        unsure = ((rows["correct"] == UNSURE) | (rows["response_language"] == UNSURE)).sum()
+        on_labels = f"The labels are a model's reading, by {rows['reader'][0]}; {unsure:,} rows have a ?."
     write_sheet(rows, out)
     typer.echo(f"Wrote {rows.height:,} of the {drawn.height:,} responses to {out}.")
-    if reader:
-        unsure = ((rows["correct"] == UNSURE) | (rows["response_language"] == UNSURE)).sum()
-        typer.echo(f"The labels are a model's reading, by {rows['reader'][0]}; {unsure:,} rows have a ?.")
-    else:
-        typer.echo(INSTRUCTIONS)
+    typer.echo(on_labels)
     typer.echo(f"Then give `langspan compare` the same files and options, with --audit {out}")

@@ -1,5 +1,6 @@
-"""`langspan compare`."""
+"""`langspan compare`, which prints a comparison as plain text for a terminal."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +12,18 @@ from langspan.api.loading import refuse_replacing
 from langspan.api.options import CompareOptions
 from langspan.api.result import PAGES, TYPESET, Report
 from langspan.cli.inputs import Files, reads_responses
-from langspan.cli.printing import comparison_text
 from langspan.errors import InputError
+from langspan.presentation.analysis import Analysis, Grouped
+from langspan.presentation.tables import comparison
+from langspan.presentation.tables.layout import Column, Table
+from langspan.presentation.verdict import sample_size
+from langspan.presentation.wording import MISSING
+from langspan.scoring.notes import notes
 from langspan.storage.export import FORMATS, table_format
+from langspan.terminal import inert, text_table
+from langspan.words import counted
+
+_ASCII = str.maketrans({"−": "-", "†": "!", "‡": "#", MISSING: ""})
 
 
 @reads_responses
@@ -59,7 +69,7 @@ def compare(
         if group.scores["id"].n_unique() < 2:
             where = f" of {group.name}" if group.labels else ""
             raise InputError(f"The conditions{where} share one problem; a comparison needs at least two.")
-    text = comparison_text(result.analysis, result.loaded.rule, by_language=bool(options.by))
+    text = _comparison_text(result.analysis, result.loaded.rule, by_language=bool(options.by))
     typer.echo("\n".join([*result.loaded.left_out, *text]))
     if out:
         result.save(out)
@@ -70,3 +80,54 @@ def compare(
     if report:
         result.save(report)
         typer.echo(f"Report: {report}")
+
+
+def _comparison_text(grouped: Grouped, rule: str, *, by_language: bool) -> Iterator[str]:
+    """Each group's tables and verdicts, then what a reader must know of them."""
+    several = bool(grouped.columns)
+    for analysis in grouped.parts:
+        if several:
+            yield f"== {inert(analysis.name)} (task: {analysis.task})"
+        yield from _findings(analysis, grouped, rule, by_language=by_language)
+        yield from [] if several else analysis.cautions
+        yield from notes(analysis.scores, rule, analysis.task)
+        if several:
+            yield ""
+    if several:
+        yield f"p and the intervals allow for {comparison.family_words(grouped.pooled)}."
+        yield from map(inert, grouped.cautions)
+
+
+def _findings(analysis: Analysis, family: Grouped, rule: str, *, by_language: bool) -> Iterator[str]:
+    """The tables, then each condition's verdict, and what the sample could have detected."""
+    pooled = analysis.pooled
+    if pooled.is_empty():
+        return
+    problems = sample_size(*pooled["problems", "clusters"].row(0))
+    languages = counted(analysis.by_language["language"].n_unique(), "language")
+    yield f"Against {inert(analysis.baseline)}: {problems} in {languages}, {rule} rule, changes in points"
+    yield _text(comparison.changes(pooled, family.pooled))
+    if by_language:
+        yield "By language"
+        yield _text(comparison.by_language(analysis.by_language, family.by_language))
+    if analysis.by_language["condition"].n_unique() > 2 and analysis.selection.height:
+        splits = counted(analysis.selection["splits"][0], "split")
+        yield f"The best, baseline included: picked on half of the problems, the rest held out ({splits})"
+        yield _text(comparison.selection(analysis.selection))
+        yield from comparison.selection_ties(analysis.selection)
+    for condition, sentence in analysis.verdicts.items():
+        yield inert(f"{condition}: {sentence}")
+    if analysis.verdicts:
+        yield ""
+    yield from analysis.power
+
+
+def _text(table: Table) -> str:
+    """The same table as in the report, with numbers in ASCII."""
+
+    def cell(column: Column, text: str) -> str:
+        return text.translate(_ASCII) if column.numeric or text == MISSING else text
+
+    left = [index for index, column in enumerate(table.columns) if not column.numeric]
+    rows = [map(cell, table.columns, row) for row in table.rows()]
+    return text_table([[column.header for column in table.columns], *rows], left)

@@ -40,9 +40,8 @@ def reads_responses(command: Callable[..., None]) -> Callable[..., None]:
 def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     flags = [f"--{field.name}"] if field.default is False else []  # so that it gets no --no- form
     annotation = Annotated[field.type, typer.Option(*flags, **field.metadata)]  # type: ignore[name-defined]
-    return inspect.Parameter(
-        field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
-    )
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(field.name, kind, default=field.default, annotation=annotation)
 
 
 Files = Annotated[

@@ -20,7 +20,8 @@ def plan(
 
     The device `auto` is a GPU if one is here or a cluster is set up.
     """
-    from langspan.cluster.plan import CpuThroughput, Plan, describe, describe_inputs
+    from langspan.cluster.plan import CpuThroughput, Plan
+    from langspan.cluster.plan.text import describe, describe_inputs
     from langspan.cluster.slurm import load_site
     from langspan.config import load_study, read_config
     from langspan.models.gpus import driver_version

@@ -40,7 +40,8 @@ def run(
     from langspan.cli import monitor
 
     given = _words(context.args)
-    monitor.require_writable(folder := _working_folder(given))
+    folder = Path(next((value for name, value in pairwise(given) if name in ("--directory", "-d")), "."))
+    monitor.require_writable(folder)
     # The user's arguments come last and win. A single-valued option ends --configfile's list before them.
     arguments = options.config_arguments(preset, configfile)
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(a.startswith(PLACEMENT) for a in given):
@@ -63,10 +64,6 @@ def _words(arguments: list[str]) -> list[str]:
         arguments = [*arguments[:-after], "--", *arguments[-after:]]
     joined = ("--directory=", "--profile=")
     return [word for own in arguments for word in (own.split("=", 1) if own.startswith(joined) else [own])]
-
-
-def _working_folder(words: list[str]) -> Path:
-    return Path(next((value for name, value in pairwise(words) if name in ("--directory", "-d")), "."))
 
 
 def _with_shipped_profile(words: list[str]) -> list[str]:

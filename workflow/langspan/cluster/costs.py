@@ -15,7 +15,6 @@ from langspan.study.settings import Shard
 REFERENCE = Shape(layers=28, width=3584, parameters=7_600_000_000)  # Qwen2.5-7B
 REFERENCE_LAYER = 11 * 7500 * REFERENCE.width  # numbers in one layer of the paper's fit corpus
 LAYER_MINUTES = 10  # of CPU work on such a layer
-SMALLEST_SCALE = 0.25  # below this share of the reference, overheads set a GPU's speed
 # Assumed where no tokeniser is at hand: means over the paper's languages.
 PROBLEM_TOKENS, EXAMPLE_TOKENS = 200, 250
 VLLM_WORKER_MB = 8000  # assumed, on the host: a process for each GPU, and its compiler
@@ -32,7 +31,7 @@ class Throughput(BaseModel):
     SOURCE: ClassVar[str] = "`throughput` in profiles/slurm/site.yaml; its defaults are guesses for an A100"
     DEVICE: ClassVar[str] = "GPUs, whose times are added up"
     DTYPE: ClassVar[str] = "bfloat16"
-    FLOOR: ClassVar[float] = SMALLEST_SCALE
+    FLOOR: ClassVar[float] = 0.25  # below this share of the reference, overheads set a GPU's speed
 
     prefill: float = Field(8000, gt=0)
     decode: float = Field(650, gt=0)

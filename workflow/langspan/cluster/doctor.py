@@ -34,10 +34,8 @@ Check = Callable[[], str]  # says what it found, or raises an `InputError`
 def checks(study: Study, device: str | None) -> Iterator[tuple[str, Check]]:
     """With its subject, the check of each model's engine or chat API, of each server, and of the speed."""
     for name, model in study.models.items():
-        yield (
-            name,
-            partial(_chat_api, model.server) if model.server else partial(_engine, study, name, device),
-        )
+        check = partial(_chat_api, model.server) if model.server else partial(_engine, study, name, device)
+        yield name, check
     if study.grid.model in study.local_models:
         servers = (run.server for run in study.conditions.runs.values() if run.server)
         for server in {server.environment: server for server in servers if server.starts_vllm}.values():
@@ -89,7 +87,7 @@ def _measure(study: Study, device: str | None) -> str:
             )
             start, working = f", start: {seconds / max(size, 1):.0f}", session.options.gpus
         rates, budget = diagnosis.rates(session), session.budget()
-    scale = max(size / working, costs.SMALLEST_SCALE)
+    scale = max(size / working, costs.Throughput.FLOOR)
     prefill, decode = (max(round(rate * scale, 1), 0.1) for rate in (rates.prefill, rates.decode))
     return (
         f"{engine}; {rates.requests} prompts of {rates.prompt_tokens} tokens at once: prefill "

@@ -38,7 +38,7 @@ def score(
         choice = state.output.choices[0] if state.output.choices else None
         parts = choice.message.content if choice and isinstance(choice.message.content, list) else []
         thoughts = [part.reasoning for part in parts if part.type == "reasoning" and not part.redacted]
-        golds = list(target)
+        golds, options = list(target), [option.value for option in state.choices]
         found = scoring.score(
             state.output.completion,
             asked,
@@ -46,9 +46,7 @@ def score(
             task=task,
             reasoning="\n".join(thoughts) or None,
             reasoning_open=reasoning_open,
-            question=whole_question(
-                state.input_text, {"choices": [option.value for option in state.choices]}
-            ),
+            question=whole_question(state.input_text, {"choices": options}),
             truncated=cells.cut_off(choice.stop_reason) if choice else None,
         )
         values = {metric.name: values_of(metric, [found], [asked], task)[0] for metric in wanted}

@@ -31,7 +31,5 @@ def values_of(
     """
     scorer = scorer_for("robust", task, language_rows(languages), None)
     rows = pl.DataFrame([asdict(score) for score in scores], schema=score_schema(task))
-    codes = pl.Series(
-        [scorer.identifiable(language_code(name, languages)) for name in asked], dtype=pl.String
-    )
-    return metric.of(rows.with_columns(language=codes)).cast(pl.Float64).to_list()
+    codes = [scorer.identifiable(language_code(name, languages)) for name in asked]
+    return metric.of(rows.with_columns(language=pl.Series(codes, dtype=pl.String))).cast(pl.Float64).to_list()

@@ -71,8 +71,21 @@ class Reward:
         cases = zip(prompts or [None] * count, map(_texts, completions), asked, golds, strict=True)
         scores, earns = [], []
         for prompt, (text, thought), language, gold in cases:
-            scores.append(self._score(prompt, text, thought, language, gold, task))
-            earns.append(self._earns(metric, scores[-1], text, language, last_turn(prompt) or ""))
+            question = last_turn(prompt)
+            opened = isinstance(prompt, str) and opening_at(prompt, self.reasoning_marks) is not None
+            found = score(
+                text,
+                language,
+                final_answer(gold),
+                task=task,
+                reasoning_open=opened if self.reasoning_open is None else self.reasoning_open,
+                reasoning=thought,
+                reasoning_marks=self.reasoning_marks,
+                languages=self.languages,
+                question=question,
+            )
+            scores.append(found)
+            earns.append(self._earns(metric, found, text, language, question or ""))
         values = values_of(metric, scores, asked, task, self.languages)
         return [
             0.0 if value is None or not may else value if metric.better > 0 else 1 - value
@@ -95,22 +108,6 @@ class Reward:
             raise InputError(f"`{name}` must name a language for every completion.")
         return list(values)
 
-    def _score(
-        self, prompt: Any, text: str, thought: str | None, language: str, gold: Any, task: str
-    ) -> Score:
-        opened = isinstance(prompt, str) and opening_at(prompt, self.reasoning_marks) is not None
-        return score(
-            text,
-            language,
-            final_answer(gold),
-            task=task,
-            reasoning_open=opened if self.reasoning_open is None else self.reasoning_open,
-            reasoning=thought,
-            reasoning_marks=self.reasoning_marks,
-            languages=self.languages,
-            question=last_turn(prompt),
-        )
-
     def _earns(self, metric: Metric, found: Score, text: str, language: str, question: str) -> bool:
         """A right answer is right however it is given. Every other metric asks more of the reply."""
         if metric.reads == ("answer",):
@@ -127,9 +124,8 @@ class Reward:
         row = language_row(language_code(language, self.languages), self.languages)
         rest = after_label(reply, row)
         reply = reply if rest is None else rest
-        prose = (
-            reply[s.start : s.end] for s in spans(reply, language, languages=self.languages) if s.language
-        )
+        found = spans(reply, language, languages=self.languages)
+        prose = (reply[span.start : span.end] for span in found if span.language)
         words = [word.casefold() for part in prose for word in WordBreaker(part, "und") if word[:1].isalpha()]
         return len(words) >= 2 and (len(words) > _SHORT or len(set(words)) * _REPEATS > len(words))
 
@@ -143,9 +139,8 @@ def _texts(completion: Any) -> tuple[str, str | None]:
         return completion or "", None
     if not isinstance(completion, list) or not all(isinstance(turn, Mapping) for turn in completion):
         raise InputError(f"A completion must be a text or a list of messages, not {completion!r:.60}.")
-    message: Mapping[str, Any] = next(
-        (turn for turn in reversed(completion) if turn.get("role", "assistant") == "assistant"), {}
-    )
+    replies = [turn for turn in completion if turn.get("role", "assistant") == "assistant"]
+    message = replies[-1] if replies else {}
     content = message.get("content") or ""
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content)

@@ -26,10 +26,8 @@ def imported_change(hub_id: str, thinking: bool | None, metric: str) -> float | 
 
     `thinking` None is the template's default, which is the published mode of all four models.
     """
-    if hub_id.lower() not in _IMPORTED:
-        return None
-    name, thinks = _IMPORTED[hub_id.lower()]
-    if thinking not in (None, thinks):
+    name, thinks = _IMPORTED.get(hub_id.lower(), (None, None))
+    if name is None or thinking not in (None, thinks):
         return None
     value = published().filter(source="table2", model=name, quantity=f"{metric}_change")["value"].item()
     return round(value / 100, 10)

@@ -25,10 +25,8 @@ def verdicts(comparison: pl.DataFrame, model: str | None = None) -> dict[str, st
     A flag for the reading comes first, and then an audit's result. `model` is the one that filled its sheet,
     if no person did.
     """
-    rows: dict[str, dict[str, Row]] = {}
-    for row in comparison.iter_rows(named=True):
-        rows.setdefault(row["condition"], {})[row["metric"]] = row
-    return {name: _verdict(metrics, model) for name, metrics in list(rows.items())[1:]}
+    conditions = comparison.partition_by("condition")[1:]  # the first is the baseline
+    return {rows["condition"][0]: _verdict(rows.to_dicts(), model) for rows in conditions}
 
 
 def power_sentences(comparison: pl.DataFrame) -> list[str]:
@@ -37,10 +35,8 @@ def power_sentences(comparison: pl.DataFrame) -> list[str]:
     if tested.is_empty():
         return []
     problems, gain = sample_size(*comparison["problems", "clusters"].row(0)), tested["target_gain"][0]
-    metrics = [
-        (metrics_for(rows)[name].words, rows)
-        for (name,), rows in tested.group_by("metric", maintain_order=True)
-    ]
+    by_name = tested.group_by("metric", maintain_order=True)
+    metrics = [(metrics_for(rows)[name].words, rows) for (name,), rows in by_name]
     if tested.remove(_FEW_CLUSTERS).is_empty():
         detects = f"These {problems} are too few to say what change they could detect."
     elif tested["detectable"].is_null().all() and tested.filter(_FEW_CLUSTERS).is_empty():
@@ -72,24 +68,20 @@ def sample_size(problems: int, clusters: int) -> str:
     return f"{size} in {counted(clusters, 'cluster')}" if clusters < problems else size
 
 
-def sample_notes(frame: pl.DataFrame) -> list[str]:
+def sample_notes(frame: pl.DataFrame) -> Iterator[str]:
     """What any table of changes says of its sample: clusters, missing responses, and a model's reading."""
-    notes = []
     if "clusters" in frame and (clustered := frame.filter(pl.col("clusters") < pl.col("problems"))).height:
         size = sample_size(*clustered["problems", "clusters"].sort("problems").row(-1))
-        notes.append(f"A cluster, such as a passage's questions, is one observation: there are {size}.")
+        yield f"A cluster, such as a passage's questions, is one observation: there are {size}."
     if "missing" in frame and frame["missing"].sum():
         once = frame.filter(pl.col("missing") > 0)
         for column in {"metric", "rule"}.intersection(once.columns):  # each repeats the count
             once = once.filter(pl.col(column) == once[column][0])
         if "language" in once and POOLED in once["language"]:
             once = once.filter(language=POOLED)
-        notes.append(
-            f"{counted(int(once['missing'].sum()), 'missing response')}: each is left out with its partner."
-        )
+        yield f"{counted(int(once['missing'].sum()), 'missing response')}: each is left out with its partner."
     for model in frame["read_by"].drop_nulls().unique(maintain_order=True) if "read_by" in frame else ():
-        notes += read_by(model, graded=metrics_for(frame) is GRADED)
-    return notes
+        yield from read_by(model, graded=metrics_for(frame) is GRADED)
 
 
 def flags(rows: Sequence[Row]) -> Iterator[str]:
@@ -155,21 +147,21 @@ def _against(row: Row, column: str) -> str:
     return f"{100 * share:.1f}% of its responses, against {100 * before:z.1f}% of the baseline's"
 
 
-def _verdict(rows: Mapping[str, Row], model: str | None) -> str:
-    if all(row["measured"] is None for row in rows.values()):
+def _verdict(rows: Sequence[Row], model: str | None) -> str:
+    if all(row["measured"] is None for row in rows):
         sentences = ["nothing can be compared: no problem has a response in both conditions."]
     else:
-        compared = {name for name, row in rows.items() if row["delta"] is not None}
-        together = {"accuracy", "joint"} if {"accuracy", "joint"} <= compared else set()
-        sentences = [_gain(rows["accuracy"], rows["joint"])] if together else []
-        sentences += [f"{_movement(row)}." for name, row in rows.items() if name not in together]
-    opening = [f"{READING_FLAG}."] if doubted(list(rows.values())) else []
-    if audited := [row for row in rows.values() if row.get("delta_audited") is not None]:
+        compared = {row["metric"]: row for row in rows if row["delta"] is not None}
+        together = {"accuracy", "joint"} if {"accuracy", "joint"} <= set(compared) else set()
+        sentences = [_gain(compared["accuracy"], compared["joint"])] if together else []
+        sentences += [f"{_movement(row)}." for row in rows if row["metric"] not in together]
+    opening = [f"{READING_FLAG}."] if doubted(rows) else []
+    if audited := [row for row in rows if row.get("delta_audited") is not None]:
         reader = f", which is a model's reading ({model}) and has that model's errors" if model else ""
         opening.append(f"after the audit{reader}, {listed(map(_audited, audited))}.")
     if opening:
         sentences = [*opening, f"As scored, {sentences[0]}", *sentences[1:]]
-    first, *others = *sentences, *flags(list(rows.values()))
+    first, *others = *sentences, *flags(rows)
     return " ".join([first, *(sentence[0].upper() + sentence[1:] for sentence in others)])
 
 

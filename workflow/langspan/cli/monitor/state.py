@@ -5,10 +5,9 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from langspan.terminal import EVENT_MARK, INDENT
 
@@ -36,8 +35,7 @@ def cause_of_failure(log: Path | None, scheduler: str | None, output: str) -> st
     return (cause or NO_MESSAGE).strip()
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """A job that failed, why, and its log."""
 
     job: str

@@ -30,10 +30,8 @@ def _found(judged: rules.Judgement, evidence: list[str], joints: Sequence[Row], 
     rows = [*others, *joints]
     reader = next((row["read_by"] for row in rows if row["read_by"]), None)
     finding = found(judged, [*evidence, *read_by(reader)])
-    responses = tuple(
-        ("grid", row["cell"]) if "cell" in row else (row["group"], row["prompt"]) for row in joints
-    )
-    return replace(finding, responses=responses, flagged=bool(reading_flag(rows)))
+    responses = [("grid", row["cell"]) if "cell" in row else (row["group"], row["prompt"]) for row in joints]
+    return replace(finding, responses=tuple(responses), flagged=bool(reading_flag(rows)))
 
 
 def _one(frame: pl.DataFrame, **match: object) -> Row | None:
@@ -104,9 +102,8 @@ def _instruction_restores(frames: Frames, context: Context) -> Finding:
             *_flags(row),
             *(["Under the switch:", *reading_flag([switch])] if reading_flag([switch]) else []),
         ]
-        each[_subject(row, context)] = _found(
-            rules.instruction_restores(switch, row), evidence, [row], switch
-        )
+        judged = rules.instruction_restores(switch, row)
+        each[_subject(row, context)] = _found(judged, evidence, [row], switch)
     return together(each, "No run of this study has an accuracy under both the switch and the instruction.")
 
 

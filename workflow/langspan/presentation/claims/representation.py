@@ -14,10 +14,6 @@ from langspan.statistics.claims import DIP, ESTIMATORS, FEWEST_PROBED, NEARLY, S
 from langspan.words import counted
 
 
-def _observations(problems: int, context: Context) -> int:
-    return round(problems / context.cluster_size)
-
-
 def _on_capture(
     test: Callable[[pl.DataFrame, Row, int], Finding], frames: Frames, context: Context
 ) -> Finding:
@@ -31,7 +27,7 @@ def _on_capture(
         model = minimum["model"]
         rows = capture.filter(model=model, split="cross_corpus", rank=minimum["rank"])
         problems = min(distinct(frames["probes"].filter(model=model), "problems"), default=0)
-        each[model] = test(rows, minimum, _observations(problems, context))
+        each[model] = test(rows, minimum, round(problems / context.cluster_size))
     return together(each, "This study measures no capture.")
 
 
@@ -57,7 +53,7 @@ def _probe_survives(frames: Frames, context: Context) -> Finding:
     removed = full_removal(frames["probes"], context.reference_rank)
     each = {}
     for clean in last_token(frames["probes"]).filter("designated", probe="clean").iter_rows(named=True):
-        model, problems = clean["model"], _observations(clean["problems"], context)
+        model, problems = clean["model"], round(clean["problems"] / context.cluster_size)
         retrained = removed.filter(pl.col("subspace").is_in(ESTIMATORS), model=model, probe="retrained")
         judged, needed = rules.probe_survives(clean, retrained["accuracy"], problems)
         scores = []

@@ -152,8 +152,6 @@ def _named(tested: pl.DataFrame, count: int, others: str) -> tuple[dict[str, Sty
     A condition's style does not depend on which others a figure names.
     """
     styles = style.condition_styles(distinct(tested, "condition"))
-    named = {
-        name: styles[name] for name in style.leading(tested, "condition", pl.col("delta").abs().max(), count)
-    }
+    named = style.leading(tested, "condition", pl.col("delta").abs().max(), count)
     which = f"The {count} of {len(styles)} conditions that change the most are named. {others}"
-    return named, [which] if len(styles) > count else []
+    return {name: styles[name] for name in named}, [which] if len(styles) > count else []

@@ -3,11 +3,12 @@
 import polars as pl
 from matplotlib.ticker import MaxNLocator
 
-from langspan.presentation.figures.style import Drawn, canvas
+from langspan.presentation.figures.style import Drawn, Style, canvas
 from langspan.statistics.metrics import metric_of, metrics_for
 from langspan.words import counted
 
 _SIDE, _ROW = 12, 340  # in points: of the largest mark, and the room for a row of them
+_SQUARE: Style = {"marker": "s", "edgecolors": "0.4", "linewidths": 0.4}
 
 
 def scan_sentence(scan: pl.DataFrame) -> str:
@@ -41,10 +42,8 @@ def scan(tried: pl.DataFrame) -> Drawn:
     for metric, ax in figure.subplot_mosaic([[metric] for metric in panels], sharex=True).items():
         gains = 100 * tried[panels[metric]].to_numpy()
         reach = max(abs(gains).max(), 1)
-        colours = {"c": gains, "cmap": "RdBu", "vmin": -reach, "vmax": reach, "edgecolors": "0.4"}
-        marks = ax.scatter(
-            tried["block"], tried["row"], s=tried["area"], marker="s", linewidths=0.4, **colours
-        )
+        colours = {"c": gains, "cmap": "RdBu", "vmin": -reach, "vmax": reach}
+        marks = ax.scatter(tried["block"], tried["row"], s=tried["area"], **colours, **_SQUARE)
         ax.scatter(chosen["block"], chosen["row"], s=3 * largest, facecolors="none", edgecolors="black")
         ax.set_yticks(range(len(strengths)), [f"{strength:g}" for strength in strengths])
         title = metrics_for(tried)[metric].words.capitalize()

@@ -5,7 +5,7 @@ import re
 import textwrap
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, cycle
+from itertools import accumulate, chain, cycle
 from pathlib import Path
 from typing import Any
 
@@ -79,9 +79,8 @@ def panels(
     stacks = [list(axes[rows * line : rows * (line + 1), c]) for line in range(lines) for c in range(columns)]
     for name, stack in zip(names, stacks, strict=False):
         stack[0].set_title(textwrap.fill(name, 30))
-    for stack in stacks[len(names) :]:
-        for ax in stack:
-            ax.remove()
+    for ax in chain.from_iterable(stacks[len(names) :]):
+        ax.remove()
     return figure, dict(zip(names, stacks, strict=False))
 
 

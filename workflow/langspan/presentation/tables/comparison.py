@@ -1,6 +1,6 @@
 """The tables of a comparison of conditions, and of a choice among arms. A docstring is a table's caption."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -232,18 +232,16 @@ def _if_tested(text: Callable[[Row], str]) -> Callable[[Row], str]:
     return lambda row: MISSING if row["p"] is None else text(row)
 
 
-def _checks(table: pl.DataFrame) -> list[Column]:
+def _checks(table: pl.DataFrame) -> Iterator[Column]:
     """Columns on missing responses, who has the metric, truncation and doubt: those with anything to say."""
-    columns = []
     if table["missing"].sum():
-        columns.append(number("Missing", "missing", "{:,}".format))
+        yield number("Missing", "missing", "{:,}".format)
     if (table["measured"] < 1).any():
-        columns.append(number("Measured (%)", "measured", _percent))
+        yield number("Measured (%)", "measured", _percent)
     if table["truncation"].count():
-        columns.append(_marked("Truncated (%)", "truncation", _percent, "truncation"))
+        yield _marked("Truncated (%)", "truncation", _percent, "truncation")
     if table["flagged_for"].str.contains("reading").any():
-        columns.append(_marked("Doubtful (%)", "doubtful", _percent, "reading"))
-    return columns
+        yield _marked("Doubtful (%)", "doubtful", _percent, "reading")
 
 
 def _marked(header: str, name: str, write: Callable[[float | None], str], flag: str) -> Column:

@@ -1,6 +1,6 @@
 """The tables of prompt conditions: the paper's 2, 6 and 7, and every condition's changes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -15,23 +15,19 @@ from langspan.presentation.wording import METRICS, POINTS, Row, language_name, p
 _PROMPTS = {"native": "Native prompt", "switch": "{} switch", "instruction": "{} + target instruction"}
 
 
-def _other_seeds(conditions: pl.DataFrame) -> list[str]:
+def _other_seeds(conditions: pl.DataFrame) -> Iterator[str]:
     """Which of these runs have seeds that a table leaves out, and where one has the opposite sign."""
     rows = named_prompts(conditions).with_columns(
         shown=pl.col("delta").first().over("run", "prompt", "metric"),
         first=pl.col("seed").first().over("run"),
     )
-    notes = []
     for (run,), later in rows.filter(pl.col("seed") != pl.col("first")).group_by("run", maintain_order=True):
         seeds = [str(seed) for seed in distinct(later, "seed")]
         noun = "seeds" if len(seeds) > 1 else "seed"
-        notes.append(f"{run} also has {noun} {', '.join(seeds)}, in the table of prompt conditions.")
-        notes += [
-            f"Under seed {row['seed']} the {row['metric']} change of {row['prompt']} has the opposite sign "
-            f"({points(row['delta'])})."
-            for row in later.filter(pl.col("delta") * pl.col("shown") < 0).to_dicts()
-        ]
-    return notes
+        yield f"{run} also has {noun} {', '.join(seeds)}, in the table of prompt conditions."
+        for row in later.filter(pl.col("delta") * pl.col("shown") < 0).to_dicts():
+            change = f"the {row['metric']} change of {row['prompt']}"
+            yield f"Under seed {row['seed']} {change} has the opposite sign ({points(row['delta'])})."
 
 
 def _side_by_side(
