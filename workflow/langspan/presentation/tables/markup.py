@@ -105,12 +105,6 @@ def _tex_head(table: Table) -> list[str]:
     return [*groups, tex_row(headers), r"\midrule"]
 
 
-def _is_wide(table: Table) -> bool:
-    """Whether the table would shrink too far to be read in one column of two."""
-    columns = zip([column.header for column in table.columns], *table.rows(), strict=True)
-    return sum(max(map(len, texts)) + 2 for texts in columns) > _COLUMN_LETTERS
-
-
 def _height(table: Table, row: list[str]) -> float:
     """The lines that a row takes up."""
     wrapped = [(column.prose, text) for column, text in zip(table.columns, row, strict=True) if column.prose]
@@ -121,7 +115,10 @@ def latex(table: Table, name: str, caption: str, note: str | None) -> str:
     """The table as a fragment to `\\input`, labelled `tab:<name>`, for a page of one column or two."""
     said = " ".join([caption, *(table.notes if table.records() else [table.if_empty]), note or ""])
     rows = [(tex_row(map(_tex_cell, table.columns, row)), _height(table, row)) for row in table.rows()]
-    return floats([(_tex_head(table), rows)], _align(table), name, said, wide=_is_wide(table))
+    columns = zip([column.header for column in table.columns], *table.rows(), strict=True)
+    # A wide table would shrink too far to be read in one column of two.
+    wide = sum(max(map(len, texts)) + 2 for texts in columns) > _COLUMN_LETTERS
+    return floats([(_tex_head(table), rows)], _align(table), name, said, wide=wide)
 
 
 def _pages(sections: list[Section], free: float) -> list[list[str]]:
