@@ -7,7 +7,8 @@ from scipy.stats import binomtest
 import synthetic
 from langspan.presentation import Context, tables
 from langspan.presentation.catalogue import FIGURES, RESCORED, TABLES
-from langspan.presentation.claims import generation, judge, representation, summary
+from langspan.presentation.claims import generation, representation
+from langspan.presentation.tables.claims import judge, summary
 from langspan.stages.frames import grid_frame
 from langspan.statistics.claims import wilson
 from langspan.study.cells import Cell

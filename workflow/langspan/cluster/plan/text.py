@@ -14,7 +14,6 @@ from langspan.config import Study
 from langspan.corpora import clusters, corpus_files
 from langspan.data.generation import BASELINE
 from langspan.data.gold import gold_texts
-from langspan.data.prompts import Prompts
 from langspan.methods.experiment import experiments, methods
 from langspan.methods.history import read_history
 from langspan.statistics.power import CHURN, POWER, smallest_gain
@@ -183,13 +182,13 @@ def describe_gain(study: Study) -> str:
 
 
 def _first_prompt(study: Study, asked: Shard) -> Iterator[str]:
+    inputs = PlannedInputs(study, study.results)
     try:
-        corpus, examples = map(PlannedInputs(study, study.results).rows, ("eval", "examples"))
+        corpus, prompts = inputs.rows("eval"), inputs.prompts(asked.words)
     except NotAtHand:
         yield f"The first prompt is shown once {study.corpora.eval.source} is downloaded."
         return
     language, model = asked.languages[0], study.models[asked.model.name]
-    prompts = Prompts.of(corpus, examples, asked.words)
     prompt = prompts.prompt(asked.conditions[0], language, 0, asked.examples)
     try:
         prompt = Ruler(study, asked.model.name, asked.model.thinking).chat.render(prompt)

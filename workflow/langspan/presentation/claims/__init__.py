@@ -1,33 +1,74 @@
-"""The paper's claims, each in words, with a study's evidence. `statistics.claims` reaches the verdicts."""
+"""A claim of the paper, and a study's finding on it in words. `statistics.claims` reaches the verdicts."""
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from langspan.presentation import Context
-from langspan.presentation.catalogue import RESCORED
-from langspan.presentation.claims import generation, representation
-from langspan.presentation.claims.findings import Claim, Finding
-from langspan.presentation.verdict import AUDIT_ADVICE, READING_FLAG
 from langspan.presentation.views import Frames
+from langspan.statistics.claims import Judgement, Verdict, every
 
 
-def judge(frames: Frames, context: Context) -> list[tuple[Claim, Finding]]:
-    """Each claim with its finding. Without a `grid` frame, only the claims on capture and probes."""
-    judged = [(claim, claim.test(frames, context)) for claim in representation.CLAIMS]
-    if "grid" not in frames:
-        return judged
-    rescored = {name: frames[twin] for name, twin in RESCORED.items()}
-    return judged + [
-        (claim, replace(claim.test(frames, context), rescored=claim.test(rescored, context)))
-        for claim in generation.CLAIMS
+@dataclass(frozen=True)
+class Finding:
+    """A verdict and its evidence. `responses` names the (group, condition) pairs that it rests on.
+
+    A claim about responses is judged under the study's scoring rule, and in `rescored` under the other.
+    It is `flagged` if doubtful readings could account for a change that it rests on.
+    """
+
+    verdict: Verdict
+    evidence: Sequence[str]
+    responses: tuple[tuple[str, str], ...] = ()
+    rescored: "Finding | None" = None
+    flagged: bool = False
+    doubts: Sequence[str] = ()  # the sentences of the evidence that say why it is inconclusive
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One of the paper's claims. `outputs` are the report's anchors of its tables and figures.
+
+    `meaning` says it in plain words, and `because` why it is supported or not.
+    """
+
+    name: str
+    statement: str
+    meaning: str
+    because: tuple[str, str]
+    rule: str
+    test: Callable[[Frames, Context], Finding]
+    outputs: tuple[str, ...]
+
+    def reason(self, finding: Finding) -> str:
+        """Why the claim got its verdict."""
+        if finding.verdict is Verdict.INCONCLUSIVE:
+            return " ".join(dict.fromkeys(finding.doubts))
+        supported, refuted = self.because
+        because = supported if finding.verdict is Verdict.SUPPORTED else refuted
+        return f"{finding.verdict.capitalize()}: {because}."
+
+
+def found(judged: Judgement, evidence: Sequence[str]) -> Finding:
+    """A verdict with its evidence, which ends with the reason for any doubt."""
+    doubts = [judged.doubt] if judged.doubt else []
+    return Finding(judged.verdict, [*evidence, *doubts], doubts=doubts)
+
+
+def untested(reason: str) -> Finding:
+    """The finding of a study that lacks what the claim is about."""
+    return Finding(Verdict.INCONCLUSIVE, [reason], doubts=[reason])
+
+
+def together(findings: Mapping[str, Finding], if_none: str) -> Finding:
+    """One finding from those on each model or run, which keep their own verdicts in the evidence."""
+    if not findings:
+        return untested(if_none)
+    lines = [
+        f"{subject}{f' ({finding.verdict})' if len(findings) > 1 else ''}: {' '.join(finding.evidence)}"
+        for subject, finding in findings.items()
     ]
-
-
-def summary(frames: Frames, context: Context) -> list[str]:
-    """A line for each claim with its verdict, and the other scoring rule's where that is another."""
-    lines = []
-    for claim, finding in judge(frames, context):
-        line, other = f"{finding.verdict}: {claim.statement}", (finding.rescored or finding).verdict
-        if other != finding.verdict:
-            line += f" (Under the {context.other_rule} scoring rule: {other}.)"
-        lines.append(f"{line} {READING_FLAG}. {AUDIT_ADVICE}" if finding.flagged else line)
-    return lines
+    responses = tuple(pair for finding in findings.values() for pair in finding.responses)
+    doubts = [doubt for finding in findings.values() for doubt in finding.doubts]
+    flagged = any(finding.flagged for finding in findings.values())
+    verdict = every(Judgement(finding.verdict) for finding in findings.values()).verdict
+    return Finding(verdict, lines, responses, flagged=flagged, doubts=doubts)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from langspan.presentation import Context
-from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
+from langspan.presentation.claims import Claim, Finding, found, together, untested
 from langspan.presentation.verdict import read_by, reading_flag
 from langspan.presentation.views import Frames, best, named_prompts
 from langspan.presentation.wording import Row, interval, language_name, percent, points

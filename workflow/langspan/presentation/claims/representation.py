@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from langspan.presentation import Context
-from langspan.presentation.claims.findings import Claim, Finding, found, together, untested
+from langspan.presentation.claims import Claim, Finding, found, together, untested
 from langspan.presentation.views import Frames, distinct, full_removal, last_token
 from langspan.presentation.wording import Row, fixed, subspace_name
 from langspan.statistics import claims as rules

@@ -8,13 +8,14 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import BASELINE
-from langspan.presentation import Context, claims, figures, tables
+from langspan.presentation import Context, figures, tables
 from langspan.presentation.catalogue import EXHIBITS, SECTIONS, Spec
 from langspan.presentation.report import beside_paper, exhibits, languages
 from langspan.presentation.report.browser import Responses
 from langspan.presentation.report.exhibits import Exhibit
 from langspan.presentation.report.page import Page
 from langspan.presentation.report.provenance import Provenance, languages_fact, models_fact, scoring_facts
+from langspan.presentation.tables import claims
 from langspan.presentation.tables.questions import under_rule
 from langspan.presentation.verdict import doubted
 from langspan.presentation.views import Frames, best, has_accuracy, main_seed, named_prompts
