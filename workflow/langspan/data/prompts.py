@@ -34,13 +34,6 @@ class Prompts:
     examples: Mapping[str, Sequence[tuple[str, str]]]
     words: Mapping[str, Mapping[str, str]]
 
-    @classmethod
-    def of(
-        cls, corpus: pl.DataFrame, examples: pl.DataFrame, words: Mapping[str, Mapping[str, str]]
-    ) -> "Prompts":
-        worked = examples.select("language", "question", "solution").rows_by_key("language")
-        return cls(questions(corpus), worked, words)
-
     def prompt(
         self, condition: str, language: str, problem: int, examples: int, instruction: str | None = None
     ) -> str:
