@@ -8,8 +8,7 @@ from more_itertools import map_reduce
 
 from langspan.bookkeeping.planned import NotAtHand, PlannedInputs
 from langspan.cluster import costs
-from langspan.cluster.plan import Job, Plan
-from langspan.cluster.plan.lengths import Ruler
+from langspan.cluster.plan import Job, Plan, Ruler
 from langspan.config import Study
 from langspan.corpora import clusters, corpus_files
 from langspan.data.generation import BASELINE
