@@ -39,7 +39,8 @@ def commit() -> str | None:
 
 def needs_full_install(what: str, *modules: str | None) -> str | None:
     """What to tell the user, if a light install has left out one of the modules that `what` needs."""
-    if not (lacking := [name for name in HEAVY.values() if name in modules and not find_spec(name)]):
+    lacking = [name for name in HEAVY.values() if name in modules and not find_spec(name)]
+    if not lacking:
         return None
     return (
         f"{what} needs {lacking[0]}, which is not installed. The light install has only `score`, `compare` "

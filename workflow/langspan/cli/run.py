@@ -62,8 +62,11 @@ def _words(arguments: list[str]) -> list[str]:
     """
     if "--" in sys.argv and (after := len(sys.argv) - 1 - sys.argv.index("--")):
         arguments = [*arguments[:-after], "--", *arguments[-after:]]
-    joined = ("--directory=", "--profile=")
-    return [word for own in arguments for word in (own.split("=", 1) if own.startswith(joined) else [own])]
+    words: list[str] = []
+    for argument in arguments:
+        is_joined = argument.startswith(("--directory=", "--profile="))
+        words += argument.split("=", 1) if is_joined else [argument]
+    return words
 
 
 def _with_shipped_profile(words: list[str]) -> list[str]:

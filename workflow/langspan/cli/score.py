@@ -89,7 +89,8 @@ def scores_text(scores: pl.DataFrame, rule: str, task: str) -> Iterator[str]:
     for (condition,), rows in table.group_by("condition", maintain_order=True):
         yield f"{inert(condition)} ({rule} rule, percent)"
         yield _text(rows.drop("condition"))
-    if sentences := [*notes(scores, rule, task), *_how_generated(scores), *doubts(scores)]:
+    sentences = [*notes(scores, rule, task), *_how_generated(scores), *doubts(scores)]
+    if sentences:
         yield "".join(f"{inert(sentence)}\n" for sentence in sentences)
 
 

@@ -111,7 +111,8 @@ def on_a_node(study: Study, config: Path, device: str) -> int:
         usable.check(device, on_node=False)
     asked = slurm.request(slurm.load_site(), cost, attempt=1)
     flags = shlex.split(str(asked.pop("slurm_extra", "")))
-    if gpus := [str(asked.pop(name)) for name in ("gpu_model", "gpu") if name in asked]:
+    gpus = [str(asked.pop(name)) for name in ("gpu_model", "gpu") if name in asked]
+    if gpus:
         flags.append(f"--gpus={':'.join(gpus)}")
     flags += [f"--{SRUN_FLAGS.get(name, name)}={value}" for name, value in asked.items()]
     inside = [sys.executable, "-m", "langspan", "doctor", f"--configfile={config}", f"--device={device}"]

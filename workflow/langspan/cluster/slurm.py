@@ -55,7 +55,8 @@ def load_site() -> Site:
         return Site()
     settings = read_config(paths[0])
     with located(paths[0]):
-        if unknown := [name for name in settings if name not in Site.model_fields]:
+        unknown = [name for name in settings if name not in Site.model_fields]
+        if unknown:
             raise InputError(f"{unknown[0]}: unknown. The settings are {', '.join(Site.model_fields)}.")
         return validated(Site, settings)
 

@@ -25,7 +25,8 @@ def align(languages: Sequence[list[Problem]], *, same_answers: bool) -> list[lis
         _check_pairs(pairs, same_answers)  # first: in a file without ids, this finds the row
         shared = {problem.id for problem, _ in pairs}
         for ours, theirs in ((reference, problems), (problems, reference)):
-            if alone := next((problem for problem in ours if problem.id not in shared), None):
+            alone = next((problem for problem in ours if problem.id not in shared), None)
+            if alone:
                 other = theirs[0].language if theirs[0].path == alone.path else theirs[0].path
                 advice = " No id is shared: `pair_by` can be `id-without-language` or `order`."
                 raise InputError(

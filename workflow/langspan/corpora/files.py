@@ -37,7 +37,8 @@ def read_file(path: Path, languages: Sequence[str], form: Form) -> list[list[Pro
         form = replace(form, pair_by="order")
     by_name = defaultdict(list)
     for row in rows:
-        if not (written := str(row.fields["language"] or "").strip() if form.is_table else languages[0]):
+        written = str(row.fields["language"] or "").strip() if form.is_table else languages[0]
+        if not written:
             raise InputError(f"{row.where}: the language is empty.")
         by_name[written].append(row)
     problems = []

@@ -131,7 +131,8 @@ def read_problems(path: Path, rows: list[Row], language: str, form: Form, contin
         problems[identifier] = problem
     if not {"question", "passage"} & set(form.wanted.named):
         _refuse_one_question(path, rows)
-    if 0 < len(lacking := [p.where for p in problems.values() if not p.passage]) < len(problems):
+    lacking = [problem.where for problem in problems.values() if not problem.passage]
+    if 0 < len(lacking) < len(problems):
         warn_once("%d of %d problems have no passage (first in %s).", len(lacking), len(rows), lacking[0])
     warn_of_damage([(problem.where, problem.question) for problem in problems.values()])
     return list(problems.values())

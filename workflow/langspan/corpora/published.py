@@ -68,7 +68,8 @@ def _mgsm_table(path: Path, columns: Columns) -> Table | None:
         return None
     if not is_named and any(len(cells) != 2 for _, cells in lines[:2]):
         return None
-    if faulty := [place for place, cells in lines if len(cells) != 2]:
+    faulty = [place for place, cells in lines if len(cells) != 2]
+    if faulty:
         raise InputError(f"{path}, {faulty[0]}: expected a question, a tab and an answer, on one line.")
     return Table([(place, dict(zip(_MGSM_HEADER, cells, strict=True))) for place, cells in lines])
 

@@ -90,7 +90,8 @@ def corpus_files(source: str, languages: Sequence[str]) -> tuple[list[Path], lis
         examples = [folder / name for name in EXAMPLE_FILES if (folder / name).is_file()]
         return [path] if path.is_file() else language_files(path, languages), examples[:1]
     files = {re.split("[_.]", name)[-2]: path / name for name in downloads.SOURCES[source]}  # mgsm_de.tsv
-    if lacking := [language for language in languages if language not in files]:
+    lacking = [language for language in languages if language not in files]
+    if lacking:
         raise InputError(f"{source} has no {lacking[0]}: give a `source` of your own in all the languages.")
     examples = [files["exemplars"]] if "exemplars" in files else []
     if examples and downloads.is_whole(source, EXAMPLE_FILES[0], path / EXAMPLE_FILES[0]):
@@ -218,7 +219,8 @@ def _rows(source: str, languages: Sequence[str], form: Form) -> pl.DataFrame:
         # A pinned corpus's sizes are needed before its download, so its problems are drawn singly.
         fit = fit_ids([[problem.id] for problem in read[0]] if is_pinned(source) else groups, form.split)
         problems = [problem for problem in problems if (problem.id in fit) != form.is_eval]
-    if empty := {problem.id: problem.where for problem in problems if not problem.question}:
+    empty = {problem.id: problem.where for problem in problems if not problem.question}
+    if empty:
         log.warning(
             "Dropping %d problems in all languages, for a question that is empty or broken: %.300s.",
             *(len(empty), "; ".join(empty.values())),

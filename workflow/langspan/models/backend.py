@@ -46,7 +46,8 @@ def edits_of(arm: str, arms: Arms) -> Edits:
 
 def refuse_edits(requests: Sequence[Request], arms: Arms) -> None:
     """For a backend that only sends prompts to a server."""
-    if edited := [r.arm for r in requests if edits_of(r.arm, arms)]:
+    edited = [r.arm for r in requests if edits_of(r.arm, arms)]
+    if edited:
         raise InputError(f"A server cannot apply the edits of {edited[0]}: run edits without `server`.")
     if held := [r.arm for r in requests if r.prefix or r.script or r.neurons or r.adapter]:
         raise InputError(f"A server cannot apply the prefix, script, neurons or adapter of {held[0]}.")

@@ -138,6 +138,7 @@ def analyse_groups(
         if panel.problems > 1:
             picked = selection(scores, group.baseline, splits=splits, seed=seed, metrics=names)
         absent = [lacking(METRICS[name]) for name in dict.fromkeys(metrics or ()) if name not in names]
+        of_audit = audit.notes if audit else []
         analysis = Analysis(
             **vars(group),
             pooled=pooled,
@@ -145,7 +146,7 @@ def analyse_groups(
             selection=picked,
             verdicts=verdicts(pooled, audit.model if audit else None),
             power=power_sentences(pooled),
-            cautions=[*absent, *said, *_cautions(panel, pooled), *(audit.notes if audit else [])],
+            cautions=[*absent, *said, *_cautions(panel, pooled), *of_audit],
         )
         parts.append(analysis)
     return Grouped(parts)

@@ -156,7 +156,8 @@ def _verdict(rows: Sequence[Row], model: str | None) -> str:
         sentences = [_gain(compared["accuracy"], compared["joint"])] if together else []
         sentences += [f"{_movement(row)}." for row in rows if row["metric"] not in together]
     opening = [f"{READING_FLAG}."] if doubted(rows) else []
-    if audited := [row for row in rows if row.get("delta_audited") is not None]:
+    audited = [row for row in rows if row.get("delta_audited") is not None]
+    if audited:
         reader = f", which is a model's reading ({model}) and has that model's errors" if model else ""
         opening.append(f"after the audit{reader}, {listed(map(_audited, audited))}.")
     if opening:

@@ -41,7 +41,8 @@ def check_output(path: Path) -> None:
     with suppress(InputError):
         records = [record for table in read_tables(path, _COLUMNS) for _, record in table.records]
         written = {"row", "language", "question", "gold", "response"}
-        if not any(str(cell).strip() for r in records for name, cell in r.items() if name not in written):
+        labels = [cell for record in records for name, cell in record.items() if name not in written]
+        if not any(str(label).strip() for label in labels):
             return
     raise InputError(f"{path} exists and may hold a reader's work, so it is kept. Give another --out.")
 

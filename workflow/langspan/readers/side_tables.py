@@ -110,7 +110,8 @@ def _check_golds(theirs: Mapping[Problem, Any], source: str) -> None:
     def agree(ours: Any, gold: Any) -> bool:
         return not set(ours).isdisjoint(gold) if isinstance(gold, list) else bool(ours == gold)
 
-    if differing := [problem for problem, gold in theirs.items() if not agree(problem.answer, gold)]:
+    differing = [problem for problem, gold in theirs.items() if not agree(problem.answer, gold)]
+    if differing:
         first = differing[0]
         fault = (
             f"{len(differing):,} of {len(theirs):,} problems have another gold answer in {source}: "

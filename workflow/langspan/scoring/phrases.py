@@ -53,8 +53,8 @@ class Phrases:
         keywords = [row.keyword for row in rows if row.keyword]
         synonyms = [word for row in rows for word in row.synonyms]
         headings = [word for row in rows for word in row.headings]
-        unlinked = (word for row in rows if not row.links for word in (row.keyword, *row.synonyms) if word)
-        self._unlinked = {composed(word).casefold() for word in unlinked}
+        unlinked = (word for row in rows if not row.links for word in (row.keyword, *row.synonyms))
+        self._unlinked = {composed(word).casefold() for word in unlinked if word}
         # A look-ahead for the words' first letters rules out most places at once.
         initials = re.escape("".join(sorted({composed(word)[0] for word in keywords + synonyms + headings})))
         self._keyword = re.compile(

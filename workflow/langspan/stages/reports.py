@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -99,7 +98,8 @@ def write_report(pages: Mapping[PathLike, Page], notices: Sequence[str]) -> str:
     """Write each page with the `notices` of its provenance. Returns the findings, for the terminal."""
     for path, page in pages.items():
         (page if page.provenance else replace(page, notices=notices)).save(path)
-    return "".join(f"{line}\n" for line in chain(*(page.summary for page in pages.values()), notices))
+    findings = [line for page in pages.values() for line in page.summary]
+    return "".join(f"{line}\n" for line in [*findings, *notices])
 
 
 def conditions_page(rows: pl.DataFrame, rule: str, truncation_gap: float) -> tuple[pl.DataFrame, list[Page]]:

@@ -156,7 +156,8 @@ class Responder:
                 chains[item] = translation_steps(translate, str(item.request.prompt), item.problem, marks)
         steps = {item: self._step(item, next(chain)) for item, chain in chains.items()}
         single = {item.key: item for item in items if item not in chains}
-        self._generate([*single.values(), *(s for s in self._missing(steps.values()) if s.key not in single)])
+        first_steps = [step for step in self._missing(steps.values()) if step.key not in single]
+        self._generate([*single.values(), *first_steps])
         number = 1
         while steps:
             for item in list(steps):

@@ -49,7 +49,8 @@ def pair(groups: Sequence[Group], metrics: Sequence[str] | None = None) -> list[
     """Each group's scores paired with its baseline's. A metric that is named must be in some group."""
     panels = []
     for group in groups:
-        if taken := [name for name in group.labels if name in SCHEMA]:
+        taken = [name for name in group.labels if name in SCHEMA]
+        if taken:
             raise InputError(f"A comparison has a column `{taken[0]}` of its own, so it cannot name a group.")
         with located(f"In {group.name}") if group.labels else nullcontext():
             scores = group.scores.with_columns(group=pl.lit(group.name))
@@ -104,7 +105,8 @@ def tabulate(
 def _family(metrics: Mapping[Panel, Metric], gain: float, audit: Audit | None) -> Iterator[dict[str, Any]]:
     """Each group's columns for one metric. A condition without a pair that has it is not tested."""
     values = {panel: panel.scores[metric.name] for panel, metric in metrics.items()}
-    logged = {panel: own for panel, m in metrics.items() if (own := _by_log(panel.scores, m)) is not None}
+    by_log = {panel: _by_log(panel.scores, metric) for panel, metric in metrics.items()}
+    logged = {panel: own for panel, own in by_log.items() if own is not None}
     tests = _corrected(values, metrics)
     who_has = _corrected({panel: own.is_not_null() for panel, own in values.items()}, {})
     log_tests = _corrected(values | logged, metrics) if logged else {}

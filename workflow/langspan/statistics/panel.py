@@ -173,7 +173,8 @@ def measured(scores: pl.DataFrame, names: Sequence[str] = DEFAULT) -> tuple[pl.D
         scores = scores.with_columns(truncated=None)
     flags = [name for name in ("correct", "faithful", "truncated", "log_correct") if name in scores.columns]
     graded, there = is_graded(scores), answered(scores)
-    checked = [(shares if graded and name == "correct" else _flags)(scores[name]) for name in flags]
+    checks = dict.fromkeys(flags, _flags) | ({"correct": shares} if graded else {})
+    checked = [checks[name](scores[name]) for name in flags]
     if not there.any():
         raise InputError("Every response is missing, or there are no responses: nothing can be compared.")
     scores = scores.with_columns(checked).with_columns(pl.when(there).then(pl.col(flags)))

@@ -53,7 +53,11 @@ class Experiment:
     @cached_property
     def shards(self) -> list[Shard]:
         """Its generation jobs."""
-        return [job for n in range(len(self.rounds)) for own in self.groups for job in self._split(own, n)]
+        jobs: list[Shard] = []
+        for number in range(len(self.rounds)):
+            for group in self.groups:
+                jobs += self._split(group, number)
+        return jobs
 
     @property
     def arms(self) -> list[ArmSettings]:

@@ -69,7 +69,8 @@ class Columns:
         """As `find`, but refuses a header that lacks a required column or has a wanted one twice."""
         found = self.find(header)
         required = [name for name in self.required if self.unless.get(name) not in found]
-        if lacking := [name for name in (*required, *self.named) if name not in found]:
+        lacking = [name for name in (*required, *self.named) if name not in found]
+        if lacking:
             raise self.missing(lacking[0], where, f"among {list(header)!r:.300}")
         names = [folded(name) for name in header]
         for routes in found.values():
@@ -104,7 +105,8 @@ class Columns:
 
     def _announce(self, found: Mapping[str, list[Route]]) -> None:
         columns = {name: routes[0][0] for name, routes in found.items() if name not in self.named}
-        if others := [f"`{column}` as {name}" for name, column in columns.items() if folded(column) != name]:
+        others = [f"`{column}` as {name}" for name, column in columns.items() if folded(column) != name]
+        if others:
             log.log(self.tells, "Reading the column %s.", ", ".join(others))
 
 

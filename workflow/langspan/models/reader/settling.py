@@ -35,7 +35,8 @@ def settled(
     doubted = pl.struct(answer=answer, language=language)
     shown = as_shown(scores).with_row_index("_place").with_columns(_doubted=doubted)
     shown = shown.filter(answer | language, pl.col("response").is_not_null())
-    if not (rows := [row for row in shown.to_dicts() if reply_of(row)]):
+    rows = [row for row in shown.to_dicts() if reply_of(row)]
+    if not rows:
         return scores
     name, found = labels(reader, rows, [_asked(row, kind) for row in rows], languages)
     read = [_read(row, own, kind, name) for row, own in zip(rows, found, strict=True)]

@@ -100,7 +100,8 @@ class ChatClient(Connection):
         reply, changes = self._ask(messages, decoding.max_new_tokens, fields, label, self._accepted)
         if self._accepted is None and changes is not None:
             self._accepted = changes
-            if dropped := ", ".join(field for field in fields if field in changes):
+            dropped = ", ".join(field for field in fields if field in changes)
+            if dropped:
                 log.warning("The server at %s is asked without %s, which it refuses.", self.base, dropped)
         return reply
 

@@ -129,7 +129,8 @@ class CompletionsBackend(Server):
     def respond(self, connection: Connection, request: Request, decoding: Decoding) -> Response:
         chat, reply = self._chat, self._complete(connection, self._calls[id(request)])
         truncated, opened = reply.finish_reason == "length", chat.opens_reasoning(request.messages)
-        if tokens := [token for token in reply.token_ids or () if token not in chat.end_tokens]:
+        tokens = [token for token in reply.token_ids or () if token not in chat.end_tokens]
+        if tokens:
             return chat.response(tokens, truncated, opened)
         counted = chat.response(chat.encode_text(reply.text), truncated, opened)
         return replace(counted, text=reply.text, token_ids=())

@@ -48,7 +48,9 @@ def find(reply: Reply) -> Found:
     """The last box; or else what the last answer phrase states; or else the last formula or number."""
     text = ascii_digits(reply.text).strip()
     spans = list(boxes(text, MAX_ANSWER_CHARACTERS))
-    if filled := {span: held for span in spans if (held := text[span[0] : span[1]].strip())}:
+    contents = {(start, end): text[start:end].strip() for start, end in spans}
+    filled = {span: held for span, held in contents.items() if held}
+    if filled:
         answer = ", ".join(dict.fromkeys(filled[span] for span in _listed(text, list(filled))))
         others = list(dict.fromkeys(held for held in filled.values() if held != answer))[-_MOST_OTHERS:]
         later = _last_new(text, max(end for _, end in spans))

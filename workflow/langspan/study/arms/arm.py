@@ -153,7 +153,8 @@ def cautions(study: Study) -> list[str]:
 def arm_extents(study: Study, model: str) -> list[Extent]:
     """What the arms ask of one model. A file of edits that cannot be read is an error."""
     arms = [arm for arm in every_arm(study) if arm.model == model] if study.methods else []
-    return [extent for arm in arms for kind in arm.kinds for extent in kind.extents()]
+    kinds = [kind for arm in arms for kind in arm.kinds]
+    return [extent for kind in kinds for extent in kind.extents()]
 
 
 def check_extents(extents: Sequence[Extent], sizes: Mapping[str, Any]) -> None:

@@ -110,8 +110,10 @@ class Prefill:
         max_rows: int | None = None,
     ) -> None:
         self._blocks, self._prefix, device = blocks, prefix, blocks.device
-        self._tokens = [*prompts[0][:prefix], *(token for prompt in prompts for token in prompt[prefix:])]
-        self._positions = [*range(prefix), *(i for prompt in prompts for i in range(prefix, len(prompt)))]
+        self._tokens, self._positions = list(prompts[0][:prefix]), list(range(prefix))
+        for prompt in prompts:
+            self._tokens += prompt[prefix:]
+            self._positions += range(prefix, len(prompt))
         lengths = [len(prompt) - prefix for prompt in prompts]
         self.starts = list(accumulate(lengths[:-1], initial=prefix))
 
@@ -123,7 +125,8 @@ class Prefill:
         self._chunks = []
         for run in batched(range(len(sizes)), chunk_tokens, max_rows, sizes.__getitem__):
             parts = [head[i] for i in run if i < pieces]
-            if rows := [i - pieces for i in run if i >= pieces]:
+            rows = [i - pieces for i in run if i >= pieces]
+            if rows:
                 parts.append(_Sequences(self.starts[rows[0]], [lengths[i] for i in rows], prefix, device))
             picked = [(self.starts[i], self.starts[i] + pick - prefix) for i in rows for pick in picks[i]]
             self._chunks.append(_Chunk(parts, picked, device))

@@ -82,7 +82,10 @@ class Environment:
                 f"The vLLM in {self.folder} takes only the device {built}, not {device}: choose the engine "
                 "auto. To pick among GPUs, set CUDA_VISIBLE_DEVICES."
             )
-        if self.cuda and (faults := [*self._build_faults(), *(self._driver_faults() if on_node else ())]):
+        faults = list(self._build_faults()) if self.cuda else []
+        if self.cuda and on_node:
+            faults += self._driver_faults()
+        if faults:
             raise InputError(f"vLLM cannot start from {self.folder}; the engine auto can. {' '.join(faults)}")
 
     def _build_faults(self) -> Iterator[str]:

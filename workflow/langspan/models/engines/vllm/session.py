@@ -105,7 +105,8 @@ class VllmSession(Session):
     def steps(self, job: Job, requests: Sequence[TokenRequest]) -> Steps:
         if job.needs_hooks:
             self._refuse(job.needs_hooks)
-        if not (queue := [request for request in requests if not request.finished]):
+        queue = [request for request in requests if not request.finished]
+        if not queue:
             return
         job = replace(job, arms=[replace(arm, adapter=arm.adapter or self.adapter) for arm in job.arms])
         edits = [cast(BlockEdits, arm.edits) for arm in job.arms]

@@ -123,7 +123,8 @@ class Letters:
     def between(self, start: int, end: int) -> list[Letter]:
         """The mentions that start in a span, less the options that the text rules out."""
         places = (match.span() for match in _CANDIDATE.finditer(self.text, start, end + 10))
-        return [letter for place in places if place[0] < end and (letter := self._read(*place))]
+        letters = (self._read(first, last) for first, last in places if first < end)
+        return [letter for letter in letters if letter]
 
     def is_hedged(self, letter: Letter) -> bool:
         """Whether the letter is one of several, as in `A or B`."""

@@ -153,7 +153,8 @@ def _articles(language: str) -> frozenset[str]:
 
 def _without_articles(found: tuple[str, ...], language: str) -> tuple[str, ...]:
     """An article stands before a word: the A of `Hepatitis A` is none."""
-    return (*(word for word in found[:-1] if word not in _articles(language)), *found[-1:])
+    kept = [word for word in found[:-1] if word not in _articles(language)]
+    return (*kept, *found[-1:])
 
 
 def _stem(word: str, language: str) -> str:
