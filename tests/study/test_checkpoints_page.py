@@ -35,7 +35,7 @@ def pooled(scores):
 
 def test_the_table_and_the_excerpt_of_the_config(scores, pooled):
     rows = re.findall(r"(?m)^\| `(.+?)` \| (.+) \|$", PAGE)
-    assert len(rows) == 5 and f"all {scores.height:,} in its store" in PAGE
+    assert len(rows) == 5 and f"the same {scores.height:,}." in PAGE
     for arm, cells in rows:
         values = [f"{100 * value:.1f}" for value in pooled.filter(condition=arm)["value"]]
         assert cells.split(" | ") == [*values, str(scores.filter(condition=arm)["truncated"].sum())]
