@@ -16,7 +16,6 @@ from benchmarks.timing import timed
 from langspan.data.languages import shipped_languages
 from langspan.project import RESOURCES
 from langspan.scoring import score, score_table
-from langspan.scoring.tasks import TASKS
 
 # For each task, the nth response's answer as it is written, and its gold answer.
 ANSWERS: dict[str, Callable[[int], tuple[str, str]]] = {
@@ -66,7 +65,7 @@ def growth(task: str, unit: str) -> tuple[float, float]:
 
 def main(count: int = 20_000) -> None:
     print(f"Responses a second: {count // 10:,} on one core, {count:,} on {cpu_count()}")
-    for task, rule in (*((task, "robust") for task in TASKS), ("number", "paper")):
+    for task, rule in (*((task, "robust") for task in ANSWERS), ("number", "paper")):
         responses = synthetic_responses(count if task == "number" else count // 10, ANSWERS[task])
         line = f"{task:7}{rule:7}{rate(responses.head(count // 10), task, rule, 1):7,.0f} on one core"
         if task == "number":
@@ -75,7 +74,7 @@ def main(count: int = 20_000) -> None:
     unlike = synthetic_responses(VERIFIED, lambda n: (rf"\boxed{{{n}\sqrt{{2}}}}", rf"\sqrt{{{2 * n * n}}}"))
     print(f"math   robust {rate(unlike, 'math', 'robust', 1):7,.0f} on one core, where Math-Verify compares")
     print(f"The slowest of {len(DEGENERATE)} kinds of degenerate text, {LONG:,} characters long")
-    for task in TASKS:
+    for task in ANSWERS:
         seconds, ratio, unit = max((*growth(task, unit), unit) for unit in DEGENERATE)
         print(f"{task:7}{seconds:5.2f} s, {ratio:4.1f}x a tenth of it: {unit!a}")
 
