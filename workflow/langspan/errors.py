@@ -1,7 +1,10 @@
-"""The exception and the warning that users are meant to see."""
+"""The exceptions, the warning and the log that users are meant to see."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+log = logging.getLogger("langspan")
 
 
 class InputError(ValueError):

@@ -1,7 +1,6 @@
 """Groups as one table, and back again: what `read` and `score_table` return needs no second reading."""
 
 import json
-import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -13,7 +12,7 @@ import polars as pl
 from langspan.api.given import Given
 from langspan.data.tables.columns import folded
 from langspan.data.tables.files import validated
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.readers.cells import encodable
 from langspan.readers.groups import warn_of_pooled_columns
 from langspan.readers.options import Options
@@ -32,7 +31,6 @@ _AFTER_READING = (*_CARRIED, "baseline", "task", "first_option", "rule", "worker
 _OURS = {*SCORE_COLUMNS, "rule", "task", "check", "source", "stop_strings", READ_WITH} - {"response_language"}
 _KEYS = ("id", "language", "condition")
 AnyOptions = TypeVar("AnyOptions", bound=Options)
-log = logging.getLogger(__name__)
 
 
 def with_own_columns(groups: Sequence[Group], sources: Sequence[Source]) -> list[Group]:

@@ -14,7 +14,7 @@ from langspan.api.frames import UNRECORDED, as_groups, with_own_columns
 from langspan.api.given import Given, files, sources
 from langspan.data.series import by_condition
 from langspan.data.tables.files import validated
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.readers.groups import naming_group
 from langspan.readers.options import Options
 from langspan.readers.pairing import baseline_name, paired
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 _TEXTS = ("response", "prompt", "question", "reasoning", "seed", "rule")
 _USERS = ("response_language", "correct", "found_by")  # a user's own labels; the last marks grades
 _UNSCORED = pl.col("response").is_not_null() & pl.col("rule").is_null()
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -220,10 +219,9 @@ def noting(say: Callable[[str], object] = lambda note: None) -> Iterator[list[st
                 notes.append(note)
                 say(note)
 
-    library, collector = logging.getLogger("langspan"), Collector(logging.WARNING)
-    level = library.level
-    library.setLevel(min(library.getEffectiveLevel(), logging.WARNING))  # a caller's quiet log hides none
-    library.addHandler(collector)
+    collector, level = Collector(logging.WARNING), log.level
+    log.setLevel(min(log.getEffectiveLevel(), logging.WARNING))  # a caller's quiet log hides none
+    log.addHandler(collector)
     try:
         yield notes
     except InputError as error:
@@ -231,5 +229,5 @@ def noting(say: Callable[[str], object] = lambda note: None) -> Iterator[list[st
             error.add_note(note)
         raise
     finally:
-        library.setLevel(level)
-        library.removeHandler(collector)
+        log.setLevel(level)
+        log.removeHandler(collector)

@@ -1,12 +1,12 @@
 """Before Snakemake deletes any output to make it again, the store must hold all that is costly in it."""
 
 import json
-import logging
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from langspan.bookkeeping.records import ever_run, recheck_folder, recorded, unfinished
+from langspan.errors import log
 from langspan.legacy.history import FORMER_PLACE, any_history
 from langspan.legacy.migration import adopt, earlier_records
 from langspan.methods.history import read_history
@@ -23,8 +23,6 @@ from langspan.storage.output_records import (
 )
 from langspan.storage.responses import ResponseStore, response_folders, stored_row
 from langspan.storage.store import FOLDERS, damaged, link, set_aside
-
-log = logging.getLogger(__name__)
 
 
 def every_record(results: Path) -> dict[Path, OutputRecord]:

@@ -1,6 +1,5 @@
 """A study's whole config, as a file that runs the same study somewhere else."""
 
-import logging
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, count, pairwise
@@ -9,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from langspan.errors import log
 from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.storage.models import stored_records
@@ -17,7 +17,6 @@ from langspan.study.schema import WEIGHTS_ONLY, Study
 HEADING = "# The whole config as run, for `langspan run --configfile`. Checksum: "
 REMOVED = "REMOVED"
 _SECRET = r"(?i:[\w-]*(?:(?:api|access|auth|hf)[_-]?(?:key|token)|secret|password|authorization)|key|token)"
-log = logging.getLogger(__name__)
 
 
 def whole_config(study: Study) -> dict[str, Any]:

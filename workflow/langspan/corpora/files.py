@@ -1,7 +1,6 @@
 """A corpus's problems by language: which of its files, or which rows of its one table, hold each."""
 
 import glob
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -16,10 +15,9 @@ from langspan.data.language_words import LanguageWords
 from langspan.data.languages import cldr_code, shipped_languages
 from langspan.data.tables.files import stem
 from langspan.data.tables.formats import tables_among
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 
 PLAIN_NAMES = ("{}.jsonl", "mgsm_{}.tsv", "{}.json")  # these come before any other file of their language
-log = logging.getLogger(__name__)
 
 
 def read_file(path: Path, languages: Sequence[str], form: Form) -> list[list[Problem]]:

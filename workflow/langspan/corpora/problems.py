@@ -16,7 +16,7 @@ from langspan.data.languages import cldr_code, shipped_languages
 from langspan.data.tables.columns import Columns, Row, folded
 from langspan.data.tables.damage import warn_of_damage
 from langspan.data.tables.files import suffix
-from langspan.errors import InputError, SettingError, located
+from langspan.errors import InputError, SettingError, located, log
 from langspan.scoring.gold_column import Golds
 from langspan.scoring.tasks import task_named
 from langspan.scoring.tasks.interface import Task
@@ -31,7 +31,6 @@ CORPUS_COLUMNS: Mapping[str, tuple[str, ...]] = {  # and their other names
 }
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can hold one, as a cut-off emoji leaves it
 _REPEATS = 4  # of each question, on average, that no real corpus has
-log = logging.getLogger(__name__)
 
 
 class Problem(NamedTuple):

@@ -1,7 +1,6 @@
 """From a corpus's `source` to its files, and from those to aligned rows and worked examples."""
 
 import ast
-import logging
 import os
 import random
 import re
@@ -21,7 +20,7 @@ from langspan.corpora.published import with_same_relations
 from langspan.corpora.split import fit_count, fit_ids, related
 from langspan.data import downloads
 from langspan.data.tables.files import parse_json, read_text, stem, validated
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.project import RESOURCES
 
 DOWNLOADS = Path("resources/downloads")
@@ -29,7 +28,6 @@ SHIPPED = {"demo-fit": RESOURCES / "demo" / "fit", "demo-eval": RESOURCES / "dem
 EXAMPLE_FILES = ("exemplars.json", "exemplars.py")
 EXAMPLES = {"language": pl.String, "question": pl.String, "solution": pl.String}
 _NAME = "MGSM_EXEMPLARS"  # of the dict in `exemplars.py`
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ Release 2db2b66 kept none, and split by row position. Release 89e9d70 kept it am
 """
 
 import html
-import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,11 @@ from typing import Any
 import polars as pl
 import yaml
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.methods.history import History, Look, read_history
 from langspan.methods.sides import split_numbers
 from langspan.storage import read_rows, read_stamp
 
-log = logging.getLogger(__name__)
 FORMER_PLACE = Path("methods", "history.json")
 _CONFIG = re.compile(r'<details id="config">.*?<pre>(.*?)</pre>', re.DOTALL)
 

@@ -5,11 +5,10 @@ release had no store and no output records. The second had a digest in each reco
 """
 
 import json
-import logging
 from contextlib import suppress
 from pathlib import Path
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.legacy.stamps import LABELS, PLACES, SEED, OldStudy, Untraceable, require, typed
 from langspan.models import checkpoints
 from langspan.stages import keys
@@ -27,8 +26,6 @@ from langspan.storage.responses import response_place
 from langspan.storage.store import link
 from langspan.study.cells import Cell
 from langspan.study.settings import Dosed, EditsSettings, Fitted, ScheduleSettings
-
-log = logging.getLogger(__name__)
 
 
 def adopt(results: Path) -> None:

@@ -1,7 +1,6 @@
 """Checks from the headers of a PEFT adapter's files that it fits a model, and can run. Needs no torch."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,10 +11,8 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from langspan.data.generation import ADAPTER_FILES
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.storage import PathLike
-
-log = logging.getLogger(__name__)
 
 FILES = CONFIG, WEIGHTS = ADAPTER_FILES
 # These add tokens or choose among adapters in PEFT's own forward pass, which the engines do not run.

@@ -1,6 +1,5 @@
 """From a path to its sources: which files a folder stands for, and which reader each file gets."""
 
-import logging
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,14 +7,13 @@ from pathlib import Path
 from langspan.data.tables.columns import MissingColumnError
 from langspan.data.tables.files import Record, Table, numbered, stem
 from langspan.data.tables.formats import FORMATS, read_tables, tables_among
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.readers.formats import LOG_FORMATS
 from langspan.readers.options import Options
 from langspan.readers.source import Source
 from langspan.readers.stored import current, responses_folder, stored_row, with_study
 
 _ARCHIVES = {known.ARCHIVE: known for known in LOG_FORMATS.values() if known.ARCHIVE}
-log = logging.getLogger(__name__)
 
 
 def read_path(path: Path, options: Options) -> list[Source]:

@@ -1,6 +1,5 @@
 """Which rows belong together: a group is compared with its own baseline, and scored in its own task."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +10,7 @@ from itertools import chain, combinations
 import polars as pl
 
 from langspan.data.tables.columns import Row, column_value, folded
-from langspan.errors import InputError, SettingError, located
+from langspan.errors import InputError, SettingError, located, log
 from langspan.readers import cells
 from langspan.readers.names import origin
 from langspan.readers.options import Options
@@ -24,7 +23,6 @@ _RESERVED = ("id", "language", "condition")
 # Columns whose values are seldom meant to be pooled, and their names in a table that is being read
 POOLED = {name: f"own_{name}" for name in ("benchmark", "dataset", "model", "task")}
 _ALIKE = 0.75  # of two benchmarks' problems; by chance, at most about half have the same gold
-log = logging.getLogger(__name__)
 
 
 def grouped(sources: Sequence[Source], options: Options) -> list[tuple[dict[str, str], list[Source]]]:

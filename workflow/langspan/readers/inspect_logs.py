@@ -1,13 +1,12 @@
 """The `.eval` and `.json` logs of Inspect, read without it installed."""
 
-import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from langspan.data.tables.files import Record, parse_json, read_bytes
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.readers.logs import Log, Sample, log_verdict
 from langspan.readers.questions import last_turn, passage_of, whole_question
 
@@ -17,8 +16,6 @@ if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
 else:
     from backports.zstd import ZstdError, zipfile
-
-log = logging.getLogger(__name__)
 
 
 class InspectLog(Log):

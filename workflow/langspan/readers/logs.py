@@ -1,6 +1,5 @@
 """The one loop over another tool's log. A format says only how it is recognised, and what a sample holds."""
 
-import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -9,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from langspan.data.tables.columns import Row, column_value, routes_in, values_at
 from langspan.data.tables.files import Record, stem
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.readers import cells
 from langspan.readers.options import Options
 from langspan.readers.source import Source
@@ -17,7 +16,6 @@ from langspan.readers.task_names import Task
 
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T_][\d.:-]+")
 _VERDICT_NAMES = ("math_verify", "correct", "acc", "match", "em", "pass", "exact")  # the most telling first
-log = logging.getLogger(__name__)
 
 
 class Sample(NamedTuple):

@@ -1,6 +1,5 @@
 """What the names of files and folders say: the language of rows that record none, and their condition."""
 
-import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -8,13 +7,13 @@ from dataclasses import replace
 import polars as pl
 
 from langspan.data.language_words import LanguageWords
+from langspan.errors import log
 from langspan.readers.options import Options
 from langspan.readers.source import Source
 
 Origin = tuple[str, ...]  # a source's folders, then its name
 _PLAIN_CODE = re.compile(r"[a-z]{2}|[a-z]{2,3}[_-][A-Z]\w+")
 _NAMES_A_SEED = re.compile(r" \((epoch|repeat|sample) \d+\)$")
-log = logging.getLogger(__name__)
 
 
 def origin(source: Source, labels: Collection[str] = ()) -> Origin:

@@ -1,7 +1,6 @@
 """OpenCompass's `predictions/<model>/<dataset>.json`: one object, keyed by the problems' numbers."""
 
 import glob
-import logging
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Any
 
 from langspan.data.gold import final_answer
 from langspan.data.tables.files import Record, read_document, stem
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.readers import cells
 from langspan.readers.logs import Log, Sample
 from langspan.readers.options import Options
 from langspan.readers.task_names import harness_task
 
 _UNFINISHED = "tmp_"  # opens the name of a file that is still being written
-log = logging.getLogger(__name__)
 
 
 class OpenCompassLog(Log):

@@ -1,13 +1,12 @@
 """Checking that the rows with one id and language are one problem, and that every condition has it."""
 
-import logging
 from collections.abc import Sequence
 
 import polars as pl
 
 from langspan.corpora.overlap import comparable
 from langspan.data.tables.columns import Row
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.readers.questions import lists_options, shared_start
 from langspan.readers.source import Source
 from langspan.scoring.tasks import TASKS
@@ -16,7 +15,6 @@ PROBLEM = ["id", "language"]
 RESPONSE = [*PROBLEM, "condition", "seed"]  # what no two rows may share
 NAMED = 5
 _SHUFFLED = 0.25  # of the golds differing; shuffling even two options changes half, and mending a key a few
-log = logging.getLogger(__name__)
 
 
 def baseline_name(responses: pl.DataFrame, baseline: str) -> str:

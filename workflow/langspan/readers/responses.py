@@ -1,11 +1,11 @@
 """From the sources' rows to a checked table of responses for each group."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from langspan.errors import log
 from langspan.readers.groups import grouped, naming_group, task_of, warn_of_pooling
 from langspan.readers.names import with_conditions, with_languages, with_runs
 from langspan.readers.options import Options
@@ -18,8 +18,6 @@ from langspan.readers.units import merge_repeats, number_samples, pair_translati
 from langspan.scoring.notes import RANKED
 from langspan.statistics.groups import Group
 from langspan.storage.engines import engine_notes
-
-log = logging.getLogger(__name__)
 
 
 def read_groups(sources: Sequence[Source], options: Options) -> list[Group]:

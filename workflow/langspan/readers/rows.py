@@ -1,6 +1,5 @@
 """From sources to one table: every value is read here, and a fault is named with its file and row."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ import polars as pl
 from langspan.data.gold import Gold
 from langspan.data.tables.columns import Row
 from langspan.data.tables.damage import warn_of_damage
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.readers import cells
 from langspan.readers.groups import POOLED, pooling_labels
 from langspan.readers.options import Options
@@ -31,7 +30,6 @@ Checked = dict[str, Any]  # one response, with its values read
 _ALWAYS = ("id", "language", "condition", "gold", "response", "truncated", "reasoning_open", "source")
 _TEXTS = ("seed", "prompt", "question", "reasoning", "stop_strings", "rule", "check", "forced_prefix")
 _WORKING = ("part", "given", "seed_word", "run", "turn", "passage", "file", *POOLED.values())
-log = logging.getLogger(__name__)
 
 
 def checked_rows(sources: Sequence[Source], options: Options, key: SideTable) -> pl.DataFrame:

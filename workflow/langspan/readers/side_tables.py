@@ -1,6 +1,5 @@
 """What is kept apart from the responses, and joined to them by id and language: `--golds`, `--questions`."""
 
-import logging
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
@@ -13,7 +12,7 @@ from langspan.corpora.sources import fetch_problems, read_languages
 from langspan.data.language_words import LanguageWords
 from langspan.data.tables.columns import Columns, Row, column_value
 from langspan.data.tables.formats import read_tables
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.readers import cells
 from langspan.readers.options import Options
 from langspan.readers.questions import last_turn, whole_question
@@ -25,7 +24,6 @@ _KEY = {name: USUAL[name] for name in ("id", "language", "question")}
 _KEY["gold"] = (*USUAL["gold"], "answer", "answers")
 _KEY_ADVICE = "The table of --golds needs the columns id and gold; --gold-column names the second."
 _OTHER_CORPUS = 0.1  # of the golds differing; a later version of a corpus may have mended a few
-log = logging.getLogger(__name__)
 
 
 def find(table: SideTable, identifier: str, language: str, words: LanguageWords) -> Problem | None:

@@ -1,6 +1,5 @@
 """Files that langspan wrote: scores, which hold no text to score again, and the files of a study."""
 
-import logging
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +13,7 @@ import polars as pl
 from langspan.corpora import clusters
 from langspan.data.gold import read_gold
 from langspan.data.tables.columns import Row, folded
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.readers import cells
 from langspan.readers.source import Source
 from langspan.scoring import RULES
@@ -27,7 +26,6 @@ from langspan.storage.output_records import read_record
 
 _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")  # what keeps a CSV's text from running as a formula
 _CORPUS = Path("corpora", "eval.parquet")
-log = logging.getLogger(__name__)
 
 
 def score_schema(task: str) -> pl.Schema:

@@ -4,18 +4,17 @@ Counted as independent problems, each of these makes a test find too much.
 """
 
 import hashlib
-import logging
 from functools import cache
 
 import polars as pl
 
 from langspan.data.language_words import LanguageWords
+from langspan.errors import log
 from langspan.readers.pairing import PROBLEM, RESPONSE
 
 _ALIKE = ["condition", "language"]  # rows that were asked in one way
 _TELLING = 10  # problems: fewer may have the same golds by chance
 _PASSAGE_BYTES, _MOST_QUESTIONS = 200, 30  # a line that more problems share is an instruction or an example
-log = logging.getLogger(__name__)
 
 
 def number_samples(rows: pl.DataFrame) -> pl.DataFrame:

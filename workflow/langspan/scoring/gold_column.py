@@ -1,18 +1,16 @@
 """A file's column of gold answers, in which one answer can show how another is to be read."""
 
-import logging
 import re
 from collections.abc import Iterable
 
 from langspan.data.gold import OPTION_LETTERS, Gold, half_width, read_gold
-from langspan.errors import InputError, SettingError
+from langspan.errors import InputError, SettingError, log
 from langspan.scoring.tasks import task_gold, task_named
 
 _EITHER = re.compile(r"\D{0,3}[1-9]\d{0,2}([.,])\d{3}\D{0,3}")
 _DECIMAL = re.compile(r"([.,])(?:\d\d?|\d{4,})\D{0,3}$|(?<![\d.,])0([.,])\d")
 _OPTION_NUMBER = re.compile(r"(\d\d?)(?:\.0+)?")
 _FIRST_OPTIONS = {"correct_answer_num": 1, "answer_index": 0}  # Belebele's column, and MMLU-ProX's
-log = logging.getLogger(__name__)
 
 
 class Golds:

@@ -3,13 +3,13 @@
 A *dump* is the file that holds the outputs for one model, corpus and language.
 """
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from langspan.data.prompts import build_prompt
+from langspan.errors import log
 from langspan.models.opening import open_local
 from langspan.stages.inputs import Inputs, Work
 from langspan.stages.keys import model_key
@@ -19,8 +19,6 @@ from langspan.storage.activations import DumpStore
 from langspan.storage.store import FOLDERS, link
 from langspan.study.settings import DumpSettings, Fit
 from langspan.terminal import progress_bar
-
-log = logging.getLogger(__name__)
 
 
 def dump_prompts(settings: DumpSettings, inputs: Inputs) -> dict[str, list[str]]:

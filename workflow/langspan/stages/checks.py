@@ -1,10 +1,9 @@
 """Refuses, before any job is queued, a study whose targets cannot be made."""
 
-import logging
 from collections.abc import Set
 from pathlib import Path
 
-from langspan.errors import InputError, located
+from langspan.errors import InputError, located, log
 from langspan.models import checkpoints
 from langspan.models.engines.vllm.environment import environment_to_build, find_environment
 from langspan.scoring.tasks import task_named
@@ -13,8 +12,6 @@ from langspan.study.arms.arm import arm_extents, cautions, check_extents
 from langspan.study.schema import Study
 from langspan.study.server import VLLM_ENVIRONMENT
 from langspan.study.settings import Shard
-
-log = logging.getLogger(__name__)
 
 
 def check_study(study: Study, targets: Set[str]) -> None:

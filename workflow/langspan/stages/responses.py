@@ -4,7 +4,6 @@ A *shard* is the share of a study's responses that one job generates.
 """
 
 import json
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from typing import Any
 import polars as pl
 
 from langspan.data.generation import ADAPTER_FILES, BASELINE, Request, Response, stream_seed
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.backend import Backend
 from langspan.models.opening import open_backend
 from langspan.models.servers.chat import as_reasoning, cut_unmarked, starts_in_reasoning
@@ -36,7 +35,6 @@ from langspan.study.arms.arm import arm_request
 from langspan.study.arms.translate import Step, translation_steps
 from langspan.study.settings import ArmSettings, Shard
 
-log = logging.getLogger(__name__)
 LABELS = {"id": pl.String, "language": pl.String, "condition": pl.String, "run": pl.String, "seed": pl.Int64}
 
 

@@ -1,6 +1,5 @@
 """Scoring a study's stored responses."""
 
-import logging
 from collections.abc import Callable, Mapping
 from itertools import groupby
 from pathlib import Path
@@ -11,13 +10,12 @@ import polars as pl
 from langspan.corpora import clusters
 from langspan.data.languages import Language
 from langspan.data.prompts import IN_PIVOT
+from langspan.errors import log
 from langspan.scoring import score_table
 from langspan.scoring.records import FORCED
 from langspan.storage import read_rows
 from langspan.study.server import ServerSettings
 from langspan.study.settings import Shard
-
-log = logging.getLogger(__name__)
 
 
 def how_to_read(shard: Shard) -> dict[str, Any]:

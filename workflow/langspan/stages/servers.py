@@ -1,11 +1,10 @@
 """What a study's running servers say they serve. Another model behind an address gets no old responses."""
 
 import json
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.servers.chat import chat_record, chat_settings
 from langspan.models.servers.served import listed, unless_gone
 from langspan.stages.inputs import Inputs
@@ -15,8 +14,6 @@ from langspan.storage import write_text
 from langspan.storage.digests import digest
 from langspan.study.server import ServerSettings
 from langspan.study.settings import Shard
-
-log = logging.getLogger(__name__)
 
 
 def stored_chat_record(results: Path, model: str, server: ServerSettings) -> Record | None:

@@ -1,6 +1,5 @@
 """The store of responses: every finished one, under the key of what made it. Nothing leaves it."""
 
-import logging
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -11,10 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from langspan.errors import log
 from langspan.storage import PathLike, write_rows
 from langspan.storage.output_records import OutputRecord
-
-log = logging.getLogger(__name__)
 
 # `sketch` is a few numbers that tell the response's edit from another; `ran` is JSON of what ran.
 # `response` is null where a content filter blocked it.

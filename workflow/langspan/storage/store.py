@@ -1,15 +1,13 @@
 """What the store's kinds of result share: their folders, hard links, and what to do with a damaged file."""
 
 import json
-import logging
 import os
 import shutil
 from pathlib import Path
 
+from langspan.errors import log
 from langspan.storage.files import PathLike, atomic
 from langspan.storage.stamps import read_metadata
-
-log = logging.getLogger(__name__)
 
 # Each kind's folder under `store/`. A release recalls every stored result of a kind by renaming its folder
 # here, to `responses-2` for instance: the jobs then run again and find nothing.

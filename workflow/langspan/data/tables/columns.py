@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from langspan.data.tables.files import Record
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 
 HEADER_WITHIN = 50  # lines
 Route = tuple[str, ...]  # a column, then the keys and positions that lead into its value
 _KEYS = ("id", "language")  # their columns can serve as another field too, such as the condition
-log = logging.getLogger(__name__)
 
 
 class MissingColumnError(InputError):

@@ -1,15 +1,15 @@
 """Noticing text that was destroyed when its file was saved in another encoding."""
 
-import logging
 import re
 from collections.abc import Sequence
+
+from langspan.errors import log
 
 _BYTE = "[" + re.escape(bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")) + "\x80-\x9f]"
 _UTF8_AS_WESTERN = re.compile(f"[Â-í](?:(?<=[ÂÃÐÑØÙ]){_BYTE}|(?<=[à-í]){_BYTE}{{2}})")
 _LOST_WORD = re.compile(r"\?{3}|\w\?\w")
 _SHARE = 0.1  # of a file's texts; a model may write the odd one like that itself
 _LOOKED_AT = 400  # characters of each text
-log = logging.getLogger(__name__)
 
 
 def warn_of_damage(texts: Sequence[tuple[str, str]]) -> None:

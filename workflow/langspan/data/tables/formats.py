@@ -12,14 +12,13 @@ import polars as pl
 
 from langspan.data.tables.columns import HEADER_WITHIN, Columns, MissingColumnError
 from langspan.data.tables.files import Record, Table, numbered, parse_json, read_bytes, read_text, suffix
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 
 CELL_LIMIT = 32_767  # characters; Excel cuts a longer text
 _DELIMITERS = ",;\t|"
 _HEADER_LENGTH = 100_000
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX")  # the start of such a name; Excel's lock files have the second
 _QUOTING = 'A cell that holds a quote must be in double quotes, with that quote written "".'
-log = logging.getLogger(__name__)
 
 
 def read_tables(path: Path, columns: Columns) -> list[Table]:

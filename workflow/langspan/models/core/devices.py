@@ -1,7 +1,6 @@
 """The device of a model: which it is, why a GPU cannot be had, and how many tokens fit beside the weights."""
 
 import gc
-import logging
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -11,10 +10,9 @@ from typing import Any, TypeVar
 import psutil
 import torch
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.gpus import driver_version, gpu_share, least_driver
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 CPU_TOKENS = 65_536  # larger batches are no faster on a CPU

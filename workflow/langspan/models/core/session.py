@@ -1,6 +1,5 @@
 """A model with its tokeniser: turns requests into tokens for an engine, and its output into responses."""
 
-import logging
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,7 @@ from transformers.utils import find_adapter_config_file
 
 from langspan.data.generation import Decoding, Messages, Prefix, Prompt, Request, Response
 from langspan.edit import Edits
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models import adapters, checkpoints
 from langspan.models.backend import Arms, Backend, Finished, edits_of
 from langspan.models.core.script_mask import script_mask
@@ -28,8 +27,6 @@ from langspan.storage import PathLike
 from langspan.storage.digests import digest
 from langspan.storage.progress import Progress
 from langspan.terminal import progress_bar
-
-log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 60.0  # between two snapshots of a job's tokens
 # It has no estimate of the time left: many responses end at once.

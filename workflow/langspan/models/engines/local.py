@@ -1,7 +1,6 @@
 """A model that is loaded in this process: on the fast engine where that applies, and else on the plain."""
 
 import json
-import logging
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -13,7 +12,7 @@ import torch
 from torch import Tensor
 
 from langspan.data.generation import Prompt, Request
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.core import devices
 from langspan.models.core.loading import load_network
 from langspan.models.core.neurons import neuron_statistics
@@ -28,7 +27,6 @@ from langspan.storage.activations import BEFORE_THINK, LAST
 from langspan.storage.progress import Progress
 from langspan.terminal import progress_bar
 
-log = logging.getLogger(__name__)
 SAMPLE = "What is the sum of twelve and thirty, and what is half of that?"  # for the fast engine's check
 DUMP_PROMPTS = 256  # a batch holds the activations of this many prompts at most
 _TYPE_NAMES = {"float32": "F32", "bfloat16": "BF16"}  # safetensors'

@@ -1,7 +1,6 @@
 """Any OpenAI-compatible chat API as a model. It needs no weights, no tokeniser and no torch."""
 
 import json
-import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from langspan.data.generation import Decoding, Messages, Request, Response
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.backend import Finished
 from langspan.models.servers.chat_client import NEUTRAL, ChatClient, Marks
 from langspan.models.servers.connection import Empty, Refused
@@ -21,7 +20,6 @@ from langspan.scoring import reasoning
 from langspan.storage.digests import digest
 from langspan.study.server import ServerSettings
 
-log = logging.getLogger(__name__)
 GREETING = (("user", "Hello."),)
 THOUGHT = 2000  # tokens in which a model ends its reasoning about a greeting
 SHORTEST_CONTEXT = 128  # tokens: no server cuts a prompt to fewer

@@ -1,6 +1,5 @@
 """The client of a chat API. It learns from the API's refusals how a request must be spelt there."""
 
-import logging
 import re
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,11 +7,10 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from langspan.data.generation import Decoding, Messages, Response
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.servers.connection import NOTHING, Connection, Refused, within
 from langspan.scoring import reasoning
 
-log = logging.getLogger(__name__)
 Body = dict[str, Any]  # a field that is None is not sent
 Marks = Sequence[str] | None
 

@@ -1,6 +1,5 @@
 """HTTP requests to an inference server: its key, retries, and the pauses that it asks for."""
 
-import logging
 import os
 import re
 import threading
@@ -14,10 +13,9 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.study.server import ServerSettings
 
-log = logging.getLogger(__name__)
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0  # seconds; the pause doubles with each retry
 CONNECT_TIMEOUT = 30
 TOO_MANY_REQUESTS = 429

@@ -1,6 +1,5 @@
 """Start a server on loopback for the length of one job."""
 
-import logging
 import os
 import shlex
 import shutil
@@ -14,13 +13,12 @@ from pathlib import Path
 
 import requests
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models import keeper
 from langspan.models.engines.vllm.environment import ON_LOOPBACK, SETTINGS, usable_environment
 from langspan.models.gpus import compile_caches, gpu_share
 from langspan.study.server import ServerSettings
 
-log = logging.getLogger(__name__)
 LOOPBACK = ("--host", "127.0.0.1", "--port", "{port}")
 COMMANDS = {
     "vllm": ("vllm", "serve", "{model}", *LOOPBACK, "--generation-config", "vllm"),

@@ -1,17 +1,15 @@
 """What a running server says it serves. Another model behind the same address must not get old responses."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, model_validator
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models.servers.connection import Busy, Connection, Refused, within
 from langspan.study.server import ServerSettings
 
-log = logging.getLogger(__name__)
 Answer = TypeVar("Answer")
 
 

@@ -7,7 +7,6 @@ log-likelihoods decide, with a head start for the expected languages and for CLD
 
 import hashlib
 import io
-import logging
 import lzma
 import os
 import re
@@ -22,7 +21,7 @@ import pycld2
 from py3langid.langid import MODEL_DIR, MODEL_FILE, RAW_FLOOR, LanguageIdentifier
 
 from langspan.data.languages import cldr_code, known_languages, shipped_languages
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.storage import atomic
 
 _SAMPLE = 600  # characters that py3langid reads at most
@@ -44,7 +43,6 @@ CLOSE_LANGUAGES = (_SERBO_CROATIAN, _MALAY)
 _LANGID_CODES = {"sdh": "ckb"}  # Southern Kurdish, its only Kurdish in Arabic script
 _CLD2_CODES = {"ku": "ckb"}  # its Kurdish is the one in Arabic script
 _TABLES = ("ptc", "pc", "classes", "nextmove", "nextmove_row", "out_feat")  # in py3langid's archive
-log = logging.getLogger(__name__)
 
 
 def identify(text: str, candidates: Sequence[str], asked: str, likeliest: str = "") -> str | None:

@@ -4,16 +4,14 @@ Every decision follows from token counts, never from the clock or from free memo
 under the same budget always form the same batches.
 """
 
-import logging
 from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import inf
 
+from langspan.errors import log
 from langspan.models.core.work import Job, Steps, TokenRequest
 from langspan.models.engines.fast.kv_cache import GROWTH, KVCache, Scheduled, by_length
-
-log = logging.getLogger(__name__)
 
 MAX_RUNNING = {"cpu": 256, "cuda": 512}
 MAX_CACHES = {"cpu": 24, "cuda": 8}  # each KV cache costs an attention call a block; more are merged

@@ -1,18 +1,16 @@
 """vLLM's process: starts it, exchanges messages with it, and says why it died."""
 
 import json
-import logging
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models import keeper
 from langspan.models.engines.vllm.environment import INSIDE, Environment
 
-log = logging.getLogger(__name__)
 Message = dict[str, Any]
 
 ENGINE_SETTINGS = {

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import weakref
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ import numpy as np
 import torch
 
 from langspan.data.generation import Prompt
-from langspan.errors import InputError
+from langspan.errors import InputError, log
 from langspan.models import adapters, checkpoints
 from langspan.models.core import devices, proof
 from langspan.models.core.loading import load_network
@@ -32,8 +31,6 @@ from langspan.models.engines.vllm.slots import BlockEdits, Layout, write_job, wr
 from langspan.models.gpus import gpu_share, memory_bytes
 from langspan.models.options import ModelOptions
 from langspan.storage.digests import files_digest
-
-log = logging.getLogger(__name__)
 
 OPTIONS_VARIABLE = "LANGSPAN_VLLM_OPTIONS"
 # Those of vLLM's arguments that can change a response only by rounding.
