@@ -104,3 +104,11 @@ def test_conditions_in_different_orders_are_not_paired(read, column):
     with pytest.raises(InputError, match=r"Id '0' in de is not one problem.*'Wo\?', has the id '1'"):
         paired(conditions(read, ["Wer?", "Wo?"], ["Wo?", "Wer?"], column), "a")
     paired(conditions(read, ["Wer?", "Wer?"], ["Wer?", "Wer?"], column), "a")
+
+
+def test_every_reading_tells_of_a_corpus_that_lacks_passages(read, write, caplog):
+    corpus = write("corpus.jsonl", lines({"question": "Wer?", "context": "Er kam."}, {"question": "Wo?"}))
+    for _ in range(2):
+        caplog.clear()
+        read(lines({}, {}), "t.jsonl", task="text", questions=[corpus])
+        assert "1 of 2 problems have no passage" in caplog.text

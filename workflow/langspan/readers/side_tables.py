@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from langspan.corpora.problems import Form, Problem
+from langspan.corpora.problems import Form, Problem, warn_once
 from langspan.corpora.sources import fetch_problems, read_languages
 from langspan.data.language_words import LanguageWords
 from langspan.data.tables.columns import Columns, Row, column_value
@@ -75,6 +75,7 @@ def with_corpus(rows: pl.DataFrame, source: str, options: Options) -> pl.DataFra
     """The rows with the corpus's question and passage. Other golds show a wrong corpus."""
     languages = rows["language"].unique(maintain_order=True).to_list()
     fetch_problems(source, languages)
+    warn_once.cache_clear()  # in Python, each call's result has its own notes
     form = Form(
         answered=False,
         task=options.default_task,
