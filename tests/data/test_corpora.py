@@ -211,9 +211,19 @@ def test_text_answers_differ_by_language_and_follow_their_passage(tmp_path):
 
 def test_a_corpus_without_answers_serves_where_none_are_scored(tmp_path):
     source = table(tmp_path, pl.DataFrame(BOTH).drop("answer"))
-    assert not facts(source, answered=False, role="eval").answered
-    assert facts(source, answered=True, task="none").answered
+    unscored = facts(source, answered=False, role="eval")
+    assert unscored.problems == 20 and unscored.rows["answer"].is_null().all()
+    assert facts(source, answered=True, task="none").problems == 20
     with pytest.raises(InputError, match="line 1: `answer` is missing"):
+        facts(source, answered=True)
+
+
+@pytest.mark.parametrize(("source", "problems"), [("math", 7500), ("polymath", 375)])
+def test_so_does_a_download_without_answers(tmp_path, monkeypatch, source, problems):
+    monkeypatch.chdir(tmp_path)
+    assert facts(source, answered=False).problems == problems
+    assert facts(source, answered=True, task="none").problems == problems
+    with pytest.raises(InputError, match=f"{source} has no answers"):
         facts(source, answered=True)
 
 

@@ -32,16 +32,12 @@ _NAME = "MGSM_EXEMPLARS"  # of the dict in `exemplars.py`
 
 @dataclass(frozen=True)
 class Facts:
-    """What is known of a corpus before the DAG runs. `rows` are those in use, if they are at hand.
-
-    `answered`: responses to every problem can be scored.
-    """
+    """What is known of a corpus before the DAG runs. `rows` are those in use, if they are at hand."""
 
     label: str
     problems: int
     examples: int
     rows: pl.DataFrame | None = field(default=None, compare=False)
-    answered: bool = True
 
     @property
     def questions(self) -> frozenset[str]:
@@ -50,10 +46,11 @@ class Facts:
 
 # Downloads that a job can fetch, since this is all that the DAG needs to know of them
 PINNED = {
-    "math": Facts("MATH", 7500, 0, answered=False),
+    "math": Facts("MATH", 7500, 0),
     "mgsm": Facts("MGSM", 250, 8),
-    "polymath": Facts("PolyMath", 375, 0, answered=False),
+    "polymath": Facts("PolyMath", 375, 0),
 }
+_WITHOUT_ANSWERS = ("math", "polymath")
 
 
 def is_download(source: str) -> bool:
@@ -121,10 +118,8 @@ def describe(source: str, languages: Sequence[str], problems: int, pick: str, **
                 return replace(facts, rows=_picked(_rows(source, languages, form), problems, pick))
         return facts
     rows = _rows(source, languages, form)
-    used = _picked(rows, problems, pick)
     examples = len(load_examples(source, languages)) // len(languages) if form.is_eval else 0
-    answered = not (form.traits.needs_gold and used["answer"].has_nulls())
-    return Facts(_label(source), rows["id"].n_unique(), examples, used, answered)
+    return Facts(_label(source), rows["id"].n_unique(), examples, _picked(rows, problems, pick))
 
 
 def _label(source: str) -> str:
@@ -135,14 +130,13 @@ def _label(source: str) -> str:
 
 def _pinned_facts(source: str, form: Form) -> Facts:
     facts = PINNED[source]
-    answered = facts.answered or not form.traits.needs_gold
-    if form.answered and not answered:
+    if form.answered and form.traits.needs_gold and source in _WITHOUT_ANSWERS:
         raise InputError(f"{source} has no answers to score against.")
     if form.traits.has_options:
         raise InputError(f"{source} has no options to choose among: its task is `number`.")
     fit = fit_count(facts.problems, form.split) if form.split else 0
     problems = facts.problems - fit if form.is_eval or not form.split else fit
-    return replace(facts, problems=problems, answered=answered)
+    return replace(facts, problems=problems)
 
 
 def load_corpus(
