@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import chain, combinations
 
 import polars as pl
+from more_itertools import all_equal, ilen, longest_common_prefix
 
 from langspan.data.tables.columns import Row, column_value, folded
 from langspan.errors import InputError, SettingError, located, log
 from langspan.readers import cells
 from langspan.readers.names import origin
 from langspan.readers.options import Options
-from langspan.readers.questions import shared_start
 from langspan.readers.source import Source
 from langspan.scoring.tasks import TASKS
 from langspan.statistics.groups import group_name, stored_name
@@ -96,7 +96,7 @@ def _benchmarks_mix(sources: Sequence[Source], options: Options) -> bool:
         if source.given or (options.baseline and baseline in f"/{'/'.join(origin(source))}/"):
             under[source.given].add(source.labels["benchmark"])
     sets = list(under.values())
-    return bool(sets) and len(sets[0]) > 1 and all(each == sets[0] for each in sets)
+    return bool(sets) and len(sets[0]) > 1 and all_equal(sets)
 
 
 def _ask_other_problems(sources: Sequence[Source]) -> bool:
@@ -118,7 +118,7 @@ def _ask_other_problems(sources: Sequence[Source]) -> bool:
 def _first_differing(sources: Sequence[Source]) -> list[str]:
     """Each source's topmost folder that not all of them share, or else its own."""
     paths = [source.path.absolute().parent.resolve().parts for source in sources]
-    depth = len(shared_start(paths))
+    depth = ilen(longest_common_prefix(paths))
     return [parts[min(depth, len(parts) - 1)] for parts in paths]
 
 

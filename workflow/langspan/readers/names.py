@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
+from more_itertools import ilen, longest_common_prefix
 
 from langspan.data.language_words import LanguageWords
 from langspan.errors import log
@@ -100,15 +101,11 @@ def _condition_names(
         return tuple(filter(None, rest)) or ("responses",)
 
     merged = list(map(shared, origins, languages))
-    while grouped and _share_an_ending(set(merged)):
-        merged = [parts[:-1] for parts in merged]
+    if grouped and len(set(merged)) > 1:
+        ending = ilen(longest_common_prefix(reversed(parts[1:]) for parts in merged))  # the first part stays
+        merged = [parts[: len(parts) - ending] for parts in merged]
     names = {parts: _shortest(parts, set(merged) - {parts}) for parts in set(merged)}
     return [names[parts] for parts in merged]
-
-
-def _share_an_ending(origins: set[Origin]) -> bool:
-    last_parts = {parts[-1] for parts in origins}
-    return len(origins) > 1 and len(last_parts) == 1 and min(map(len, origins)) > 1
 
 
 def _shortest(parts: Origin, others: Collection[Origin]) -> str:

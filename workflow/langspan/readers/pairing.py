@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import polars as pl
+from more_itertools import ilen, longest_common_prefix
 
 from langspan.corpora.overlap import comparable
 from langspan.data.tables.columns import Row
 from langspan.errors import InputError, log
-from langspan.readers.questions import lists_options, shared_start
+from langspan.readers.questions import lists_options
 from langspan.readers.source import Source
 from langspan.scoring.tasks import TASKS
 
@@ -115,7 +116,7 @@ def check_questions(rows: pl.DataFrame) -> None:
     differ = [_differ(*pair) for pair in clashes.select("first", "question").rows()]
     if (clashes := clashes.filter(pl.Series(differ, dtype=pl.Boolean))).height:
         row = clashes.row(0, named=True)
-        start = max(0, len(shared_start([row["first"], row["question"]])) - 30)
+        start = max(0, ilen(longest_common_prefix([row["first"], row["question"]])) - 30)
         one, other = (row[name][start : start + 80] for name in ("first", "question"))
         log.warning(
             "%d ids have different questions in different rows, yet each counts as one problem. "

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
-from itertools import takewhile
 from typing import Any
 
 import polars as pl
+from more_itertools import ilen, longest_common_prefix
 
 from langspan.corpora.options import lettered, usual_options
 from langspan.corpora.problems import CORPUS_COLUMNS
@@ -80,13 +80,9 @@ def _own_parts(turns: pl.Series) -> pl.Series:
     if len(prompts := turns.drop_nulls().unique().to_list()) < _ENOUGH:
         return turns
     lines = [prompt.split("\n") for prompt in prompts]
-    start, ending = len(shared_start(lines)), shared_start(map(reversed, lines))
+    start = ilen(longest_common_prefix(lines))
+    ending = list(longest_common_prefix(map(reversed, lines)))
     options = [n for n, line in enumerate(ending) if _OPTION_LINE.match(line) and len(line.strip()) > 2]
     end = options[0] if len(options) > 1 else len(ending)  # all problems may have the same options
     parts = ("\n".join(each[start : len(each) - end]).strip() for each in lines)
     return turns.replace({prompt: part for prompt, part in zip(prompts, parts, strict=True) if part})
-
-
-def shared_start(sequences: Iterable[Iterable[str]]) -> list[str]:
-    columns = zip(*sequences, strict=False)
-    return [items[0] for items in takewhile(lambda items: len(set(items)) == 1, columns)]
