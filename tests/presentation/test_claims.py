@@ -9,6 +9,7 @@ from langspan.presentation import Context, tables
 from langspan.presentation.catalogue import FIGURES, RESCORED, TABLES
 from langspan.presentation.claims import generation, representation
 from langspan.presentation.tables.claims import judge, summary
+from langspan.presentation.verdict import READING_FLAG
 from langspan.stages.frames import grid_frame
 from langspan.statistics.claims import wilson
 from langspan.study.cells import Cell
@@ -225,11 +226,11 @@ def test_claims_on_responses_are_judged_again_under_the_robust_scoring_rule():
     assert "only cell" in rows["best_loses_joint"]["evidence"]
     assert "no accuracy gain to trade for" in rows["best_loses_joint"]["evidence_robust"]
     assert RANK_ONE in rows["rank_one_gains"]["evidence"] and rows["capture_dips"]["verdict_robust"] is None
-    assert summary(frames, study.context)[3:5] == [
-        "supported: The cell best in accuracy loses joint accuracy. "
-        "(Under the robust scoring rule: inconclusive.)",
-        "inconclusive: The rank-1 cell gains joint accuracy.",
-    ]
+    differing, agreeing = summary(frames, study.context)[3:5]
+    verdict, statement, other_rule = differing.partition(rows["best_loses_joint"]["statement"])
+    assert statement and verdict == f"{YES}: "
+    assert "robust" in other_rule and UNSURE in other_rule and READING_FLAG not in other_rule
+    assert agreeing == f"{UNSURE}: {rows['rank_one_gains']['statement']}"
 
 
 def one_cell(before, after, problems, doubtful=0):

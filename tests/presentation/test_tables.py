@@ -82,7 +82,7 @@ def test_table1_gives_a_tie_to_the_first_cell_despite_rounding_and_says_so():
 def test_table2_imports_by_hub_id_and_thinking_mode_never_by_label(hub_id, thinking, imported):
     frames = conditions(("Qwen2.5", thinking, 0, "switch", "en", 0.125))
     table = tables.build("table2", frames, replace(CONTEXT, hub_ids={"Qwen2.5": hub_id}))
-    assert table.data.rows() == [("Qwen2.5", *imported, 0.125, -0.25, 0)]
+    assert table.data.rows() == [("Qwen2.5", *imported, 0.125, -0.25, 0, None)]
     assert table.data.columns[1:3] == ["imported_accuracy_delta", "imported_fidelity_delta"]
     assert table.groups() == [("", 2), ("Zhao et al. (imported)", 2), ("English switch", 2)]
 
@@ -190,10 +190,10 @@ def test_containment_says_where_inlp_reaches_chance_or_that_it_does_not():
     ]
     rows = frame("fitted_on dimensions:i accuracy:f at_chance:b", rounds)
     rows = rows.with_columns(model=pl.lit("M"), method=pl.lit("inlp"), problems=40, converged=True)
-    assert tables.build("containment", {"containment": rows}, CONTEXT).notes[1:] == [
-        "M: INLP on 40 problems of the same corpus reaches chance, at 0.100, after 20 dimensions.",
-        "M: INLP on 40 problems of the other corpus stops short of chance, at 0.900, after 10 dimensions.",
-    ]
+    _, same, other = tables.build("containment", {"containment": rows}, CONTEXT).notes
+    assert all(note.startswith("M:") and "INLP on 40 problems" in note for note in (same, other))
+    assert all(fact in same for fact in ("same corpus", "reaches chance", "0.100", "20 dimensions"))
+    assert all(fact in other for fact in ("other corpus", "short of chance", "0.900", "10 dimensions"))
 
 
 def test_two_rows_for_one_place_are_an_error():
@@ -206,10 +206,10 @@ def test_a_later_seed_of_the_opposite_sign_is_named(name):
     arms = [("A", None, 4, "switch", "en", 0.1), ("A", None, 1, "switch", "en", -0.02)]
     arms += [("B", None, 0, "switch", "en", 0.1), ("B", None, 2, "switch", "en", 0.3)]
     table = tables.build(name, conditions(*arms), CONTEXT)
-    notes = " ".join(table.notes)
+    opposite = [note for note in table.notes if "opposite sign" in note]
     assert table.data["seed"].to_list() == [4, 0]
-    assert "Under seed 1 the accuracy change of switch-en has the opposite sign (−2.00)" in notes
-    assert "B also has seed 2" in notes and "Under seed 2" not in notes
+    assert all(fact in opposite[0] for fact in ("seed 1", "accuracy", "switch-en", "−2.00"))
+    assert "B also has seed 2" in " ".join(table.notes) and "seed 2" not in " ".join(opposite)
 
 
 def test_a_bootstrap_p_of_zero_is_bounded_by_its_replicates_and_holms_by_its_family_too():
@@ -260,9 +260,9 @@ def varied():
 
 
 @pytest.mark.parametrize("name", [name for name in TABLES if name != "claims"])
-def test_every_number_that_a_reader_sees_is_in_the_csv(name, varied):
+def test_every_number_that_a_reader_sees_is_in_the_csv(name, varied, tmp_path):
     table = tables.build(name, varied.frames, varied.context)
-    saved = pl.read_csv(tables.csv_with_note(table, None).encode(), infer_schema_length=None)
+    saved = pl.read_csv(written(name, varied.frames, varied.context, tmp_path)[0], infer_schema_length=None)
     values = saved.select(pl.selectors.numeric().cast(pl.Float64)).to_numpy().ravel()
     values = np.append(values, 100 * values)
     cells = (text for row in table.rows() for c, text in zip(table.columns, row, strict=True) if c.numeric)
@@ -278,7 +278,7 @@ def test_every_number_that_a_reader_sees_is_in_the_csv(name, varied):
 def test_table1_and_table5_keep_their_csv_columns_and_add_what_the_page_shows(varied):
     table1, table5 = (tables.build(name, varied.frames, varied.context).data for name in ("table1", "table5"))
     assert table1.columns[13:17] == ["tied_cells", "truncation", "flagged", "accuracy_low_simultaneous"]
-    assert table5.columns[-3:] == ["chance", "lowest_retrained", "uniform_chance"]
+    assert table5.columns[-4:] == ["chance", "lowest_retrained", "uniform_chance", "note"]
     assert table5["uniform_chance"].to_list() == [0.25]
 
 

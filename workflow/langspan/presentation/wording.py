@@ -93,8 +93,6 @@ def digits_below(p: float, digits: int, style: str = "f") -> int:
 
 def plain(value: Any) -> str:
     """A label, a setting or a yes-or-no."""
-    if value is None:
-        return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -57,10 +57,9 @@ class Archive:
             self._places[text] = (block.number, len(block.values))
             block.values.append(text)
             block.size += len(text) + 1
-        place = self._places[text]
-        if topic in self._open and self._open[topic].size > BLOCK:
-            self._pack(topic)
-        return place
+            if block.size > BLOCK:
+                self._pack(topic)
+        return self._places[text]
 
     def packed(self) -> list[str]:
         """The blocks so far, each a JSON list in zlib's format and then in base 64. None changes later."""

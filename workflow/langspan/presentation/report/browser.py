@@ -16,6 +16,7 @@ from langspan.scoring.grades import is_graded
 from langspan.scoring.identification.loops import find_loop
 from langspan.scoring.spans import Span
 from langspan.scoring.summary import POOLED, UNIDENTIFIED, completed
+from langspan.statistics.groups import as_text
 from langspan.statistics.metrics import DEFAULT, metrics_in
 from langspan.statistics.shares import BARE, language_shares, with_languages
 from langspan.statistics.switches import Switches, parts, seldom_collecting
@@ -30,12 +31,11 @@ def _size(value: Any) -> int:
     return len(embed(value).encode()) + 1  # with its comma
 
 
-def _as_text(column: pl.Series) -> pl.Series:
+def _readable(column: pl.Series) -> pl.Series:
     """Ids, answers and gold answers of any task as a reader would write them."""
     if isinstance(column.dtype, pl.List):
         return column.cast(pl.List(pl.String)).list.join(" / ")
-    text = column.cast(pl.String)
-    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    return as_text(column).cast(pl.String)
 
 
 def _stored(side: dict[str, Any], language: str, archive: Archive) -> Place:
@@ -86,7 +86,7 @@ class Responses:
         rows = rows.with_columns(pl.lit(None).alias(name) for name in _OPTIONAL if name not in rows)
         self._metrics = measured = metrics_in(rows, [*DEFAULT, *metrics])
         values = [metric.of(rows).cast(pl.Float64).alias(f"metric:{metric.name}") for metric in measured]
-        texts = (_as_text(rows[name]) for name in ("id", "answer", "gold"))
+        texts = (_readable(rows[name]) for name in ("id", "answer", "gold"))
         self.changes = kinds.of_changes(self._metrics)
         self._own = kinds.of_responses(reasoning=rows["reasoning_closed"].count() > 0)
         self.rows = with_languages(rows).with_columns(*values, *texts, *switches.columns())

@@ -20,7 +20,7 @@ from langspan.presentation.report.provenance import Provenance, languages_fact, 
 from langspan.presentation.tables import comparison as builders
 from langspan.presentation.tables import overview
 from langspan.presentation.tables.layout import Table
-from langspan.presentation.verdict import doubted
+from langspan.presentation.verdict import doubted, verdicts
 from langspan.presentation.views import distinct
 from langspan.presentation.wording import Row, percent
 from langspan.scoring.notes import notes
@@ -167,8 +167,7 @@ def _in_order(analysis: Analysis, names: Sequence[str]) -> Analysis:
     order = pl.col("condition").cast(pl.Enum(names))
     pooled = analysis.pooled.sort(order, maintain_order=True)
     by_language = analysis.by_language.sort(order, maintain_order=True)
-    verdicts = {name: analysis.verdicts[name] for name in names if name in analysis.verdicts}
-    return replace(analysis, pooled=pooled, by_language=by_language, verdicts=verdicts)
+    return replace(analysis, pooled=pooled, by_language=by_language, verdicts=verdicts(pooled))
 
 
 def _with_intervals(arms: pl.DataFrame, pooled: pl.DataFrame) -> pl.DataFrame:

@@ -32,16 +32,14 @@ class Exhibit:
     title: str
     caption: str
     table: Table | None = None
-    png: bytes | None = None
+    png: bytes = b""
     files: Mapping[str, bytes] = field(default_factory=dict)
     for_paper: Mapping[str, bytes] = field(default_factory=dict)  # files of another layout
     see_also: Sequence[str] = ()
 
     @property
-    def picture(self) -> tuple[str, int] | None:
+    def picture(self) -> tuple[str, int]:
         """Its address, and the width at which all figures have letters of one size."""
-        if self.png is None:
-            return None
         return _address(self.png, "image/png"), round(_SHRINK * int.from_bytes(self.png[_PNG_WIDTH]))
 
     def downloads(self) -> Iterator[tuple[str, str, str]]:
@@ -62,9 +60,9 @@ def _address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def of_table(name: str, title: str, caption: str, table: Table, note: str | None, csv: str = "") -> Exhibit:
-    """A table with its LaTeX and its CSV, which by default has the table's data."""
-    texts = {"csv": csv or csv_text(table.data), "tex": markup.latex(table, name, caption, note)}
+def of_table(name: str, title: str, caption: str, table: Table, note: str | None) -> Exhibit:
+    """A table with its LaTeX and its CSV."""
+    texts = {"csv": csv_text(table.data), "tex": markup.latex(table, name, caption, note)}
     files = {f"{name}.{suffix}": text.encode() for suffix, text in texts.items()}
     return Exhibit(f"table-{name}", title, caption, table, files=files)
 

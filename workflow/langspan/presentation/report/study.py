@@ -37,8 +37,7 @@ def _exhibit(spec: Spec, frames: Frames, context: Context, pictures: Mapping[str
     if spec.extended and not frames.keys() >= set(spec.sources):
         return Exhibit(spec.anchor, spec.title, spec.caption)
     table = tables.build(spec.name, frames, context)
-    csv = tables.csv_with_note(table, context.note)
-    exhibit = exhibits.of_table(spec.name, spec.title, spec.caption, table, context.note, csv)
+    exhibit = exhibits.of_table(spec.name, spec.title, spec.caption, table, context.note)
     return replace(exhibit, see_also=_SEE_ALSO.get(spec.name, ()))
 
 

@@ -78,7 +78,7 @@ def condition(header: str, name: str = "condition", about: Callable[[Row], Row] 
     """
 
     def responses(row: Row) -> Row:
-        change = {key: about(row).get(key) for key in ("metric", "delta", "show")}
+        change = {key: about(row).get(key) for key in ("metric", "delta")}
         group = row.get("group_name", row.get("group"))
         return {"group": group, "condition": row[name], "language": row.get("language"), **change}
 
