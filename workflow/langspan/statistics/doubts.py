@@ -6,9 +6,6 @@ that excess were misread. A kind is a set of reasons: a near match with a compet
 is not offset by a competing answer alone. Shared doubt is trusted to cancel only up to a usual amount.
 """
 
-from collections.abc import Iterable
-from itertools import chain
-
 import numpy as np
 import polars as pl
 
@@ -23,25 +20,26 @@ HIDDEN = 0.05  # a change that is not shown is flagged only for a larger shift, 
 UNREAD = ("no_answer", "last_resort", "odd_reasoning", "unknown_marks")  # no sign that the answer is right
 LUCK = 3  # a condition's unread answers may be right this many times as often as those that were read
 _VERDICTS: dict[Reading, str] = {"answer": "correct", "language": "faithful"}
+_KIND = pl.col("kind")  # a response's `_kind` of doubt; empty if it has none, or lacks the metric
 
 
 def assessed(panel: Panel, metric: Metric, tested: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The columns on doubt, given those of the test. `delta_if_misread` is NaN unless a change is flagged."""
-    scores = panel.scores
-    if "doubt" not in scores.columns or not metric.reads:
+    if "doubt" not in panel.scores.columns or not metric.reads:
         return {}
-    kinds: dict[tuple[str, ...], list[str]] = {}
-    for reasons in scores["doubt"].cast(pl.String).drop_nulls().unique().sort():
-        if kind := _kind(reasons, metric):
-            kinds.setdefault(kind, []).append(reasons)
+    doubts = panel.scores["doubt"].cast(pl.String)
+    kind_of = {doubt: _kind(doubt, metric) for doubt in doubts.drop_nulls().unique().sort()}
+    kinds = [kind for kind in dict.fromkeys(kind_of.values()) if kind]
+    has_metric = pl.col(metric.name).is_not_null()
+    scores = panel.scores.with_columns(kind=pl.when(has_metric).then(doubts.replace(kind_of)).fill_null(""))
 
     def means(value: pl.Expr) -> np.ndarray:
         return panel.means(scores.select(value).to_series(), metric)
 
-    doubtful, before = means(_among(chain(*kinds.values()), metric))
+    doubtful, before = means(_KIND != "")
     rise, fall = (
-        np.array([means(_among(own, metric) * room) for own in kinds.values()]).reshape(-1, 2, len(doubtful))
-        for room in scores.select(rise=_room(scores, metric, kinds), fall=pl.col(metric.name).cast(float))
+        np.array([means(_KIND.eq(kind) * room) for kind in kinds]).reshape(-1, 2, len(doubtful))
+        for room in scores.select(rise=_room(scores, metric), fall=pl.col(metric.name).cast(float))
     )
     excess = np.concatenate([rise[:, 0] - rise[:, 1], fall[:, 1] - fall[:, 0]])  # what each kind adds
     shared = np.maximum(rise.min(axis=1).sum(axis=0) - USUAL, 0)
@@ -53,23 +51,15 @@ def assessed(panel: Panel, metric: Metric, tested: dict[str, np.ndarray]) -> dic
     }
 
 
-def _among(doubts: Iterable[str], metric: Metric) -> pl.Expr:
-    """Whether a response has the metric, and one of these doubts."""
-    is_doubted = pl.col("doubt").cast(pl.String).is_in(list(doubts)).fill_null(False)
-    return is_doubted & pl.col(metric.name).is_not_null()
-
-
-def _room(scores: pl.DataFrame, metric: Metric, kinds: dict[tuple[str, ...], list[str]]) -> pl.Expr:
+def _room(scores: pl.DataFrame, metric: Metric) -> pl.Expr:
     """How much each response's value could rise, if it was misread."""
     ceiling = pl.col("correct") if metric is GRADED["joint"] else 1
     room = (ceiling - pl.col(metric.name).cast(pl.Float64)) * ~_gibberish(scores, metric)
     if len(metric.reads) > 1:  # a wrong answer stays wrong, whatever its language is read as
-        written = pl.DataFrame({"doubt": chain(*kinds.values())}, {"doubt": pl.String})
         for reading in metric.reads:
-            room *= pl.col(_VERDICTS[reading]) | _among(written.filter(bears_on(reading))["doubt"], metric)
+            room *= pl.col(_VERDICTS[reading]) | bears_on(reading)
     if "answer" in metric.reads:
-        doubts = chain(*(doubts for kind, doubts in kinds.items() if kind[0] in UNREAD))
-        unread = _among(doubts, metric) & ~pl.col("correct")
+        unread = _KIND.str.split(SEPARATOR).list.first().is_in(UNREAD) & ~pl.col("correct")
         room *= pl.when(unread).then(_chance(unread)).otherwise(1)
     return room
 
@@ -94,10 +84,10 @@ def _chance(unread: pl.Expr) -> pl.Expr:
     return (LUCK * rate).clip(0, 1)
 
 
-def _kind(doubt: str, metric: Metric) -> tuple[str, ...]:
+def _kind(doubt: str, metric: Metric) -> str:
     """Those of a response's reasons for doubt that bear on the metric. A user's own bears on all."""
     others = [reason for reason, known in DOUBTS.items() if set(known.bears_on).isdisjoint(metric.reads)]
-    return tuple(reason for reason in doubt.split(SEPARATOR) if reason not in ("", *others))
+    return SEPARATOR.join(reason for reason in doubt.split(SEPARATOR) if reason not in ("", *others))
 
 
 def _overturned(up: np.ndarray, down: np.ndarray, tested: dict[str, np.ndarray]) -> np.ndarray:
