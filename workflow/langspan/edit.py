@@ -99,18 +99,11 @@ class Edit(_Scalable):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def delta(self, h: np.ndarray) -> np.ndarray:
-        """δ(h), which strength 1 takes away from activations (..., width)."""
-        return h - self._at(h, 1.0)
-
     def __call__(self, h: np.ndarray) -> np.ndarray:
         h = np.asarray(h)
-        return self._at(h, self.strength).astype(np.result_type(h, np.float32), copy=False)
-
-    def _at(self, h: np.ndarray, strength: float) -> np.ndarray:
-        if np.shape(h)[-1] != self.width:
-            raise InputError(f"The edit has width {self.width}; the activations have {np.shape(h)[-1]}.")
-        return edited(h, *self.arrays, strength)
+        if h.shape[-1] != self.width:
+            raise InputError(f"The edit has width {self.width}; the activations have {h.shape[-1]}.")
+        return edited(h, *self.arrays, self.strength).astype(np.result_type(h, np.float32), copy=False)
 
 
 @dataclass(frozen=True, eq=False)
