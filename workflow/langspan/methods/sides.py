@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from more_itertools import map_reduce
 
 from langspan.errors import InputError
 from langspan.methods.history import History, Problem, Sides, places_among
@@ -24,9 +25,7 @@ def sides(problems: list[Problem], held_out: float, seed: int, history: History 
     placed = history.problems if history else []
     places = places_among(placed, problems)
     kept = {n: placed[place].held_out for n, place in enumerate(places) if place is not None}
-    groups: dict[str, list[int]] = {}
-    for n, problem in enumerate(problems):
-        groups.setdefault(problem.related_to or problem.id, []).append(n)
+    groups = map_reduce(range(len(problems)), lambda n: problems[n].related_to or problems[n].id)
     held = dict(kept)
     for group in groups.values():
         if known := [kept[n] for n in group if n in kept]:

@@ -1,6 +1,7 @@
 """The paper's pooling, problems within a language and then languages equally, of many resamples at once."""
 
 import numpy as np
+from more_itertools import map_reduce
 
 from langspan.statistics.panel import TIE
 
@@ -18,9 +19,7 @@ class Pool:
         whole = values.dtype.kind != "f" and paired[0].size <= 2**24  # float32 then holds every sum exactly
         self._dtype = np.float32 if whole else np.float64
         masks = (paired[:1] if (paired == paired[0]).all() else paired).swapaxes(0, 1).astype(self._dtype)
-        groups: dict[bytes, list[int]] = {}
-        for language, mask in enumerate(masks):
-            groups.setdefault(mask.tobytes(), []).append(language)
+        groups = map_reduce(range(len(masks)), lambda language: masks[language].tobytes())
         self._groups = [
             (len(group), masks[group[0]], values[..., group, :].sum(-2, self._dtype) * masks[group[0]])
             for group in groups.values()
