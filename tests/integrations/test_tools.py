@@ -113,3 +113,11 @@ def test_the_harness_reads_a_documents_language_and_gold():
     assert process_results(document, [RESPONSES[1]], task="none", language="en") == {"fidelity": 1}
     with pytest.raises(ValueError, match="Fon"):
         process_results(document, [RESPONSES[1]], language="fon")
+
+
+@pytest.mark.parametrize("gold", [0, "0", 5])
+def test_a_gold_of_zero_is_a_gold_to_the_harness(gold):
+    from langspan.integrations.harness_metrics import process_results
+
+    document = {"question": "Wie viele Tore fielen?", "answer": gold, "language": "de"}
+    assert process_results(document, [str(gold)], task="text") == {"accuracy": 1, "fidelity": 1, "joint": 1}

@@ -42,7 +42,8 @@ def __getattr__(name: str) -> Callable[..., float]:
         (gold,), (response,) = references, predictions
         if not language:
             raise InputError(f"The metric {name} needs the language asked: add `language: de` to its entry.")
-        task = task if "answer" in metric.reads or gold else "none"
+        has_gold = bool(gold) or gold == 0
+        task = task if "answer" in metric.reads or has_gold else "none"
         texts = response if isinstance(response, list) else [response]  # a filter may keep several repeats
         scores = [score(text, language, final_answer(gold), task=task, **more) for text in texts]
         values = values_of(metric, scores, [language] * len(texts), task)
