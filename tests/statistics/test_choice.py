@@ -87,8 +87,9 @@ def test_any_metric_can_be_the_objective_and_less_looping_is_better(scores_of):
 def test_a_kept_baseline_says_that_every_arm_scored_zero_and_was_truncated(scores_of):
     scores = scores_of((0, 0), (0, 0), (0, 0)).with_columns(truncated=True)
     _, sentence = verdict_on(scores)
-    assert "The baseline and every arm scored zero in joint accuracy" in sentence
-    assert "All of the responses of the baseline and every arm were truncated" in sentence
+    zero, cut = (part for part in sentence.split(". ") if "baseline and every arm" in part)
+    assert "zero" in zero and "joint accuracy" in zero
+    assert cut.startswith("All") and "truncated" in cut and "`max_new_tokens`" in cut
 
 
 def verdict_on(scores, **options):

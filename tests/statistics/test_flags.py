@@ -8,6 +8,7 @@ import langspan
 from langspan.methods.choice import Choice
 from langspan.presentation.analysis import analyse, analyse_groups
 from langspan.presentation.finding import confirmation_sentence
+from langspan.presentation.verdict import READING_FLAG
 from langspan.statistics.groups import Group
 
 N = 500
@@ -41,7 +42,7 @@ def test_a_gain_over_a_misread_baseline_is_flagged_first(scores_of, reason):
     row, verdict = outcome(scores_of([(PLACE < 380) & ~misread, PLACE < 398], [misread, NOBODY], reason))
     assert (row["shown"], row["flagged"], row["flagged_for"]) == (True, True, "reading")
     assert (row["doubtful"], row["doubtful_delta"]) == (0, -0.25) and row["delta_if_misread"] < 0.036
-    assert verdict.startswith("Flagged: misreading may decide this. As scored, the accuracy gain (+22.6")
+    assert verdict.startswith(READING_FLAG) and "accuracy gain (+22.6" in verdict
     assert "0.0% of its responses, against 25.0% of the baseline's" in verdict and ADVICE in verdict
 
 
@@ -153,7 +154,7 @@ def test_a_choice_among_arms_is_flagged_for_the_winner_and_for_a_misread_loser(s
     choice = Choice(scores_of(right, [misread, NOBODY, PLACE < N], "no_answer"), baseline="c0")
     tested = choice.outcome(range(250), range(250, N), [("c1", "x", 1), ("c2", "y", 1)]).confirmation
     sentence = confirmation_sentence(tested)
-    assert sentence.startswith("Flagged: misreading may decide this. Confirmed: c1 won")
+    assert sentence.startswith(f"{READING_FLAG}. Confirmed: c1 won")
     assert "misreading may have cost c2 the win" in sentence and sentence.count(ADVICE) == 1
 
 
@@ -187,9 +188,9 @@ def test_who_has_a_metric_is_told_in_a_small_sample_too_and_not_for_a_stray_resp
 def test_a_group_that_lacks_a_named_metric_says_so(as_scores):
     parts = {"thinks": reasoning(as_scores, *[np.full(N, "l0")] * 2), "plain": as_scores(np.ones((2, 1, N)))}
     groups = [Group({"model": name}, scores, "c0") for name, scores in parts.items()]
-    assert analyse_groups(groups, metrics=["accuracy", "reasoning_fidelity"], splits=1).cautions == [
-        "plain: No response has reasoning, so reasoning fidelity cannot be compared."
-    ]
+    (caution,) = analyse_groups(groups, metrics=["accuracy", "reasoning_fidelity"], splits=1).cautions
+    assert caution.startswith("plain:") and "has reasoning" in caution
+    assert "reasoning fidelity cannot be compared" in caution
 
 
 def test_a_metric_that_no_response_has_is_refused(as_scores):
