@@ -45,9 +45,9 @@ def test_it_checks_each_model_and_ends_with_a_line_that_site_yaml_takes(config):
 
 
 def test_a_fault_that_only_a_batch_of_several_arms_shows_is_found(config, monkeypatch):
-    real = decode._edits_by_block
+    real = decode._edits_at
     monkeypatch.setattr(
-        decode, "_edits_by_block", lambda arms, *rest: real(arms, *rest) if len(arms) == 1 else {}
+        decode, "_edits_at", lambda block, arms, *rest: real(block, arms, *rest) if len(arms) == 1 else []
     )
     result = doctor(config)
     assert result.exit_code == 1 and "FAULT: wide" in result.stdout

@@ -315,7 +315,7 @@ def _lse_in_base_two(*arguments):
         (check, "attend", _wrong_for_wide_heads, "heads of width 128"),
         (check, "attend", _lse_in_base_two, "wrong for a shared prefix"),
         (check, "attend_in_tiles", _first_tile_alone, "wrong for a long KV cache"),
-        (decode, "_edits_by_block", lambda *_: {}, "logits differ"),
+        (decode, "_edits_at", lambda *_: [], "logits differ"),
     ],
 )
 def test_the_self_check_rejects_a_wrong_kernel_or_a_lost_edit(

@@ -1,9 +1,9 @@
 """A decoding step for requests of any arms and prefixes, which share every matrix product."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
+from typing import cast
 
 import torch
 from more_itertools import map_reduce
@@ -23,7 +23,8 @@ class DecodeStep:
         self._blocks, self._caches = blocks, list(caches)
         self.requests = [r for cache in caches for r in cache.requests]
         self._sizes = [len(cache.requests) for cache in caches]
-        self._edits = _edits_by_block(arms, [r.request.arm for r in self.requests], blocks.device)
+        rows_of = map_reduce(range(len(self.requests)), lambda row: self.requests[row].request.arm)
+        self._edits = [list(_edits_at(block, arms, rows_of, blocks.device)) for block in range(len(blocks))]
 
         # In this order, the requests that read the same prefix cache are neighbours at every block.
         order = sorted(range(len(self.requests)), key=lambda i: self.requests[i].prefill_key)
@@ -42,7 +43,7 @@ class DecodeStep:
         )
         for block in range(len(self._blocks)):
             hidden = self._blocks.run(block, hidden, rotation, partial(self._attention, block))
-            for arm, rows, strengths in self._edits.get(block, ()):
+            for arm, rows, strengths in self._edits[block]:
                 hidden[rows] = arm.at_block(block, DECODE, hidden[rows], strengths)
         return self._blocks.logits(hidden)
 
@@ -63,23 +64,17 @@ class DecodeStep:
         return merge(_joined(own, 0), Attended(out, lse))
 
 
-def _edits_by_block(
-    arms: Sequence[Arm], arm_of_row: Sequence[int], device: torch.device
-) -> dict[int, list[tuple[Arm, Tensor, Tensor]]]:
-    """Per block, an arm for each edit of decoding, with its rows and their strengths at any scale."""
-    rows_of = map_reduce(range(len(arm_of_row)), arm_of_row.__getitem__)
-    alike: dict[tuple[int, ...], tuple[Arm, list[int], list[list[float]]]] = {}
-    for arm, rows in rows_of.items():
-        for block, edit in arms[arm].edits.items():
-            if edit.acts_in(DECODE):
-                assert isinstance(edit, Edit)  # a function takes the plain engine
-                _, edited, strengths = alike.setdefault((block, *map(id, edit.arrays)), (arms[arm], [], []))
-                edited += rows
-                strengths += [[float(edit.strength)]] * len(rows)
-    edits, on_device = defaultdict(list), partial(torch.tensor, device=device)
-    for (block, *_), (first, edited, strengths) in alike.items():
-        edits[block].append((first, on_device(edited), on_device(strengths)))
-    return edits
+def _edits_at(
+    block: int, arms: Sequence[Arm], rows_of: Mapping[int, list[int]], device: torch.device
+) -> Iterator[tuple[Arm, Tensor, Tensor]]:
+    """An arm for each of the block's edits of decoding, with its rows and their strengths at any scale."""
+    # A function as an edit takes the plain engine.
+    edits = {arm: cast(Edit, arms[arm].edits[block]) for arm in rows_of if arms[arm].decode[block]}
+    by_arrays = map_reduce(edits, lambda arm: tuple(map(id, edits[arm].arrays)))
+    for alike in by_arrays.values():
+        rows = [row for arm in alike for row in rows_of[arm]]
+        strengths = [[float(edits[arm].strength)] for arm in alike for _ in rows_of[arm]]
+        yield arms[alike[0]], torch.tensor(rows, device=device), torch.tensor(strengths, device=device)
 
 
 def _rows(x: Tensor, order: Tensor | None) -> Tensor:
