@@ -69,7 +69,7 @@ def test_transformers_serve_adds_no_second_bos_and_none_of_the_checkpoints_sampl
 @pytest.mark.skipif("LANGSPAN_VLLM" not in os.environ, reason="needs vLLM's environment in LANGSPAN_VLLM")
 def test_vllm_by_its_usual_command_answers_as_the_local_engine_does(tmp_path):
     record, settings = checkpoints.fetch(SMOLLM), ServerSettings(environment=os.environ["LANGSPAN_VLLM"])
-    folder = checkpoints.folder(record)
+    folder = checkpoints.located(record["path"], record["revision"], offline=True)
     with running_server(settings, folder, tmp_path / "log", "float32") as url:
         running = ServerSettings(url=url, model=str(folder))
         check_against_the_local_engine(running, record, tmp_path)
@@ -83,7 +83,8 @@ def test_vllm_by_its_usual_command_answers_as_the_local_engine_does(tmp_path):
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp")
 def test_llama_cpp_answers_as_the_local_engine_does(tmp_path):
     record = checkpoints.fetch(SMOLLM)
-    weights = write_gguf(checkpoints.folder(record), tmp_path / "model.gguf")
+    folder = checkpoints.located(record["path"], record["revision"], offline=True)
+    weights = write_gguf(folder, tmp_path / "model.gguf")
     own_defaults = ["--repeat-penalty", "5", "--temp", "1.5", "--min-p", "0.5"]
     exact = ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"]
     command = [

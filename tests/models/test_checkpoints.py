@@ -74,7 +74,7 @@ def test_a_branch_is_recorded_as_its_commit_which_later_jobs_keep_when_the_branc
     record = checkpoints.fetch("lab/tiny")
     assert record == {"path": "lab/tiny", "revision": old, "local": False} | SIZES
     (repository / "refs" / "main").write_text(new)
-    assert checkpoints.folder(record).name == old
+    assert checkpoints.located(record["path"], record["revision"], offline=True).name == old
 
 
 @pytest.mark.parametrize(

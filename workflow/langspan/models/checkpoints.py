@@ -118,11 +118,6 @@ def sizes_at_hand(path: str, revision: str | None) -> dict[str, int] | None:
     return None
 
 
-def folder(record: Mapping[str, Any]) -> Path:
-    """Where a fetched checkpoint's files are. Never uses the network."""
-    return located(record["path"], record["revision"], offline=True)
-
-
 def find_adapter(model: Path, adapter: PathLike | None, *, offline: bool = False) -> Path | None:
     """The folder of `adapter` (a folder or a hub id), else of one beside the model's weights, else None."""
     beside = model if (model / adapters.CONFIG).exists() else None

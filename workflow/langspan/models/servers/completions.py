@@ -74,7 +74,8 @@ class CompletionsBackend(Server):
         prompting = [options.thinking, options.chat_template, options.reasoning_marks]
         dtype = options.dtype if settings.starts_vllm else None
         super().__init__(settings, [serving, prompting, record["path"], record["revision"]], dtype)
-        self._folder, self._gpus = checkpoints.folder(record).absolute(), options.gpus
+        self._folder = checkpoints.located(options.path, options.revision, offline=True).absolute()
+        self._gpus = options.gpus
         if "adapter_revision" in record:
             raise InputError(f"A server cannot apply the adapter of {options.path}: run it without `server`.")
         if options.device == "cuda" and settings.starts_vllm:
