@@ -156,7 +156,9 @@ class Scheduler:
         """Widen full caches. Past the budget the youngest requests are preempted, but never the last."""
         if all(cache.width < cache.capacity for cache in self._caches):
             return
-        sizes = {r: size for c in self._caches for size in [c.next_capacity()] for r in c.requests}
+        sizes: dict[Scheduled, int] = {}
+        for cache in self._caches:
+            sizes |= dict.fromkeys(cache.requests, cache.next_capacity())
         excess = self._prefix_tokens() + sum(sizes.values()) - self._budget
         preempted = []
         for r in sorted(sizes, key=lambda r: len(r.request.output))[:-1]:

@@ -140,7 +140,8 @@ def find_environment(folder: str = VLLM_ENVIRONMENT) -> Environment | None:
         return read_environment(own)
     program = shutil.which("vllm")
     if program and (programs := Path(program).resolve().parent).joinpath("python").exists():
-        return found if (found := read_environment(programs.parent)).release >= LEAST_RELEASE else None
+        found = read_environment(programs.parent)
+        return found if found.release >= LEAST_RELEASE else None
     return None
 
 
