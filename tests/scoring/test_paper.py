@@ -7,6 +7,7 @@ import langdetect
 import pytest
 
 from langspan import score
+from langspan.data.languages import Language
 from langspan.scoring import paper
 
 
@@ -67,6 +68,20 @@ def test_only_visible_text_counts(rule, text, opened, answer):
 )
 def test_language(text, language):
     assert score(text, "en", 0, "paper").response_language == language
+
+
+@pytest.mark.parametrize(
+    ("code", "keyword", "script", "text", "language"),
+    [
+        ("ja", "答え", "Hira", "合計金額は十八万円", "ja"),
+        ("ja", "回答", "hiragana", "合計金額十八ドル", "ja"),
+        ("de", "Antwort", "Latn", "Sie hat 18", None),
+        ("ru", "Ответ", "Cyrl", "У Джанет осталось 9 eggs", "ru"),
+    ],
+)
+def test_a_users_spelling_of_a_script_changes_nothing(code, keyword, script, text, language):
+    languages = {code: Language(name="Mine", keyword=keyword, script=script)}
+    assert score(text, code, 0, "paper", languages=languages).response_language == language
 
 
 def test_correct_means_within_a_millionth_and_joint_needs_both():

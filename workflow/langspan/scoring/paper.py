@@ -16,7 +16,7 @@ from langdetect import DetectorFactory, LangDetectException
 from langdetect.detector_factory import PROFILES_DIRECTORY
 
 from langspan.data.gold import ascii_digits
-from langspan.data.languages import Language, shipped_languages
+from langspan.data.languages import Language, letters_of, shipped_languages
 from langspan.scoring.phrases import composed
 from langspan.scoring.reasoning import THINK, Marks, Parts
 from langspan.scoring.records import Case
@@ -83,25 +83,21 @@ class Scripts:
 
     def __init__(self, languages: Mapping[str, Language]) -> None:
         self.languages: dict[str, list[str]] = {}
+        samples = {LATIN: "a", KANA: "あア"}  # by its letters, `latin`, `Latn` and `Latin` are seen to be one
         for code, language in languages.items():
-            # By a letter of its script, `latin`, `Latn` and `Latin` are seen to be one.
-            letter = regex.search(_letters(language.script), language.keyword or "", regex.V1)
-            alike = (s for s in self.languages if letter and regex.search(_letters(s), letter[0], regex.V1))
-            self.languages.setdefault(next(alike, language.script), []).append(code)
-        self._names = [*self.languages, OTHER]
-        own = [_letters(script) for script in self.languages]
-        other = rf"[\p{{L}}--\p{{Script=Common}}--[{''.join(own)}]]"
-        runs = [*(rf"([\p{{L}}&&{script}]+)" for script in own), f"({other}+)"]
-        self._letters = regex.compile("|".join(runs), regex.V1)
+            letters = letters_of(language.script)
+            script = next((name for name, own in samples.items() if letters.search(own)), language.script)
+            samples.setdefault(script, "".join(letters.findall(language.keyword or "")))
+            self.languages.setdefault(script, []).append(code)
+        sets = {script: _letters(script) for script in self.languages}
+        sets[OTHER] = rf"[^\p{{Script=Common}}{''.join(sets.values())}]"
+        self._runs = {script: regex.compile(rf"[\p{{L}}&&{own}]+", regex.V1) for script, own in sets.items()}
 
     def language_of(self, visible: str) -> str | None:
         """Japanese if there is any kana; else the commonest script, and langdetect if languages share it."""
         prose = _MATHS.sub(" ", ascii_digits(visible))
-        counts: Counter[str] = Counter()  # letters per script
-        for name, runs in zip(self._names, zip(*self._letters.findall(prose), strict=True), strict=False):
-            if letters := sum(map(len, runs)):
-                counts[name] = letters
-        if not counts:
+        counts = Counter({script: sum(map(len, runs.findall(prose))) for script, runs in self._runs.items()})
+        if not counts.total():
             return None
         script = KANA if counts[KANA] else counts.most_common(1)[0][0]
         if script == OTHER or (script == LATIN and counts[LATIN] < MIN_LATIN_LETTERS):
