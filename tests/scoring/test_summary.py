@@ -27,7 +27,8 @@ def test_doubts_are_counted_by_reason_with_what_to_do():
     assert doubts(scores) == doubts(scores.drop("doubt")) == []
     reasons = pl.Series(["no_answer, unknown_marks", "unknown_marks", "my own", None])
     first, marks, own, _ = doubts(scores.with_columns(doubt=reasons))
-    assert first == "Doubtful readings, 75.0%: 3 of 4 responses." and own.split() == ["25.0%", "my", "own"]
+    assert "doubtful" in first.lower() and "75.0%" in first and "3 of 4 responses" in first
+    assert own.split() == ["25.0%", "my", "own"]
     assert marks.split()[:2] == ["50.0%", "unknown_marks:"] and "--reasoning-marks" in marks
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
@@ -81,8 +82,7 @@ def score_table(
     distinct = dict.fromkeys(cases)  # weak edits repeat many of the baseline's responses
     work, most = partial(_score, settings), len(distinct) // _PER_WORKER
     scored = mapped(work, distinct, most, workers, desc="Scoring", unit=" responses")
-    schema = dict(SCORE_TYPES) | {"answer": scorer.task.answer_type}
-    measures = pl.DataFrame([scored[case] for case in cases], schema=schema, orient="row")
+    measures = pl.DataFrame([scored[case] for case in cases], scorer.task.score_schema, orient="row")
     codes = pl.Series("language", [case.language for case in cases], pl.String)
     scores = responses.drop("response", FORCED, *SCORE_TYPES, strict=False).with_columns(codes, *measures)
     if graded:
@@ -102,7 +102,7 @@ def mapped(
     work: Callable[[list[Item]], list[Any]], items: Iterable[Item], most: int, workers: int | None, **bar: str
 ) -> dict[Item, Any]:
     """What `work` makes of each item, a chunk at a time. `most` processes would repay their start."""
-    listed, found = list(items), dict[Item, Any]()
+    listed = list(items)
     chunks = [listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK)]
     results = map(work, chunks)
     if most > 1:
@@ -110,11 +110,8 @@ def mapped(
 
         parallel = Parallel(min(workers or cpu_count(), most), return_as="generator")
         results = parallel(map(delayed(work), chunks))
-    with progress_bar(None, total=len(listed), **bar) as progress:
-        for chunk, own in zip(chunks, results, strict=True):
-            found.update(zip(chunk, own, strict=True))
-            progress.update(len(chunk))
-    return found
+    found = progress_bar(chain.from_iterable(results), total=len(listed), **bar)
+    return dict(zip(listed, found, strict=True))
 
 
 def language_rows(languages: Mapping[str, Language] | None) -> LanguageRows:

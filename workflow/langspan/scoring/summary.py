@@ -19,10 +19,9 @@ def summarise(scores: pl.DataFrame, measures: Iterable[pl.Series]) -> pl.DataFra
     """
     scores = completed(scores)
     present = scores["cause"].ne_missing(MISSING)
-    problem = pl.col("id") if "id" in scores.columns else pl.int_range(pl.len()).alias("id")
     values = [*measures, scores["bare"], scores["truncated"].alias("truncation")]
     rates = scores.select(
-        "condition", "language", problem, *(v.cast(pl.Float64) for v in values), responses=present
+        "condition", "language", "id", *(v.cast(pl.Float64) for v in values), responses=present
     )
     truncation = pl.col("truncation").filter(pl.col("responses") > 0)
     known = pl.when(truncation.null_count() == 0).then(truncation.mean())

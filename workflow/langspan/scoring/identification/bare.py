@@ -1,7 +1,6 @@
 """Replies that have no language, such as "B" or "Denver Broncos", or too little of one to be sure of it."""
 
 import re
-from functools import lru_cache
 
 from langspan.data.languages import Language
 from langspan.scoring.identification.prose import Prose
@@ -61,11 +60,8 @@ def language_doubt(prose: Prose, identified: Language) -> str | None:
 
 def after_label(reply: str, asked: Language) -> str | None:
     """What follows in a short reply that opens with the asked language's word for 'Answer'; else None."""
-    label = _label(asked).match(reply) if len(reply) <= _LONGEST else None
+    if len(reply) > _LONGEST:
+        return None
+    words = any_of(filter(None, (asked.keyword, *asked.synonyms)))
+    label = re.match(rf"(?i)\W{{0,9}}{words}[ *_\u00a0\u202f]{{0,4}}[:：]", reply)
     return reply[label.end() :] if label else None
-
-
-@lru_cache(maxsize=256)
-def _label(language: Language) -> re.Pattern[str]:
-    words = any_of(filter(None, (language.keyword, *language.synonyms)))
-    return re.compile(rf"(?i)\W{{0,9}}{words}[ *_\u00a0\u202f]{{0,4}}[:：]")

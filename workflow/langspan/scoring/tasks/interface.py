@@ -12,6 +12,7 @@ import polars as pl
 from langspan.data.gold import Gold, gold_text
 from langspan.data.languages import shipped_languages
 from langspan.scoring.phrases import MOST, REACH, Phrases
+from langspan.scoring.records import SCORE_TYPES
 
 
 class Reply(NamedTuple):
@@ -89,6 +90,11 @@ class Task:
     def answer_type(self) -> pl.DataType:
         """The type of the scores' column `answer`."""
         return pl.Float64() if self.numeric else pl.String()
+
+    @property
+    def score_schema(self) -> pl.Schema:
+        """The columns of a score in this task."""
+        return pl.Schema(dict(SCORE_TYPES) | {"answer": pl.Float64() if self.numeric else pl.String()})
 
     def is_right(self, answer: Any, gold: Any, language: str = "en") -> bool | None:
         """The verdict on an answer that was read elsewhere. None if the comparison ran out of time."""

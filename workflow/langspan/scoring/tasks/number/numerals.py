@@ -167,7 +167,6 @@ class Numerals:
         """Whether a fraction belongs to the whole number before it, as in 2 1/2."""
         return (
             0 < value < 1
-            and start - before.end <= 1
             and self.text[before.end : start] in ("", " ")
             and before.value.is_integer()
             and not re.fullmatch(r"[0-9.,]+", self.text[start:end])
