@@ -18,6 +18,7 @@ from langspan.statistics.groups import Group
 from langspan.statistics.inference import Changes, infer
 from langspan.statistics.metrics import DEFAULT, Metric, metric_named
 from langspan.statistics.panel import POOLED, TIE, Panel
+from langspan.statistics.splitting import SELECTION
 
 GAIN = 0.02
 TRUNCATION_GAP = 0.05
@@ -49,7 +50,7 @@ def pair(groups: Sequence[Group], metrics: Sequence[str] | None = None) -> list[
     """Each group's scores paired with its baseline's. A metric that is named must be in some group."""
     panels = []
     for group in groups:
-        taken = [name for name in group.labels if name in SCHEMA]
+        taken = [name for name in group.labels if name in (*SCHEMA, *AUDITED_COLUMNS, *SELECTION)]
         if taken:
             raise InputError(f"A comparison has a column `{taken[0]}` of its own, so it cannot name a group.")
         with located(f"In {group.name}") if group.labels else nullcontext():
