@@ -27,6 +27,7 @@ from langspan.scoring.notes import notes as notes_on
 from langspan.scoring.reasoning import checked_marks
 from langspan.scoring.tasks import TASKS
 from langspan.statistics.groups import Group, together
+from langspan.terminal import inert
 
 if TYPE_CHECKING:
     from langspan.models.reader.stored import Reader
@@ -214,8 +215,7 @@ def noting(say: Callable[[str], object] = lambda note: None) -> Iterator[list[st
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            text = record.getMessage()
-            if (note := text if text.isprintable() else repr(text)) not in notes:
+            if (note := inert(record.getMessage())) not in notes:
                 notes.append(note)
                 say(note)
 
