@@ -41,6 +41,10 @@ class InstantChat(BaseHTTPRequestHandler):
         """Print nothing."""
 
 
+class InstantServer(ThreadingHTTPServer):
+    request_queue_size = 128  # the default, 5, resets some of a job's 64 connections
+
+
 def config(url: str) -> dict[str, Any]:
     """Every prompt condition, and two arms of one's own, in three languages."""
     arms = {"told": {"system": "Answer in {language_name}."}, "english": {"condition": "translate_test-en"}}
@@ -55,7 +59,7 @@ def config(url: str) -> dict[str, Any]:
 
 
 def main(clone: Path) -> None:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), InstantChat)
+    server = InstantServer(("127.0.0.1", 0), InstantChat)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     command = [sys.executable, "-m", "langspan", "run", "conditions", "methods", "--configfile", "study.yaml"]
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,3 @@
-import atexit
-import gc
-import logging
 import os
 import re
 import sys
@@ -10,11 +7,8 @@ from pathlib import Path
 from snakemake.logging import logger
 from snakemake.utils import update_config
 
-# As in a job: Python would spend a second collecting modules while it imports them, and on its way out.
-gc.set_threshold(50_000)
-atexit.register(gc.freeze)
-
-from langspan import InputError
+from langspan import startup
+from langspan.errors import InputError, log as library_log
 from langspan.bookkeeping.code import script_digest
 from langspan.bookkeeping.planned import checkpoint_settings
 from langspan.cluster import costs
@@ -33,7 +27,7 @@ from langspan.config.as_run import whole_config
 from langspan.config.files import typed_overrides
 from langspan.terminal import message_handler
 
-logging.getLogger("langspan").addHandler(message_handler())
+library_log.addHandler(message_handler())
 
 
 def refuse(problem):

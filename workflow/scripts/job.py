@@ -1,6 +1,5 @@
 """What every script shares: its log, its timing, one message for bad input, and what made its outputs."""
 
-import gc
 import json
 import logging
 import shutil
@@ -11,10 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-gc.set_threshold(50_000)  # at the default, a quarter of a short job goes on collecting while it imports
-sys.modules.setdefault("chardet", None)  # type: ignore[arg-type]  # `requests` would load it, to no use
-# ruff: noqa: E402
-
+from langspan import startup  # noqa: F401
 from langspan.errors import InputError
 from langspan.models.gpus import take_gpus
 from langspan.stages.inputs import Inputs, Work, forced_since
@@ -55,7 +51,6 @@ def running() -> Iterator[Any]:
         logging.error("%s", error, exc_info=not isinstance(error, InputError))
         sys.exit(1)
     shutil.rmtree(job.work.progress, ignore_errors=True)
-    gc.freeze()  # else Python spends a second of every job collecting modules on its way out
 
 
 def _add_time(job: Any, path: Path, seconds: float) -> None:

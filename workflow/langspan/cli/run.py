@@ -48,6 +48,7 @@ def run(
         arguments += ["--cores", "all"]
     if not {"--ignore-incomplete", "--ii"} & set(given):
         arguments.append("--rerun-incomplete")  # else a stopped job's outputs would bar the next run
+    arguments += ["--scheduler", "greedy"]  # the default starts a solver before each job
     arguments += ["--snakefile", str(ROOT / "Snakefile"), *_with_shipped_profile(given)]
     monitor.unlock_after_kill(folder, arguments)
     with records.running(folder):

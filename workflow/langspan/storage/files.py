@@ -32,6 +32,10 @@ def atomic(path: PathLike) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_text(text: str, path: PathLike) -> None:
+def write_bytes(content: bytes, path: PathLike) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_bytes(content)
+
+
+def write_text(text: str, path: PathLike) -> None:
+    write_bytes(text.encode(), path)

@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from langspan.errors import InputError
 from langspan.project import commit
-from langspan.storage.files import PathLike, atomic
+from langspan.storage.files import PathLike, atomic, write_bytes
 
 if TYPE_CHECKING:  # each is loaded on use: a model needs no tables, and `langspan run` no arrays
     import numpy as np
@@ -71,10 +71,9 @@ def read_metadata(path: Path) -> dict[str, str]:
 
 
 def write_rows(rows: "pl.DataFrame", path: PathLike, made_by: Mapping[str, Any]) -> None:
-    with atomic(path) as scratch:
-        content = io.BytesIO()  # polars would report a full disk as an error of its own
-        rows.write_parquet(content, metadata=stamp(made_by))
-        scratch.write_bytes(content.getbuffer())
+    content = io.BytesIO()  # polars would report a full disk as an error of its own
+    rows.write_parquet(content, metadata=stamp(made_by))
+    write_bytes(content.getvalue(), path)
 
 
 def read_rows(*paths: PathLike) -> "pl.DataFrame":

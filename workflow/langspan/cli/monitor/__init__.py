@@ -19,7 +19,8 @@ from langspan.cli.monitor.supervisor import SNAKEMAKE_GRACE, Supervised
 from langspan.errors import InputError
 from langspan.terminal import DISPLAY_VARIABLE, stream_id
 
-SNAKEMAKE = [sys.executable, "-m", "snakemake"]
+_START = "import sys, langspan.startup, snakemake.cli; sys.argv[0] = 'snakemake'; snakemake.cli.main()"
+SNAKEMAKE = [sys.executable, "-c", _START]
 PLUGIN_FOLDER = Path(__file__).with_name("plugin")
 STOPPED = "Stopped by {}. Finished work is kept, and the same command goes on from there."
 REPORTING = ("all", "extended", "representation", "conditions", "methods")  # the targets with a report

@@ -17,7 +17,7 @@ from langspan.presentation import Context
 from langspan.presentation.catalogue import FIGURES, caption_of
 from langspan.presentation.figures.style import RC, Drawn, footnote
 from langspan.presentation.views import Frames
-from langspan.storage import PathLike, atomic, write_text
+from langspan.storage import PathLike, write_bytes, write_text
 
 DPI = 200
 # A PDF places each glyph itself, so its font needs no tables for that. To cut them down to the glyphs in use
@@ -81,8 +81,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
 def write(name: str, frames: Frames, context: Context, pdf: PathLike, png: PathLike) -> None:
     """Write the figure of that name in both formats."""
     for path, content in zip((pdf, png), _both(draw(name, frames, context)).values(), strict=True):
-        with atomic(path) as scratch:
-            scratch.write_bytes(content)
+        write_bytes(content, path)
 
 
 def write_figures(drawings: Iterable[Drawing], folder: Path) -> list[str]:
@@ -91,8 +90,7 @@ def write_figures(drawings: Iterable[Drawing], folder: Path) -> list[str]:
     for drawing in drawings:
         sentences, contents = files(drawing)
         for kind, content in contents.items():
-            with atomic(folder / f"{drawing.name}.{kind}") as scratch:
-                scratch.write_bytes(content)
+            write_bytes(content, folder / f"{drawing.name}.{kind}")
         captions[drawing.name] = " ".join([f"{drawing.name}: {drawing.title}.", drawing.caption, *sentences])
     write_text("\n\n".join(captions.values()) + "\n", folder / "captions.txt")
     return list(captions)

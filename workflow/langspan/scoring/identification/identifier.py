@@ -22,7 +22,7 @@ from py3langid.langid import MODEL_DIR, MODEL_FILE, RAW_FLOOR, LanguageIdentifie
 
 from langspan.data.languages import cldr_code, known_languages, shipped_languages
 from langspan.errors import InputError, log
-from langspan.storage import atomic
+from langspan.storage import write_bytes
 
 _SAMPLE = 600  # characters that py3langid reads at most
 _LONGEST_WORD, _LONGEST_TEXT = 40, 20_000  # characters that are looked at
@@ -89,7 +89,9 @@ def quick_guess(text: str, hint: str | None = None) -> tuple[str | None, bool]:
 def likelihoods(text: str, candidates: Sequence[str]) -> dict[str, float]:
     """py3langid's log-likelihood of the text in each of the candidates that it knows."""
     ranking = _model().rank(sample(text, _SAMPLE))
-    wanted = set(candidates) if ranking[0][1] > RAW_FLOOR else ()  # else the text has none of its features
+    if ranking[0][1] <= RAW_FLOOR:  # the text has none of its features
+        return {}
+    wanted = set(candidates)
     return {code: score for code, score in reversed(ranking) if code in wanted}
 
 
@@ -124,7 +126,8 @@ class WordModel:
     @staticmethod
     def _features(word: str) -> list[int]:
         model, spaced = _model(), unicodedata.normalize("NFC", f" {word[:_LONGEST_WORD].lower()} ")
-        moves, rows, output, state, found = model.tk_nextmove, model.tk_row, model.tk_output, 0, []
+        moves, rows, output = model.tk_nextmove, model.tk_row, model.tk_output
+        state, found = 0, []
         for byte in spaced.encode(errors="replace"):
             state = moves[(rows[state] << 8) + byte]
             if output[state] >= 0:
@@ -183,8 +186,7 @@ def _tables() -> list[np.ndarray]:
         log.warning("%s is damaged or unreadable (%s), so it is unpacked again.", copy, error)
     plain = lzma.decompress(packed)
     try:
-        with atomic(copy.expanduser()) as scratch:
-            scratch.write_bytes(plain)
+        write_bytes(plain, copy.expanduser())
     except (InputError, RuntimeError) as error:  # no room, or no home
         log.warning("Scoring starts half a second later until XDG_CACHE_HOME is a writable folder: %s", error)
     return _checked_tables(io.BytesIO(plain))
@@ -192,5 +194,10 @@ def _tables() -> list[np.ndarray]:
 
 def _checked_tables(file: Path | io.BytesIO) -> list[np.ndarray]:
     """Each is read whole, since NumPy stops short of the checksum if a table's header is damaged."""
+    tables = []
     with ZipFile(file) as archive:
-        return [np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False) for name in _TABLES]
+        for name in _TABLES:
+            with archive.open(f"{name}.npy") as member:
+                tables.append(np.lib.format.read_array(member, allow_pickle=False))
+                member.read()
+    return tables
