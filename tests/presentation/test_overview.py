@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from langspan.errors import InputError
 from langspan.presentation.analysis import analyse_groups
 from langspan.presentation.figures import comparison
 from langspan.presentation.tables import overview
@@ -98,3 +99,9 @@ def test_large_tables_fit_a_two_column_page_whole_and_legibly(tmp_path):
     assert re.findall(r"Overfull \\[hv]box.*|Float too large.*", run.stdout) == []
     widths = re.findall(r"FIT ([\d.]+)pt ?([\d.]+)pt", run.stdout)
     assert len(widths) > 3 and all(float(room) / float(width) > 0.8 for width, room in widths), widths
+
+
+@pytest.mark.parametrize("column", ["delta", "splits", "delta_audited"])
+def test_a_group_column_cannot_share_its_name_with_a_column_of_any_table(column):
+    with pytest.raises(InputError, match=f"`{column}`"):
+        analysed(group({column: "x"}, ["de"], {"plain": 10, "new": 12}))

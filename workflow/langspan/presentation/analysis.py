@@ -11,7 +11,7 @@ from langspan.errors import InputError
 from langspan.presentation.verdict import power_sentences, sample_size, verdicts
 from langspan.statistics.audit.labels import Audit
 from langspan.statistics.comparison import GAIN, TRUNCATION_GAP, lacking, pair, tabulate
-from langspan.statistics.groups import Group
+from langspan.statistics.groups import Group, stacked
 from langspan.statistics.metrics import METRICS
 from langspan.statistics.panel import Panel
 from langspan.statistics.samples import COMBINING, Seeds, combined
@@ -102,11 +102,8 @@ class Grouped:
         return Grouped(parts)
 
     def _stacked(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-        labelled = []
-        for part, table in zip(self.parts, tables, strict=True):
-            labels = (pl.repeat(value, pl.len()).alias(name) for name, value in part.labels.items())
-            labelled.append(table.select(*labels, pl.all()))
-        return pl.concat(labelled, how="diagonal_relaxed")
+        rows = stacked([Group(part.labels, table) for part, table in zip(self.parts, tables, strict=True)])
+        return rows.select(*self.columns, pl.exclude(self.columns))
 
 
 def analyse(scores: pl.DataFrame, baseline: str, **options: Any) -> Analysis:
