@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from langspan.models import checkpoints
+from langspan.stages.checks import vllm_folder
 from langspan.storage.models import stored_records
+from langspan.study.fields import Section
 from langspan.study.schema import Shape, Study
 from langspan.study.settings import Shard
 
@@ -21,13 +23,12 @@ VLLM_WORKER_MB = 8000  # assumed, on the host: a process for each GPU, and its c
 VLLM_BYTES = 12 * 10**9  # assumed: its environment, and what it compiles
 
 
-class Throughput(BaseModel):
+class Throughput(Section):
     """Tokens a second for a 7.6B model on one GPU, in batches, and the seconds that vLLM takes to `start`.
 
     The defaults are guesses for an A100.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     SOURCE: ClassVar[str] = "`throughput` in profiles/slurm/site.yaml; its defaults are guesses for an A100"
     DEVICE: ClassVar[str] = "GPUs, whose times are added up"
     DTYPE: ClassVar[str] = "bfloat16"
@@ -125,7 +126,7 @@ def generation(study: Study, shard: Shard, tokens: tuple[int, int] | None = None
     server = study.server_of(shard.model.name, shard.run)
     if server and server.url:
         return replace(cost, mem_mb=LIGHT.mem_mb, gpu=False, gpus=1, remote=True)
-    if server.starts_vllm if server else engine == "vllm":
+    if vllm_folder(study, shard):
         return replace(cost, mem_mb=cost.mem_mb + VLLM_WORKER_MB * cost.gpus, vllm=True)
     return cost
 

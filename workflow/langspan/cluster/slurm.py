@@ -13,12 +13,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from langspan.cluster.costs import LIGHT, Cost, Throughput
 from langspan.data.tables.files import validated
 from langspan.errors import InputError, located
 from langspan.project import ROOT
+from langspan.study.fields import Section
 from langspan.study.files import read_config
 
 SITE_FILE = Path("profiles/slurm/site.yaml")
@@ -30,10 +31,8 @@ WORD = r"^[A-Za-z0-9_.-]+$"
 Resource = int | str | None
 
 
-class Site(BaseModel):
+class Site(Section):
     """A cluster's settings, explained in `profiles/slurm/site.example.yaml`. None changes a result."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     partition: str | None = Field(None, pattern=r"^[\w.,-]+$")
     gpu_partition: str | None = Field(None, pattern=r"^[\w.,-]+$")

@@ -4,7 +4,9 @@ import re
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import model_validator
+
+from langspan.study.fields import Section, setting
 
 VLLM_ENVIRONMENT = "envs/vllm"  # where the rule `vllm_environment` builds it
 # Fields of a chat request that `extra_body` cannot touch, and those that it can only leave out.
@@ -12,55 +14,50 @@ FIXED = ("model", "messages", "max_tokens", "max_completion_tokens", "n", "strea
 SET = ("temperature", "top_p", "seed")
 
 
-class ServerSettings(BaseModel):
+class ServerSettings(Section):
     """An inference server: one that runs at `url`, or else one that each job starts and stops."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    kind: Literal["vllm", "transformers", "llama.cpp", "chat"] = Field(
+    kind: Literal["vllm", "transformers", "llama.cpp", "chat"] = setting(
         "vllm",
-        description="`chat` is any OpenAI-compatible chat API, as a model of its own. The others are "
+        "`chat` is any OpenAI-compatible chat API, as a model of its own. The others are "
         "completions servers for a run, and each spells the sampling settings in its own way.",
     )
-    url: str | None = Field(
+    url: str | None = setting(
         None,
+        "A running server's base address, such as `http://gpu7:8000/v1`.",
         pattern=r"^https?://[^/@\s]+(/\S*)?$",
-        description="A running server's base address, such as `http://gpu7:8000/v1`.",
     )
-    command: tuple[str, ...] | None = Field(
+    command: tuple[str, ...] | None = setting(
         None,
-        min_length=1,
-        description="Replaces the usual command of `kind`, as a list of arguments. "
+        "Replaces the usual command of `kind`, as a list of arguments. "
         "`{model}` stands for the checkpoint's folder and `{port}` for a free loopback port.",
+        min_length=1,
     )
-    environment: str = Field(
+    environment: str = setting(
         VLLM_ENVIRONMENT,
-        description="The folder of a conda or virtual environment. "
+        "The folder of a conda or virtual environment. "
         "Its `bin` is searched for the server's program before `PATH` is.",
     )
-    model: str | None = Field(
-        None,
-        description="The model's name on the server. By default its `path` with `url`, else its folder.",
+    model: str | None = setting(
+        None, "The model's name on the server. By default its `path` with `url`, else its folder."
     )
-    api_key_variable: str | None = Field(
-        None, description="The environment variable that holds the server's API key."
+    api_key_variable: str | None = setting(None, "The environment variable that holds the server's API key.")
+    limit_field: Literal["max_tokens", "max_completion_tokens"] = setting(
+        "max_tokens", "For `chat`: the name for the token limit, if the API ignores `max_tokens`."
     )
-    limit_field: Literal["max_tokens", "max_completion_tokens"] = Field(
-        "max_tokens", description="For `chat`: the name for the token limit, if the API ignores `max_tokens`."
-    )
-    extra_body: dict[str, Any] = Field(
+    extra_body: dict[str, Any] = setting(
         {},
-        description="For `chat`: further fields of each request, such as `reasoning_effort`. "
+        "For `chat`: further fields of each request, such as `reasoning_effort`. "
         "`null` leaves out a field that the API refuses, such as `temperature`.",
     )
-    shares_responses: bool = Field(
+    shares_responses: bool = setting(
         False,
-        description="Count the server as one more engine: its stored responses and the local engines' stand "
+        "Count the server as one more engine: its stored responses and the local engines' stand "
         "in for each other, so that switching generates nothing again.",
     )
-    concurrency: int = Field(64, ge=1, le=1024, description="Requests in flight at once.")
-    retries: int = Field(5, ge=0, description="Further tries of a request that fails in transit.")
-    timeout: float = Field(3600, gt=0, description="Seconds to wait for one response, or for the start.")
+    concurrency: int = setting(64, "Requests in flight at once.", ge=1, le=1024)
+    retries: int = setting(5, "Further tries of a request that fails in transit.", ge=0)
+    timeout: float = setting(3600, "Seconds to wait for one response, or for the start.", gt=0)
 
     @property
     def starts_vllm(self) -> bool:
