@@ -3,7 +3,6 @@
 from typing import Any
 
 from langspan.config import Study, load_study
-from langspan.corpora import clusters
 
 
 def _protocol(study: Study) -> dict[str, Any]:
@@ -29,8 +28,7 @@ def _cluster_size(study: Study) -> float:
     """The evaluation corpus's problems for each observation. A corpus that is not at hand has no passages."""
     if (rows := study.facts["eval"].rows) is None:
         return 1
-    own = clusters(rows)["cluster"]
-    return len(own) / (own.null_count() + own.drop_nulls().n_unique())
+    return rows["id"].n_unique() / rows["related_to"].n_unique()
 
 
 def context(study: Study) -> dict[str, Any]:
