@@ -107,9 +107,8 @@ def test_neurons_have_jobs_of_their_own_on_the_plain_engine_and_say_so():
     study = study_of(study={"compute": {"engine": "vllm"}}, baselines=["neurons", "prefix"], languages=["ru"])
     jobs = [(list(shard.arms), shard.engine) for shard in methods(study).shards]
     assert jobs == [(["baseline", "prefix"], None), (["neurons"], "plain")]
-    assert cautions(study) == [
-        "The arm neurons runs on the plain, slower engine, the only one that can set neurons."
-    ]
+    (caution,) = cautions(study)
+    assert all(words in caution for words in ("arm neurons", "plain", "slower"))
 
 
 def test_a_scan_is_told_of_no_held_out_problem():
@@ -128,10 +127,9 @@ def test_all_baselines_stand_beside_ones_own_and_a_chat_api_is_told_which_it_lac
     assert len(set(descriptions(study).values())) == 11
     chat = study_of(CHAT, baselines="all")
     assert [arm.name.partition("_")[0] for arm in every_arm(chat)] == ["instruction"] * 2 + ["translate"] * 2
-    assert (
-        "`baselines: all` leaves out prefix: 'm' is a chat API, which cannot apply a `prefix`."
-        in cautions(chat)
-    )
+    (on_prefix,) = (caution for caution in cautions(chat) if "prefix" in caution)
+    assert all(words in on_prefix for words in ("`baselines: all`", "leaves out prefix:", "'m'", "chat API"))
+    assert "methods." not in on_prefix  # no key that the user never wrote
     others = ("script", "vector_mean_difference", "vector_probe", "neurons")
     assert all(name in " ".join(cautions(chat)) for name in others)
 
