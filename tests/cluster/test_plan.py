@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 from langspan.bookkeeping.planned import PlannedInputs
 from langspan.cli import app
-from langspan.cluster.costs import Throughput
+from langspan.cluster.costs import PROBLEM_TOKENS, Throughput
 from langspan.cluster.plan import CpuThroughput, Plan
-from langspan.cluster.plan.text import describe, describe_gain, disk
+from langspan.cluster.plan.text import describe, describe_gain, describe_inputs, disk
 from langspan.config import load_study, read_config
 from langspan.models.options import ModelOptions
 from langspan.models.tokenizer import ChatTokenizer
@@ -111,6 +111,23 @@ def test_only_the_target_that_is_asked_is_planned(target, generations, dumps):
     text = planned(*target, methods=ASKING)
     assert f"\n0 of {generations} generations" in text and ("  activations" in text) == dumps
     assert ("held-out problems" in text) == (not target)
+    assert "corpora.eval.problems" in text and ("corpora.fit.problems" in text) == dumps
+    assert ("  | Frage:" in text) == bool(generations)  # worked examples
+
+
+@pytest.mark.parametrize(
+    ("arm", "stage", "languages"),
+    [
+        ({"vector": "mean_difference", "against": "en", "blocks": [2]}, "activations", 3),
+        ({"cells": "all"}, "activations", 11),
+        ({"neurons": 0.01}, "neurons", 11),
+    ],
+)
+def test_a_fitted_arm_plans_the_fit_corpus_in_the_languages_that_it_needs(arm, stage, languages):
+    plan = Plan(load_study(DEMO | {"methods": ASKING | {"arms": {"mine": arm}}}), Throughput(), "methods")
+    fitting = [(job.stage, job.prompts.total) for job in plan.jobs if not job.generations]
+    assert fitting == [(stage, languages * 12 * PROBLEM_TOKENS)]
+    assert "fit: 12 of 12 problems" in describe_inputs(plan)
 
 
 def test_the_time_is_that_of_the_device(monkeypatch):

@@ -313,6 +313,8 @@ def test_the_plan_shows_the_first_prompt_and_how_split_and_problems_combine():
     Path("s.yaml").write_text(json.dumps(study))
     lines = CliRunner().invoke(app, ["plan", "--configfile", "s.yaml"], catch_exceptions=False).stdout
     assert "first divides the 250 problems: 125 to `fit` and 125 to `eval`" in lines
-    assert "eval: 16 of 125 problems" in lines and "fit: 125 of 125 problems" in lines
+    assert "eval: 16 of 125 problems" in lines and "fit: 125" not in lines  # no arm is fitted
+    fitting = CliRunner().invoke(app, ["plan", "representation", "--configfile", "s.yaml"]).stdout
+    assert "fit: 125 of 125 problems" in fitting
     number = int(lines.partition("The first prompt (de, id ")[2].partition(")")[0])
     assert f"  | de Add\\x1b[2J {number} and 1.\n  | Antwort:\nIts answer: {number + 1}\n" in lines

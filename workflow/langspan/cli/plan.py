@@ -33,6 +33,6 @@ def plan(
     asked = device or study.compute.device
     on_gpu = bool(site.model_fields_set or driver_version()) if asked == "auto" else asked == "cuda"
     result = Plan(study, site.throughput if on_gpu else CpuThroughput(), target)
-    typer.echo(f"{describe(result)}\n\n{describe_inputs(study, target)}")
+    typer.echo(f"{describe(result)}\n\n{describe_inputs(result)}")
     if result.overlong:
         raise typer.Exit(1)

@@ -13,7 +13,7 @@ from langspan.bookkeeping.planned import NotAtHand, StoredWork
 from langspan.cluster import costs
 from langspan.cluster.costs import Cost, Throughput
 from langspan.data.prompts import problem_ids
-from langspan.methods.experiment import experiments
+from langspan.methods.experiment import experiments, neuron_fit, vector_languages
 from langspan.methods.scanning import scans
 from langspan.models import checkpoints
 from langspan.models.options import ModelOptions
@@ -21,7 +21,7 @@ from langspan.stages.activations import dump_prompts
 from langspan.stages.inputs import Inputs
 from langspan.study.experiment import Experiment
 from langspan.study.schema import Study
-from langspan.study.settings import DumpSettings, Shard, Vector
+from langspan.study.settings import DumpSettings, Shard
 from langspan.terminal import progress_bar
 from langspan.words import counted
 
@@ -152,14 +152,12 @@ class Plan:
     def _fitting(self, own: Experiment) -> Iterator[Job]:
         """What `methods` runs before its arms answer. A scan is counted at the largest that it can be."""
         study = self.study
-        vectors = [arm.fit for arm in own.arms if arm.fit and isinstance(arm.edits, Vector)]
-        fits = [*vectors, *(job.fit for job in own.edits)]
-        languages = [code for code in study.languages if any(code in fit.languages for fit in fits)]
-        if study.asked_methods.grouped:  # several models use the study's whole dumps
+        languages = study.languages if own.edits else vector_languages(study, own)
+        if languages and study.asked_methods.grouped:  # several models use the study's whole dumps
             languages = study.languages
-        for model in dict.fromkeys(fit.model.name for fit in fits):
+        for model in study.asked_methods.models if languages else ():
             yield self._dump(model, "fit", languages)
-        if fit := next((arm.fit for arm in own.arms if arm.neurons), None):
+        if fit := neuron_fit(own):
             like = self._dump(fit.model.name, "fit", study.languages)  # it reads the same problems
             yield replace(like, stage="neurons", done=self._stored.has_neurons(fit), stored_bytes=0)
         for scan in scans(study, own).values():

@@ -123,29 +123,33 @@ def _fit(plan: Plan) -> Iterator[str]:
         yield "To check them, run the study with `--until fetch_model corpus examples`, then plan again."
 
 
-def describe_inputs(study: Study, target: str) -> str:
-    """For the user to check: the study's problems, the gain that they could show, and its first prompt."""
+def describe_inputs(plan: Plan) -> str:
+    """For the user to check: the target's problems, the gain that they could show, and its first prompt."""
+    study, target = plan.study, plan.target
     shown = experiments(study)[target if target in ("conditions", "methods") else "grid"].groups[0]
+    if target == "representation":  # its prompts are zero-shot
+        shown = shown.but(examples=0)
     gain = describe_gain(study).splitlines() if target == "methods" else []
-    return "\n".join(map(inert, [*_sizes(study, target), *gain, "", *_first_prompt(study, shown)]))
+    return "\n".join(map(inert, [*_sizes(plan), *gain, "", *_first_prompt(study, shown)]))
 
 
-def _sizes(study: Study, target: str) -> Iterator[str]:
-    roles = [role for role in ("eval", "fit") if role not in study.lacks]
+def _sizes(plan: Plan) -> Iterator[str]:
+    study = plan.study
     if split := study.corpora.eval.split:
-        held = {role: study.facts[role].problems for role in roles}
+        held = {role: facts.problems for role, facts in study.facts.items()}
         yield (
             f"`split: {split:g}` first divides the {sum(held.values()):,} problems: "
             f"{held['fit']:,} to `fit` and {held['eval']:,} to `eval`. `problems` counts within a side."
         )
-    for role in roles:
+    is_fitting = any(job.stage in ("activations", "neurons") for job in plan.jobs)
+    for role in ("eval", "fit") if is_fitting else ("eval",):
         corpus = getattr(study.corpora, role)
         file = corpus_files(corpus.source, study.languages)[0][0]
         yield (
             f"{role}: {corpus.problems:,} of {study.facts[role].problems:,} problems "
             f"(corpora.{role}.problems), task {corpus.task}, from {file}"
         )
-    if target == "methods" and (methods := study.asked_methods).held_out:
+    if plan.target == "methods" and (methods := study.asked_methods).held_out:
         choosing, held_out = (len(study.sides[side]) for side in ("choosing", "held_out"))
         yield f"methods: {choosing:,} problems to choose on, and {held_out:,} held out"
         history = read_history(study.results)
