@@ -19,7 +19,6 @@ from langspan.readers.groups import naming_group
 from langspan.readers.options import Options
 from langspan.readers.pairing import baseline_name, paired
 from langspan.readers.responses import read_groups
-from langspan.readers.stored import score_schema
 from langspan.scoring import SCORE_COLUMNS, score_table
 from langspan.scoring.grades import is_graded
 from langspan.scoring.notes import RANKED
@@ -148,7 +147,7 @@ def _matched(groups: list[Group], options: Options, common: bool) -> tuple[list[
 
 def _with_every_column(group: Group) -> pl.DataFrame:
     """The rows with nulls for each text and score that they lack."""
-    kinds = dict.fromkeys(_TEXTS, pl.String) | dict(score_schema(group.task))
+    kinds = dict.fromkeys(_TEXTS, pl.String) | dict(TASKS[group.task].score_schema)
     absent = {name: pl.lit(None, kind) for name, kind in kinds.items() if name not in group.scores}
     return group.scores.with_columns(**absent)
 

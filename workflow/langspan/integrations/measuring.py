@@ -7,7 +7,6 @@ import polars as pl
 
 from langspan.data.languages import Language, language_code
 from langspan.readers.source import USUAL
-from langspan.readers.stored import score_schema
 from langspan.scoring import Score
 from langspan.scoring.rules import language_rows, scorer_for
 from langspan.statistics.metrics import Metric
@@ -30,6 +29,6 @@ def values_of(
     A language that the identifier lacks is refused, since another tool's figure has no place for a doubt.
     """
     scorer = scorer_for("robust", task, language_rows(languages), None)
-    rows = pl.DataFrame([asdict(score) for score in scores], schema=score_schema(task))
-    codes = [scorer.identifiable(language_code(name, languages)) for name in asked]
+    rows = pl.DataFrame([asdict(score) for score in scores], schema=scorer.task.score_schema)
+    codes = [scorer.scripts.identifiable(language_code(name, languages)) for name in asked]
     return metric.of(rows.with_columns(language=pl.Series(codes, dtype=pl.String))).cast(pl.Float64).to_list()

@@ -19,7 +19,7 @@ from langspan.readers.options import Options
 from langspan.readers.questions import last_turn, passage_of, whole_question
 from langspan.readers.side_tables import SideTable, find, gold_reader
 from langspan.readers.source import Source, advice
-from langspan.readers.stored import score_schema, stored_scores
+from langspan.readers.stored import stored_scores
 from langspan.scoring.grades import GRADE, with_joint
 from langspan.scoring.notes import RANKED
 from langspan.scoring.reasoning import all_marks, opening_at, split
@@ -41,7 +41,7 @@ def checked_rows(sources: Sequence[Source], options: Options, key: SideTable) ->
     task = options.default_task
     schema: dict[str, Any] = (
         dict.fromkeys((*_ALWAYS, *_TEXTS, "cluster", "missing", *_WORKING), pl.String)
-        | dict(score_schema(task))
+        | dict(TASKS[task].score_schema)
         | dict.fromkeys(("truncated", "reasoning_open", "log_correct"), pl.Boolean)
         | {"gold": TASKS[task].gold_type, "part": pl.Int64}
     )

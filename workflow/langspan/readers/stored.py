@@ -19,7 +19,6 @@ from langspan.readers.source import Source
 from langspan.scoring import RULES
 from langspan.scoring.grades import GRADE
 from langspan.scoring.notes import RANKED
-from langspan.scoring.records import SCORE_TYPES
 from langspan.scoring.tasks import TASKS
 from langspan.storage import read_rows, read_stamp
 from langspan.storage.output_records import read_record
@@ -28,14 +27,10 @@ _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")  # what keeps a CS
 _CORPUS = Path("corpora", "eval.parquet")
 
 
-def score_schema(task: str) -> pl.Schema:
-    """The columns of a score in this task."""
-    return pl.Schema(dict(SCORE_TYPES) | {"answer": TASKS[task].answer_type})
-
-
 @cache
 def _kinds(task: str, is_grade: bool) -> Mapping[str, type]:
-    return score_schema(task).to_python() | dict.fromkeys(("correct", "joint") if is_grade else (), float)
+    grades = ("correct", "joint") if is_grade else ()
+    return TASKS[task].score_schema.to_python() | dict.fromkeys(grades, float)
 
 
 def stored_row(row: Row) -> Row:

@@ -44,7 +44,6 @@ class Scorer:
     def __init__(self, task: str, languages: Mapping[str, Language], marks: Marks | None) -> None:
         self.task, self.languages, self._marks = task_named(task), languages, marks
         self.scripts = Scripts(languages)
-        self.identifiable = self.scripts.identifiable
         self._phrase_books: dict[frozenset[str], Phrases] = {}
 
     def __call__(self, case: Case) -> Score:

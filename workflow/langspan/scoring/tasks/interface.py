@@ -87,11 +87,6 @@ class Task:
     short_answers: bool = False  # a reply may be too short to have a language, which is then no drift
 
     @property
-    def answer_type(self) -> pl.DataType:
-        """The type of the scores' column `answer`."""
-        return pl.Float64() if self.numeric else pl.String()
-
-    @property
     def score_schema(self) -> pl.Schema:
         """The columns of a score in this task."""
         return pl.Schema(dict(SCORE_TYPES) | {"answer": pl.Float64() if self.numeric else pl.String()})
