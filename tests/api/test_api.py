@@ -122,7 +122,7 @@ def test_a_users_column_of_no_one_type_is_kept_as_text():
 def test_plain_scores_are_compared_as_they_are():
     scores = score_table(rows(), rule="paper").select("id", "language", "condition", "response", "faithful")
     scores = scores.with_columns(pl.col("id").cast(int), correct=pl.col("condition") == "tuned", model=1)
-    table = compare(scores, baseline="base", metrics=["accuracy"], groups=["model"], gain=0.5)
+    table = compare(scores, baseline="base", metric=["accuracy"], group_column=["model"], gain=0.5)
     assert deltas(table) == {"accuracy": 12} and table.select("model", "target_gain").row(1) == (1, 0.5)
     assert table["doubtful"].is_null().all()
 

@@ -195,4 +195,4 @@ def test_a_group_that_lacks_a_named_metric_says_so(as_scores):
 
 def test_a_metric_that_no_response_has_is_refused(as_scores):
     with pytest.raises(langspan.InputError, match="No response has reasoning, so reasoning fidelity"):
-        langspan.compare(as_scores(np.ones((2, 1, 9))), "c0", metrics=["accuracy", "reasoning_fidelity"])
+        langspan.compare(as_scores(np.ones((2, 1, 9))), "c0", metric=["accuracy", "reasoning_fidelity"])

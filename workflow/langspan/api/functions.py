@@ -1,7 +1,7 @@
 """The commands as functions."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -86,16 +86,13 @@ def report(responses: Any, baseline: str, **keywords: Any) -> Report:
     return result
 
 
-def compare(
-    scores: Any, baseline: str, *, metrics: Sequence[str] = (), groups: Sequence[str] = (), **keywords: Any
-) -> pl.DataFrame:
+def compare(scores: Any, baseline: str, **keywords: Any) -> pl.DataFrame:
     """The table of `report`: a row for each condition and metric, the baseline's first, in proportions.
 
     It takes what `report` takes, so `scores` may be responses. `shown` says whether a change is claimed,
-    after allowing for all conditions. `metrics` and `groups` are other names for `metric` and `group_column`.
+    after allowing for all conditions.
     """
-    given = {"metric": metrics or None, "group_column": groups or None, "baseline": str(baseline)}
-    result = Report(listed(scores), _options(CompareOptions, given | keywords))
+    result = Report(listed(scores), _options(CompareOptions, keywords | {"baseline": str(baseline)}))
     _warn(result.notes)
     return result.table
 

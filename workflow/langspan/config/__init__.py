@@ -3,5 +3,3 @@
 from langspan.config.files import load_study
 from langspan.study.files import PRESETS, preset_path, read_config
 from langspan.study.schema import Study
-
-__all__ = ["PRESETS", "Study", "load_study", "preset_path", "read_config"]

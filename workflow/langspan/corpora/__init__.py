@@ -2,5 +2,3 @@
 
 from langspan.corpora.sources import corpus_files, describe, load_corpus, load_examples
 from langspan.corpora.split import clusters
-
-__all__ = ["clusters", "corpus_files", "describe", "load_corpus", "load_examples"]

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from langspan.errors import InputError
 from langspan.project import RESOURCES
-from langspan.storage import PathLike, atomic
+from langspan.storage import PathLike, write_bytes
 
 HOST = "https://raw.githubusercontent.com"
 CORPORA = {
@@ -53,8 +53,7 @@ def fetch(corpus: str, filename: str, target: PathLike) -> None:
     except OSError as error:  # as all errors of `requests` are
         advice = _by_hand(corpus, filename, Path(target))
         raise InputError(f"The download of {filename} failed: {error}\n{advice}") from error
-    with atomic(target) as scratch:
-        scratch.write_bytes(content)
+    write_bytes(content, target)
 
 
 def verify(corpus: str, path: Path) -> None:

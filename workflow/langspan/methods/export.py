@@ -8,7 +8,7 @@ import polars as pl
 from langspan.presentation.report.page import Page
 from langspan.stages.arms import arm_edits, export_edits, still_answering
 from langspan.stages.inputs import Inputs
-from langspan.storage import atomic, write_text
+from langspan.storage import write_bytes, write_text
 from langspan.storage.output_records import read_record, remove, write_record
 from langspan.storage.store import set_aside
 from langspan.study.settings import Shard
@@ -49,8 +49,7 @@ def export_exhibits(page: Page, results: Path) -> None:
             ((name, pdf),) = exhibit.files.items()
             files |= {f"figures/{name}": pdf, f"figures/{Path(name).stem}.png": exhibit.png}
         for name, content in files.items():
-            with atomic(results / "methods" / name) as scratch:
-                scratch.write_bytes(content)
+            write_bytes(content, results / "methods" / name)
             write_record(results, results / "methods" / name, BESIDE_THE_REPORT)
 
 

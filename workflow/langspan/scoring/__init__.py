@@ -3,5 +3,3 @@
 from langspan.scoring.identification.scripts import check_identifiable, check_languages
 from langspan.scoring.records import Score
 from langspan.scoring.rules import RULES, SCORE_COLUMNS, score, score_table
-
-__all__ = ["RULES", "SCORE_COLUMNS", "Score", "check_identifiable", "check_languages", "score", "score_table"]
