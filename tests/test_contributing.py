@@ -12,6 +12,7 @@ import pytest
 from langspan.project import ROOT
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import offline, snakemake
+from workflow.warm_jobs import warm_jobs
 
 PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"(?m)^\| \[(.+?)\]\(#.+?\) \| (.+?) \| `(\w+)` in `(.+?)` \| (.+?) \|$", PAGE)
@@ -91,7 +92,7 @@ def results(copy, tmp_path_factory):
         }
         (folder / "study.yaml").write_text(json.dumps(config))
         targets = ("methods", "results/own/tables/gains.csv")
-        options = {"root": copy, "env": {"PYTHONPATH": str(copy / "workflow")}}
+        options = {"root": copy, "env": warm_jobs(copy / "workflow", model=False)}
         snakemake(folder, *targets, "--configfile", "study.yaml", "--cores", "1", **options)
     return folder / "results" / "own"
 

@@ -11,6 +11,7 @@ from langspan.stages.scores import how_to_read, scored
 from langspan.storage import read_rows, write_rows
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import snakemake
+from workflow.warm_jobs import warm_jobs
 
 MODELS = {
     "plain": {"path": "org/plain"},
@@ -87,9 +88,8 @@ def test_a_study_reads_again_for_the_rule_in_use(tmp_path):
             "reader": server,
         }
         (tmp_path / "s.yaml").write_text(json.dumps(config))
-        snakemake(
-            tmp_path, "results/s/scores/methods/robust.parquet", "--configfile", "s.yaml", "--cores", "1"
-        )
+        target = "results/s/scores/methods/robust.parquet"
+        snakemake(tmp_path, target, "--configfile", "s.yaml", "--cores", "1", env=warm_jobs(model=False))
     robust, paper = (read_rows(tmp_path / f"results/s/scores/methods/{rule}.parquet") for rule in RULES)
     assert set(robust.select("answer", "read_by").rows()) == {(41, "its-name")}
     assert set(paper["read_by"]) == {"rules"} and any(tmp_path.glob("results/s/store/readings/*/*.parquet"))

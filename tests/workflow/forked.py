@@ -14,6 +14,8 @@ FORKS.set_forkserver_preload(
     [
         *("snakemake.cli", "snakemake.persistence", "snakemake_executor_plugin_slurm", "smart_open", "pulp"),
         *("langspan.bookkeeping.code", "langspan.bookkeeping.planned", "langspan.cluster.slurm", "pytest"),
+        *("snakemake.report.html_reporter", "snakemake.profiles", "snakemake.storage", "yte"),
+        *("langspan.config.as_run", "langspan.methods.experiment", "langspan.stages.scores", "babel.dates"),
     ]
 )
 

@@ -25,6 +25,7 @@ from langspan.storage import write_rows
 from langspan.storage.responses import response_place
 from models.server.mock_chat import chat_server
 from workflow.tiny_study import jobs_in, snakemake
+from workflow.warm_jobs import warm_jobs
 
 KEY = "sk-never-stored"
 ROWS = "results/chat/responses/conditions/remote-seed0-0.parquet"
@@ -58,7 +59,13 @@ def respond(shard, inputs, server):
 def test_methods_and_conditions_run_and_follow_what_the_server_serves(tmp_path, monkeypatch):
     def run(*arguments):
         return snakemake(
-            tmp_path, *arguments, "--configfile", "s.yaml", "--cores", "1", env={"KEY": KEY}
+            tmp_path,
+            *arguments,
+            "--configfile",
+            "s.yaml",
+            "--cores",
+            "1",
+            env=warm_jobs(model=False) | {"KEY": KEY},
         ).stdout
 
     with chat_server(answer) as api:

@@ -23,6 +23,7 @@ from langspan.storage import read_rows, read_stamp
 from manual import code_blocks
 from tiny import save_tiny_model
 from workflow.tiny_study import MODEL_RULES, SAMPLED, jobs_in, offline, snakemake
+from workflow.warm_jobs import warm_jobs
 
 WORDING = {
     "de": ("Addiere {} und {}.", "Tom hat {} Eier und kauft {}. Wie viele?", "Antwort"),
@@ -53,6 +54,8 @@ class Installed:
     def __init__(self, folder):
         self.packages, self.folder = folder / "site packages", folder / "my study"
         self.results = self.folder / "results" / "korean"
+        (seen := folder / "scripts").mkdir()
+        self.env = warm_jobs(self.packages, first_cold=seen)
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
         subprocess.run([*pip, "--target", self.packages, ROOT], check=True)
         self.shipped = self.package_files()
@@ -62,14 +65,14 @@ class Installed:
         return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
     def python(self, *arguments):
-        return offline(self.folder, *arguments, env={"PYTHONPATH": str(self.packages)}).stdout
+        return offline(self.folder, *arguments, env=self.env).stdout
 
     def run(self, *arguments):
         return self.python("-m", "langspan", "run", "--configfile", "korean.yaml", *arguments)
 
     def snakemake(self, *arguments):
         """Without the command around it, which is quicker."""
-        options = {"root": self.packages / "langspan" / "_project", "env": {"PYTHONPATH": str(self.packages)}}
+        options = {"root": self.packages / "langspan" / "_project", "env": self.env}
         arguments += "--configfile", "korean.yaml", "--cores", "1"
         return snakemake(self.folder, *arguments, **options).stdout
 

@@ -22,7 +22,7 @@ from langspan.stages.inputs import Inputs, Work
 from langspan.stages.responses import Responder, connection, shard_requests
 from langspan.storage import read_rows
 from tiny import save_tiny_adapter, save_tiny_model
-from workflow.tiny_study import snakemake
+from workflow.tiny_study import Study
 
 STEPS = (20, 100, 1000)
 ARMS = ["baseline", *(f"step@{step}" for step in STEPS), "toward"]
@@ -57,7 +57,7 @@ def made(tmp_path_factory):
         for step in STEPS:
             save_tiny_adapter(folder / f"run-{name}" / f"checkpoint-{step}", model, seed=step)
     (folder / "study.yaml").write_text(json.dumps(CONFIG))
-    snakemake(folder, "methods", "--configfile", "study.yaml", "--cores", "1", "--scheduler", "greedy")
+    Study(folder).run("methods")
     return folder
 
 

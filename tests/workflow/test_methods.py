@@ -20,6 +20,7 @@ from langspan.stages.inputs import Inputs
 from langspan.storage import read_rows, read_stamp
 from tiny import save_tiny_model
 from workflow.tiny_study import jobs_in, offline, snakemake
+from workflow.warm_jobs import warm_jobs
 
 CELL = "mean_svd-projection-r1-d1"
 WORDING = {"en": "What is {} + 1?", "yo": "Kí ni {} + 1?", "pt": "Quanto é {} + 1?"}
@@ -47,7 +48,8 @@ VECTOR = 3 * np.random.default_rng(0).standard_normal(64)
 
 def run(folder, config, *arguments):
     (folder / "study.yaml").write_text(json.dumps(config))
-    return snakemake(folder, "methods", "--configfile", "study.yaml", "--cores", "1", *arguments).stdout
+    options = "--configfile", "study.yaml", "--cores", "1"
+    return snakemake(folder, "methods", *options, *arguments, env=warm_jobs()).stdout
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +74,8 @@ def folder(tmp_path_factory):
     ]
     pl.DataFrame(rows).write_csv(folder / "quiz.csv")
     (folder / "study.yaml").write_text(json.dumps(CONFIG))
-    output = offline(folder, "-m", "langspan", "run", "--configfile", "study.yaml", "methods").stdout
+    env = warm_jobs(first_cold=tmp_path_factory.mktemp("scripts"))
+    output = offline(folder, "-m", "langspan", "run", "--configfile", "study.yaml", "methods", env=env).stdout
     (folder / "output.txt").write_text(output)
     return folder
 

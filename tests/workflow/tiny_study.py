@@ -18,6 +18,7 @@ from langspan.methods.experiment import experiments
 from langspan.project import ROOT
 from tiny import save_tiny_model
 from workflow.forked import run_snakemake
+from workflow.warm_jobs import warm_jobs
 
 OUT = "results/old"  # of the releases' studies
 MODEL_RULES = {"activations", "edited_responses", "prompted_responses"}
@@ -106,9 +107,7 @@ class Study:
             (self.folder / "no torch").mkdir(exist_ok=True)
             (self.folder / "no torch" / "torch.py").write_text("raise ImportError('a model was loaded')")
             path = [*path, self.folder / "no torch"]
-        env = {
-            "PYTHONPATH": os.pathsep.join(map(str, [*path, *os.getenv("PYTHONPATH", "").split(os.pathsep)]))
-        }
+        env = warm_jobs(*path, model=model)
         options = ["--configfile", "study.yaml", "--cores", "1", "--scheduler", "greedy"]
         done = snakemake(self.folder, *arguments, *options, env=env, check=False)
         assert done.returncode == status, done.stdout[-6000:]
