@@ -15,8 +15,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The workflow's tests take longest, so they start first, and no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.parent.name != "workflow")
+    """The files of these folders take longest. They start first, so no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("workflow", "tests"))
 
 
 @pytest.fixture
