@@ -130,27 +130,21 @@ def test_the_profile_plans_the_paper_in_jobs_of_at_most_four_hours(tmp_path, mon
     monkeypatch.delenv("LANGSPAN_VLLM", raising=False)
     (tmp_path / "site.yaml").write_text(json.dumps({"partition": "a-b"}))
     env = {SITE_VARIABLE: str(tmp_path / "site.yaml")}
-    # A dry run has no public sign of a local rule: `workflow.is_local` is then true of them all.
-    telling = "print('local: all', *workflow._localrules)"
-    (tmp_path / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}\n{telling}\n")
-    done = snakemake(tmp_path, "--profile", ROOT / "slurm", "--dry-run", "all", env=env, root=tmp_path)
-    output = done.stdout
+    output = snakemake(tmp_path, "--profile", ROOT / "slurm", "--dry-run", "all", env=env).stdout
     assert set(re.findall(r"results/(\w+)/", output)) == {"paper"} and "RuntimeWarning" not in output
     rules = re.findall(r"(?m)^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", output)
-    queued = [(name, dict(re.findall(r"(\w+)=([^,]+)", listed))) for name, listed in rules]
-    local = set(re.search(r"(?m)^local:(.*)", output)[1].split())
-    assert "vllm_environment" in local & {name for name, _ in queued} and not (tmp_path / "envs").exists()
-    queued = [(name, asked) for name, asked in queued if name not in local]
-    for name, asked in queued:
+    jobs = [(name, dict(re.findall(r"(\w+)=([^,]+)", listed))) for name, listed in rules]
+    assert "vllm_environment" in dict(jobs) and not (tmp_path / "envs").exists()
+    for name, asked in jobs:
         assert asked["slurm_partition"] == "a-b" and int(asked["runtime"]) <= 240 and int(asked["mem_mb"]), (
             name
         )
-    with_gpu = [name for name, asked in queued if "gpu" in asked]
+    with_gpu = [name for name, asked in jobs if "gpu" in asked]
     assert set(with_gpu) == {"activations", "edited_responses", "prompted_responses"}
 
     plan = Plan(load_study({"preset": "paper"}), Throughput())
     assert len(with_gpu) == len(plan.jobs)
-    assert len(queued) < 200
+    assert len(jobs) < 200
 
 
 def test_the_conda_environment_pins_every_dependency_within_its_range():

@@ -9,6 +9,7 @@ import pytest
 
 from langspan.cluster.slurm import SITE_VARIABLE, status_command
 from langspan.project import ROOT
+from workflow.tiny_study import snakemake
 
 # A job's number picks its line of `fates`. Only the second runs, and it only makes its output.
 COMMANDS = {
@@ -47,6 +48,18 @@ def test_the_workflow_retries_a_cancelled_job(cluster, monkeypatch):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     assert (cluster / "queued").read_text().count("\n") == 2
+
+
+def test_vllms_environment_is_built_on_the_login_node(cluster, monkeypatch):
+    """Compute nodes are offline. Here pip has nowhere to look either, so the job ends with its refusal."""
+    monkeypatch.delenv("LANGSPAN_VLLM", raising=False)
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(cluster / "bin")}
+    arguments = "envs/vllm/bin/vllm", "--profile", ROOT / "slurm", "--retries", "0"
+    done = snakemake(
+        cluster, *arguments, "--slurm-init-seconds-before-status-checks", "1", env=env, check=False
+    )
+    assert "localrule vllm_environment:" in done.stdout and not (cluster / "queued").exists()
+    assert (cluster / "envs" / "vllm" / "pyvenv.cfg").exists()
 
 
 def states(*command):

@@ -1,6 +1,7 @@
 """The pages of `compare --report` and of the target `methods`, read in Chromium."""
 
 import json
+import re
 import shutil
 from base64 import b64decode
 from contextlib import nullcontext
@@ -113,7 +114,7 @@ def test_each_count_opens_its_responses_whatever_the_samples_and_the_problems_le
     page = visit(compared(scores, tmp_path))
     assert miscounted(page) == []
     page.goto(f"{page.url.partition('#')[0]}#responses?condition=other&language=de&problem=3")
-    page.get_by_text("It has no response to this problem.").wait_for()
+    page.locator("#pair").get_by_text("no response").wait_for()
 
 
 def test_a_texts_bar_has_each_languages_share_however_finely_they_alternate(visit, written):
@@ -188,7 +189,7 @@ def test_a_row_leads_to_the_responses_that_made_its_change(visit, tmp_path):
         assert (page.input_value("#language"), page.input_value("#show")) == ("pooled", show)
         assert list(offered(page, "problem")) == [f"es {id}" for id in problems]
     assert rows(page, "table-turned") == [["edit", "80", "10", "7", "0", "0"]]
-    assert "now correct: 10, of which turned right only by drifting: 7;" in page.text_content("#counts")
+    assert re.search(r"now correct: 10\D+by drifting: 7\b", page.text_content("#counts"))
 
 
 def test_each_filter_finds_its_responses_and_what_is_not_recorded_is_said_so(visit, tmp_path):

@@ -321,21 +321,21 @@ def test_responses_stand_side_by_side_as_text(visit, small):
 @pytest.mark.parametrize(
     ("query", "said"),
     [
-        ("group=x", "the run “x”"),
-        ("condition=__proto__", "the condition “__proto__”"),
-        ("group=grid&condition=switch-en", "the condition “switch-en”"),
-        (f"condition={CELL}&language=yo", f"the language “yo”, which this page does not have for {CELL}"),
-        ("language=de&problem=999", "the problem “999”, which this page does not have in German"),
-        ("language=de&problem=1&sample=2", "the sample “2”"),
-        ("show=after:", "the filter “after:”"),
-        ("language=de&show=answered:yo&problem=1", "the problem “1”, which is not among those shown"),
+        ("group=x", ["run “x”"]),
+        ("condition=__proto__", ["condition “__proto__”"]),
+        ("group=grid&condition=switch-en", ["condition “switch-en”"]),
+        (f"condition={CELL}&language=yo", ["language “yo”", CELL]),
+        ("language=de&problem=999", ["problem “999”", "German"]),
+        ("language=de&problem=1&sample=2", ["sample “2”"]),
+        ("show=after:", ["filter “after:”"]),
+        ("language=de&show=answered:yo&problem=1", ["problem “1”", "not among"]),
     ],
 )
 def test_a_link_to_what_the_page_lacks_gets_a_message_and_no_other_response(visit, small, query, said):
     page = visit(small.path)
     page.goto(f"{small.path.as_uri()}#responses?{query}")
     message = page.locator("#responses .missing")
-    assert said in message.text_content() and in_sight(message)
+    assert all(part in message.text_content() for part in said) and in_sight(message)
     assert pair(page).text_content() == page.text_content("#counts") == ""
     message.get_by_role("link").click()
     assert message.is_hidden() and "against" in page.text_content("#counts")

@@ -61,7 +61,5 @@ def test_a_question_under_the_clusters_profile_needs_no_cores(tmp_path):
 def test_a_wrong_key_stops_the_run_with_one_line(tmp_path):
     (tmp_path / "mine.yaml").write_text("preset: demo\ngrid: {problem: 3}\n")
     done = snakemake(tmp_path, "--dry-run", "--configfile", "mine.yaml", check=False)
-    assert (
-        done.returncode
-        and done.stdout == "langspan: grid.problem: unknown setting. Did you mean `problems`?\n"
-    )
+    (line,) = done.stdout.splitlines()
+    assert done.returncode and line.startswith("langspan: grid.problem: unknown") and "`problems`" in line

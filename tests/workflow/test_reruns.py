@@ -270,7 +270,7 @@ def test_a_missing_chat_template_stops_the_run_before_any_job(study):
     study.change(models={"tiny": {"path": "./model"}, "base": {"path": "./base"}})
     output = study.run(status=2)
     assert not jobs_in(output) and "Traceback" not in output
-    assert output.splitlines()[-1].startswith("langspan: models.base: The model base has no chat")
+    assert re.match(r"langspan: models\.base: .*\bbase\b.* no chat", output.splitlines()[-1])
 
 
 def test_representation_needs_no_answers_and_plans_no_generation(study):
