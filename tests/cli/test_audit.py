@@ -1,25 +1,38 @@
 """From `langspan audit` through a reader's spreadsheet to `compare --audit`."""
 
+import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 from answering import ENGLISH, GERMAN, responses
 from langspan import InputError
+from langspan.cli import app
 from langspan.readers.audit_sheet import read_sheet
 
 PROBLEMS = 300
 READING = "a.csv b.csv --correct-column verdict --workers 1"
 
 
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    """A folder with a sheet. Both conditions get 70% right, and the scorer loses most of `a`'s."""
+    with chdir(folder := tmp_path_factory.mktemp("drawn")):
+        for name, kept in (("a", 60), ("b", 210)):
+            rows = responses(GERMAN, 210, PROBLEMS).with_columns(verdict=pl.col("id") < kept, question="gold")
+            rows.with_columns(pl.col("response") + " " * (name == "b")).write_csv(f"{name}.csv")
+        done = CliRunner().invoke(app, f"audit {READING} --size 200 --out s.csv", catch_exceptions=False)
+    assert "200 of the 600 responses to s.csv" in done.output
+    return folder
+
+
 @pytest.fixture
-def sheet(run):
-    """Both conditions get 70% right, and the scorer loses most of `a`'s. Returns a truly filled sheet."""
-    for name, kept in (("a", 60), ("b", 210)):
-        rows = responses(GERMAN, 210, PROBLEMS).with_columns(verdict=pl.col("id") < kept, question="gold")
-        rows.with_columns(pl.col("response") + " " * (name == "b")).write_csv(f"{name}.csv")
-    assert "Wrote 200 of the 600 responses to s.csv" in run(f"audit {READING} --size 200 --out s.csv")
+def sheet(run, drawn):
+    """Puts those files where the commands run. Returns a truly filled sheet."""
+    shutil.copytree(drawn, Path.cwd(), dirs_exist_ok=True)
     return filled(pl.read_csv("s.csv", infer_schema=False))
 
 
