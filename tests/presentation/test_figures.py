@@ -5,10 +5,11 @@ from io import BytesIO
 import numpy as np
 import polars as pl
 import pytest
-from fontTools.subset import Options
+from fontTools import subset
 from fontTools.ttLib import TTFont
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
+from matplotlib.font_manager import findfont
 from matplotlib.text import Text
 
 import synthetic
@@ -65,7 +66,7 @@ def test_a_pdf_embeds_a_truetype_font_without_its_slow_tables(small, tmp_path):
     stream = pdf.split(b"/Length1")[1].split(b"stream\n", 1)[1]
     font = TTFont(BytesIO(zlib.decompressobj().decompress(stream)))
     assert "glyf" in font and "GPOS" not in font and b"/Type3" not in pdf
-    assert "GPOS" not in Options().drop_tables  # a user's own fonts keep theirs
+    assert "GPOS" in subset.load_font(findfont("DejaVu Sans"), subset.Options())  # as for other PDFs
 
 
 def test_of_equal_sizes_the_first_lead():

@@ -9,7 +9,7 @@ from typing import Any
 from unittest.mock import patch
 
 import matplotlib as mpl
-from fontTools.subset import Options
+from fontTools.subset import load_font
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -20,9 +20,7 @@ from langspan.presentation.views import Frames
 from langspan.storage import PathLike, write_bytes, write_text
 
 DPI = 200
-# A PDF places each glyph itself, so its font needs no tables for that. To cut them down to the glyphs in use
-# takes most of the time of saving it, and matplotlib has no setting that leaves them out.
-_UNUSED_TABLES = [*Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+_LAYOUT_TABLES = {"GDEF", "GPOS", "GSUB", "MATH", "kern"}
 
 
 class Drawing:
@@ -69,8 +67,19 @@ def _both(figure: Figure) -> dict[str, bytes]:
     return {kind: rendered(figure, kind) for kind in ("pdf", "png")}
 
 
+def _without_layout_tables(*arguments: Any, **options: Any) -> Any:
+    """A PDF places each glyph itself, so its font needs no tables for that.
+
+    To cut them down takes most of the time of saving it, and matplotlib has no setting that leaves them out.
+    """
+    font = load_font(*arguments, **options)
+    for tag in _LAYOUT_TABLES.intersection(font.keys()):
+        del font[tag]
+    return font
+
+
 @mpl.rc_context(RC)
-@patch.object(Options, "_drop_tables_default", _UNUSED_TABLES, create=True)
+@patch("fontTools.subset.load_font", _without_layout_tables)
 def rendered(figure: Figure, kind: str) -> bytes:
     """The figure as a `pdf` or `png` file. The same figure gives the same bytes."""
     file = BytesIO()
