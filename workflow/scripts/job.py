@@ -1,5 +1,6 @@
 """What every script shares: its log, its timing, one message for bad input, and what made its outputs."""
 
+import gc
 import json
 import logging
 import shutil
@@ -28,6 +29,8 @@ def running() -> Iterator[Any]:
     log, started = Path(job.log[0]), time.monotonic()
     job.results, since = Path(*log.parts[:2]), forced_since(job.rule, *job.output)
     compute = dict(job.params.get("compute", {}))
+    if compute and not job.params.get("server"):
+        gc.set_threshold(50_000)  # lower than `startup`'s, since a loaded model's garbage can hold tensors
     side_by_side = compute.pop("side_by_side", (1, 1))
     progress = Path(job.results, "progress", *log.with_suffix("").parts[3:])  # outputs go before a retry
     job.work = Work(Inputs(job.results), progress, compute, since)
