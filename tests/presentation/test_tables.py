@@ -201,6 +201,13 @@ def test_two_rows_for_one_place_are_an_error():
         tables.build("table6", conditions(*[("A", None, 0, "switch", "en", 0.1)] * 2), CONTEXT)
 
 
+def test_the_studys_note_never_replaces_a_tables_own_column(monkeypatch):
+    own = tables.Table(pl.DataFrame({"note": ["mine"]}), [])
+    monkeypatch.setattr(TABLES["table1"], "build", lambda *_: own)
+    with pytest.raises(ValueError, match="note"):
+        tables.build("table1", {}, CONTEXT)
+
+
 @pytest.mark.parametrize("name", ["table2", "table6"])
 def test_a_later_seed_of_the_opposite_sign_is_named(name):
     arms = [("A", None, 4, "switch", "en", 0.1), ("A", None, 1, "switch", "en", -0.02)]

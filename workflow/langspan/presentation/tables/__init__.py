@@ -20,6 +20,8 @@ def build(name: str, frames: Frames, context: Context) -> Table:
     table = spec.build(frames, context)
     own = [frames[source] for source in spec.sources if source in frames and source not in RESCORED.values()]
     notes = dict.fromkeys(note for frame in own for note in sample_notes(frame))
+    if "note" in table.data:
+        raise ValueError(f"The table {name} has a column `note`, which is kept for the study's note.")
     data = table.data.with_columns(note=pl.lit(context.note or None, pl.String))
     return replace(table, data=data, notes=[*table.notes, *notes])
 
