@@ -82,6 +82,14 @@ def test_order_pairs_rows_within_each_language_and_condition(read, caplog):
         paired(shifted, "a", common=True)
 
 
+def test_parts_of_a_run_that_are_paired_by_order_are_refused_with_that_cause(write):
+    head = "id,language,condition,gold,response\n"
+    parts = write("first.csv", head + "1,de,a,5,x\n"), write("second.csv", head + "2,de,a,6,y\n")
+    assert read_all(*parts)["id"].to_list() == ["1", "2"]
+    with pytest.raises(InputError, match=r"(?s)Duplicates.*--pair-by order"):
+        read_all(*parts, pair_by="order")
+
+
 def test_repeated_ids_are_samples_only_with_a_seed_or_on_request(read):
     rows = "id,language,gold,response,draw\n1,de,5,first answer,7\n1,de,5,second answer,8\n"
     with pytest.raises(InputError, match=r"(?s)Duplicates.*differ in draw\..*--id-column draw,id.*--samples"):

@@ -8,6 +8,7 @@ from more_itertools import ilen, longest_common_prefix
 from langspan.corpora.overlap import comparable
 from langspan.data.tables.columns import Row
 from langspan.errors import InputError, log
+from langspan.readers.options import Options
 from langspan.readers.questions import lists_options
 from langspan.readers.source import Source
 from langspan.scoring.tasks import TASKS
@@ -36,7 +37,7 @@ def baseline_name(responses: pl.DataFrame, baseline: str) -> str:
     raise InputError(message)
 
 
-def refuse_duplicates(rows: pl.DataFrame, sources: Sequence[Source], id_column: str) -> None:
+def refuse_duplicates(rows: pl.DataFrame, sources: Sequence[Source], options: Options) -> None:
     """The message names the columns that tell the rows apart, if any do."""
     repeated = rows.filter(pl.len().over(RESPONSE) > 1).group_by(RESPONSE, maintain_order=True).agg("source")
     if repeated.is_empty():
@@ -47,7 +48,13 @@ def refuse_duplicates(rows: pl.DataFrame, sources: Sequence[Source], id_column: 
     ]
     written = {row.where: row for source in sources for row in source.rows}
     advice = "Remove them, keep runs apart as NAME=FILE, or give --samples to average them as samples."
-    if names := ",".join(_telling_apart([written[place] for place in repeated["source"][0]])):
+    if options.pair_by == "order":
+        advice = (
+            "--pair-by order numbers each file's rows from 0. If the files are parts of one run, join them "
+            "or pair by id. Otherwise keep runs apart as NAME=FILE, or give --samples if they are samples."
+        )
+    elif names := ",".join(_telling_apart([written[place] for place in repeated["source"][0]])):
+        id_column = options.columns.get("id", "id")
         advice = (
             f"They differ in {names}. Give --condition-column {names} if those are conditions, "
             f"--id-column {names},{id_column} if they are other problems, or --samples if they are samples. "

@@ -46,7 +46,7 @@ def _rows(sources: list[Source], labels: Mapping[str, str], options: Options) ->
     rows = with_runs(with_conditions(rows, sources, labels, options.words), options)
     if options.samples:
         rows = number_samples(rows)
-    refuse_duplicates(rows, sources, options.columns.get("id", "id"))
+    refuse_duplicates(rows, sources, options)
     warn_of_pooling(rows, options)
     check_questions(rows)
     rows = with_open_reasoning(with_questions(rows), options.reasoning_marks)
