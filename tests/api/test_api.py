@@ -84,6 +84,15 @@ def test_the_task_can_be_named_after_reading(gold):
     assert scores["correct"].sum() == 14 and set(scores["gold"]) == {"B"}
 
 
+def test_golds_put_into_a_read_table_are_read_even_if_zero_or_empty():
+    responses = read(rows("A", "C"), task="choice")
+    scores = score_table(responses.with_columns(gold=0))
+    assert scores["correct"].sum() == 14 and set(scores["gold"]) == {"A"}
+    for blank in (pl.lit(""), pl.lit([], pl.List(pl.String))):
+        with pytest.raises(InputError, match="gold answer"):
+            score_table(read(rows()).with_columns(gold=blank))
+
+
 def test_what_was_said_to_read_holds_for_the_later_steps():
     """That is the groups and their tasks, the user's own verdicts, and the marks of reasoning."""
     records = rows(benchmark="mgsm") + rows("Rom", "Ulm", benchmark="xquad")

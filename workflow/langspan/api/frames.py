@@ -148,6 +148,6 @@ def _group(labels: dict[str, Any], rows: pl.DataFrame, options: Options) -> Grou
         texts = as_text(rows["gold"]).to_list()
         reader = Golds(texts, task, decimal_mark=".", first_option=options.first_option)
         with located("The table's golds"):
-            golds = [text and reader.read(text) for text in texts]
+            golds = [None if text is None else reader.read(text) for text in texts]
         rows = rows.with_columns(pl.Series("gold", golds, TASKS[task].gold_type))
     return Group(labels, rows.with_columns(task=pl.lit(task)), task=task)

@@ -66,5 +66,5 @@ def as_text(column: pl.Series) -> pl.Series:
     """Gold answers or answers as text. A list of accepted ones is written as JSON."""
     if not isinstance(column.dtype, pl.List):
         return column.cast(pl.String).str.replace(r"\.0$", "") if column.dtype.is_float() else column
-    texts = [value and json.dumps(value, ensure_ascii=False) for value in column.to_list()]
+    texts = [json.dumps(value, ensure_ascii=False) if value else None for value in column.to_list()]
     return pl.Series(column.name, texts, pl.String)
