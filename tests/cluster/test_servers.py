@@ -67,7 +67,8 @@ def test_transformers_serve_adds_no_second_bos_and_none_of_the_checkpoints_sampl
 
 
 @pytest.mark.skipif("LANGSPAN_VLLM" not in os.environ, reason="needs vLLM's environment in LANGSPAN_VLLM")
-def test_vllm_by_its_usual_command_answers_as_the_local_engine_does(tmp_path):
+def test_vllm_by_its_usual_command_answers_as_the_local_engine_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("VLLM_CPU_KVCACHE_SPACE", "1")  # GiB; a CPU build would take nearly all memory
     record, settings = checkpoints.fetch(SMOLLM), ServerSettings(environment=os.environ["LANGSPAN_VLLM"])
     folder = checkpoints.located(record["path"], record["revision"], offline=True)
     with running_server(settings, folder, tmp_path / "log", "float32") as url:
