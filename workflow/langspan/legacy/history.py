@@ -28,7 +28,7 @@ def any_history(results: Path) -> History | None:
     if not (verdict.is_file() and corpus.is_file()):
         return None
     row = pl.read_csv(verdict, glob=False, schema_overrides={"condition": pl.String}).row(0, named=True)
-    if "seen" in row or not any(results.glob("responses/methods/*.parquet")):
+    if "seen" in row or not any(results.glob("responses/methods/[!.]*.parquet")):
         return None
     rows = read_rows(corpus)
     problems, held_out, seed = _settings(results, rows["id"].n_unique())
@@ -43,7 +43,7 @@ def _settings(results: Path, most: int) -> tuple[int, float, int]:
     if page.is_file() and (found := _CONFIG.search(page.read_text(encoding="utf-8"))):
         methods: dict[str, Any] = yaml.safe_load(html.unescape(found[1]))["methods"]
         return min(methods["problems"], most), methods["held_out"], methods["seed"]
-    files = sorted(results.glob("responses/methods/*.parquet"))
+    files = sorted(results.glob("responses/methods/[!.]*.parquet"))
     shards = [read_stamp(file)["made_by"]["settings"]["settings"] for file in files]
     arms = pl.read_csv(results / "methods" / "arms.csv", columns=["problems"], infer_schema=False, glob=False)
     choosing, answered = int(arms["problems"][0]), len({n for shard in shards for n in shard["problems"]})

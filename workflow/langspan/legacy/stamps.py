@@ -125,7 +125,7 @@ class OldStudy:
         dumps = self.results.glob(f"activations/*/fit/{old['languages'][0]}.safetensors")
         fitted = [path for path in dumps if self._models(path) == self._models(edits)]
         if len(fitted) > 1:
-            shards = filter(self.first_release_rule, self.results.glob("responses/grid/*.parquet"))
+            shards = filter(self.first_release_rule, self.results.glob("responses/grid/[!.]*.parquet"))
             names = {self.settings(shard)["shard"]["model"] for shard in shards}
             fitted = [path for path in fitted if path.parts[-3] in names]
         require(len(fitted) == 1)

@@ -69,7 +69,7 @@ def responses_folder(folder: Path) -> Path:
     """The folder of responses that a study's results folder stands for, if it has only one."""
     if not (folder / _CORPUS).is_file():
         return folder
-    families = sorted({file.parent for file in folder.glob("responses/*/*.parquet")})
+    families = sorted({file.parent for file in folder.glob("responses/*/[!.]*.parquet")})
     if len(families) != 1:
         choice = f"Give one of {', '.join(map(str, families))}." if families else "It has no responses yet."
         raise InputError(f"{folder} holds a whole study. {choice}")

@@ -40,7 +40,7 @@ def provenance(
     seconds: Counter[str] = Counter()
     ran = made_by["ran"]
     stages = {entry["stage"] for entry in ran}
-    for file in sorted((inputs.results / "logs").rglob("*.seconds.json")):
+    for file in sorted((inputs.results / "logs").rglob("[!.]*.seconds.json")):
         if (timing := json.loads(file.read_bytes()))["rule"] in stages:
             seconds[timing["rule"]] += timing["seconds"]
     return {

@@ -54,7 +54,7 @@ def _some_of(files: Files) -> str:
 
 def _stored_models(sources: Files) -> list[str]:
     """The models whose responses the sources are. Empty unless a study of langspan's stored every one."""
-    files = [file for _, path in sources for file in (sorted(path.rglob("*.parquet")) or [path])]
+    files = [file for _, path in sources for file in (sorted(path.rglob("[!.]*.parquet")) or [path])]
     with suppress(InputError):
         if all(file.suffix == ".parquet" for file in files):
             models = (name for file in files for name in read_stamp(file)["made_by"].get("models", ()))
